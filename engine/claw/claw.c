@@ -1,0 +1,88 @@
+#include "claw.h"
+
+#include <string.h>
+
+#include "phrase.h"
+
+typedef struct {
+    const Claw *claw;
+    Text request;
+    Answer *answer;
+} Job;
+
+static int64_t dot(const ByteMatrix *matrix, uint32_t row, const int32_t *vector, uint32_t size) {
+    const int8_t *values = matrix->values + (size_t)row * size;
+    int32_t sum = 0;
+    for (uint32_t i = 0; i < size; i++) sum += values[i] * vector[i];
+    return (int64_t)sum * matrix->scales[row] >> 24;
+}
+
+/* Returns how many places were filled. A tie goes to the earlier intent. */
+static unsigned rank(const Model *model, const int32_t *vector, int32_t exact, uint32_t best[TOP]) {
+    const Intents *intents = &model->intents;
+    int64_t scores[TOP];
+    unsigned filled = 0;
+    for (uint32_t intent = 0; intent < intents->count; intent++) {
+        int64_t score = dot(&intents->head, intent, vector, model->hidden) + intents->bias[intent];
+        if ((int32_t)intent == exact) score = INT64_MAX;
+        unsigned place = filled < TOP ? filled++ : TOP;
+        for (; place && score > scores[place - 1]; place--)
+            if (place < TOP) scores[place] = scores[place - 1], best[place] = best[place - 1];
+        if (place < TOP) scores[place] = score, best[place] = intent;
+    }
+    return filled;
+}
+
+/* A control character would break the framing of a reply, so it is refused along with bad UTF-8. */
+static Error copy_text(const Strings *strings, uint32_t index, size_t max_characters, char *copy) {
+    Text text;
+    TRY(strings_get(strings, index, &text));
+    if (text.size > max_characters * UTF8_MAX_BYTES) return E_MALFORMED;
+    memcpy(copy, text.bytes, text.size);
+    copy[text.size] = 0;
+    for (size_t i = 0; i < text.size; i++)
+        if ((uint8_t)copy[i] < ' ') return E_MALFORMED;
+    long length = utf8_length((const uint8_t *)copy, text.size);
+    return length < 0 || (size_t)length > max_characters ? E_MALFORMED : OK;
+}
+
+static Error classify(void *context) {
+    const Job *job = context;
+    const Model *model = &job->claw->model;
+    const Intents *intents = &model->intents;
+
+    Tokens tokens;
+    TRY(tokenize(&model->vocabulary, job->request, model->max_tokens, &tokens));
+    uint32_t units = tokens.count - 2;
+    if (!units) return E_EMPTY;
+    int32_t exact = phrase_find(intents, job->request);
+    if (exact >= (int32_t)intents->count) return E_MALFORMED;
+
+    const int32_t *vector = encode(model, &job->claw->workspace, &tokens);
+    uint32_t best[TOP] = {0};
+    unsigned filled = rank(model, vector, exact, best);
+    /* Texts that the vocabulary cannot spell all encode alike, so their cosine means nothing. */
+    bool readable = 2 * tokens.unknown <= units;
+    bool in_scope =
+        exact >= 0 || (readable && dot(&intents->centroids, best[0], vector, model->hidden) >= intents->threshold);
+
+    *job->answer = (Answer){0};
+    for (unsigned i = 0; i < filled; i++) TRY(copy_text(&intents->names, best[i], MAX_NAME, job->answer->intents[i]));
+    TRY(copy_text(&intents->replies, in_scope ? best[0] : intents->count, MAX_REPLY, job->answer->reply));
+    return in_scope ? OK : E_OUT_OF_SCOPE;
+}
+
+Error claw_open(Claw *claw, const char *path) {
+    TRY(model_open(&claw->model, path));
+    return pool_open(&claw->pool, workspace_plan(&claw->workspace, &claw->model));
+}
+
+Error claw_answer(Claw *claw, Text request, Answer *answer) {
+    long length = utf8_length(request.bytes, request.size);
+    if (length < 0) return E_NOT_UTF8;
+    if (length > MAX_REQUEST) return E_TOO_LONG;
+    TRY(workspace_take(&claw->workspace, &claw->pool));
+    Error result = mapped_use(&claw->model.file, classify, &(Job){claw, request, answer});
+    workspace_give(&claw->workspace, &claw->pool);
+    return result;
+}

@@ -1,0 +1,85 @@
+/* Layer 4: a .pcla file as typed views of its mapping. _pcla.py writes it; docs/pico-claw.md describes it.
+ * Shapes are checked here and copied out. Indexes stored in arrays are checked where they are used. */
+#pragma once
+
+#include "../core/container.h"
+#include "../core/mapped.h"
+
+enum {
+    FORMAT_VERSION = 1,
+    MAX_LAYERS = 24,
+    MAX_HIDDEN = 1024,
+    MAX_WIDTH = 4096,
+    MAX_TOKENS = 512,
+    GROUP = 64,     /* weights that share a scale and a zero point */
+    ROW_BLOCK = 4,  /* a kernel may take this many rows at once */
+    GELU_STEPS = 128,
+};
+
+/* INT4. Byte j of a group holds column j in its high nibble and column 32 + j in its low one.
+ * weight = (nibble - zero) * scale / 2^shift, where a group's metadata is scale << 4 | zero. */
+typedef struct {
+    uint32_t rows, groups, shift;
+    const uint16_t *metadata;
+    const uint8_t *nibbles;
+} Matrix;
+
+/* int8. weight = value * its row's scale / 2^24. */
+typedef struct {
+    const int32_t *scales;
+    const int8_t *values;
+} ByteMatrix;
+
+typedef struct {
+    Matrix weights;
+    const int32_t *bias;
+} Linear;
+
+typedef struct {
+    const int16_t *gain, *bias;
+} Norm;
+
+typedef struct {
+    uint32_t heads, width;
+    Linear query_key_value, attended, expand, contract;
+    Norm attention_norm, output_norm;
+} Layer;
+
+typedef enum { CHAR_WORD, CHAR_ALONE, CHAR_SPACE, CHAR_DROP } CharKind;
+
+typedef struct {
+    uint32_t first, last;
+    uint16_t kind, replacement; /* an index into `replacements`; 0 leaves the character as it is */
+} CharRange;
+
+typedef struct {
+    uint32_t unknown, start, end, slot_count, range_count;
+    Strings units, replacements;
+    const uint32_t *slots; /* a unit's index plus one; 0 is free */
+    const CharRange *ranges;
+} Vocabulary;
+
+typedef struct {
+    uint32_t count, phrase_count;
+    int32_t threshold; /* the least cosine with the best intent's centroid that is in scope */
+    ByteMatrix head, centroids;
+    const int32_t *bias;
+    Strings names, replies; /* one more reply than intents: the last is for requests out of scope */
+    const uint64_t *phrases;
+} Intents;
+
+typedef struct {
+    Mapped file;
+    uint32_t layer_count, hidden, head_size, max_tokens;
+    const int16_t *gelu;
+    Vocabulary vocabulary;
+    Matrix embeddings;
+    ByteMatrix positions;
+    Norm embedding_norm;
+    Layer layers[MAX_LAYERS];
+    Intents intents;
+} Model;
+
+static inline uint32_t groups_for(uint32_t columns) { return (columns + GROUP - 1) / GROUP; }
+
+Error model_open(Model *model, const char *path);
