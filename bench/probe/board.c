@@ -1,0 +1,66 @@
+/* Facts about the machine. */
+#include <fcntl.h>
+#include <linux/random.h>
+#include <sys/auxv.h>
+#include <sys/ioctl.h>
+#include <sys/utsname.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "faults.h"
+#include "requests.h"
+
+static bool may_mount(void) {
+    pid_t child = fork();
+    if (!child) _exit(enter_private_mounts() != NULL);
+    int status;
+    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
+}
+
+static void put_fact(Buffer *reply, const char *name, int64_t value) {
+    put_text(reply, name);
+    put_number(reply, value);
+}
+
+Error board_describe(Words *arguments, Buffer *reply) {
+    (void)arguments;
+    struct utsname system;
+    if (uname(&system)) return system_failure("uname");
+    put_text(reply, "machine");
+    put_text(reply, system.machine);
+    put_text(reply, "kernel");
+    put_text(reply, system.release);
+    put_fact(reply, "uid", geteuid());
+    put_fact(reply, "pid", getpid());
+    put_fact(reply, "cores", sysconf(_SC_NPROCESSORS_ONLN));
+    put_fact(reply, "ram", (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    put_fact(reply, "hwcap", getauxval(AT_HWCAP));
+    put_fact(reply, "mounts", may_mount());
+    return NULL;
+}
+
+/* The content of a file, or no word at all if it cannot be read. */
+Error board_read(Words *arguments, Buffer *reply) {
+    static Buffer content;
+    if (read_file(&content, "%s", take_text(arguments))) put_bytes(reply, content.data, content.size);
+    return NULL;
+}
+
+Error board_executable(Words *arguments, Buffer *reply) {
+    put_number(reply, access(take_text(arguments), X_OK) == 0);
+    return NULL;
+}
+
+/* Guests restored from one snapshot start with the same random pool and a stale date. */
+Error board_reseed(Words *arguments, Buffer *reply) {
+    (void)reply;
+    Words seed = take(arguments);
+    struct timespec date = {.tv_sec = take_number(arguments)};
+    int fd = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
+    bool seeded = fd >= 0 && write_all(fd, seed.data, seed.size) &&
+                  ioctl(fd, RNDADDTOENTCNT, &(int){8 * seed.size}) == 0 && ioctl(fd, RNDRESEEDCRNG) == 0;
+    Error error = seeded && clock_settime(CLOCK_REALTIME, &date) == 0 ? NULL : system_failure("cannot reseed the guest");
+    close(fd);
+    return error;
+}

@@ -1,0 +1,105 @@
+/* Files kept from one run to the next, beside the work folder and named by their SHA-256. Nothing depends on them:
+ * each is hashed again before it is used, and a file that cannot be kept is simply sent again next time. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "requests.h"
+#include "sha256.h"
+
+static int64_t capacity;
+
+static const char *folder(void) {
+    static char path[64];
+    snprintf(path, sizeof path, "../hilbench-cache-%u", (unsigned)geteuid());
+    return path;
+}
+
+/* In a shared folder such as /tmp, somebody else may have taken the name. */
+static DIR *open_cache(void) {
+    struct stat status;
+    DIR *cache = fdopendir(open(folder(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+    if (!cache || (fstat(dirfd(cache), &status) == 0 && status.st_uid == geteuid())) return cache;
+    closedir(cache);
+    return NULL;
+}
+
+static int64_t used_at(const struct stat *status) { return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec; }
+
+/* Drops the files used longest ago until the rest fit in the capacity, and in as much room as they leave free. */
+static void trim(DIR *cache) {
+    for (;;) {
+        char oldest[NAME_MAX + 1] = "";
+        int64_t total = 0, oldest_use = INT64_MAX;
+        rewinddir(cache);
+        for (struct dirent *entry; (entry = readdir(cache));) {
+            struct stat status;
+            if (fstatat(dirfd(cache), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) || S_ISDIR(status.st_mode)) continue;
+            total += (status.st_size / 4096 + 1) * 4096;
+            if (used_at(&status) >= oldest_use) continue;
+            oldest_use = used_at(&status);
+            strcpy(oldest, entry->d_name);
+        }
+        int64_t room = workdir_room();
+        if ((total <= capacity && (room < 0 || total <= room)) || unlinkat(dirfd(cache), oldest, 0)) return;
+    }
+}
+
+Error cache_open(Words *arguments, Buffer *reply) {
+    (void)reply;
+    capacity = take_number(arguments);
+    DIR *cache = open_cache();
+    if (!cache) return NULL;
+    trim(cache);
+    closedir(cache);
+    rmdir(folder()); /* if it is empty */
+    return NULL;
+}
+
+Error cache_keep(Words *arguments, Buffer *reply) {
+    (void)reply;
+    const char *name = take_text(arguments);
+    struct stat status;
+    if (stat(name, &status) || status.st_size >= capacity) return NULL;
+    mkdir(folder(), 0700);
+    DIR *cache = open_cache();
+    if (!cache) return NULL;
+    unlinkat(dirfd(cache), name, 0);
+    linkat(AT_FDCWD, name, dirfd(cache), name, 0);
+    trim(cache);
+    closedir(cache);
+    return NULL;
+}
+
+static bool has_hash(const char *path, const char *expected) {
+    static char chunk[64 << 10];
+    char found[65];
+    Sha256 hash;
+    sha256_start(&hash);
+    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    ssize_t got;
+    while ((got = read(fd, chunk, sizeof chunk)) > 0) sha256_add(&hash, chunk, got);
+    close(fd);
+    sha256_finish(&hash, found);
+    return got == 0 && !strcmp(found, expected);
+}
+
+/* Replies 1 if the file is now in the work folder, under the same name. */
+Error cache_recall(Words *arguments, Buffer *reply) {
+    const char *name = take_text(arguments);
+    DIR *cache = open_cache();
+    bool found = access(name, F_OK) == 0 || (cache && linkat(dirfd(cache), name, AT_FDCWD, name, 0) == 0);
+    if (found && !has_hash(name, name)) {
+        unlink(name);
+        if (cache) unlinkat(dirfd(cache), name, 0);
+        found = false;
+    }
+    if (found) utimensat(AT_FDCWD, name, NULL, 0);
+    if (cache) closedir(cache);
+    put_number(reply, found);
+    return NULL;
+}

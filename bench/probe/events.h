@@ -1,0 +1,14 @@
+/* What a job tells the host: a stream of events, each a list of words that begins with its name. */
+#pragma once
+#include "base.h"
+
+void events_open(int fd);
+/* Starts an event, and returns the buffer for the rest of its words. */
+Buffer *event(const char *name);
+/* Call only between steps: it waits for a slow link, which must not happen while something is timed. */
+void events_flush(bool even_if_recent);
+
+/* Ends the script early for a reason that an event has already given. */
+extern const char STOP[];
+/* Marks an error as the target's lack, which skips the scenario, and not as a failure of the bench. */
+Error unable(Error why);

@@ -1,0 +1,94 @@
+#include "launch.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "calls.h"
+#include "cap.h"
+#include "events.h"
+#include "memory.h"
+#include "tasks.h"
+
+/* Written by the child just before it calls exec. */
+static struct {
+    int64_t time;
+    struct timespec cpu;
+    int error;
+    bool calls_traced, capped;
+} *shared;
+
+int64_t launch_time(void) { return shared->time; }
+
+static void become_subject(Words arguments, Words environment, const int streams[3]) {
+    char **argv = calloc(arguments.size / 5 + 1, sizeof *argv);
+    for (size_t i = 0; arguments.size; i++) argv[i] = (char *)take_text(&arguments);
+    /* PATH alone is inherited, so that scripts find their interpreter and tools. */
+    char *path = getenv("PATH"), *home = getcwd(NULL, 0);
+    path = strdup(path ? path : "/usr/sbin:/usr/bin:/sbin:/bin");
+    clearenv();
+    setenv("PATH", path, 1);
+    if (home) setenv("HOME", home, 1);
+    while (environment.size) putenv((char *)take_text(&environment));
+
+    setsid();
+    for (int fd = 0; fd < 3; fd++) dup2(streams[fd], fd);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    sigset_t none;
+    sigemptyset(&none);
+    for (int number = 1; number < 32; number++) signal(number, SIG_DFL);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    write_file("/proc/self/oom_score_adj", "1000"); /* if it exhausts the board, it goes before anything else */
+    shared->capped = cap_enter();
+    shared->calls_traced = memory_calls() && trace_calls(memory_calls());
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &shared->cpu);
+    shared->time = now();
+    execvp(argv[0], argv);
+    shared->error = errno;
+    _exit(127);
+}
+
+Error launch(Words argv, Words environment, const int streams[3], pid_t *process) {
+    int gate[2];
+    if (!shared) shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED || pipe2(gate, O_CLOEXEC) || (*process = fork()) < 0)
+        return system_failure("cannot start the subject");
+    if (!*process) {
+        close(gate[1]);
+        if (read(gate[0], &(char){0}, 1) == 1) become_subject(argv, environment, streams);
+        _exit(127);
+    }
+    long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD;
+    bool traced = ptrace(PTRACE_SEIZE, *process, 0, options) == 0 && write_all(gate[1], "", 1);
+    Error error = traced ? NULL : system_failure("the probe needs ptrace, which this system refuses");
+    close(gate[0]);
+    close(gate[1]);
+    if (error) waitpid(*process, NULL, 0);
+    return error;
+}
+
+void launch_report_start(void) {
+    if (shared->capped) event("armed");
+    put_number(event("start"), shared->time);
+    tasks_discount(shared->cpu.tv_sec * SECOND + shared->cpu.tv_nsec);
+    memory_set_exact(shared->calls_traced);
+}
+
+Error launch_report_failure(void) {
+    errno = shared->error;
+    if (shared->capped && (!errno || errno == ENOMEM)) {
+        event("armed");
+        event("oom"); /* the cap is too small even for exec */
+        return STOP;
+    }
+    return errno ? system_failure("cannot execute the program") : failure("the program did not start");
+}

@@ -1,0 +1,11 @@
+/* Starting the subject's first process: traced, without a shell, and with nothing of the probe's inherited. */
+#pragma once
+#include <sys/types.h>
+
+#include "base.h"
+
+Error launch(Words argv, Words environment, const int streams[3], pid_t *process);
+void launch_report_start(void);
+Error launch_report_failure(void);
+/* When it called exec. */
+int64_t launch_time(void);

@@ -1,0 +1,18 @@
+/* The subject's processes and threads, all traced, so that none escapes and every death is seen. */
+#pragma once
+#include "base.h"
+
+/* May be called again after `tree_kill`. */
+Error tree_spawn(Words argv, Words environment, const int streams[3]);
+/* Readable when `tree_service` has work. */
+int tree_fd(void);
+void tree_service(void);
+Error tree_kill(void);
+
+bool tree_is_gone(void);
+bool tree_root_has_ended(void);
+/* The first process's wait status, and when it ended. */
+int tree_root_status(void);
+int64_t tree_root_end(void);
+/* The first process died badly, or there are too many: waiting longer for its children is pointless. */
+bool tree_has_failed(void);
