@@ -1,0 +1,72 @@
+"""`hilbench cache`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hilbench._commands.shared import say
+from hilbench_toolchain._errors import UsageError
+
+cache = typer.Typer(help="List or clean the cache, or carry it to a lab with no internet.", no_args_is_help=True)
+BundleArgument = Annotated[Path, typer.Argument(metavar="FILE.zip")]
+
+
+def _size(size: int) -> str:
+    return f"{size / (1 << 20):,.1f} MiB"
+
+
+@cache.command("list")
+def list_areas() -> None:
+    """Show where the cache is, and what it holds."""
+    from hilbench._cache_contents import area, entries
+    from hilbench_toolchain._cache import cache_root
+
+    sizes: dict[str, list[int]] = {}
+    for entry in entries():
+        sizes.setdefault(entry.area, []).append(entry.size)
+    print(f"{cache_root()}: {_size(sum(map(sum, sizes.values())))}")
+    for name, each in sizes.items():
+        print(f"  {name:<12}{len(each):>5}{_size(sum(each)):>14}  {area(name).holds}")
+
+
+@cache.command()
+def clean(everything: Annotated[bool, typer.Option("--all", help="Remove the downloads too.")] = False) -> None:
+    """Remove what can be made again with no internet. Wait until no run is under way."""
+    from hilbench._cache_contents import area, entries
+
+    unwanted = [*entries(".draft"), *(each for each in entries() if everything or not area(each.area).needs_network)]
+    freed = sum(size for entry, size in [(entry, entry.size) for entry in unwanted] if entry.remove())
+    kept = sum(entry.size for entry in entries())
+    print(f"Freed {_size(freed)}." + f" Kept {_size(kept)} of downloads, which --all removes." * bool(kept))
+
+
+@cache.command()
+def export(bundle: BundleArgument) -> None:
+    """Write the downloads and builds to one file. First run each suite once, so that the cache has what it needs."""
+    from hilbench._bundle import export_bundle
+    from hilbench._cache_contents import area, entries
+
+    travelling = [entry for entry in entries() if area(entry.area).travels]
+    if not travelling:
+        raise UsageError("the cache is empty; run a suite, or `hilbench doctor --target qemu-a7`, then export")
+    export_bundle(bundle, travelling)
+    if all(entry.area != "packages" for entry in travelling):
+        say("The bundle has no guest. For QEMU targets, run `hilbench doctor --target qemu-a7` and export again.")
+    print(f"{bundle}: {len(travelling)} entries, {_size(bundle.stat().st_size)}")
+
+
+@cache.command("import")
+def import_(bundle: BundleArgument) -> None:
+    """Add a bundle to the cache. It holds programs that the bench will run, so take it only from someone you trust."""
+    from importlib.metadata import version
+
+    from hilbench._bundle import import_bundle
+
+    count, maker = import_bundle(bundle)
+    if maker != version("hilbench"):
+        say(f"The bundle is from hilbench {maker}, and this is {version('hilbench')}, which may need other files.")
+    print(f"The cache now has the bundle's {count} entries.")
+
+
+COMMANDS = {"cache": cache}

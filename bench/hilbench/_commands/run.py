@@ -1,0 +1,53 @@
+"""`hilbench run`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hilbench._commands.compare import ThresholdOption
+from hilbench._commands.shared import LabOption, TargetsOption
+
+
+def run(
+    suite_file: Annotated[Path, typer.Argument(metavar="SUITE")],
+    names: TargetsOption,
+    lab: LabOption = None,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For results. [default: hil-results/TARGET]")] = None,
+    keywords: Annotated[str, typer.Option("-k", metavar="EXPRESSION", help="Only matching scenarios.")] = "",
+    jobs: Annotated[int | None, typer.Option(min=1, metavar="N", help="Targets at a time. [default: all]")] = None,
+    baseline: Annotated[Path | None, typer.Option(metavar="DIR", help="An earlier run; a regression fails.")] = None,
+    threshold: ThresholdOption = None,
+    sign_key: Annotated[Path | None, typer.Option(metavar="FILE", help="An SSH key to sign the results with.")] = None,
+) -> None:
+    """Run a suite on one target, or on several at once.
+
+    Exits 0 for pass, 1 if the subject failed, 2 for bad usage, 3 for a bench or board error, 4 for incomplete.
+    """
+    from rich.console import Console
+
+    from hilbench._outcomes import exit_code, print_outcomes
+    from hilbench._parallel import run_side_by_side, run_whole
+    from hilbench._qualification import Plan, Qualification, result_folders
+    from hilbench._run_options import RunOptions
+    from hilbench._suite.suite import load_suite
+    from hilbench._targets import find_targets
+
+    targets, suite = find_targets(names, lab), load_suite(suite_file)
+    selected = {scenario.name for scenario in suite.scenarios}
+    if keywords.strip():
+        from hilbench._suite.selection import select
+
+        selected = select(suite, keywords)
+    options = RunOptions(lab, keywords, baseline, threshold, sign_key)
+    plan, folders = Plan(suite, selected, options=options), result_folders(targets, out)
+    qualifications = [Qualification(plan, target, folders[target.name]) for target in targets]
+    if len(targets) == 1:
+        run_whole(*qualifications)
+    else:
+        run_side_by_side(qualifications, jobs or len(targets))
+    print_outcomes(folders, Console())
+    raise typer.Exit(exit_code(folders))
+
+
+COMMANDS = {"run": run}

@@ -1,0 +1,72 @@
+"""What a scenario finds, and the metrics that turn its raw samples into measurements."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from hilbench._probe.trace import Trace
+from hilbench._record import Better, Outcome, Unit
+
+_EXCERPT_SIZE = 2000
+_EXCERPT_LINES = 12
+_KERNEL_LINES = 40
+
+
+@dataclass(frozen=True)
+class Metric:
+    unit: Unit
+    samples: str  # the series that it is computed from
+    statistic: Callable[..., Any]  # a number, or None if the samples are too few
+    better: Better = "lower"
+    _: KW_ONLY
+    interval: Callable[..., tuple[float, float] | None] | None = None  # 95%, from the same arguments
+    also: tuple[str, ...] = ()  # further series for those two
+    is_projected: bool = False  # it then has a verdict only if its whole interval lies on one side of the limit
+    needs_requests: bool = False
+
+
+def stolen_from(series: str) -> str:
+    """The series that holds, for each sample of a timed one, how much of it was not the subject's doing."""
+    return f"{series}_stolen"
+
+
+@dataclass
+class Findings:
+    """Filled in as a scenario goes, so that what was measured before a failure is kept."""
+
+    samples: dict[str, list[float]] = field(default_factory=dict)
+    sources: dict[str, str] = field(default_factory=dict)  # where each series came from
+    details: dict[str, Any] = field(default_factory=dict)
+    outcome: Outcome | None = None
+    failure: str | None = None  # why the subject fails whatever its figures
+    checkpoint: Callable[[], object] = lambda: None  # puts all of the above in the record, for now
+
+    def add(self, series: str, value: float) -> None:
+        self.samples.setdefault(series, []).append(value)
+
+    def set(self, series: str, values: Iterable[float], source: str) -> None:
+        self.samples[series], self.sources[series] = list(values), source
+
+    def note(self, text: str) -> None:
+        if text not in self.details.setdefault("notes", []):
+            self.details["notes"].append(text)
+
+    def lack(self, series: str, why: str) -> None:
+        """It cannot be had here. A limit on it then skips the scenario, where it would otherwise be an error."""
+        self.details.setdefault("lacking", {})[series] = why
+
+    def fail(self, why: str, trace: Trace) -> None:
+        self.failure = why
+        self.cite(trace)
+
+    def cite(self, trace: Trace) -> None:
+        """Keeps what a reader needs to see why a run ended as it did."""
+        ends = {
+            name: output.content[-_EXCERPT_SIZE:].decode(errors="replace") for name, output in trace.outputs.items()
+        }
+        evidence = {
+            "excerpt": {name: "\n".join(end.splitlines()[-_EXCERPT_LINES:]) for name, end in ends.items()},
+            "kernel": trace.kernel[-_KERNEL_LINES:],
+            "crash": trace.crash and trace.crash._asdict(),
+        }
+        self.details |= {key: value for key, value in evidence.items() if value}

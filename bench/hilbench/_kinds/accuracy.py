@@ -1,0 +1,164 @@
+"""The subject's answers, against labels or against a reference."""
+
+import json
+import re
+from collections import Counter
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any, ClassVar
+
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, WrapValidator
+
+from hilbench._answers import Tolerance, extract_answer, extract_candidates, is_same
+from hilbench._cases import Case, choose_cases, read_reference
+from hilbench._conversation import Conversation, check_requests
+from hilbench._findings import Findings, Metric
+from hilbench._kinds.base import Scenario
+from hilbench._payload import Payload
+from hilbench._stage import Stage
+from hilbench._statistics import proportion_interval
+from hilbench._suite.fields import Pattern
+from hilbench._tensors import TensorDataset
+from hilbench_toolchain._config import FilePath, NestedError
+
+_MOST_CONFUSIONS = 10
+_PATH = TypeAdapter[Path](FilePath)
+_NEEDS = {
+    "top_k": ("candidates",),
+    "out_of_scope_recall": ("out_of_scope",),
+    "agreement": ("reference", "reference_target"),
+}
+
+
+def _share(series: str) -> Metric:
+    return Metric("ratio", series, fmean, "higher", interval=proportion_interval)
+
+
+def _table_or_tensors(value: Any, _: Any, info: ValidationInfo) -> Path | TensorDataset:
+    """Chosen by its shape, so that an error speaks of the one that was meant."""
+    if isinstance(value, dict):
+        return TensorDataset.model_validate(value, context=info.context)
+    return _PATH.validate_python(value, context=info.context)
+
+
+class Accuracy(Scenario):
+    metrics: ClassVar[dict[str, Metric]] = {
+        "accuracy": _share("correct"),
+        "top_k": _share("among_top_k"),
+        "out_of_scope_recall": _share("rejected"),
+        "agreement": _share("agrees"),
+    }
+
+    dataset: Annotated[Path | TensorDataset, WrapValidator(_table_or_tensors)]
+    sample: int | None = Field(default=None, ge=1)
+    seed: int = 0
+    answer: Pattern | None = None
+    tolerance: Annotated[Tolerance, BeforeValidator(Tolerance.parse, json_schema_input_type=str | float)] | None = None
+    candidates: Pattern | None = None
+    k: int = Field(default=5, ge=1)
+    out_of_scope: str | None = Field(default=None, min_length=1)
+    out_of_scope_reply: Pattern | None = None
+    reference: FilePath | None = None
+    reference_target: str | None = Field(default=None, min_length=1)
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        for name, settings in _NEEDS.items():
+            if name in self.limits and not any(getattr(self, setting) for setting in settings):
+                raise NestedError(("limits", name), f"needs `{'` or `'.join(settings)}`")
+        if self.reference and self.reference_target:
+            raise NestedError(("reference_target",), "give this or `reference`, not both")
+        if self.out_of_scope_reply and not self.out_of_scope:
+            raise NestedError(("out_of_scope_reply",), "needs `out_of_scope`, the label of such cases")
+        if isinstance(self.dataset, TensorDataset) and self._needs_labels and not self.dataset.labels:
+            raise NestedError(("dataset",), "needs `labels`")
+
+    @property
+    def _needs_labels(self) -> bool:
+        return not (self.reference or self.reference_target) or bool(self.limits.keys() - {"agreement"})
+
+    def _cases(self) -> tuple[list[Case], int]:
+        numeric = self.tolerance is not None
+        return choose_cases(self.dataset, self.sample, self.seed, labelled=self._needs_labels, numeric=numeric)
+
+    def check_inputs(self, payload: Payload) -> list[Path]:
+        files = [self.dataset] if isinstance(self.dataset, Path) else self.dataset.files()
+        cases, _ = self._cases()
+        check_requests(self, [case.input for case in cases], files[0])
+        if self.out_of_scope and all(case.expected != self.out_of_scope for case in cases):
+            raise NestedError(("out_of_scope",), "none of the chosen cases has this label")
+        if self.reference:
+            read_reference(self.reference, cases)
+        return [*files, *filter(None, [self.reference])]
+
+    def run(self, stage: Stage, findings: Findings) -> None:
+        cases, among = self._cases()
+        talk, rankings = self._ask(stage, cases)
+        if breakdown := talk.breakdown():
+            findings.fail(f"the subject {breakdown}", talk.trace)
+        self._score(cases, rankings, findings)
+        if not breakdown and (theirs := self._reference_answers(stage, cases, findings)):
+            pairs = zip(map(_best, rankings), theirs, strict=True)
+            findings.samples["agrees"] = [int(is_same(ours, other, self.tolerance)) for ours, other in pairs]
+        for series, samples in findings.samples.items():
+            findings.sources[series] = f"{len(samples):,} of {among:,} cases"
+
+    def _ask(self, stage: Stage, cases: list[Case]) -> tuple[Conversation, list[list[str]]]:
+        """For each case, the subject's answers with the best first. There are none in a missing or malformed reply."""
+        stage.deploy()
+        talk = Conversation(stage, [case.input for case in cases])
+        talk.start()
+        talk.ask()
+        replies: list[str | None] = [reply.text for reply in talk.finish("accuracy").replies]
+        replies += [None] * (len(cases) - len(replies))
+        rankings = [[] if reply is None else self._ranking(reply, talk) for reply in replies]
+        with (stage.logs / "answers.jsonl").open("w", encoding="utf-8") as log:
+            for case, reply, ranking in zip(cases, replies, rankings, strict=True):
+                row = {"input": case.name, "expected": case.expected, "reply": reply, "answer": _best(ranking)}
+                log.write(json.dumps(row, ensure_ascii=False) + "\n")
+        return talk, rankings
+
+    def _ranking(self, reply: str, talk: Conversation) -> list[str]:
+        if self.out_of_scope and self.out_of_scope_reply and re.search(self.out_of_scope_reply, reply):
+            return [self.out_of_scope]
+        answer = extract_answer(self.answer, reply) if self.answer else reply.strip()
+        if answer is None or talk.is_error_reply(reply):
+            return []
+        return extract_candidates(self.candidates, answer)[: self.k] if self.candidates else [answer]
+
+    def _score(self, cases: list[Case], rankings: list[list[str]], findings: Findings) -> None:
+        confusions: Counter[tuple[str, str | None]] = Counter()
+        for case, ranking in zip(cases, rankings, strict=True):
+            if not case.expected:
+                continue
+            hits = [is_same(answer, case.expected, self.tolerance) for answer in ranking] or [False]
+            findings.add("rejected" if case.expected == self.out_of_scope else "correct", int(hits[0]))
+            if self.candidates and case.expected != self.out_of_scope:
+                findings.add("among_top_k", int(any(hits)))
+            confusions[case.expected[:200], ranking[0][:200] if ranking else None] += not hits[0]
+        findings.details["confusions"] = [
+            {"expected": expected, "answer": answer, "count": count}
+            for (expected, answer), count in (+confusions).most_common(_MOST_CONFUSIONS)
+        ]
+
+    def _reference_answers(self, stage: Stage, cases: list[Case], findings: Findings) -> list[str | None]:
+        if self.reference:
+            return read_reference(self.reference, cases)
+        if self.reference_target == stage.target.name:
+            findings.lack("agrees", f"{stage.target.name} is its own reference")
+        elif self.reference_target:
+            with stage.elsewhere(self.reference_target) as other:
+                talk, rankings = self._ask(other, cases)
+            binary = next(iter(other.payload.files.values()))
+            findings.note(f"The reference ran on {other.target.name}, from the binary with SHA-256 {binary.sha256}.")
+            if not (breakdown := talk.breakdown()):
+                return list(map(_best, rankings))
+            findings.lack("agrees", f"on {self.reference_target}, the subject {breakdown}")
+        return []
+
+
+def _best(ranking: list[str]) -> str | None:
+    return ranking[0] if ranking else None
+
+
+KINDS = {"accuracy": Accuracy}

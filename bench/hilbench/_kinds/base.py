@@ -1,0 +1,89 @@
+"""What a scenario kind provides: its settings, a way to take raw samples, and its metrics."""
+
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import Field, field_validator
+
+from hilbench._conversation import check_requests
+from hilbench._findings import Findings, Metric
+from hilbench._payload import Payload
+from hilbench._record import Outcome
+from hilbench._stage import Stage
+from hilbench._suite.subject import INPUT, Behaviour
+from hilbench_toolchain._config import FilePath, NestedError, nearest
+from hilbench_toolchain._errors import UsageError
+from hilbench_toolchain._table import read_text
+from hilbench_toolchain._units import parse_quantity
+
+
+class Scenario(Behaviour):
+    metrics: ClassVar[dict[str, Metric]] = {}
+
+    name: str = Field(min_length=1, max_length=200)
+    kind: str
+    limits: dict[str, int | float] = Field(default_factory=dict)
+
+    @field_validator("name")
+    @classmethod
+    def _printable(cls, name: str) -> str:
+        if not name.isprintable():
+            raise ValueError("must be one line of printable text")
+        return name
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _in_their_units(cls, limits: Any) -> Any:
+        if not isinstance(limits, dict):
+            return limits
+        parsed = {}
+        for name, text in limits.items():
+            if name not in cls.metrics:
+                raise NestedError((name,), f"this kind has no such measurement; {nearest(name, cls.metrics)}")
+            try:
+                parsed[name] = parse_quantity(str(text), cls.metrics[name].unit)
+            except ValueError as error:
+                raise NestedError((name,), str(error)) from None
+        return parsed
+
+    def inherit(self, subject: Behaviour) -> Self:
+        defaults = {name: getattr(subject, name) for name in Behaviour.model_fields.keys() - self.model_fields_set}
+        return self.model_copy(update={**defaults, "env": subject.env | self.env})
+
+    def check_settings(self) -> None:
+        """Raises NestedError for settings that do not go together. The subject's defaults are in by now."""
+        self.check_route()
+
+    def check_inputs(self, payload: Payload) -> list[Path]:
+        """Reads the files that it needs, so that a bad one is refused before anything runs, and lists them."""
+        return []
+
+    def expected_outcomes(self) -> list[Outcome] | None:
+        return None
+
+    def run(self, stage: Stage, findings: Findings) -> None:
+        raise NotImplementedError
+
+
+class ScenarioWithRequests(Scenario):
+    requests: FilePath | None = None
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self.mentions(INPUT) and not self.requests:
+            raise NestedError(("requests",), f"is required, to fill in {INPUT}")
+        for name in self.limits:
+            if self.metrics[name].needs_requests and not self.requests:
+                raise NestedError(("limits", name), "is measured over requests; add `requests`")
+
+    def check_inputs(self, payload: Payload) -> list[Path]:
+        check_requests(self, self.read_requests(), self.requests)
+        return [self.requests] if self.requests else []
+
+    def read_requests(self) -> list[str]:
+        if not self.requests:
+            return []
+        lines = [line for line in read_text(self.requests).split("\n") if line.strip()]
+        if not lines:
+            raise UsageError(f"{self.requests}: holds no request; write one on each line")
+        return lines

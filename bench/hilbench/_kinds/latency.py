@@ -1,0 +1,77 @@
+"""How long each request takes, asked one at a time."""
+
+from collections.abc import Sequence
+from itertools import cycle, islice
+from pathlib import Path
+from statistics import fmean
+from typing import ClassVar
+
+from pydantic import Field
+
+from hilbench._conversation import Conversation, check_requests
+from hilbench._findings import Findings, Metric
+from hilbench._kinds.base import ScenarioWithRequests
+from hilbench._overhead import state_request_overhead
+from hilbench._payload import Payload
+from hilbench._stage import Stage
+from hilbench._statistics import percentile, percentile_interval
+from hilbench._stopwatch import Stopwatch, add_instructions
+from hilbench_toolchain._config import FilePath
+
+_FEWEST_BY_DEFAULT = 100  # with fewer, the 99th percentile is just the slowest
+
+
+def _at(percent: int) -> Metric:
+    return Metric("s", "latency", percentile(percent), interval=percentile_interval(percent))
+
+
+def _each_second(latencies: Sequence[float]) -> float:
+    return len(latencies) / sum(latencies)
+
+
+class Latency(ScenarioWithRequests):
+    metrics: ClassVar[dict[str, Metric]] = {
+        "latency_p50": _at(50),
+        "latency_p95": _at(95),
+        "latency_p99": _at(99),
+        "latency_max": Metric("s", "latency", max),
+        "throughput": Metric("count", "latency", _each_second, "higher"),
+        "request_instructions": Metric("count", "request_instructions", lambda counts: round(fmean(counts))),
+        "request_instructions_max": Metric("count", "request_instructions", max),
+    }
+
+    requests: FilePath
+    repeat: int | None = Field(default=None, ge=1, le=1_000_000)
+    warmup: int = Field(default=3, ge=0, le=100_000)
+
+    def _rounds(self, requests: list[str]) -> int:
+        return self.repeat or -(-_FEWEST_BY_DEFAULT // len(requests))
+
+    def check_inputs(self, payload: Payload) -> list[Path]:
+        requests = self.read_requests()
+        check_requests(self, requests, self.requests, self._rounds(requests) + self.warmup // len(requests))
+        return [self.requests]
+
+    def run(self, stage: Stage, findings: Findings) -> None:
+        requests = self.read_requests()
+        stage.deploy()
+        talk = Conversation(stage, [*islice(cycle(requests), self.warmup), *requests * self._rounds(requests)])
+        stopwatch = Stopwatch(stage, findings)
+        talk.script.measure_time()
+        talk.start()
+        talk.ask()
+        trace = talk.finish("latency")
+        if failure := talk.failure():
+            findings.fail(f"the subject {failure}", trace)
+            return
+        if talk.behaviour.announces_itself:
+            stopwatch.count_from(trace.spent_at_ready)
+        laps = stopwatch.laps(trace)
+        stolen = stopwatch.weigh(laps, trace)
+        findings.samples["warmup"] = [round(lap.took, 9) for lap in laps[: self.warmup]]
+        stopwatch.add("latency", laps[self.warmup :], stolen[self.warmup :])
+        add_instructions(stage, findings, "request_instructions", laps[self.warmup :])
+        state_request_overhead(stage, findings)
+
+
+KINDS = {"latency": Latency}

@@ -1,0 +1,64 @@
+"""The smallest memory cap under which the subject still answers as it does with none."""
+
+from typing import ClassVar
+
+from hilbench._faults.cap import UNCHARGED_FILES, MemoryCap
+from hilbench._findings import Findings, Metric
+from hilbench._kinds.base import ScenarioWithRequests
+from hilbench._stage import Skipped, Stage
+from hilbench._suite.fields import Pattern, Size
+from hilbench._trial import Trial
+from hilbench_toolchain._units import format_quantity
+
+_FIRST_CAP = 16 << 20
+_CONFIRMATIONS = 2
+_PAGE = 4096
+
+
+class MemoryFloor(ScenarioWithRequests):
+    metrics: ClassVar[dict[str, Metric]] = {"smallest_cap": Metric("bytes", "smallest_cap", max)}
+
+    answer: Pattern | None = None
+    resolution: Size = 64 << 10
+
+    def run(self, stage: Stage, findings: Findings) -> None:
+        trial = Trial(stage, self.read_requests(), self.answer)
+        control = trial.attempt(MemoryCap(), None)
+        if failure := control.failure():
+            findings.fail(f"with no cap, the subject {failure}", control.trace)
+            return
+        trial.require_steady_answers(MemoryCap(), control)
+
+        def works(cap: int) -> bool:
+            stage.progress(f"trying a cap of {format_quantity(cap, 'bytes')}")
+            capped = trial.attempt(MemoryCap(cap=cap), control)
+            if "armed" not in capped.trace.marks:
+                raise Skipped("the target did not let the subject be capped")
+            if "cached" in capped.trace.marks:
+                findings.note(UNCHARGED_FILES)
+            survives = trial.classify(control, capped)[0] == "survives"
+            findings.details.setdefault("trials", []).append({"cap": cap, "works": survives})
+            return survives
+
+        def holds(cap: int) -> bool:
+            """Near the floor it is a matter of luck, so one success is not enough."""
+            return all(works(cap) for _ in range(_CONFIRMATIONS))
+
+        def raised(cap: int, step: int) -> int:
+            if cap > (stage.target.ram or 0):
+                raise Skipped("the subject works with no cap, and under none that the target's memory allows")
+            return cap + step
+
+        low, high = 0, _FIRST_CAP
+        while not works(high):
+            low, high = high, raised(high, high)
+        while high - low > max(self.resolution, 2 * _PAGE):
+            middle = (low + high) // 2 // _PAGE * _PAGE
+            low, high = (low, middle) if works(middle) else (middle, high)
+        step = self.resolution // _PAGE * _PAGE
+        while not holds(high):
+            high, step = raised(high, step), 2 * step
+        findings.set("smallest_cap", [high], "a memory cgroup, which counts page cache and kernel memory too")
+
+
+KINDS = {"memory-floor": MemoryFloor}

@@ -1,0 +1,55 @@
+"""The bench's own share of a time, found by timing a program that does nothing."""
+
+from pathlib import Path
+from statistics import median
+
+from hilbench._findings import Findings
+from hilbench._payload import Payload
+from hilbench._probe.trace import Trace
+from hilbench._stage import FOLDER, Stage
+from hilbench_toolchain._compiler import Arch, compile_static
+from hilbench_toolchain._errors import BenchError
+from hilbench_toolchain._units import format_quantity
+
+_STARTS, _REQUESTS = 3, 21
+
+
+def empty_program(arch: Arch) -> Path:
+    """It prints a line, then echoes its input."""
+    return compile_static("empty", [Path(__file__).parent / "_probe_source/empty/empty.c"], arch)
+
+
+def _run_empty(stage: Stage, runs: int, requests: int) -> list[Trace]:
+    assert stage.target.arch
+    Payload(empty_program(stage.target.arch)).deploy(stage.probe, "empty")
+    script = stage.script(timeout=60)
+    script.measure_time()
+    script.spawn(["../empty/empty"], {})
+    script.await_ready()
+    for _ in range(requests):
+        script.ask(b"request\n")
+    stage.probe.make_folder(FOLDER)
+    traces = [stage.probe.run(script) for _ in range(runs)]
+    if any(trace.ready is None or trace.answered < requests for trace in traces):
+        raise BenchError(f"the bench's own empty program did not run: {traces[-1].error or 'it gave no reply'}")
+    return traces
+
+
+def _state(findings: Findings, doing: str, seconds: float, instructions: float | None) -> None:
+    count = f" and {instructions:,.0f} instructions" if instructions else ""
+    findings.details["overhead"] = {"seconds": round(seconds, 9), "instructions": instructions}
+    findings.note(
+        f"An empty program {doing} in {format_quantity(seconds, 's', 3)}{count} here. That is not subtracted."
+    )
+
+
+def state_startup_overhead(stage: Stage, findings: Findings) -> None:
+    best = min(_run_empty(stage, _STARTS, 0), key=lambda trace: trace.ready or 0)
+    _state(findings, "starts", best.ready or 0, best.spent_at_ready.cpu if stage.counts_instructions else None)
+
+
+def state_request_overhead(stage: Stage, findings: Findings) -> None:
+    replies = _run_empty(stage, 1, _REQUESTS)[0].replies
+    each = (replies[-1].spent.cpu - replies[0].spent.cpu) // (len(replies) - 1)
+    seconds = median(reply.answered - reply.asked for reply in replies)
+    _state(findings, "answers", seconds, each if stage.counts_instructions else None)

@@ -1,0 +1,15 @@
+"""The probe's own binary, and that of the loader which fetches it on a board."""
+
+from pathlib import Path
+
+from hilbench_toolchain._compiler import Arch, compile_static
+
+_SOURCE = Path(__file__).parents[1] / "_probe_source"
+
+
+def probe_program(arch: Arch) -> Path:
+    return compile_static("hilbench-probe", sorted(_SOURCE.glob("*.[ch]")), arch)
+
+
+def loader_program(arch: Arch) -> Path:
+    return compile_static("loader", [_SOURCE / "loader/loader.c"], arch)

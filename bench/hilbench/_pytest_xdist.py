@@ -1,0 +1,65 @@
+"""Under pytest-xdist, each target goes whole to one worker, which writes its record."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from hilbench._record_files import RECORD
+from hilbench._results import EARLIER
+from hilbench_toolchain._cache import cache_root, content_key
+from hilbench_toolchain._errors import BenchError
+from hilbench_toolchain._output import write_output
+
+_PARCEL = "hil_parcel"
+
+
+class Controller:
+    def __init__(self, config: pytest.Config, folders: Mapping[str, Path]) -> None:
+        config.option.dist = "loadgroup"
+        self._folders = folders
+        self._senders: dict[str, object] = {}
+
+    def pytest_configure_node(self, node: Any) -> None:
+        spec = node.gateway.spec
+        node.workerinput["hil_is_remote"] = bool(not spec.popen or spec.via or spec.chdir)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        target, files = vars(report).pop(_PARCEL, (None, {}))
+        if not files or self._senders.setdefault(target, report.node) is not report.node:
+            return  # a worker that took over from a dead one must not write over what that one had finished
+        for name, content in files.items():
+            if not Path(name).is_absolute() and ".." not in Path(name).parts:
+                write_output(self._folders[target] / name, content)
+
+
+class Worker:
+    def __init__(self, config: pytest.Config, folders: Mapping[str, Path]) -> None:
+        config.option.loadgroup = True
+        given: dict[str, Any] = vars(config)["workerinput"]
+        self.run_id: str = given["testrunuid"]
+        self._is_remote: bool = given["hil_is_remote"]
+        self._folders = folders
+        self._sent: dict[Path, tuple[int, int]] = {}
+
+    def claim(self, target: str) -> None:
+        """xdist hands a dead worker's items to another, whose new record would push the finished results aside."""
+        stamp = cache_root() / "claims" / content_key(str(self._folders[target].resolve()))
+        if stamp.exists() and stamp.read_text() == self.run_id:
+            raise BenchError(f"{target}: its worker died; what it had finished is in {self._folders[target]}")
+        write_output(stamp, self.run_id.encode())
+
+    def send_home(self, target: str, report: pytest.TestReport) -> None:
+        """A remote worker's results travel with each report, so the controller has them if the worker is lost."""
+        if not self._is_remote:
+            return
+        folder, files = self._folders[target], {}
+        for path in sorted(folder.rglob("*"), key=lambda path: path.name == RECORD):
+            name = path.relative_to(folder)
+            if path.is_file() and name.parts[0] != EARLIER:
+                state = path.stat().st_mtime_ns, path.stat().st_size
+                if self._sent.get(path) != state:
+                    self._sent[path], files[str(name)] = state, path.read_bytes()
+        setattr(report, _PARCEL, (target, files))

@@ -1,0 +1,94 @@
+"""What the report says of the kinds, faults and measurements that it knows. Any other goes by its own name."""
+
+from hilbench._record import Unit
+from hilbench._target_info import Clock
+
+MEASUREMENTS = {
+    "completion": "Runs to its end",
+    "outcome": "Outcome under the fault",
+    "startup_median": "Start-up, median",
+    "startup_p95": "Start-up, 95th percentile",
+    "startup_max": "Start-up, slowest",
+    "startup_instructions": "Start-up, instructions",
+    "first_reply_median": "First reply, median",
+    "first_reply_p95": "First reply, 95th percentile",
+    "latency_p50": "Latency, median",
+    "latency_p95": "Latency, 95th percentile",
+    "latency_p99": "Latency, 99th percentile",
+    "latency_max": "Latency, slowest",
+    "throughput": "Requests a second",
+    "request_instructions": "Instructions a request, mean",
+    "request_instructions_max": "Instructions a request, most",
+    "peak_rss": "Peak resident memory",
+    "steady_rss": "Steady resident memory",
+    "pss": "Proportional set size",
+    "anonymous": "Anonymous memory",
+    "file_backed": "File-backed memory",
+    "growth": "Memory growth",
+    "files_size": "Size of the files",
+    "minor_faults": "Minor faults after ready",
+    "major_faults": "Major faults after ready",
+    "allocation_calls": "Allocation calls after ready",
+    "populated": "Mapped and resident",
+    "unpopulated": "Mapped but not resident",
+    "smallest_cap": "Smallest memory cap",
+    "accuracy": "Accuracy",
+    "top_k": "Top-k accuracy",
+    "out_of_scope_recall": "Out-of-scope recall",
+    "agreement": "Agreement with the reference",
+    "growth_72h": "Memory growth over 72 h",
+    "latency_drift": "Latency drift",
+    "changed_answers": "Answers that changed",
+}
+
+# Series whose spread is worth a chart: the title, the unit, and how the measurements taken from them are named.
+DISTRIBUTIONS: dict[str, tuple[str, Unit, str]] = {
+    "startup": ("Time from exec to ready", "s", "startup_"),
+    "latency": ("Time from request to reply", "s", "latency_"),
+    "request_instructions": ("Instructions for each request", "count", "request_instructions"),
+}
+
+CLOCKS: dict[Clock, str] = {
+    "board": "Times are from the target's own clock.",
+    "host": "Times are from the clock of the machine that ran the bench, and depend on its speed and load.",
+    "instructions": "Times are from the instruction clock, on which one instruction is a nanosecond. "
+    "They repeat from run to run, but instructions are not cycles.",
+}
+
+KINDS = {
+    "startup": "The subject is started many times, and timed from exec until it is ready. A warm-up run is not "
+    "counted. For a cold start its files are evicted from the page cache before each run, and the eviction is "
+    "confirmed. Percentiles are by nearest rank, so each is a time that was really seen.",
+    "latency": "Requests are sent one at a time, after a warm-up, and each is timed until its reply. "
+    "Percentiles are by nearest rank.",
+    "memory": "The peak is the most memory resident at one moment in the subject's whole process tree, with a page "
+    "that is shared within the tree counted once. Growth is the rise in anonymous and shared memory from after the "
+    "first reply to after the last, so file pages that are touched late are not taken for a leak.",
+    "memory-floor": "The subject is run under one memory cap after another, with no swap, to find the smallest under "
+    "which it still answers as it does with none.",
+    "fault": "Each fault acts on a copy of the subject, beside a control run with no fault. If the control fails, or "
+    "the subject never meets the fault, there is no outcome. Otherwise the subject crashes (dies of a signal), is "
+    "killed (for want of memory), hangs (misses its deadline), corrupts (gives a wrong reply, or leaves work undone "
+    "in silence), refuses (exits with an error before it is ready), stops (reports an error later) or survives "
+    "(answers as the control did).",
+    "accuracy": "Each case is sent as a request, and the answer is compared with its label. A missing or malformed "
+    "reply counts as wrong. Where only some cases are used, they are a seeded sample that keeps each label's share. "
+    "Intervals are Wilson's.",
+    "soak": "The subject serves requests for a long stretch while the memory that it holds is sampled. The trend of "
+    "those samples is projected to 72 hours. Its latency and its answers are watched for drift.",
+    "python": "A test written for this subject took these measurements. Each figure is the worst of its samples.",
+}
+
+FAULTS = {
+    "truncated-before-start": "A file is cut to half its length before the start",
+    "truncated-after-ready": "A file is cut to half its length while in use",
+    "corrupted": "Bytes throughout a file are flipped",
+    "read-error": "The middle of a file cannot be read",
+    "tmpfs-full": "A tmpfs has no room left",
+    "memory-cap": "Memory is capped, with no swap",
+    "strict-alignment": "Misaligned accesses raise a signal",
+}
+
+
+def label(name: str) -> str:
+    return MEASUREMENTS.get(name, name)

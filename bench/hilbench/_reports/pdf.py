@@ -1,0 +1,57 @@
+"""The report's page, paginated by WeasyPrint."""
+
+import contextlib
+import io
+import logging
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from hilbench._record import Record
+from hilbench._reports import Format, page
+from hilbench_images._programs import run_program
+from hilbench_toolchain._errors import BenchError
+from hilbench_toolchain._extras import naming_extras
+
+_log = logging.getLogger("hilbench")
+_CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
+_LONG_WORD = re.compile(r"[^\s-]{20}")
+_PANGO = "libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0"
+
+
+def load_weasyprint() -> Any:
+    try:
+        with naming_extras(), contextlib.redirect_stdout(io.StringIO()):  # it prints a banner when Pango is missing
+            import weasyprint  # type: ignore[import-untyped]
+    except OSError:
+        raise BenchError(f"a PDF needs Pango; run: sudo apt-get install {_PANGO}") from None
+    return weasyprint
+
+
+def check_font(character: str = "中") -> None:
+    if not run_program("fc-list", "fontconfig", [f":charset={ord(character):x}"]):
+        raise BenchError(
+            "no CJK font is installed, so Chinese text in a PDF shows as boxes; "
+            "run: sudo apt-get install fonts-noto-cjk"
+        )
+
+
+def render(records: Sequence[Record]) -> bytes:
+    weasyprint = load_weasyprint()
+    text = page.render(records).decode()
+    try:
+        if cjk := _CJK.search(text):
+            check_font(cjk[0])
+    except BenchError as error:
+        _log.warning("%s", error)
+    # A logo in SVG could name a file or an address.
+    fetcher = weasyprint.URLFetcher(allowed_protocols=["data"])
+    document = weasyprint.HTML(string=text, url_fetcher=fetcher)
+    # A cell that may break anywhere is measured letter by letter, which doubles the time. Only long words need that.
+    for cell in document.etree_element.iter("td"):
+        if not _LONG_WORD.search(" ".join(cell.itertext())):
+            cell.set("style", "overflow-wrap: break-word")
+    return bytes(document.write_pdf())
+
+
+FORMATS = {".pdf": Format("report.pdf", render, on_every_run=False)}

@@ -1,0 +1,119 @@
+"""A result folder, and the one writer of its record, reports and manifest."""
+
+import contextlib
+import fcntl
+import logging
+import os
+import re
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from hilbench._judge import run_verdict
+from hilbench._manifest import MANIFEST, files_below, write_manifest
+from hilbench._record import Record, ScenarioResult
+from hilbench._record_files import RECORD
+from hilbench._reports import formats
+from hilbench._signature import SIGNATURE, sign, signature_of
+from hilbench_toolchain._errors import BenchError, HilbenchError, UsageError
+from hilbench_toolchain._output import write_output
+
+EVIDENCE = "evidence"
+EARLIER = "earlier"
+
+_log = logging.getLogger("hilbench")
+
+
+def file_name(name: str) -> str:
+    """A user's name for something, made safe as one part of a path."""
+    return re.sub(r"[^\w.@-]+", "-", name).strip(".-")[:60] or "unnamed"
+
+
+def _contents() -> list[str]:
+    return [RECORD, EVIDENCE, *(form.name for form in formats().values())]
+
+
+def _encoded(result: ScenarioResult) -> bytes:
+    return result.model_dump_json(indent=1).replace("\n", "\n  ").encode()
+
+
+class ResultFolder:
+    def __init__(self, path: Path, sign_key: Path | None = None) -> None:
+        self.path, self._sign_key = path, sign_key
+        self._scenarios: list[bytes] = []  # the JSON of each, as last written
+        if sign_key:
+            signature_of(b"", sign_key)  # a bad key is better found now than after a soak
+        try:
+            path.mkdir(parents=True, exist_ok=True)
+            self._lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            self._move_aside()
+        except BlockingIOError:
+            raise UsageError(f"another run is writing to {path}; wait for it, or choose another folder") from None
+        except OSError as error:
+            raise UsageError(f"cannot write results to {path} ({error.strerror}); choose another folder") from None
+
+    def _move_aside(self) -> None:
+        # The record goes first: from then on, nothing here can be taken for this run's verdict.
+        ours = [self.path / name for name in (*_contents(), MANIFEST, SIGNATURE) if (self.path / name).exists()]
+        if ours:
+            (self.path / EARLIER).mkdir(exist_ok=True)
+            written = time.strftime("%Y%m%dT%H%M%SZ-", time.gmtime(ours[0].stat().st_mtime))
+            aside = Path(tempfile.mkdtemp(prefix=written, dir=self.path / EARLIER))
+            aside.chmod(self.path.stat().st_mode)
+            for entry in ours:
+                entry.rename(aside / entry.name)
+
+    def evidence(self, name: str = "") -> Path:
+        folder = self.path / EVIDENCE / name
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder
+
+    def write(self, record: Record, *, changed: int | None = None) -> None:
+        """Whole or not at all, and always with the verdict that its content earns.
+
+        Given the one scenario that has `changed`, the others are not encoded again, or a long suite would crawl.
+        """
+        record.verdict, record.reason = run_verdict(record)
+        if changed is None:
+            self._scenarios = [_encoded(result) for result in record.scenarios]
+        else:
+            self._scenarios[changed] = _encoded(record.scenarios[changed])
+        head = record.model_dump_json(indent=1, exclude={"scenarios"}).removesuffix("\n}").encode()
+        draft = self.path / f".{RECORD}.draft"
+        try:
+            with draft.open("wb") as file:
+                file.writelines((head, b',\n "scenarios": [\n  ', b",\n  ".join(self._scenarios), b"\n ]\n}\n"))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self.path / RECORD)
+        except OSError as error:
+            raise BenchError(f"cannot write {self.path / RECORD}: {error.strerror}") from None
+
+    def close(self, record: Record) -> None:
+        """Nothing may be written among the evidence after this, or the manifest would not hold."""
+        try:
+            self.write(record)
+            for form in formats().values():
+                if form.on_every_run:
+                    with self._sparing_the_verdict(form.name):
+                        write_output(self.path / form.name, form.render([record]))
+            with self._sparing_the_verdict(MANIFEST):
+                write_manifest(self.path, files_below(self.path, _contents()))
+            if self._sign_key:
+                with self._sparing_the_verdict(SIGNATURE):
+                    sign(self.path, self._sign_key)
+        finally:
+            self.release()
+
+    def release(self) -> None:
+        os.close(self._lock)
+
+    @contextlib.contextmanager
+    def _sparing_the_verdict(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause = str(error) if isinstance(error, HilbenchError | OSError) else repr(error)
+            _log.warning("%s was not written (%s); the record and its verdict stand", self.path / name, cause)

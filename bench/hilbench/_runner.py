@@ -1,0 +1,108 @@
+"""Runs a suite's scenarios on one target and returns their results. It knows neither pytest nor the record."""
+
+import contextlib
+import functools
+import time
+import traceback
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+
+from hilbench._deployment import Deployment
+from hilbench._findings import Findings
+from hilbench._judge import judge
+from hilbench._kinds.base import Scenario
+from hilbench._payload import Payload, describe_file
+from hilbench._record import FileInfo, ScenarioResult, ScenarioVerdict
+from hilbench._stage import Skipped, Stage
+from hilbench._suite.suite import Suite
+from hilbench._target_info import TargetInfo
+from hilbench._targets.base import Target
+from hilbench_toolchain._config import NestedError
+from hilbench_toolchain._errors import BenchError, HilbenchError
+
+# Given a target's name, the suite built and prepared for it.
+Elsewhere = Callable[[str], AbstractContextManager["Runner"]]
+
+
+@dataclass(frozen=True)
+class Runner:
+    target: Target
+    target_info: TargetInfo
+    payload: Payload
+    inputs: list[FileInfo]
+    elsewhere: Elsewhere | None = None
+
+    def run(
+        self, scenario: Scenario, logs: Path, keep: Callable[[ScenarioResult], object] | None = None
+    ) -> ScenarioResult:
+        """A long scenario hands `keep` what it has so far, as skipped, in case the run is cut short."""
+        started, findings = time.monotonic(), Findings()
+        if keep:
+            unfinished = {"verdict": "skipped", "reason": "it was cut short"}
+            findings.checkpoint = lambda: keep(judge(scenario, findings).model_copy(update=unfinished))
+        trouble: tuple[ScenarioVerdict, str] | None = None
+        is_reachable = False
+        try:
+            with self._stage(scenario, logs) as stage:
+                scenario.run(stage, findings)
+                is_reachable = bool(stage.probe.describe())
+        except Skipped as why:
+            trouble = "skipped", str(why)
+        except (HilbenchError, OSError) as error:
+            trouble = "error", f"{self.target.name}: {error}"
+        except Exception as bug:  # our own bug must neither blame the subject nor cost the other scenarios
+            (logs / "traceback.log").write_text(traceback.format_exc())
+            trouble = "error", f"a bug in hilbench ({bug!r}); please report it with traceback.log"
+        if trouble and findings.failure and not is_reachable:  # a board on its way down takes its programs with it
+            findings.note(f"Before that, {findings.failure}.")
+            findings.failure = None
+        result = judge(scenario, findings)
+        # A limit broken by the samples of a scenario that was cut short proves nothing. A breakdown does.
+        if trouble and not findings.failure:
+            result.verdict, result.reason = trouble
+        result.duration = round(time.monotonic() - started, 3)
+        return result
+
+    @contextlib.contextmanager
+    def _stage(self, scenario: Scenario, logs: Path) -> Iterator[Stage]:
+        elsewhere = functools.partial(self._stage_elsewhere, scenario, logs / "reference")
+        with self.target.session(logs) as probe:
+            stage = Stage(scenario.name, scenario, probe, self.payload, self.target_info, logs, elsewhere)
+            try:
+                yield stage
+            except BaseException:
+                with contextlib.suppress(BenchError):  # the first trouble is the one to report
+                    stage.tear_down()
+                raise
+            stage.tear_down()
+
+    @contextlib.contextmanager
+    def _stage_elsewhere(self, scenario: Scenario, logs: Path, target: str) -> Iterator[Stage]:
+        assert self.elsewhere
+        logs.mkdir(exist_ok=True)
+        with self.elsewhere(target) as runner, runner._stage(scenario, logs) as stage:
+            yield stage
+
+
+def prepare(
+    suite: Suite, scenarios: Sequence[Scenario], target: Target, logs: Path, elsewhere: Elsewhere | None = None
+) -> Runner:
+    """Checks all that can be checked before a scenario runs, the quickest first. The subject is built by now."""
+    arch, subject = target.arch(), suite.subject
+    if arch not in subject.binary:
+        raise suite.document.error(("subject", "binary"), f"none is given for {arch}, which {target.name} is; add one")
+    deployment = Deployment(target, subject.binary[arch], subject.files, subject.libraries.get(arch, ()))
+    inputs: dict[Path, None] = {}
+    for scenario in scenarios:
+        try:
+            inputs |= dict.fromkeys(scenario.check_inputs(deployment.payload))
+        except NestedError as error:
+            location = ("scenarios", suite.scenarios.index(scenario), *error.location)
+            raise suite.document.error(location, str(error)) from None
+    with target.session(logs) as probe:
+        info = target.describe(probe)
+        is_complete = not any(each.setup or "LD_LIBRARY_PATH" in each.env for each in suite.scenarios)
+        deployment.check_on(info, probe, is_complete=is_complete)
+    return Runner(target, info, deployment.payload, [describe_file(path) for path in inputs], elsewhere)

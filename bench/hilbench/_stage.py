@@ -1,0 +1,92 @@
+"""Where a scenario happens: a probe, the subject's files, and a folder for logs."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hilbench._payload import Payload
+from hilbench._probe.client import Probe
+from hilbench._probe.script import Script
+from hilbench._probe.trace import Trace
+from hilbench._suite.subject import Behaviour
+from hilbench._target_info import TargetInfo
+from hilbench_toolchain._errors import BenchError
+
+_log = logging.getLogger("hilbench")
+_PROGRESS_EVERY = 5
+
+FOLDER = "subject"
+
+
+class Skipped(Exception):
+    """The scenario cannot be run truthfully on this target. The message says why."""
+
+
+def log_outputs(trace: Trace, label: str, logs: Path) -> None:
+    contents = {name: output.content for name, output in trace.outputs.items()}
+    for name, content in (contents | {"kernel": "\n".join(trace.kernel).encode()}).items():
+        if content:
+            with (logs / f"{name}.log").open("ab") as log:
+                log.write(b"--- %s ---\n%s\n" % (label.encode(), content.removesuffix(b"\n")))
+
+
+@dataclass
+class Stage:
+    name: str
+    behaviour: Behaviour
+    probe: Probe
+    payload: Payload
+    target: TargetInfo
+    logs: Path
+    elsewhere: Callable[[str], AbstractContextManager["Stage"]]  # the same scenario's stage on another target
+    _is_set_up: bool = False
+    _last_progress: float = field(default_factory=time.monotonic)
+
+    @property
+    def counts_instructions(self) -> bool:
+        return self.target.clock == "instructions"
+
+    def script(self, keep: int | None = None, timeout: float | None = None) -> Script:
+        return Script(FOLDER, timeout or self.behaviour.timeout, keep, virtual=self.counts_instructions)
+
+    def deploy(self) -> None:
+        """A fresh copy of the subject, set up anew."""
+        self.tear_down()
+        self.payload.deploy(self.probe, FOLDER)
+        self._is_set_up = True
+        self._shell("setup", self.behaviour.setup)
+
+    def tear_down(self) -> None:
+        if self._is_set_up:
+            self._is_set_up = False
+            self._shell("teardown", self.behaviour.teardown)
+
+    def require(self, capability: str, purpose: str) -> None:
+        if capability not in self.target.capabilities:
+            raise Skipped(f"{self.target.name} lacks the capability '{capability}', needed {purpose}")
+
+    def run(self, script: Script, label: str, watch: Callable[[Trace], object] | None = None) -> Trace:
+        """Raises if the bench or the board was in trouble, so a trace that comes back is the subject's doing."""
+        trace = self.probe.run(script, watch)
+        log_outputs(trace, label, self.logs)
+        if trace.error:
+            raise (Skipped if "unable" in trace.marks else BenchError)(trace.error)
+        return trace
+
+    def progress(self, how_far: str) -> None:
+        if time.monotonic() - self._last_progress >= _PROGRESS_EVERY:
+            self._last_progress = time.monotonic()
+            _log.info("%s: %s", self.name, how_far)
+
+    def _shell(self, label: str, commands: Sequence[str]) -> None:
+        for number, command in enumerate(commands, 1):
+            script = self.script()
+            script.spawn(["sh", "-ec", command], self.behaviour.env)
+            script.await_exit()
+            trace = self.run(script, label)
+            if trace.exit_code != 0:
+                ending = "timed out" if trace.status is None else "failed"
+                raise BenchError(f"{label} command {number} {ending}; its output is in the logs")

@@ -1,0 +1,24 @@
+"""`-k`, with pytest's own grammar."""
+
+from _pytest.mark.expression import Expression
+
+from hilbench._kinds.base import Scenario
+from hilbench._suite.suite import Suite
+from hilbench_toolchain._errors import UsageError
+
+
+def select(suite: Suite, keywords: str) -> set[str]:
+    """A word matches part of a scenario's name or kind, in any case."""
+    try:
+        expression = Expression.compile(keywords)
+    except (SyntaxError, RecursionError) as error:
+        raise UsageError(f"-k {keywords!r}: {error}") from None
+
+    def is_chosen(scenario: Scenario) -> bool:
+        return expression.evaluate(lambda word, /, **_: word.lower() in f"{scenario.name} {scenario.kind}".lower())
+
+    chosen = {scenario.name for scenario in suite.scenarios if is_chosen(scenario)}
+    if not chosen:
+        names = ", ".join(scenario.name for scenario in suite.scenarios)
+        raise UsageError(f"-k {keywords!r} selects no scenario; the suite has {names}")
+    return chosen

@@ -1,0 +1,77 @@
+"""For a package that adds a scenario kind, under the entry point group `hilbench.kinds`. See docs/python.md."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, NoReturn
+
+from hilbench._conversation import Conversation, check_requests
+from hilbench._execution import Execution, run_deployed
+from hilbench._findings import Findings, Metric
+from hilbench._kinds.base import Scenario
+from hilbench._stage import Skipped, Stage, log_outputs
+
+__all__ = ["Execution", "Kind", "Metric", "Reply", "Subject"]
+
+
+class Reply(NamedTuple):
+    text: str
+    seconds: float
+
+
+class _Failed(Exception):
+    pass
+
+
+class Subject:
+    """The subject, deployed on the target and set up. The bench makes it."""
+
+    def __init__(self, stage: Stage, findings: Findings) -> None:
+        self._stage, self._findings = stage, findings
+
+    def ask(self, requests: Sequence[str]) -> list[Reply]:
+        """Starts it as the suite says, and gives one reply for each request. If it breaks down, the scenario fails."""
+        check_requests(self._stage.behaviour, requests, self._stage.name)
+        talk = Conversation(self._stage, requests)
+        talk.start()
+        talk.ask()
+        trace = talk.finish("ask")
+        if failure := talk.failure():
+            self._findings.cite(trace)
+            self.fail(f"the subject {failure}")
+        return [Reply(reply.text, reply.answered - reply.asked) for reply in trace.replies]
+
+    def run(self, *args: str, stdin: str | bytes = b"") -> Execution:
+        """Runs it to its end with these arguments alone. How it ended is for the kind to judge."""
+        stage, settings = self._stage, self._stage.behaviour
+        result, trace = run_deployed(
+            stage.probe, stage.target, stage.payload, args, settings.timeout, settings.env, stdin
+        )
+        log_outputs(trace, "run", stage.logs)
+        return result
+
+    def add(self, series: str, value: float) -> None:
+        """One raw sample, for the metrics that name this series."""
+        if not math.isfinite(value):
+            raise ValueError(f"{series}: a sample must be finite")
+        self._findings.add(series, value)
+
+    def fail(self, reason: str) -> NoReturn:
+        self._findings.failure = reason or "the subject failed"
+        raise _Failed
+
+    def skip(self, reason: str) -> NoReturn:
+        raise Skipped(reason)
+
+
+class Kind(Scenario):
+    """A pydantic model, whose fields are the scenario's own keys. Set `metrics`, and write `measure`."""
+
+    def measure(self, subject: Subject) -> None:
+        raise NotImplementedError
+
+    def run(self, stage: Stage, findings: Findings) -> None:
+        stage.deploy()
+        try:
+            self.measure(Subject(stage, findings))
+        except _Failed:
+            return

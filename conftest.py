@@ -1,0 +1,18 @@
+"""The checkout's own pytest set-up: the short option --target, and the default suite."""
+
+import os
+from pathlib import Path
+
+pytest_plugins = ["pytester"]
+
+
+def pytest_addoption(parser, pluginmanager):
+    # pytest-embedded owns --target, and a second registration would crash pytest.
+    if not pluginmanager.has_plugin("pytest_embedded"):
+        group = parser.getgroup("hilbench")
+        group.addoption("--target", dest="hil_target", action="append", metavar="NAME", help="as --hil-target")
+
+
+def pytest_configure(config):
+    default = os.path.relpath(Path(__file__).parent / "scenarios" / "default.yaml")
+    config.option.hil_suite = config.option.hil_suite or default

@@ -1,0 +1,25 @@
+# Every way of reaching a board. docs/boards.md explains each key.
+targets:
+  gateway-1:
+    ssh: {host: gateway-1.lab, user: root, key: keys/lab}
+    serial: /dev/ttyUSB0                 # beside SSH, it logs the kernel and catches panics
+    power: {on: ./relay 1 on, off: ./relay 1 off}
+    allow: [strict-alignment, read-error]
+    physical: true
+    tags: [nightly, imx6]
+
+  old-camera:
+    ssh: {host: camera.lab, user: admin, password_env: CAMERA_PASSWORD, legacy: true, jump: me@gate.lab}
+    sudo: true
+    workdir: /mnt/sd
+    tags: nightly
+
+  no-network:
+    serial: {host: console.lab, port: 3001, user: root, password_file: secrets/root}
+    timeouts: {boot: 5 min}
+
+  shared-desk:
+    labgrid: {place: desk-3, coordinator: 'coordinator.lab:20408'}
+
+  vendor-image:
+    qemu: {machine: mcimx6ul-evk, kernel: vendor/zImage, dtb: vendor/board.dtb, rootfs: vendor/rootfs.ext4}

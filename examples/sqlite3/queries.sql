@@ -1,0 +1,2 @@
+SELECT count(*), sum(level) FROM readings;
+SELECT max(note) FROM readings;

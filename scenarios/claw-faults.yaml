@@ -1,0 +1,42 @@
+# pico-claw under every fault. A board must allow read-error and strict-alignment in the lab file.
+subject:
+  name: pico-claw
+  build:
+    - clawtool build --arch "$HILBENCH_ARCH" --out "build/$HILBENCH_ARCH"
+    - clawtool export intents device/examples.csv --out build/device.pcla
+  binary: {armv7: build/armv7/pico-claw, aarch64: build/aarch64/pico-claw, x86_64: build/x86_64/pico-claw}
+  files: [build/device.pcla]
+  args: [--weights, device.pcla]
+  ready: ^READY
+  error_reply: ^(?!0000|0B01)
+
+scenarios:
+  - &damaged
+    name: short-at-start
+    kind: fault
+    fault: truncated-before-start
+    file: device.pcla
+    requests: few-requests.txt
+    expect: refuses
+  - {<<: *damaged, name: cut-while-running, fault: truncated-after-ready, expect: stops}
+  - {<<: *damaged, name: corrupted, fault: corrupted}
+  - {<<: *damaged, name: bad-block, fault: read-error}
+
+  - {name: misaligned, kind: fault, fault: strict-alignment, requests: few-requests.txt, expect: survives}
+  - {name: room-for-it, kind: fault, fault: memory-cap, cap: 10 MiB, requests: few-requests.txt, expect: survives}
+  - {name: no-room-for-it, kind: fault, fault: memory-cap, cap: 512 KiB, expect: [killed, refuses]}
+
+  # Its one use of a file system's space is its socket, which takes none.
+  - name: full-tmpfs
+    kind: fault
+    fault: tmpfs-full
+    args: [--weights, device.pcla, --socket, /dev/shm/claw.sock]
+    socket: /dev/shm/claw.sock
+    framing: length16
+    requests: few-requests.txt
+
+  - name: longest-request
+    kind: memory
+    requests: device/longest.txt
+    timeout: 5 min
+    limits: {peak_rss: 8.5 MiB, minor_faults: 0, major_faults: 0, allocation_calls: 0, populated: 100 %}
