@@ -1,0 +1,89 @@
+import json
+import os
+import subprocess
+import sys
+import zipfile
+
+import jsonschema
+import pytest
+import yaml
+
+from bench_support import ROOT, hilbench
+from hilbench._targets.lab import load_lab
+from hilbench_toolchain._cache import cached, content_key
+
+
+def test_doctor_finds_nothing_wrong_here_and_says_what_a_target_lacks(cli):
+    code, output = cli("doctor", "--target", "local")
+    assert (code, "PROBLEM" in output) == (0, False), output
+    assert "its memory is read from smaps" in output
+    assert "it lacks 'read-error'" in output
+
+
+def test_doctor_gives_the_fix_for_each_problem(tmp_path):
+    (tmp_path / "file").touch()
+    done = hilbench("doctor", env=os.environ | {"PATH": str(tmp_path), "HILBENCH_CACHE": str(tmp_path / "file/x")})
+    assert done.returncode == 3
+    assert "apt-get install qemu-system-arm mmdebstrap" in done.stdout
+    assert "set HILBENCH_CACHE" in done.stdout
+
+
+def test_a_missing_extra_names_its_install_command(cli, bench, monkeypatch):
+    monkeypatch.setitem(sys.modules, "labgrid", None)
+    (bench.folder / "lab.yaml").write_text("targets: {board: {labgrid: env.yaml}}")
+    code, output = cli("exec", "--target", "board", "--lab", bench.folder / "lab.yaml", "/bin/true")
+    assert (code, "pip install" in output, "[labgrid]" in output) == (2, True, True), output
+
+
+def test_a_bundle_carries_the_cache_and_clean_keeps_downloads(cli, tmp_path, monkeypatch):
+    def entry(area, make=lambda folder: pytest.fail("it should be in the cache")):
+        return cached(area, content_key("x"), make) / "content"
+
+    monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "here"))
+    for area in ("packages", "programs"):
+        entry(area, lambda folder: (folder / "content").write_text("made"))
+    (tmp_path / "here/notes.txt").write_text("not ours")
+    assert "packages" in cli("cache", "list")[1]
+    assert cli("cache", "export", tmp_path / "bundle.zip")[0] == 0
+    cli("cache", "clean")
+    assert [path.parts[-3] for path in tmp_path.glob("here/*/*/content")] == ["packages"]
+    cli("cache", "clean", "--all")
+    assert not list(tmp_path.glob("here/*/*/content"))
+    assert (tmp_path / "here/notes.txt").exists()
+
+    monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "lab"))
+    assert cli("cache", "import", tmp_path / "bundle.zip")[0] == 0
+    assert entry("packages").read_text() == entry("programs").read_text() == "made"
+    with zipfile.ZipFile(tmp_path / "bundle.zip", "a") as bundle:
+        bundle.writestr("../outside", "x")
+    code, output = cli("cache", "import", tmp_path / "bundle.zip")
+    assert (code, "no place in the cache" in output) == (2, True)
+
+
+def test_the_schemas_take_our_own_files_and_refuse_mistakes(cli):
+    suites, labs = (jsonschema.Draft202012Validator(json.loads(cli("schema", name)[1])) for name in ("suite", "lab"))
+    for path in (*ROOT.glob("scenarios/*.yaml"), *ROOT.glob("examples/*/suite.yaml")):
+        suites.validate(yaml.safe_load(path.read_text()))
+    lab = yaml.load((ROOT / "examples/lab.yaml").read_text(), yaml.BaseLoader)
+    labs.validate(json.loads(json.dumps(lab), object_hook=lambda keys: {k: as_an_editor(v) for k, v in keys.items()}))
+    assert len(load_lab(ROOT / "examples/lab.yaml", ())) == len(lab["targets"])
+    subject = {"name": "a", "binary": "a"}
+    for mistake in ({"limits": {"peak_rss": 10}}, {"limits": {"startup_p95": "1 s"}}, {"reqests": "x"}):
+        assert not suites.is_valid({"subject": subject, "scenarios": [{"name": "a", "kind": "memory"} | mistake]})
+    assert not labs.is_valid({"targets": {"a": {"ssh": {"hots": "a"}}}})
+
+
+def as_an_editor(value):
+    return int(value) if isinstance(value, str) and value.isdigit() else {"true": True}.get(str(value), value)
+
+
+@pytest.mark.parametrize(
+    ("code", "heavy"),
+    [
+        ("import hilbench._plugin", {"pydantic", "numpy", "yaml", "typer", "hilbench._record"}),
+        ("import hilbench._cli", {"pydantic", "numpy", "yaml", "pytest", "paramiko"}),
+    ],
+)
+def test_the_plugin_and_the_help_import_nothing_heavy(code, heavy):
+    loaded = subprocess.check_output([sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"], text=True)
+    assert not heavy & set(loaded.split())

@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+
+import pytest
+
+from bench_support import ROOT, specimen
+
+GOOD = {"name": "good", "kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
+BAD = GOOD | {"name": "bad", "limits": {"peak_rss": "1 KiB"}}
+SKIPPED = {"name": "unmet", "kind": "fault", "fault": "tmpfs-full", "args": "say=READY serve"}
+
+
+def pytest_bench(bench, scenarios, *options, **subject):
+    suite = bench.write(*scenarios, **subject)
+    command = [sys.executable, "-m", "pytest", "bench", "--hil-suite", suite, "--hil-out", bench.folder / "out"]
+    done = subprocess.run([*command, *options], cwd=ROOT, capture_output=True, text=True, timeout=300)
+    assert "Traceback" not in done.stdout + done.stderr
+    return done.returncode, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("scenarios", "options", "code", "verdict"),
+    [
+        ([GOOD], [], 0, "pass"),
+        ([GOOD, BAD], [], 1, "fail"),
+        ([GOOD, SKIPPED], [], 4, "incomplete"),
+        ([GOOD | {"setup": "false"}], [], 3, "error"),
+        ([GOOD], ["--setup-only"], 4, "incomplete"),
+        ([GOOD, BAD], ["-k", "good"], 0, "pass"),
+    ],
+)
+def test_pytest_bench_exits_0_only_for_a_pass(bench, scenarios, options, code, verdict):
+    found, output = pytest_bench(bench, scenarios, "--target", "local", *options)
+    assert (found, bench.latest.record["verdict"]) == (code, verdict), output
+    assert f"Verdict: {verdict.upper()}" in output
+    assert bench.latest.record["left_out"] == (["bad"] if "-k" in options else [])
+
+
+@pytest.mark.parametrize(
+    ("options", "subject", "message"),
+    [
+        ([], {}, "add --hil-target"),
+        (["--target", "lokal"], {}, "did you mean 'local'"),
+        (["--target", "local"], {"redy": "x"}, "did you mean 'ready'"),
+        (["--target", "local"], {"binary": "absent"}, "no such binary"),
+    ],
+)
+def test_bad_input_is_one_message(bench, options, subject, message):
+    code, output = pytest_bench(bench, [GOOD], *options, **subject)
+    assert code != 0
+    assert message in output
+
+
+def test_scenarios_that_another_plugin_skips_are_not_a_pass(bench, pytester):
+    pytester.makepyfile("import pytest\n@pytest.mark.skip\ndef test_it(hil_scenario): hil_scenario.run()")
+    assert pytester.runpytest_subprocess("--hil-target=local", f"--hil-suite={bench.write(GOOD)}").ret == 4
+
+
+def test_a_user_s_own_test_can_run_a_binary(pytester):
+    pytester.makepyfile(
+        f"def test_it(hil_target): assert hil_target.exec({str(specimen())!r}, 'say=hi').stdout == 'hi\\n'"
+    )
+    pytester.runpytest_subprocess("--hil-target=local").assert_outcomes(passed=1)
+
+
+def test_the_plugin_stays_out_of_other_projects(pytester):
+    pytester.makepyfile(
+        """
+        import sys
+        def test_it():
+            assert {name for name in sys.modules if "hilbench" in name} == {"hilbench", "hilbench._plugin"}
+        """
+    )
+    pytester.runpytest_subprocess().assert_outcomes(passed=1)
+    assert not (pytester.path / "hil-results").exists()
+
+
+def record_in(folder):
+    return json.loads((folder / "record.json").read_text())
+
+
+def test_a_test_that_has_the_target_is_a_scenario_of_the_record(pytester):
+    pytester.makepyfile(
+        test_mine="""
+        import pytest
+        from hilbench_toolchain._errors import BenchError
+
+        @pytest.fixture
+        def untidy():
+            yield
+            raise RuntimeError("cannot tidy")
+
+        def test_good(hil_target): pass
+        def test_bad(hil_target): assert 1 == 2, "wrong sum"
+        def test_board(hil_target): raise BenchError("no link")
+        def test_untidy(hil_target, untidy): pass
+        @pytest.mark.skip(reason="not today")
+        def test_skipped(hil_target): pass
+        def test_unwanted(hil_target): pass
+        def test_unrelated(): pass
+        """
+    )
+    assert pytester.runpytest_subprocess("--hil-target=local", "-k", "not unwanted").ret == 1
+    record = record_in(pytester.path / "hil-results/local")
+    assert [(each["name"].removeprefix("test_mine.py::test_"), each["verdict"]) for each in record["scenarios"]] == [
+        ("good", "pass"),
+        ("bad", "fail"),
+        ("board", "error"),
+        ("untidy", "error"),
+        ("skipped", "skipped"),
+    ]
+    assert "wrong sum" in record["scenarios"][1]["reason"]
+    assert record["left_out"] == ["test_mine.py::test_unwanted"]
+    assert record["target"]["kernel"]
+
+
+def test_a_worker_that_dies_loses_no_result(pytester):
+    pytester.makepyfile(
+        """
+        import os
+        def test_first(hil_target): pass
+        def test_dies(hil_target): os._exit(1)
+        def test_last(hil_target): pass
+        """
+    )
+    assert pytester.runpytest_subprocess("--hil-target=local", "-n1").ret == 4
+    record = record_in(pytester.path / "hil-results/local")
+    assert [each["verdict"] for each in record["scenarios"]] == ["pass", "skipped", "skipped"]

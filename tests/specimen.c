@@ -1,0 +1,219 @@
+/* A subject whose truth is known, because its command line spells out what it does.
+ *
+ *   specimen STEP... [serve STEP... [end STEP...]]
+ *
+ * The first steps run once, those after `serve` for each line of input, and those after `end` when input ends.
+ * A step is `name` or `name=value`. With `N:` in front, it runs only for request N. */
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <pthread.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/un.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { PAGE = 4096 };
+
+static char *line;
+static long request;
+static bool buffered;
+static unsigned char *data; /* what `map`, `load` or `pool` brought in */
+static size_t data_size;
+
+static void fail(const char *what) {
+    perror(what);
+    exit(1);
+}
+
+static char *touch(char *memory, size_t size) {
+    if (memory == MAP_FAILED) fail("mmap");
+    for (size_t at = 0; at < size; at += PAGE) ((volatile char *)memory)[at] = 1;
+    return memory;
+}
+
+static char *reserve(size_t size, int flags) {
+    char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | MAP_NORESERVE | flags, -1, 0);
+    madvise(memory, size, MADV_NOHUGEPAGE);
+    return memory;
+}
+
+static char *hold(size_t size) { return touch(reserve(size, MAP_PRIVATE), size); }
+
+static void *spike(void *size) {
+    munmap(hold((size_t)size), (size_t)size);
+    return NULL;
+}
+
+static void *idle(void *unused) {
+    for (;;) pause();
+    return unused;
+}
+
+/* A cache that fills by a page for each request, and is emptied when it has that many. */
+static void saw(size_t pages) {
+    static char *cache;
+    if (!cache) cache = reserve(pages * PAGE, MAP_PRIVATE);
+    if (request % pages == 0) madvise(cache, pages * PAGE, MADV_DONTNEED);
+    touch(cache + request % pages * PAGE, PAGE);
+}
+
+static void load_misaligned(void) {
+#if defined(__arm__)
+    static const unsigned words[3];
+    __asm__ volatile("ldm %0, {r2, r3}" : : "r"((const char *)words + 1) : "r2", "r3");
+#endif
+}
+
+static void serve_on(int fd) {
+    if (fd < 0) fail("serve");
+    dup2(fd, STDIN_FILENO);
+    dup2(fd, STDOUT_FILENO);
+}
+
+static int accept_one(const char *path, int port) {
+    struct sockaddr_un local = {.sun_family = AF_UNIX};
+    struct sockaddr_in tcp = {AF_INET, htons(port), {htonl(INADDR_LOOPBACK)}, {0}};
+    snprintf(local.sun_path, sizeof local.sun_path, "%s", path);
+    int fd = socket(port ? AF_INET : AF_UNIX, SOCK_STREAM, 0);
+    if (bind(fd, port ? (void *)&tcp : &local, port ? sizeof tcp : sizeof local) || listen(fd, 1)) fail(path);
+    return accept(fd, NULL, NULL);
+}
+
+static int open_data(const char *path) {
+    struct stat status;
+    int fd = open(path, O_RDONLY);
+    if (fd < 0 || fstat(fd, &status)) fail(path);
+    data_size = status.st_size;
+    return fd;
+}
+
+static unsigned sum(size_t size) {
+    unsigned total = 0;
+    for (size_t at = 0; at < size && at < data_size; at++) total += ((volatile unsigned char *)data)[at];
+    return total;
+}
+
+static bool talk(const char *name, const char *text, long long number) {
+    struct timespec time;
+    if (!strcmp(name, "say")) puts(text);
+    else if (!strcmp(name, "warn")) fprintf(stderr, "%s\n", text);
+    else if (!strcmp(name, "part")) fputs(text, stdout);
+    else if (!strcmp(name, "echo")) fputs(line, stdout);
+    else if (!strcmp(name, "buffer")) buffered = !isatty(STDOUT_FILENO), setvbuf(stdout, NULL, buffered ? _IOFBF : _IOLBF, 0);
+    else if (!strcmp(name, "listen")) serve_on(accept_one(text, number));
+    else if (!strcmp(name, "line")) serve_on(open(text, O_RDWR | O_NOCTTY));
+    else if (!strcmp(name, "env")) puts(getenv(text) ? getenv(text) : "unset");
+    else if (!strcmp(name, "sum")) printf("%u\n", sum(data_size));
+    else if (!strcmp(name, "clock")) clock_gettime(CLOCK_MONOTONIC, &time), printf("ok %ld\n", (long)time.tv_nsec);
+    else if (!strcmp(name, "long")) printf("%*s\n", (int)number, "x");
+    else if (!strcmp(name, "flood")) for (;;) puts("flood flood flood flood flood flood flood flood flood flood");
+    else return false;
+    return true;
+}
+
+static bool live(const char *name, long long number) {
+    if (!strcmp(name, "sleep")) nanosleep(&(struct timespec){number / 1000, number % 1000 * 1000000}, NULL);
+    else if (!strcmp(name, "spin")) for (volatile unsigned left = number; left; left--) continue;
+    else if (!strcmp(name, "tire")) for (volatile unsigned left = number * request; left; left--) continue;
+    else if (!strcmp(name, "misalign")) load_misaligned();
+    else if (!strcmp(name, "threads")) while (number--) pthread_create(&(pthread_t){0}, NULL, idle, NULL);
+    else if (!strcmp(name, "hang")) for (;;) pause();
+    else if (!strcmp(name, "exit")) exit(number);
+    else if (!strcmp(name, "raise")) raise(number);
+    else if (!strcmp(name, "deaf")) signal(number, SIG_IGN);
+    else if (!strcmp(name, "segv")) *(volatile char *)(size_t)(number | 8) = 0;
+    else if (!strcmp(name, "swarm")) for (;;) fork();
+    else if (!strcmp(name, "kill-parent")) kill(getppid(), SIGKILL);
+    else if (!strcmp(name, "daemon")) { /* a detached child that stays for good */
+        if (!fork())
+            for (setsid();;) pause();
+    } else if (!strcmp(name, "wrap")) { /* the rest runs in a child, as under a shell script */
+        int status;
+        if (fork() && wait(&status)) exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
+    } else return false;
+    return true;
+}
+
+static bool allocate(const char *name, size_t size) {
+    pthread_t thread;
+    if (!strcmp(name, "hold")) hold(size);
+    else if (!strcmp(name, "hold-shared")) touch(reserve(size, MAP_SHARED), size);
+    else if (!strcmp(name, "reserve")) reserve(size, MAP_PRIVATE);
+    else if (!strcmp(name, "first-page")) data = (unsigned char *)touch(reserve(data_size = size, MAP_PRIVATE), PAGE);
+    else if (!strcmp(name, "fill")) touch((char *)data, data_size);
+    else if (!strcmp(name, "leak")) memset(data = malloc(size), 1, size);
+    else if (!strcmp(name, "saw")) saw(size);
+    else if (!strcmp(name, "spike")) spike((void *)size);
+    else if (!strcmp(name, "spike-advise")) madvise(hold(size), size, MADV_DONTNEED);
+    else if (!strcmp(name, "spike-remap")) mmap(hold(size), size, 0, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    else if (!strcmp(name, "spike-thread")) pthread_create(&thread, NULL, spike, (void *)size), pthread_join(thread, NULL);
+    else if (!strcmp(name, "spike-child")) { /* it also reads the data, which the parent may have too */
+        if (!fork()) hold(size), sum(data_size), _exit(0);
+        wait(NULL);
+    } else if (!strcmp(name, "spawn")) { /* musl borrows the parent's memory for this, as vfork does */
+        posix_spawn(&(pid_t){0}, "/proc/self/exe", NULL, NULL, (char *[]){"specimen", NULL}, environ);
+        wait(NULL);
+    } else return false;
+    return true;
+}
+
+static bool use_file(const char *name, const char *path, size_t number) {
+    if (!strcmp(name, "map")) {
+        int fd = open_data(path);
+        data = mmap(NULL, data_size, PROT_READ, MAP_SHARED, fd, 0);
+    } else if (!strcmp(name, "load")) {
+        int fd = open_data(path);
+        if (read(fd, data = malloc(data_size), data_size) != (ssize_t)data_size) fail(path);
+    } else if (!strcmp(name, "pool") || !strcmp(name, "safe-pool")) {
+        int fd = open(path, O_RDWR | O_CREAT, 0600);
+        if (fd < 0 || (*name == 's' ? posix_fallocate(fd, 0, 65536) : ftruncate(fd, 65536))) fail(path);
+        data = (unsigned char *)touch(mmap(NULL, data_size = 65536, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), 65536);
+    } else if (!strcmp(name, "walk")) sum(request * number);
+    else if (!strcmp(name, "verify")) sum(data_size) == data_size ? (void)0 : exit(1); /* every byte should be 1 */
+    else if (!strcmp(name, "create")) close(creat(path, 0600));
+    else return false;
+    return true;
+}
+
+static void run(char **step, char **last) {
+    for (; step < last; step++) {
+        char name[32], *rest;
+        long only = strtol(*step, &rest, 10);
+        if (*rest == ':' && only != request) continue;
+        rest += *rest == ':';
+        size_t size = strcspn(rest, "=");
+        snprintf(name, sizeof name, "%.*s", (int)size, rest);
+        const char *text = rest + size + (rest[size] == '=');
+        long long number = strtoll(text, NULL, 10);
+        if (!strcmp(name, "if-short")) { /* the next step runs only if the file is short of 64 KiB */
+            close(open_data(text));
+            step += data_size >= 65536;
+        } else if (!strcmp(name, "after")) { /* and here only once so many requests have passed */
+            step += request <= number;
+        } else if (!talk(name, text, number) && !live(name, number) && !allocate(name, number) && !use_file(name, text, number)) {
+            fail(name);
+        }
+        if (!buffered) fflush(stdout);
+    }
+}
+
+static char **find(char **from, const char *word) {
+    while (*from && strcmp(*from, word)) from++;
+    return from;
+}
+
+int main(int argc, char **argv) {
+    char **serve = find(argv + 1, "serve"), **end = find(serve, "end");
+    run(argv + 1, serve);
+    for (size_t room = 0; *serve && getline(&line, &room, stdin) > 0; run(serve + 1, end)) request++;
+    if (*end) run(end + 1, argv + argc);
+    return 0;
+}

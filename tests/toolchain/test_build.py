@@ -1,0 +1,44 @@
+import subprocess
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from engine.claw_support import DEADLINE, HOST, clawtool
+
+
+@pytest.mark.parametrize(("arch", "machine"), [("armv7", "ARM"), ("aarch64", "AArch64"), ("x86_64", "x64")])
+def test_build_gives_a_static_program(tmp_path, arch, machine):
+    done = clawtool("build", "--arch", arch, "--out", tmp_path / "new")
+    assert done.returncode == 0, done.stderr
+    programs = sorted((tmp_path / "new").iterdir())
+    assert [path.name for path in programs] == ["pico-claw", "pico-cnn"]
+    for program in programs:
+        with program.open("rb") as file:
+            elf = ELFFile(file)
+            assert elf.get_machine_arch() == machine
+            assert not list(elf.iter_segments("PT_INTERP"))
+
+
+def test_cc_notices_a_change_in_an_included_header(tmp_path):
+    (tmp_path / "main.c").write_text('#include "outer.h"\nint main(void) { return STATUS; }\n')
+    (tmp_path / "outer.h").write_text('#include "inner.h"\n')
+    for status in (3, 4):
+        (tmp_path / "inner.h").write_text(f"#define STATUS {status}\n")
+        done = clawtool("cc", "--arch", HOST, "--out", tmp_path / "program", tmp_path / "main.c")
+        assert done.returncode == 0, done.stderr
+        assert subprocess.run([tmp_path / "program"], timeout=DEADLINE).returncode == status
+
+
+@pytest.mark.parametrize(
+    ("source", "out", "message"),
+    [("bad.c", "old", "bad.c:1:"), ("none.c", "old", "no such file"), ("bad.c", "bad.c", "overwrite an input")],
+)
+def test_failed_cc_says_why_and_loses_nothing(tmp_path, source, out, message):
+    (tmp_path / "bad.c").write_text("int main(void) { return nothing; }")
+    (tmp_path / "old").write_text("the last good build")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    done = clawtool("cc", "--arch", HOST, "--out", tmp_path / out, tmp_path / source)
+    assert done.returncode == 2
+    assert message in done.stderr
+    assert "Traceback" not in done.stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

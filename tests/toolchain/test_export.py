@@ -1,0 +1,126 @@
+"""The real model, from `clawtool export intents` to the released engine's answers."""
+
+import re
+from importlib.metadata import PackageNotFoundError
+from pathlib import Path
+
+import pytest
+
+from engine.claw_support import DEVICE, HOST, Running, clawtool, replies
+from hilbench_toolchain._engine import build_claw
+from hilbench_toolchain._errors import UsageError
+from hilbench_toolchain._intents import _export, _reference
+from hilbench_toolchain._intents._budget import choose_cuts
+from hilbench_toolchain._intents._minilm import load_minilm
+from hilbench_toolchain._intents._model import Model
+from hilbench_toolchain._intents._options import Options
+from hilbench_toolchain._intents._vocabulary import Vocabulary
+from hilbench_toolchain._table import read_table
+
+MIB = 2**20
+
+
+def export(examples, out, *options, **environment):
+    done = clawtool("export", "intents", examples, "--out", out, *options, **environment)
+    assert done.returncode == 0, done.stderr
+    assert out.stat().st_size <= 7.2 * MIB
+    return done
+
+
+def score(model, dataset):
+    """How many cases there are, and the shares that are right and that are in scope."""
+    cases = [row.cells for row in read_table(dataset, ["input", "expected"])]
+    answers = replies(build_claw(HOST), model, [case["input"] for case in cases])
+    right = sum(answer[1] == case["expected"] for answer, case in zip(answers, cases, strict=True))
+    in_scope = sum(answer[0] == "0000" for answer in answers)
+    print(f"{len(cases)} cases: top-1 {right / len(cases):.2%}, in scope {in_scope / len(cases):.2%}")
+    return len(cases), right / len(cases), in_scope / len(cases)
+
+
+@pytest.fixture(scope="module")
+def device_model(tmp_path_factory):
+    model = tmp_path_factory.mktemp("device") / "device.pcla"
+    export(DEVICE / "examples.csv", model)
+    return model
+
+
+def test_unseen_device_phrasings_are_understood(device_model):
+    _, right, in_scope = score(device_model, DEVICE / "cases.jsonl")
+    assert right >= 0.93
+    assert in_scope >= 0.95
+
+
+def test_unrelated_requests_are_out_of_scope(device_model):
+    requests = ["who wrote pride and prejudice", "give me a recipe for lasagne", "сколько стоит билет", "我想吃饺子"]
+    assert [reply[0] for reply in replies(build_claw(HOST), device_model, requests)] == ["0B01"] * 4
+
+
+def test_memory_is_small_and_all_resident_before_ready(device_model):
+    with Running(build_claw(HOST), "--weights", device_model) as engine:
+        rollup = Path(f"/proc/{engine.process.pid}/smaps_rollup")
+        before = int(re.search(r"Rss: *(\d+)", rollup.read_text())[1]) * 1024
+        assert engine.ask("?" * 128)[:4] in ("0000", "0B01")
+        after = int(re.search(r"Rss: *(\d+)", rollup.read_text())[1]) * 1024
+    print(f"resident: {before:,} bytes when ready, {after:,} after the longest request")
+    assert after <= 8.5 * MIB
+    assert after - before <= 64 * 1024
+
+
+def test_the_engine_answers_as_the_numpy_reference_does(device_model):
+    model, texts = Model(device_model), [*(DEVICE / "requests.txt").read_text().splitlines(), "tell me a joke", "你"]
+    expected = [_reference.answer(model, Vocabulary(model.units), text) for text in texts]
+    assert replies(build_claw(HOST), device_model, texts) == expected
+    assert {reply[0] for reply in expected} == {"0000", "0B01"}
+
+
+def test_the_report_inspect_and_compare(device_model, tmp_path):
+    again = export(DEVICE / "examples.csv", tmp_path / "m.pcla")
+    assert "Training" not in again.stderr
+    assert re.search(r"neurons to .* -[\d,]+ +\d+\.\d%", again.stdout)
+    assert "Confused: " in again.stdout
+    assert "Outside the English vocabulary" in again.stdout
+    assert "door_lock\tLocking the door." in clawtool("inspect", device_model).stdout
+    table = clawtool("compare", device_model, "please turn on the light").stdout
+    assert len(re.findall(r"^\d +output", table, re.MULTILINE)) == 6
+    assert float(re.search(r"vectors: ([\d.]+\d)", table)[1]) > 0.95
+    (tmp_path / "m.pcla").write_bytes(device_model.read_bytes()[:-9] + b"x" * 9)
+    assert "its checksum is wrong" in clawtool("inspect", tmp_path / "m.pcla").stderr
+
+
+def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_path):
+    (tmp_path / "e.csv").write_text("text,intent\nplay some music,play\norder a pizza,eat\n开灯,light", "utf-8")
+    (tmp_path / "h.csv").write_text("text,intent\nput a song on,play\nget me a pizza,eat", "utf-8")
+    options = ["--budget", "3MB", "--held-out", tmp_path / "h.csv", "--keep", "100%"]
+    for name in "ab":
+        done = export(tmp_path / "e.csv", tmp_path / name, *options, HILBENCH_CACHE=str(tmp_path / f"cache-{name}"))
+    assert all(f"{cut} " in done.stdout for cut in ("vocabulary to", "layers to", "heads from", "neurons to"))
+    assert "on the 2 held-out examples" in done.stdout
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    assert 2_950_000 < (tmp_path / "a").stat().st_size <= 3_000_000
+    answers = replies(build_claw(HOST), tmp_path / "a", ["put a song on", "get me a pizza", "开灯"])
+    assert [answer[:2] for answer in answers] == [["0000", "play"], ["0000", "eat"], ["0000", "light"]]
+
+
+@pytest.mark.parametrize("options", [Options(budget=500_000), Options(units=12_800, layers=6, width=1536)])
+def test_a_budget_that_cannot_be_met_is_refused(options):
+    with pytest.raises(UsageError, match="raise --budget"):
+        choose_cuts(load_minilm(None)[0], [10] * 6, lambda units: 200_000, options)
+
+
+def test_encoder_that_is_not_the_pinned_one_is_refused_and_the_old_model_kept(tmp_path):
+    (tmp_path / "vocab.txt").write_text("[UNK]\n")
+    (tmp_path / "m.pcla").write_text("the last good model")
+    options = ["--out", tmp_path / "m.pcla", "--encoder", tmp_path]
+    done = clawtool("export", "intents", DEVICE / "examples.csv", *options, HILBENCH_CACHE=str(tmp_path / "cache"))
+    assert done.returncode == 2
+    assert "vocab.txt: its sha256 is" in done.stderr
+    assert (tmp_path / "m.pcla").read_text() == "the last good model"
+
+
+def test_missing_extra_names_the_install_command(monkeypatch):
+    def absent(name):
+        raise PackageNotFoundError(name)
+
+    monkeypatch.setattr(_export, "version", absent)
+    with pytest.raises(UsageError, match=r"pip install .*\[export\]"):
+        _export.export_intents(DEVICE / "examples.csv", None, None, Options(), print)
