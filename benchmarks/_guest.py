@@ -1,0 +1,85 @@
+"""Building against Debian's armhf XNNPACK, and running a program on a target."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hilbench._payload import Payload
+from hilbench._probe.script import Script
+from hilbench._stage import FOLDER
+from hilbench._targets import find_target
+from hilbench_images._debian import unpack
+from hilbench_images._recipe import Packages
+from hilbench_toolchain._cache import cached, content_key
+from hilbench_toolchain._compiler import zig_cc
+from hilbench_toolchain._errors import BenchError
+
+_RELEASE = "bookworm"
+_PACKAGES = ["libxnnpack-dev", "libpthreadpool-dev"]
+_LOADER = "ld-linux-armhf.so.3"
+_LIBRARIES = (
+    *("libXNNPACK.so.0", "libcpuinfo.so.0", "libpthreadpool.so.0"),
+    *("libgcc_s.so.1", "libpthread.so.0", "libm.so.6", "libc.so.6"),
+)
+_FLAGS = ("-target", "arm-linux-gnueabihf.2.36", "-mcpu=cortex_a7", "-O2", "-Wall", "-Wextra", "-Werror")
+_LARGEST_OUTPUT = 16 << 20
+
+
+@dataclass(frozen=True)
+class Program:
+    """A binary, and what it needs to start: files beside it, and the first arguments."""
+
+    binary: Path
+    files: Sequence[Path] = ()
+    arguments: Sequence[str] = ()
+
+
+def xnnpack_version() -> str:
+    return (_xnnpack() / "version").read_text()
+
+
+def build_with_xnnpack(name: str, sources: Sequence[Path], flags: Sequence[str] = ()) -> Program:
+    """Debian ships only a shared library, and the guest has no hard-float libc, so the loader travels too."""
+    library = _xnnpack()
+    options = [*_FLAGS, *flags, "-isystem", str(library / "include")]
+    inputs = [str(source) for source in sources if source.suffix != ".h"]
+
+    def build(folder: Path) -> None:
+        zig_cc([*options, *inputs, str(library / _LIBRARIES[0]), "-o", str(folder / name)])
+
+    program = cached("programs", content_key(name, *options, *sources), build) / name
+    files = [program, *(library / needed for needed in _LIBRARIES)]
+    return Program(library / _LOADER, files, ["--library-path", ".", f"./{name}"])
+
+
+def run_on(
+    target: str, program: Program, arguments: Sequence[str] = (), files: Sequence[Path] = (), timeout: float = 600
+) -> str:
+    """Its standard output. `files` land in its working directory, and `timeout` is on the target's clock."""
+    payload = Payload(program.binary, [*program.files, *files])
+    script = Script(FOLDER, timeout, _LARGEST_OUTPUT, virtual=target.endswith("exact"))
+    script.spawn([payload.program, *program.arguments, *arguments], {})
+    script.await_exit()
+    script.linger(0.1, 1)
+    with tempfile.TemporaryDirectory() as logs, find_target(target).session(Path(logs)) as probe:
+        payload.deploy(probe, FOLDER)
+        trace = probe.run(script)
+    if trace.error or trace.exit_code != 0:
+        cause = trace.error or trace.stderr.content.decode(errors="replace") or trace.crash or "no message"
+        raise BenchError(f"{program.binary.name} failed on {target}: {cause}")
+    return trace.stdout.content.decode()
+
+
+def _xnnpack() -> Path:
+    def fetch(folder: Path) -> None:
+        root = folder / "root"
+        came = unpack(_RELEASE, Packages(arch="armhf", packages=_PACKAGES), root)
+        (folder / "version").write_text(next(entry["version"] for entry in came if entry["name"] == _PACKAGES[0]))
+        (root / "usr/include").rename(folder / "include")
+        for name in (_LOADER, *_LIBRARIES):
+            shutil.copy(next(root.glob(f"**/arm-linux-gnueabihf/{name}")), folder)
+        shutil.rmtree(root)
+
+    return cached("xnnpack", content_key(_RELEASE, *_PACKAGES, *_LIBRARIES), fetch)

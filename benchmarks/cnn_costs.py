@@ -1,0 +1,183 @@
+"""pico-cnn's instructions and memory on an emulated Cortex-A7: beside XNNPACK, and without each of its techniques.
+
+Usage: python benchmarks/cnn_costs.py [xnnpack] [quantisation] [fusion] [mapping]
+"""
+
+import functools
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from _common import Row, show
+from _guest import Program, build_with_xnnpack, run_on, xnnpack_version
+from numpy.typing import NDArray
+
+from hilbench_toolchain._arrays import read_samples
+from hilbench_toolchain._cnn import _data
+from hilbench_toolchain._cnn._arena import plan_memory
+from hilbench_toolchain._cnn._float import fuse
+from hilbench_toolchain._cnn._inspect import Contents, read_contents
+from hilbench_toolchain._cnn._keras import import_keras
+from hilbench_toolchain._cnn._layers import Kind, Network
+from hilbench_toolchain._cnn._pcnn import write_pcnn
+from hilbench_toolchain._cnn._quantise import Quantised, calibrate
+from hilbench_toolchain._cnn._tflite import import_tflite
+from hilbench_toolchain._compiler import compile_static
+from hilbench_toolchain._engine import FLAGS, cnn_sources
+from hilbench_toolchain._public_data import fetch
+
+NEON, NO_VFP = "qemu-a7-exact", "qemu-a7-novfp-exact"
+_HERE = Path(__file__).with_name("cnn")
+_FILTERS = (Kind.CONVOLUTION, Kind.DEPTHWISE, Kind.DENSE)
+
+
+def _sources(main: str) -> list[Path]:
+    return [
+        _HERE / main,
+        _HERE / "subject.h",
+        _HERE.with_name("counting.h"),
+        *(source for source in cnn_sources() if source.name != "main.c"),
+    ]
+
+
+def _numbers(output: str) -> NDArray[np.int64]:
+    return np.loadtxt(output.splitlines(), np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    name: str
+    network: Network
+    model: Path
+    input: Path
+
+    @classmethod
+    def write(cls, name: str, network: Network, values: NDArray[np.int8], folder: Path) -> "Subject":
+        subject = cls(name, network, folder / f"{name}.pcnn", folder / f"{name}.input")
+        subject.model.write_bytes(write_pcnn(network))
+        subject.input.write_bytes(values.tobytes())
+        return subject
+
+    @property
+    def contents(self) -> Contents:
+        return read_contents(self.model)
+
+    def count(self, mode: str, target: str = NEON) -> NDArray[np.int64]:
+        """See cnn/engine.c."""
+        files = [self.model] if mode in ("mapped", "copied") else [self.model, self.input]
+        program = Program(compile_static("engine", _sources("engine.c"), "armv7", FLAGS))
+        return _numbers(run_on(target, program, [mode, *(file.name for file in files)], files))
+
+    @functools.cached_property
+    def neon(self) -> NDArray[np.int64]:
+        return self.count("layers")
+
+    @functools.cached_property
+    def no_vfp(self) -> NDArray[np.int64]:
+        return self.count("layers", NO_VFP)
+
+    @functools.cached_property
+    def xnnpack(self) -> NDArray[np.int64]:
+        """A row of int8 counts and a row of float32 counts."""
+        program = build_with_xnnpack("xnnpack", _sources("xnnpack.c"), ["-D_GNU_SOURCE", *FLAGS])
+        return _numbers(run_on(NEON, program, [self.model.name, self.input.name], [self.model, self.input])).T
+
+
+def _digits() -> NDArray[Any]:
+    return read_samples(fetch(_data.MNIST_IMAGES))[:500, ..., None]
+
+
+def int8_models(folder: Path) -> Iterator[Subject]:
+    for name, file, values in (
+        ("MNIST", _data.MNIST_INT8, _digits()[0] ^ 128),
+        ("ResNet-8", _data.RESNET_INT8, _data.seeded_images(1)),
+        ("keywords", _data.KEYWORDS_INT8, _data.seeded_spectra(1)),
+    ):
+        yield Subject.write(name, import_tflite(fetch(file).read_bytes()), values, folder)
+
+
+def _pair(label: str, without: int, ours: int) -> Row:
+    return label, int(without), int(ours), f"{without / ours:.2f}" if ours else ""
+
+
+def beside_xnnpack(subject: Subject) -> Iterator[Row]:
+    """The totals charge pico-cnn for every layer, even one that XNNPACK has no operator for."""
+    yield subject.name, "output", "window", "products", "no VFP", "NEON", "XNNPACK", "NEON / XNNPACK"
+    layers, counts = subject.contents.layers, np.array([subject.no_vfp, subject.neon, subject.xnnpack[0]]).T
+    for layer, (no_vfp, neon, theirs) in zip(layers, counts.tolist(), strict=True):
+        about = layer.kind.name, "x".join(map(str, layer.shape)), layer.window, layer.products
+        yield *about, no_vfp, neon, theirs or "none", f"{neon / theirs:.2f}" if theirs else ""
+    filters = [layer.kind in _FILTERS for layer in layers]
+    for label, chosen in (("layers with weights", counts[filters]), ("all layers", counts)):
+        no_vfp, neon, theirs = chosen.sum(axis=0).tolist()
+        yield label, "", "", sum(layer.products for layer in layers), no_vfp, neon, theirs, f"{neon / theirs:.2f}"
+
+
+def quantisation(subject: Subject) -> Iterator[Row]:
+    """Over the layers that have weights. With NEON, the float32 side is XNNPACK's."""
+    layers = [layer for layer in subject.contents.layers if layer.kind in _FILTERS]
+    filters = subject.xnnpack[1] > 0
+    floats = sum(layer.products // (layer.shape[0] * layer.shape[1]) + layer.shape[2] for layer in layers)
+    yield subject.name, "float32", "int8", "ratio"
+    yield _pair("instructions, no VFP", subject.count("floats", NO_VFP).sum(), subject.no_vfp[filters].sum())
+    yield _pair("instructions, NEON", subject.xnnpack[1].sum(), subject.neon[filters].sum())
+    yield _pair("bytes of weights, biases and scales", 4 * floats, sum(layer.size for layer in layers))
+    yield _pair("bytes of arena", 4 * subject.contents.arena, subject.contents.arena)
+
+
+def fusion(folder: Path) -> Iterator[Iterator[Row]]:
+    """Unfused, each BatchNorm and each ReLU is an int8 layer of its own."""
+
+    def table(name: str, apart: Subject, fused: Subject) -> Iterator[Row]:
+        yield name, "unfused", "fused", "ratio"
+        yield _pair("instructions, no VFP", apart.no_vfp.sum(), fused.no_vfp.sum())
+        yield _pair("instructions, NEON", apart.neon.sum(), fused.neon.sum())
+        yield _pair("bytes of file", apart.contents.size, fused.contents.size)
+        yield _pair("bytes of working memory", apart.contents.pool, fused.contents.pool)
+
+    for name, file, pixels, divisor in (
+        ("MNIST", _data.MNIST_KERAS, _digits(), 255),
+        ("ResNet-8", _data.RESNET_KERAS, _data.seeded_images(20).view(np.uint8) ^ 128, 1),
+    ):
+        graph, samples = import_keras(fetch(file).read_bytes()), (pixels / divisor).astype(np.float32)
+        apart, fused = (
+            Subject.write(f"{name}-{form}", Quantised(it, calibrate(it, samples)).network(), pixels[0] ^ 128, folder)
+            for form, it in (("unfused", graph), ("fused", fuse(graph)))
+        )
+        yield table(name, apart, fused)
+
+
+def mapping(subject: Subject) -> Iterator[Row]:
+    """Without: the file is read into the heap, and each tensor has a buffer of its own."""
+    copied, mapped, network = subject.count("copied"), subject.count("mapped"), subject.network
+    tensors = {tensor.storage: tensor.size for tensor in (network.input, *(it.output for it in network.layers))}
+    yield subject.name, "without", "with", "ratio"
+    yield _pair("instructions to load, the kernel's included", copied[0], mapped[0])
+    yield _pair("anonymous bytes for the file", copied[1], mapped[1])
+    yield _pair("bytes of activations", sum(tensors.values()), plan_memory(network).arena)
+
+
+def main(chosen: list[str]) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        subjects = functools.cache(lambda: list(int8_models(Path(name))))
+        parts: dict[str, Callable[[], Iterator[Iterator[Row]]]] = {
+            "xnnpack": lambda: map(beside_xnnpack, subjects()),
+            "quantisation": lambda: map(quantisation, subjects()),
+            "fusion": lambda: fusion(Path(name)),
+            "mapping": lambda: map(mapping, subjects()),
+        }
+        if set(chosen) - set(parts):
+            sys.exit(__doc__)
+        print(f"Emulated instructions, not cycles. XNNPACK is Debian's {xnnpack_version()}.\n")
+        for part in chosen or parts:
+            print(f"== {part} ==")
+            for table in parts[part]():
+                show(table)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])
