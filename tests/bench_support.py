@@ -115,12 +115,17 @@ class Bench:
             cwd=self.folder,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
-            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job inherits SIG_IGN
+            preexec_fn=heed_ctrl_c,
         )
 
     @property
     def latest(self):
         return Result(None, "", self.folder / "out")
+
+
+def heed_ctrl_c():
+    """For a child, since tests that run as a background job inherit SIG_IGN."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def eventually(condition, deadline=300):

@@ -18,7 +18,7 @@ from pathlib import Path
 import paramiko
 import pexpect
 
-from bench_support import eventually
+from bench_support import eventually, heed_ctrl_c
 from hilbench._processes import helper
 from hilbench_images._image import build_image, make_disk
 from hilbench_images._recipe import shipped_recipe
@@ -79,7 +79,8 @@ def console(script, *, loss=0.0, chatter=0.0):
     """A terminal device with `script` at its far end. It can lose typed bytes, and mix kernel messages into output."""
     near, device = pty.openpty()
     tty.setraw(device)
-    child = pexpect.spawn(APART[0], [*APART[1:], "sh", "-c", script], env=os.environ | {"TERM": "xterm"})
+    command = [*APART[1:], "sh", "-c", script]
+    child = pexpect.spawn(APART[0], command, env=os.environ | {"TERM": "xterm"}, preexec_fn=heed_ctrl_c)
     far, chance = child.child_fd, random.Random(1)
     waiting = {near: b"", far: b""}
     for fd in waiting:
