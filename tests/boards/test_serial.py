@@ -1,6 +1,11 @@
+import os
+
 import pytest
+from pexpect import TIMEOUT
+from pexpect.fdpexpect import fdspawn
 
 from boards.stand_ins import console
+from hilbench._transports.shell import LOOP
 
 pytestmark = pytest.mark.usefixtures("busybox")
 
@@ -22,6 +27,7 @@ CONSOLES = {
     "a login, and a MOTD that looks like prompts": LOGIN,
     "bracketed paste and OSC, 80 columns": "stty cols 80; PS1='\\e]0;title\\a\\e[1m> \\e[0m' exec bash --norc -i",
     "a program left running": f"trap : INT; cat; {ASH}",
+    "the loop of a killed run, deaf to Ctrl-C": f"trap '' INT; {LOOP}; {ASH}",
 }
 
 
@@ -32,6 +38,18 @@ def test_a_shell_is_reached_from(lab, script):
         lab.on_host(serial={"device": device, "password_file": "secret"})
         assert lab.works()
     assert lab.leftovers() == []
+
+
+def test_a_refused_board_is_left_at_its_prompt(lab):
+    with console(ASH) as device:
+        lab.on_host(serial=device, workdir=str(lab.folder / "absent"))
+        assert "absent does not exist" in lab.refusal()
+        with fdspawn(os.open(device, os.O_RDWR | os.O_NOCTTY)) as line:
+            for _ in range(10):  # a line editor may discard what is typed ahead
+                line.sendline("echo $((6 * 7))-here")
+                if heard := line.expect([TIMEOUT, "42-here"], timeout=1):
+                    break
+    assert heard
 
 
 def test_a_wrong_password_is_named_and_not_shown(lab):

@@ -33,7 +33,12 @@ def connection(transport: Transport, attempt: Attempt, settings: BoardSettings, 
     console, silence = attempt.console, settings.timeouts.link
     with transport.shell(attempt) as shell:
         shell.terms = dataclasses.replace(shell.terms, deadline=silence, lease=2 * silence)
-        arch, folders = start_probe(shell, settings.arch, settings.workdir, sudo=settings.sudo)
+        try:
+            arch, folders = start_probe(shell, settings.arch, settings.workdir, sudo=settings.sudo)
+        except BenchError as error:
+            if not isinstance(error, LinkError):  # or it may be a login or a boot loader that listens by now
+                shell.leave_loop()
+            raise
         console.forget()
         probe = Probe(Link(shell.stream, shell.terms, console.add_line, owner=turn.holder, alarm=console.alarm))
         with contextlib.closing(probe):

@@ -77,6 +77,8 @@ class Login:
         """The gentlest first. A login that is slow, or pauses after a wrong password, outlasts the first two."""
         if silences % 4 == 2 and not echoed and not booting:
             self._end_old_probe()
+        if silences % 4 == 1 and silences > 1 and not booting:  # Ctrl-C was of no use
+            self._shell.leave_loop()
         self._shell.write(b"\n" if silences % 4 or booting else _CTRL_C + b"\n")
 
     def _listen(self, seconds: float) -> bytes:

@@ -73,6 +73,11 @@ class Shell:
         line = f"{len(command)} {command}\n" * 2 if self.terms.through_terminal else f"{command}\n"
         self.write(line.encode())
 
+    def leave_loop(self) -> None:
+        """Works where Ctrl-C does not, on a console with no job control."""
+        if self.terms.through_terminal:
+            self.type("break")
+
     def ask(self, command: str, seconds: float | None = None) -> str:
         """What the command leaves in the variable `r`. An echo cannot pass for the answer, nor can a damaged one."""
         self._number += 1
