@@ -1,6 +1,7 @@
 """The report's page, paginated by WeasyPrint."""
 
 import contextlib
+import gc
 import io
 import logging
 import re
@@ -51,7 +52,11 @@ def render(records: Sequence[Record]) -> bytes:
     for cell in document.etree_element.iter("td"):
         if not _LONG_WORD.search(" ".join(cell.itertext())):
             cell.set("style", "overflow-wrap: break-word")
-    return bytes(document.write_pdf())
+    with contextlib.ExitStack() as later:
+        if gc.isenabled():  # it would spend a tenth of the time on boxes that nearly all live to the end
+            gc.disable()
+            later.callback(gc.enable)
+        return bytes(document.write_pdf())
 
 
 FORMATS = {".pdf": Format("report.pdf", render, on_every_run=False)}
