@@ -35,7 +35,9 @@ def test_the_image_matches_its_manifest_and_is_cached_by_content(tmp_path):
     assert {"init", "bin/busybox", "usr/sbin/dropbear", "lib/modules/virtio_blk.ko"} < set(files)
     assert files["sbin/tool"].content == b"one"
     assert image.manifest["initramfs_sha256"] == file_sha256(image.initramfs)
-    assert any(p["name"] == "linux-image-armmp" and p["version"].startswith("6.") for p in image.manifest["packages"])
+    assert any(
+        p["name"] == "linux-image-armmp-lpae" and p["version"].startswith("6.") for p in image.manifest["packages"]
+    )
 
     assert build_image(recipe, {"tool": program}) == image
     program.write_text("two")

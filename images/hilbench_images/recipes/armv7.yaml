@@ -3,7 +3,8 @@
 release: bookworm
 kernel:
   arch: armhf
-  packages: [linux-image-armmp]
+  # The other flavour writes the domain register on every entry to the kernel, and QEMU answers with a full TLB flush.
+  packages: [linux-image-armmp-lpae]
   # Loaded in this order, each after those that it depends on. ext4 asks for crc32c only when it mounts.
   modules: [virtio_mmio, virtio_console, virtio_blk, virtio_net, crc32c_generic, ext4, loop, dm_mod,
             gpio_mxc, sdhci_esdhc_imx, sunxi_mmc]
