@@ -13,7 +13,7 @@ from hilbench._targets import find_target
 from hilbench_images._debian import unpack
 from hilbench_images._recipe import Packages
 from hilbench_toolchain._cache import cached, content_key
-from hilbench_toolchain._compiler import zig_cc
+from hilbench_toolchain._compiler import COMMON_FLAGS, zig_cc
 from hilbench_toolchain._errors import BenchError
 
 _RELEASE = "bookworm"
@@ -23,7 +23,7 @@ _LIBRARIES = (
     *("libXNNPACK.so.0", "libcpuinfo.so.0", "libpthreadpool.so.0"),
     *("libgcc_s.so.1", "libpthread.so.0", "libm.so.6", "libc.so.6"),
 )
-_FLAGS = ("-target", "arm-linux-gnueabihf.2.36", "-mcpu=cortex_a7", "-O2", "-Wall", "-Wextra", "-Werror")
+_FLAGS = ("-target", "arm-linux-gnueabihf.2.36", "-mcpu=cortex_a7", *COMMON_FLAGS)
 _LARGEST_OUTPUT = 16 << 20
 
 

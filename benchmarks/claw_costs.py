@@ -40,7 +40,7 @@ def kernels(folder: Path) -> Iterator[Row]:
     model = _clinc150(folder)
     sources = [_HERE / "claw/kernels.c", _HERE / "counting.h", *(it for it in claw_sources() if it.name != "main.c")]
     ours = Program(compile_static("kernels", sources, "armv7", FLAGS))
-    theirs = build_with_xnnpack("xnnpack", sources, ["-DXNNPACK", "-D_GNU_SOURCE", "-fomit-frame-pointer", *FLAGS])
+    theirs = build_with_xnnpack("xnnpack", sources, ["-DXNNPACK", *FLAGS])
     neon, no_vfp, xnnpack = (
         np.loadtxt(run_on(target, program, [model.name, str(_TOKENS)], [model]).splitlines(), np.int64).tolist()
         for target, program in ((NEON, ours), (NO_VFP, ours), (NEON, theirs))

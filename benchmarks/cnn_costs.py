@@ -83,7 +83,7 @@ class Subject:
     @functools.cached_property
     def xnnpack(self) -> NDArray[np.int64]:
         """A row of int8 counts and a row of float32 counts."""
-        program = build_with_xnnpack("xnnpack", _sources("xnnpack.c"), ["-D_GNU_SOURCE", *FLAGS])
+        program = build_with_xnnpack("xnnpack", _sources("xnnpack.c"), FLAGS)
         return _numbers(run_on(NEON, program, [self.model.name, self.input.name], [self.model, self.input])).T
 
 

@@ -22,7 +22,7 @@ _TARGET_FLAGS: dict[Arch, tuple[str, ...]] = {
 # NEON with the soft-float target crashes the compiler, but a hard-float object links in.
 _NEON_FLAGS = ("-target", "arm-linux-musleabihf", "-mcpu=cortex_a7")
 # zig builds a libc for each choice of frame pointer, so all programs make the same choice.
-_COMMON_FLAGS = ("-std=c11", "-O2", "-fomit-frame-pointer", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE")
+COMMON_FLAGS = ("-std=c11", "-O2", "-fomit-frame-pointer", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE")
 _FLOAT_ABI_AT, _SOFT_FLOAT, _HARD_FLOAT = 37, 2, 4  # the second byte of e_flags
 _DEADLINE = 900
 
@@ -33,7 +33,7 @@ def compile_static(name: str, sources: Sequence[Path], arch: Arch, flags: Sequen
     A file named *_neon.c may use NEON on ARMv7. Its functions must take and return integers and pointers only, and
     be called only after a check of AT_HWCAP.
     """
-    options = [*_TARGET_FLAGS[arch], *_COMMON_FLAGS, "-static", "-s", *flags]
+    options = [*_TARGET_FLAGS[arch], *COMMON_FLAGS, "-static", "-s", *flags]
     key = content_key(name, version("ziglang"), *options, *_NEON_FLAGS, *(source.name for source in sources), *sources)
 
     def build(folder: Path) -> None:
@@ -41,7 +41,7 @@ def compile_static(name: str, sources: Sequence[Path], arch: Arch, flags: Sequen
         for index, source in enumerate(inputs):
             if arch == "armv7" and source.endswith("_neon.c"):
                 inputs[index] = str(folder / f"{index}.o")
-                zig_cc([*_NEON_FLAGS, *_COMMON_FLAGS, *flags, "-c", source, "-o", inputs[index]])
+                zig_cc([*_NEON_FLAGS, *COMMON_FLAGS, *flags, "-c", source, "-o", inputs[index]])
         zig_cc([*options, *inputs, "-o", str(folder / name)])
         if arch == "armv7":
             _mark_soft_float(folder / name)
@@ -67,7 +67,7 @@ def compile_with_includes(name: str, sources: Sequence[Path], arch: Arch) -> Pat
         raise UsageError("only headers were given; add the .c files")
     # Absolute, so that a file whose name starts with a dash is not taken for an option.
     sources = [source.absolute() for source in sources]
-    options = [*_TARGET_FLAGS[arch], *_COMMON_FLAGS, "-c", "-E", "-P"]  # without -c, zig builds a libc to link
+    options = [*_TARGET_FLAGS[arch], *COMMON_FLAGS, "-c", "-E", "-P"]  # without -c, zig builds a libc to link
     expanded = [zig_cc([*options, str(source)]) for source in sources if source.suffix == ".c"]
     return compile_static(name, sources, arch, [f"-DHILBENCH_INCLUDES_{content_key(*expanded)}"])
 
