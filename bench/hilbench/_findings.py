@@ -1,19 +1,24 @@
 """What a scenario finds, and the metrics that turn its raw samples into measurements."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import KW_ONLY, dataclass, field
-from typing import Any
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, Literal, NamedTuple
 
+from hilbench._crash import Crash
+from hilbench._details import Details, Interruption
 from hilbench._probe.trace import Trace
 from hilbench._record import Better, Outcome, Unit
 
 _EXCERPT_SIZE = 2000
 _EXCERPT_LINES = 12
 _KERNEL_LINES = 40
+_MOST_CRASHES = 100
 
 
 @dataclass(frozen=True)
 class Metric:
+    """How one measurement is computed from raw samples."""
+
     unit: Unit
     samples: str  # the series that it is computed from
     statistic: Callable[..., Any]  # a number, or None if the samples are too few
@@ -23,6 +28,17 @@ class Metric:
     also: tuple[str, ...] = ()  # further series for those two
     is_projected: bool = False  # it then has a verdict only if its whole interval lies on one side of the limit
     needs_requests: bool = False
+    percentile: int | None = None
+    is_timed: bool = False  # its samples are times, which the bench's own overhead is part of
+    warmup: str | None = None  # the series of the samples that were taken first and left out
+
+
+class Objection(NamedTuple):
+    """A reason why a scenario does not pass."""
+
+    verdict: Literal["fail", "error", "skipped"]
+    reason: str
+    measurement: str | None = None  # the one that it is about
 
 
 def stolen_from(series: str) -> str:
@@ -36,9 +52,8 @@ class Findings:
 
     samples: dict[str, list[float]] = field(default_factory=dict)
     sources: dict[str, str] = field(default_factory=dict)  # where each series came from
-    details: dict[str, Any] = field(default_factory=dict)
+    details: Details = field(default_factory=Details)
     outcome: Outcome | None = None
-    failure: str | None = None  # why the subject fails whatever its figures
     checkpoint: Callable[[], object] = lambda: None  # puts all of the above in the record, for now
 
     def add(self, series: str, value: float) -> None:
@@ -48,25 +63,35 @@ class Findings:
         self.samples[series], self.sources[series] = list(values), source
 
     def note(self, text: str) -> None:
-        if text not in self.details.setdefault("notes", []):
-            self.details["notes"].append(text)
+        if text not in self.details.notes:
+            self.details.notes.append(text)
 
     def lack(self, series: str, why: str) -> None:
         """It cannot be had here. A limit on it then skips the scenario, where it would otherwise be an error."""
-        self.details.setdefault("lacking", {})[series] = why
+        self.details.lacking[series] = why
 
     def fail(self, why: str, trace: Trace) -> None:
-        self.failure = why
+        self.details.failure = why
         self.cite(trace)
+
+    def interrupt(self, verdict: Literal["error", "skipped"], reason: str) -> "Findings":
+        """These findings, of a scenario that got no further."""
+        details = self.details.model_copy(update={"interruption": Interruption(verdict=verdict, reason=reason)})
+        return replace(self, details=details)
+
+    def add_crashes(self, crashes: Iterable[Crash]) -> None:
+        details = self.details
+        for crash in crashes:
+            if not details.crash:
+                details.crash = crash
+            elif crash not in (details.crash, *details.more_crashes) and len(details.more_crashes) < _MOST_CRASHES:
+                details.more_crashes.append(crash)
 
     def cite(self, trace: Trace) -> None:
         """Keeps what a reader needs to see why a run ended as it did."""
         ends = {
             name: output.content[-_EXCERPT_SIZE:].decode(errors="replace") for name, output in trace.outputs.items()
         }
-        evidence = {
-            "excerpt": {name: "\n".join(end.splitlines()[-_EXCERPT_LINES:]) for name, end in ends.items()},
-            "kernel": trace.kernel[-_KERNEL_LINES:],
-            "crash": trace.crash and trace.crash._asdict(),
-        }
-        self.details |= {key: value for key, value in evidence.items() if value}
+        self.details.excerpt = {name: "\n".join(end.splitlines()[-_EXCERPT_LINES:]) for name, end in ends.items()}
+        self.details.kernel = trace.kernel[-_KERNEL_LINES:]
+        self.add_crashes(filter(None, [trace.crash]))

@@ -14,7 +14,7 @@ import pytest
 from hilbench._deployment import Deployment
 from hilbench._execution import Execution, run_deployed
 from hilbench._findings import Findings, Metric
-from hilbench._judge import describe_breach, measure
+from hilbench._judge import judge, python_criteria
 from hilbench._payload import Payload
 from hilbench._probe.client import Probe
 from hilbench._probe.trace import Trace
@@ -95,8 +95,8 @@ class TargetFixture:
                 raise UsageError("nothing is deployed; call hil_target.deploy(binary) first")
             arguments = [str(word) for word in args]
             result, self._last = run_deployed(self._connect(), target, self._payload, arguments, timeout, env, stdin)
-        details["runs"] = details.get("runs", 0) + 1
-        log_outputs(self._last, f"run {details['runs']}", self._qualification.logs(self._scenario))
+        details.runs += 1
+        log_outputs(self._last, f"run {details.runs}", self._qualification.logs(self._scenario))
         return result
 
     def exec(self, binary: StrPath, *args: str, timeout: float = 30) -> Execution:
@@ -145,26 +145,19 @@ class TargetFixture:
 
     def _conclude(self, ending: Ending) -> ScenarioResult:
         """The plugin records what this returns, and fails a passing test whose result is a failure or an error."""
-        samples = self._findings.samples
-        taken = {name: measure(metric, samples[name], limit) for name, (metric, limit) in self._metrics.items()}
-        verdict, reason = ending.verdict, ending.reason
-        breaches = [describe_breach(name, each) for name, each in taken.items() if each.verdict == "fail"]
-        if self._trouble:
-            verdict, reason = "error", self._trouble
-        elif breaches and verdict in ("pass", "skipped"):
-            verdict, reason = "fail", "; ".join(breaches)
-        if verdict == "fail" and self._last:
-            self._findings.cite(self._last)
-        return ScenarioResult(
-            name=self._scenario,
-            kind="python",
-            verdict=verdict,
-            reason=reason,
-            measurements=taken,
-            samples=samples,
-            details=self._findings.details,
-            duration=ending.duration,
-        )
+        findings = self._findings
+        if self._trouble or ending.verdict == "error":
+            findings = findings.interrupt("error", self._trouble or ending.reason)
+        elif ending.verdict == "fail":
+            findings.details.failure = ending.reason or "the test failed"
+        elif ending.verdict == "skipped":
+            findings.details.unproven.append(ending.reason or "the test was skipped")
+        metrics = {name: metric for name, (metric, _) in self._metrics.items()}
+        limits = {name: limit for name, (_, limit) in self._metrics.items() if limit is not None}
+        criteria = python_criteria(self._scenario, metrics, limits)
+        if self._last and judge(criteria, findings).verdict == "fail":
+            findings.cite(self._last)
+        return judge(criteria, findings).model_copy(update={"duration": ending.duration})
 
     def _close(self) -> None:
         """Called when the test is torn down, whether or not it was concluded."""

@@ -1,117 +1,183 @@
-"""From samples and limits to verdicts. Pure: nothing here reads a file, a clock or a target."""
+"""The one place that sets a verdict. It is pure, so that `hilbench verify` can repeat it from a record alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
-from hilbench._findings import Findings, Metric, stolen_from
-from hilbench._kinds.base import Scenario
-from hilbench._record import Measurement, Record, ScenarioResult, ScenarioVerdict, Verdict
+from hilbench._findings import Findings, Metric, Objection, stolen_from
+from hilbench._record import PYTHON_KIND, RULES, Measurement, Outcome, Record, ScenarioResult, ScenarioVerdict, Verdict
 from hilbench_toolchain._units import format_apart, format_quantity
 
 _GRAVEST_FIRST: tuple[ScenarioVerdict, ...] = ("fail", "error", "skipped")
 _LEAST_TIME = 1e-9
 
-Objection = tuple[ScenarioVerdict, str]
+
+@dataclass(frozen=True)
+class Criteria:
+    """What a scenario is judged by."""
+
+    name: str
+    kind: str
+    metrics: Mapping[str, Metric]
+    limits: Mapping[str, float]
+    expect: list[Outcome] | None = None
+    objections: Callable[[Findings], Iterable[Objection]] = lambda _: ()  # the kind's own; they must be pure too
+
+
+def python_criteria(name: str, metrics: Mapping[str, Metric], limits: Mapping[str, float]) -> Criteria:
+    """A Python test's assertions are its expectation, provided that it did something for them to be about."""
+
+    def objections(findings: Findings) -> Iterator[Objection]:
+        if not (findings.details.runs or limits or findings.details.unproven):
+            yield Objection("skipped", "the test ran nothing on the target; call hil_target.run or hil_target.exec")
+
+    return Criteria(name, PYTHON_KIND, metrics, limits, objections=objections)
 
 
 def _is_within(value: float, limit: float, metric: Metric) -> bool:
     return value >= limit if metric.better == "higher" else value <= limit
 
 
-def measure(
-    metric: Metric, samples: Sequence[float], limit: float | None, source: str = "", *also: Sequence[float]
-) -> Measurement:
-    value = metric.statistic(samples, *also) if samples else None
-    taken = Measurement(value=value, unit=metric.unit, limit=limit, better=metric.better, source=source)
-    if value is None:
+def _measure(metric: Metric, limit: float | None, findings: Findings) -> Measurement:
+    samples, *also = (findings.samples.get(series, []) for series in (metric.samples, *metric.also))
+    taken = Measurement(
+        value=metric.statistic(samples, *also) if samples else None,
+        unit=metric.unit,
+        limit=limit,
+        better=metric.better,
+        source=findings.sources.get(metric.samples, ""),
+        sample_count=len(samples),
+        percentile=metric.percentile,
+    )
+    if taken.value is None:
         return taken
     taken.interval = metric.interval(samples, *also) if metric.interval else None
-    if limit is not None:
-        ends = taken.interval if metric.is_projected and taken.interval else [value]
-        within = [_is_within(end, limit, metric) for end in ends]
-        taken.verdict = "pass" if all(within) else None if any(within) else "fail"
+    if limit is None:
+        return taken
+    ends = taken.interval if metric.is_projected and taken.interval else [taken.value]
+    within = [_is_within(end, limit, metric) for end in ends]
+    if all(within):
+        taken.verdict = "pass"
+    elif not any(within):
+        taken.verdict = "fail"
+    slowest_warmup = max(findings.samples.get(metric.warmup or "", []), default=None)
+    if slowest_warmup is not None and not _is_within(slowest_warmup, limit, metric):
+        taken.warmup = slowest_warmup
     return taken
 
 
-def describe_breach(name: str, taken: Measurement) -> str:
-    assert taken.value is not None
-    assert taken.limit is not None
-    value, limit = format_apart(taken.value, taken.limit, taken.unit)
-    return f"{name} is {value}, {'under' if taken.better == 'higher' else 'over'} the limit of {limit}"
+def _describe_breach(name: str, value: float, limit: float, metric: Metric) -> str:
+    figure, bound = format_apart(value, limit, metric.unit)
+    return f"{name} is {figure}, {'under' if metric.better == 'higher' else 'over'} the limit of {bound}"
 
 
-def _weigh(name: str, metric: Metric, limit: float | None, findings: Findings) -> tuple[Measurement, Objection | None]:
-    samples, *also = (findings.samples.get(series, []) for series in (metric.samples, *metric.also))
-    taken = measure(metric, samples, limit, findings.sources.get(metric.samples, ""), *also)
-    if limit is None or taken.verdict == "pass":
-        return taken, None
+def _objection_to_the_limit(name: str, metric: Metric, limit: float, findings: Findings) -> Objection | None:
+    """Rules 2: a limit that even an empty program breaks here says nothing of the subject."""
+    overhead = findings.details.overhead
+    if not (metric.is_timed and overhead) or _is_within(best := metric.statistic([overhead.seconds]), limit, metric):
+        return None
+    breach = _describe_breach(name, best, limit, metric)
+    return Objection("error", f"for the bench's own empty program {breach}; raise it, or use a faster target", name)
+
+
+def _objection_to_the_figure(name: str, metric: Metric, taken: Measurement, findings: Findings) -> Objection | None:
+    if taken.limit is None or taken.verdict == "pass":
+        return None
     if taken.value is None:
-        if why := findings.details.get("lacking", {}).get(metric.samples):
-            return taken, ("skipped", f"{name} cannot be measured: {why}")
-        return taken, ("error", f"{name} could not be measured")
+        if why := findings.details.lacking.get(metric.samples):
+            return Objection("skipped", f"{name} cannot be measured: {why}", name)
+        return Objection("error", f"{name} could not be measured", name)
     if taken.verdict is None:
         span = " to ".join(format_quantity(end, taken.unit) for end in taken.interval or ())
-        return taken, ("skipped", f"{name} is from {span}, either side of the limit; a longer run would tell")
+        return Objection("skipped", f"{name} is from {span}, either side of the limit; a longer run would tell", name)
+    breach = _describe_breach(name, taken.value, taken.limit, metric)
     if stolen := findings.samples.get(stolen_from(metric.samples)):
+        samples = findings.samples[metric.samples]
         own = metric.statistic([max(took - lost, _LEAST_TIME) for took, lost in zip(samples, stolen, strict=True)])
-        if own is not None and _is_within(own, limit, metric):
-            breach, taken.verdict = describe_breach(name, taken), None
-            causes = " and ".join(findings.details.get("disturbances", ["time was lost to other work"]))
-            return taken, ("error", f"{breach}, but {causes}, which may account for it; run it again undisturbed")
-    return taken, ("fail", describe_breach(name, taken))
+        if own is not None and _is_within(own, taken.limit, metric):
+            causes = " and ".join(findings.details.disturbances or ["time was lost to other work"])
+            reason = f"{breach}, but {causes}, which may account for it; run it again undisturbed"
+            return Objection("error", reason, name)
+    return Objection("fail", breach, name)
 
 
 def _either(words: Sequence[str]) -> str:
     return " or ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
 
 
-def _objections_to_the_run(scenario: Scenario, findings: Findings) -> Iterator[Objection]:
-    expect = scenario.expected_outcomes()
-    if findings.failure:
-        yield "fail", findings.failure
-    if expect and not findings.outcome:
-        yield "error", "the outcome could not be told"
-    elif expect and findings.outcome not in expect:
-        yield "fail", f"the outcome is {findings.outcome}, not {_either(expect)}: {findings.details['diagnosis']}"
+def _objections_to_the_outcome(expect: Sequence[Outcome], findings: Findings, rules: int) -> Iterator[Objection]:
+    outcome, exposure = findings.outcome, findings.details.exposure
+    if not outcome:
+        yield Objection("error", "the outcome could not be told")
+    elif outcome == "survives" and rules >= 2 and not exposure:
+        yield Objection("error", "the record holds no evidence that the fault was met")
+    elif outcome == "survives" and exposure and not exposure.met:
+        yield Objection("skipped", f"the fault was not exercised: {exposure.how}")
+    elif outcome == "survives" and exposure and not exposure.compared:
+        yield Objection("skipped", f"there was no result to compare with the control's; {NOTHING_COMPARED}")
+    elif outcome not in expect:
+        yield Objection("fail", f"the outcome is {outcome}, not {_either(expect)}: {findings.details.diagnosis}")
 
 
-def judge(scenario: Scenario, findings: Findings) -> ScenarioResult:
-    measurements, objections = {}, list(_objections_to_the_run(scenario, findings))
-    for name, metric in scenario.metrics.items():
-        taken, objection = _weigh(name, metric, scenario.limits.get(name), findings)
-        if taken.limit is not None or taken.value is not None:
-            measurements[name] = taken
-        if objection:
-            objections.append(objection)
-    verdict: ScenarioVerdict = next((each for each in _GRAVEST_FIRST if each in dict(objections)), "pass")
-    limited = {scenario.metrics[name].samples for name in scenario.limits if name in scenario.metrics}
-    lacking = {series: why for series, why in findings.details.get("lacking", {}).items() if series in limited}
-    details = findings.details | {"lacking": lacking, "failure": findings.failure}
+NOTHING_COMPARED = "add `requests`, have the subject print its result, or correct `answer`"
+
+
+def _objections(
+    criteria: Criteria, findings: Findings, measurements: Mapping[str, Measurement], rules: int
+) -> Iterator[Objection]:
+    details = findings.details
+    if details.failure:
+        yield Objection("fail", details.failure)
+    if criteria.expect:
+        yield from _objections_to_the_outcome(criteria.expect, findings, rules)
+    for name, taken in measurements.items():
+        metric, objection = criteria.metrics[name], None
+        if taken.limit is not None and rules >= 2:
+            objection = _objection_to_the_limit(name, metric, taken.limit, findings)
+        if objection := objection or _objection_to_the_figure(name, metric, taken, findings):
+            yield objection
+    for reason in details.unproven:
+        yield Objection("skipped", reason)
+    if rules >= 2:
+        yield from criteria.objections(findings)
+
+
+def judge(criteria: Criteria, findings: Findings, rules: int = RULES) -> ScenarioResult:
+    """`rules` are those of a record that is being judged again. docs/reports.md says how they differ."""
+    details = findings.details
+    measured = {name: _measure(each, criteria.limits.get(name), findings) for name, each in criteria.metrics.items()}
+    measurements = {name: each for name, each in measured.items() if each.limit is not None or each.value is not None}
+    objections = list(_objections(criteria, findings, measurements, rules))
+    for objection in objections:
+        if objection.measurement in measurements:
+            measurements[objection.measurement].verdict = "fail" if objection.verdict == "fail" else None
+
+    # A limit broken by the samples of a scenario that was cut short proves nothing. A breakdown does.
+    if details.interruption and not details.failure:
+        objections = [Objection(details.interruption.verdict, details.interruption.reason)]
+    verdicts = {objection.verdict for objection in objections}
+    verdict = next((each for each in _GRAVEST_FIRST if each in verdicts), "pass")
+    for taken in measurements.values() if rules >= 2 else ():
+        if details.interruption or (taken.verdict == "pass" and details.failure):
+            taken.verdict = None
+
+    limited = {criteria.metrics[name].samples for name in criteria.limits if name in criteria.metrics}
+    lacking = {series: why for series, why in details.lacking.items() if series in limited}
     return ScenarioResult(
-        name=scenario.name,
-        kind=scenario.kind,
+        name=criteria.name,
+        kind=criteria.kind,
         verdict=verdict,
-        reason="; ".join(why for gravity, why in objections if gravity == verdict),
+        reason="; ".join(objection.reason for objection in objections if objection.verdict == verdict),
         outcome=findings.outcome,
-        expect=scenario.expected_outcomes(),
+        expect=criteria.expect,
         measurements=measurements,
         samples=findings.samples,
-        details={key: value for key, value in details.items() if value or key not in ("lacking", "failure")},
-        # Commands and variables stay out of the record, since they may hold passwords.
-        settings=scenario.model_dump(
-            mode="json", exclude={"name", "kind", "limits", "args", "env", "setup", "teardown", "request_format"}
-        ),
+        details=details.model_copy(update={"lacking": lacking}),
     )
 
 
-def planned(scenario: Scenario, verdict: ScenarioVerdict, reason: str) -> ScenarioResult:
-    """The scenario with its requirements and nothing measured."""
-    return judge(scenario, Findings()).model_copy(update={"verdict": verdict, "reason": reason})
-
-
 def _has_requirement(result: ScenarioResult) -> bool:
-    """A Python test's assertions are its expectation, provided that it ran something on the target."""
     has_limit = any(taken.limit is not None for taken in result.measurements.values())
-    return has_limit or bool(result.expect) or (result.kind == "python" and bool(result.details.get("runs")))
+    return has_limit or bool(result.expect) or (result.kind == PYTHON_KIND and bool(result.details.runs))
 
 
 def run_verdict(record: Record) -> tuple[Verdict, str]:

@@ -3,6 +3,7 @@
 from pathlib import Path
 from statistics import median
 
+from hilbench._details import Overhead
 from hilbench._findings import Findings
 from hilbench._payload import Payload
 from hilbench._probe.trace import Trace
@@ -37,7 +38,7 @@ def _run_empty(stage: Stage, runs: int, requests: int) -> list[Trace]:
 
 def _state(findings: Findings, doing: str, seconds: float, instructions: float | None) -> None:
     count = f" and {instructions:,.0f} instructions" if instructions else ""
-    findings.details["overhead"] = {"seconds": round(seconds, 9), "instructions": instructions}
+    findings.details.overhead = Overhead(seconds=round(seconds, 9), instructions=instructions)
     findings.note(
         f"An empty program {doing} in {format_quantity(seconds, 's', 3)}{count} here. That is not subtracted."
     )

@@ -13,9 +13,10 @@ from pathlib import Path
 import filelock
 
 from hilbench._baseline import Baseline
-from hilbench._judge import planned
+from hilbench._findings import Findings
+from hilbench._judge import judge, python_criteria
 from hilbench._payload import describe_file
-from hilbench._record import Record, ReportInfo, ScenarioResult, SubjectInfo
+from hilbench._record import RULES, Record, ReportInfo, ScenarioResult, SubjectInfo
 from hilbench._results import ResultFolder, file_name
 from hilbench._run_options import RunOptions
 from hilbench._runner import Runner, prepare
@@ -28,7 +29,6 @@ from hilbench_toolchain._cache import cache_root, content_key
 from hilbench_toolchain._errors import HilbenchError, UsageError
 
 _log = logging.getLogger("hilbench")
-_NOT_RUN = "it was not run"
 
 
 def _now() -> str:
@@ -64,14 +64,16 @@ class Qualification:
         self._plan, self.target = plan, target
         offered = plan.suite.scenarios if plan.suite else []
         self.scenarios = {scenario.name: scenario for scenario in offered if scenario.name in plan.selected}
-        results = [planned(scenario, "skipped", _NOT_RUN) for scenario in self.scenarios.values()]
-        results += [ScenarioResult(name=name, kind="python", verdict="skipped", reason=_NOT_RUN) for name in plan.tests]
+        not_run = Findings().interrupt("skipped", "it was not run")
+        results = [scenario.result(not_run) for scenario in self.scenarios.values()]
+        results += [judge(python_criteria(name, {}, {}), not_run) for name in plan.tests]
         self._positions = {result.name: position for position, result in enumerate(results)}
         source = plan.suite.path if plan.suite else next(iter(plan.tests.values()))
         options = plan.options
         self._baseline = options.baseline and Baseline(options.baseline, target.name, options.threshold)
         self.folder = ResultFolder(folder, options.sign_key)
         self.record = Record(
+            rules=RULES,
             started=_now(),
             bench_version=version("hilbench"),
             suite=describe_file(source, str(source)),
@@ -137,6 +139,8 @@ class Qualification:
     def add(self, result: ScenarioResult) -> None:
         """Takes the place of the planned scenario of that name, or of an earlier result for it."""
         result.logs = str(self.logs(result.name).relative_to(self.folder.path))
+        if self._plan.suite and self._plan.suite.report.show_arguments and result.name in self.scenarios:
+            result.arguments = self.scenarios[result.name].args
         self.record.scenarios[self._positions[result.name]] = result
         self.folder.write(self.record, changed=self._positions[result.name])
 

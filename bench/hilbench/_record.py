@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from hilbench._details import Details
 from hilbench._target_info import TargetInfo
 from hilbench_toolchain._units import Unit as Unit
 
@@ -11,6 +12,10 @@ Better = Literal["lower", "higher"]
 Verdict = Literal["pass", "fail", "error", "incomplete"]
 ScenarioVerdict = Literal["pass", "fail", "error", "skipped"]
 Outcome = Literal["crashes", "killed", "hangs", "corrupts", "refuses", "stops", "survives"]
+
+# The edition of the rules by which verdicts follow from findings. Raise it when one changes, and keep the old ones.
+RULES = 2
+PYTHON_KIND = "python"
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
 
@@ -23,19 +28,33 @@ class Measurement(BaseModel):
     verdict: Literal["pass", "fail"] | None = None
     source: str = ""
     interval: tuple[float, float] | None = None  # 95%
+    sample_count: int | None = None
+    percentile: int | None = None  # which one it is, if it is one
+    warmup: float | None = None  # the worst warm-up sample, if that would have broken the limit
+
+
+class Launch(BaseModel):
+    """Hashes of how the subject was started. The values themselves may hold passwords."""
+
+    arguments: str
+    environment: str
+    setup: str
 
 
 class ScenarioResult(BaseModel):
     name: str
     kind: str
+    description: str = ""
     verdict: ScenarioVerdict
     reason: str = ""
     outcome: Outcome | None = None
     expect: list[Outcome] | None = None
     measurements: dict[str, Measurement] = {}
     samples: dict[str, list[int | float]] = {}
-    details: dict[str, Any] = {}
+    details: Details = Details()
     settings: dict[str, Any] = {}
+    launch: Launch | None = None
+    arguments: list[str] | None = None  # only if the suite chose to show them
     logs: str | None = None  # a folder, relative to the record
     duration: float | None = None
 
@@ -91,6 +110,7 @@ class Comparison(BaseModel):
 
 class Record(BaseModel):
     format: Literal[1] = 1
+    rules: int = Field(default=1, ge=1)  # the edition that judged it; the first did not name itself
     verdict: Verdict = "incomplete"
     reason: str = ""
     error: str | None = None  # what stopped the run as a whole

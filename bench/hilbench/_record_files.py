@@ -5,7 +5,7 @@ from pathlib import Path
 import pydantic
 import pydantic_core
 
-from hilbench._record import Record
+from hilbench._record import RULES, Record
 from hilbench_toolchain._errors import UsageError
 
 RECORD = "record.json"
@@ -42,6 +42,8 @@ def read_record(path: Path) -> Record:
         raise DamagedRecord(path, "it has no format number")
     if version > (newest := Record.model_fields["format"].default):
         raise UsageError(f"{path}: has format {version}, newer than the {newest} that this hilbench reads; upgrade it")
+    if type(rules := data.get("rules")) is int and rules > RULES:
+        raise UsageError(f"{path}: was judged by rules {rules}, newer than this hilbench's {RULES}; upgrade it")
     try:
         return Record.model_validate(data)
     except pydantic.ValidationError as invalid:

@@ -1,18 +1,18 @@
 """Judges a record again from its raw samples, by the rules that judged it first, and says where it differs."""
 
+import contextlib
 import math
-import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from hilbench._findings import Findings, Metric
-from hilbench._judge import judge, measure, run_verdict
+from hilbench._judge import Criteria, judge, python_criteria, run_verdict
 from hilbench._kinds import kinds
-from hilbench._record import Measurement, Record, ScenarioResult
+from hilbench._record import PYTHON_KIND, Measurement, Record, ScenarioResult
 from hilbench._record_files import DamagedRecord, read_record
 
-PYTHON_KIND = "python"
+_UNJUDGEABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 
 
 def read_record_to_show(path: Path) -> Record:
@@ -21,7 +21,21 @@ def read_record_to_show(path: Path) -> Record:
     verdict, _ = run_verdict(record)
     if record.verdict == "pass" != verdict:
         raise DamagedRecord(path, f"its verdict is pass, but its scenarios give {verdict}")
+    if record.rules == 1:
+        _count_samples(record)
     return record
+
+
+def _count_samples(record: Record) -> None:
+    """Under rules 1 a measurement did not say what lay behind it, but the samples are there to tell."""
+    for result in record.scenarios:
+        if result.kind in unknown_kinds(record):
+            continue
+        with contextlib.suppress(*_UNJUDGEABLE):  # `verify` is what reports that
+            for name, again in _judged_again(result, record.rules).measurements.items():
+                if taken := result.measurements.get(name):
+                    taken.sample_count, taken.percentile = again.sample_count, again.percentile
+                    taken.warmup = again.warmup
 
 
 def unknown_kinds(record: Record) -> set[str]:
@@ -31,26 +45,32 @@ def unknown_kinds(record: Record) -> set[str]:
 def disagreements(record: Record) -> Iterator[str]:
     for result in record.scenarios:
         try:
-            yield from (f"{result.name}: {problem}" for problem in _of_scenario(result))
-        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError) as error:
+            yield from (f"{result.name}: {problem}" for problem in _of_scenario(result, record.rules))
+        except _UNJUDGEABLE as error:
             yield f"{result.name}: cannot be judged from what is recorded ({error!r})"
     verdict, _ = run_verdict(record)
     if verdict != record.verdict:
         yield f"the run's verdict is recorded as {record.verdict}, but its scenarios give {verdict}"
 
 
-def _of_scenario(result: ScenarioResult) -> Iterator[str]:
-    again = _by_its_kind(result) if result.kind in kinds() else _by_its_measurements(result)
+def _of_scenario(result: ScenarioResult, rules: int) -> Iterator[str]:
+    again = _judged_again(result, rules)
+    is_known = result.kind in (*kinds(), PYTHON_KIND)
     for name, taken in result.measurements.items():
         redone = again.measurements.get(name)
         if redone is None or not _is_same(taken.value, redone.value):
             yield f"{name} is recorded as {taken.value}, but the samples give {redone and redone.value}"
         elif (taken.verdict, taken.unit, taken.better) != (redone.verdict, redone.unit, redone.better):
             yield f"{name} is recorded as {_summary(taken)}, but the samples give {_summary(redone)}"
+        elif not is_known:
+            continue
         elif taken.interval and not all(map(_is_same, taken.interval, redone.interval or (None, None))):
             yield f"{name}'s interval is recorded as {taken.interval}, but the samples give {redone.interval}"
-    # A skip or a board's error leaves no sample behind, so such a verdict can only be asked for its reason.
-    if result.verdict != again.verdict and (result.verdict == "pass" or not result.reason):
+        elif rules >= 2 and (taken.sample_count, taken.warmup) != (redone.sample_count, redone.warmup):
+            yield f"{name}'s number of samples or its warm-up is not what the samples give"
+    # Under rules 1 a skip or a board's error left only its reason behind, so only a pass can be checked.
+    is_repeatable = rules >= 2 or result.verdict == "pass" or not result.reason
+    if is_repeatable and result.verdict != again.verdict:
         yield f"the verdict is recorded as {result.verdict}, but the samples give {again.verdict}"
 
 
@@ -62,26 +82,22 @@ def _summary(taken: Measurement) -> str:
     return f"{taken.verdict or 'no verdict'} ({taken.unit}, {taken.better} is better)"
 
 
-def _by_its_kind(result: ScenarioResult) -> ScenarioResult:
+def _judged_again(result: ScenarioResult, rules: int) -> ScenarioResult:
     limits = {name: taken.limit for name, taken in result.measurements.items() if taken.limit is not None}
-    fields: dict[str, Any] = result.settings | {"name": result.name, "kind": result.kind, "limits": limits}
-    scenario = kinds()[result.kind].model_construct(**fields)
-    with warnings.catch_warnings(action="ignore"):  # the settings are JSON by now, so a path is only text
-        findings = Findings(result.samples, {}, result.details, result.outcome, result.details.get("failure"))
-        again = judge(scenario, findings)
-    if again.expect != result.expect:
-        raise ValueError("the expected outcomes are not those of its settings")
-    return again
+    findings = Findings(result.samples, {}, result.details, result.outcome)
+    if result.kind in kinds():
+        fields: dict[str, Any] = result.settings | {"name": result.name, "kind": result.kind, "limits": limits}
+        criteria = kinds()[result.kind].model_construct(**fields).criteria()
+        if criteria.expect != result.expect:
+            raise ValueError("the expected outcomes are not those of its settings")
+        return judge(criteria, findings, rules)
 
-
-def _by_its_measurements(result: ScenarioResult) -> ScenarioResult:
-    """A Python test's figure is its worst sample. That of a kind which is not installed can only be taken as it is."""
-    measurements = {}
-    for name, taken in result.measurements.items():
-        as_recorded = [] if taken.value is None else [taken.value]
-        samples = result.samples.get(name, []) if result.kind == PYTHON_KIND else as_recorded
-        worst = min if taken.better == "higher" else max
-        measurements[name] = measure(Metric(taken.unit, name, worst, taken.better), samples, taken.limit)
-    is_met = all(taken.limit is None or taken.verdict == "pass" for taken in measurements.values())
-    is_met &= not result.expect or result.outcome in result.expect
-    return result.model_copy(update={"measurements": measurements, "verdict": "pass" if is_met else "fail"})
+    # A Python test's figure is its worst sample. That of a kind which is not installed can only be taken as it is.
+    metrics = {
+        name: Metric(taken.unit, name, min if taken.better == "higher" else max, taken.better)
+        for name, taken in result.measurements.items()
+    }
+    if result.kind == PYTHON_KIND:
+        return judge(python_criteria(result.name, metrics, limits), findings, rules)
+    findings.samples = {name: [each.value] for name, each in result.measurements.items() if each.value is not None}
+    return judge(Criteria(result.name, result.kind, metrics, limits, result.expect), findings, rules)

@@ -11,10 +11,9 @@ from pathlib import Path
 
 from hilbench._deployment import Deployment
 from hilbench._findings import Findings
-from hilbench._judge import judge
 from hilbench._kinds.base import Scenario
 from hilbench._payload import Payload, describe_file
-from hilbench._record import FileInfo, ScenarioResult, ScenarioVerdict
+from hilbench._record import FileInfo, ScenarioResult
 from hilbench._stage import Skipped, Stage
 from hilbench._suite.suite import Suite
 from hilbench._target_info import TargetInfo
@@ -40,28 +39,23 @@ class Runner:
         """A long scenario hands `keep` what it has so far, as skipped, in case the run is cut short."""
         started, findings = time.monotonic(), Findings()
         if keep:
-            unfinished = {"verdict": "skipped", "reason": "it was cut short"}
-            findings.checkpoint = lambda: keep(judge(scenario, findings).model_copy(update=unfinished))
-        trouble: tuple[ScenarioVerdict, str] | None = None
+            findings.checkpoint = lambda: keep(scenario.result(findings.interrupt("skipped", "it was cut short")))
         is_reachable = False
         try:
             with self._stage(scenario, logs) as stage:
                 scenario.run(stage, findings)
                 is_reachable = bool(stage.probe.describe())
         except Skipped as why:
-            trouble = "skipped", str(why)
+            findings = findings.interrupt("skipped", str(why))
         except (HilbenchError, OSError) as error:
-            trouble = "error", f"{self.target.name}: {error}"
+            findings = findings.interrupt("error", f"{self.target.name}: {error}")
         except Exception as bug:  # our own bug must neither blame the subject nor cost the other scenarios
             (logs / "traceback.log").write_text(traceback.format_exc())
-            trouble = "error", f"a bug in hilbench ({bug!r}); please report it with traceback.log"
-        if trouble and findings.failure and not is_reachable:  # a board on its way down takes its programs with it
-            findings.note(f"Before that, {findings.failure}.")
-            findings.failure = None
-        result = judge(scenario, findings)
-        # A limit broken by the samples of a scenario that was cut short proves nothing. A breakdown does.
-        if trouble and not findings.failure:
-            result.verdict, result.reason = trouble
+            findings = findings.interrupt("error", f"a bug in hilbench ({bug!r}); please report it with traceback.log")
+        if findings.details.failure and not is_reachable:  # a board on its way down takes its programs with it
+            findings.note(f"Before that, {findings.details.failure}.")
+            findings.details.failure = None
+        result = scenario.result(findings)
         result.duration = round(time.monotonic() - started, 3)
         return result
 

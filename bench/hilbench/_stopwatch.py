@@ -85,9 +85,9 @@ class Stopwatch:
             helped = max(readings[-1].others - readings[0].others, 0) / 1e9 / total
             losses = self._losses_on_the_target(laps, readings) | self._losses_on_the_host(laps, total, helped)
         for cause, lost in losses.items():
-            if any(each > lap.took * _WORTH_NAMING for each, lap in zip(lost, laps, strict=True)):
-                causes = self._findings.details.setdefault("disturbances", [])
-                causes += [cause] * (cause not in causes)
+            is_notable = any(each > lap.took * _WORTH_NAMING for each, lap in zip(lost, laps, strict=True))
+            if is_notable and cause not in self._findings.details.disturbances:
+                self._findings.details.disturbances.append(cause)
         return [min(sum(lost), lap.took) for lap, *lost in zip(laps, *losses.values(), strict=True)]
 
     def _losses_on_the_host(self, laps: list[Lap], total: float, helped: float) -> dict[str, list[float]]:
@@ -107,7 +107,7 @@ class Stopwatch:
         self._fastest_khz = max(self._fastest_khz, *(each.allowed_khz for each in readings))
         is_throttled = any(each.is_cooling or each.allowed_khz < self._fastest_khz for each in readings)
         if hottest := max(each.millidegrees for each in readings) / 1000:
-            self._findings.details["hottest_celsius"] = max(self._findings.details.get("hottest_celsius", 0), hottest)
+            self._findings.details.hottest_celsius = max(self._findings.details.hottest_celsius or 0, hottest)
 
         # Several threads also queue behind each other, so they are excused no more than others' share of the cores.
         others, own = max(last.others - first.others, 0), sum(lap.spent.cpu for lap in laps)

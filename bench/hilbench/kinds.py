@@ -56,7 +56,7 @@ class Subject:
         self._findings.add(series, value)
 
     def fail(self, reason: str) -> NoReturn:
-        self._findings.failure = reason or "the subject failed"
+        self._findings.details.failure = reason or "the subject failed"
         raise _Failed
 
     def skip(self, reason: str) -> NoReturn:

@@ -4,10 +4,11 @@ import hashlib
 import random
 import warnings
 
+from hilbench._details import Details
 from hilbench._findings import Findings
-from hilbench._judge import judge, planned, run_verdict
+from hilbench._judge import run_verdict
 from hilbench._kinds import kinds
-from hilbench._record import FileInfo, Measurement, Record, ScenarioResult, SubjectInfo
+from hilbench._record import RULES, FileInfo, Measurement, Record, ScenarioResult, SubjectInfo
 from hilbench._results import ResultFolder
 from hilbench._target_info import TargetInfo
 
@@ -23,9 +24,13 @@ def scenario(kind, name, limits=None, **settings):
     return kinds()[kind].model_construct(name=name, kind=kind, limits=limits or {}, **settings)
 
 
-def judged(planned_scenario, **findings):
+def judged(planned_scenario, details=None, **findings):
     with warnings.catch_warnings(action="ignore"):
-        return judge(planned_scenario, Findings(**findings))
+        return planned_scenario.result(Findings(details=Details(**details or {}), **findings))
+
+
+def planned(planned_scenario, verdict, reason):
+    return judged(planned_scenario, {"interruption": {"verdict": verdict, "reason": reason}})
 
 
 def startup(samples, limit=0.8, name="cold-start"):
@@ -90,6 +95,7 @@ def skipped(name="no-room", reason="the target lacks the capability 'mounts', ne
 
 def record(*scenarios, target="stand-in", emulated=True, clock="host", **fields):
     made = Record(
+        rules=RULES,
         started="2026-03-01T09:30:00+00:00",
         finished="2026-03-01T09:31:10+00:00",
         bench_version="0.1.0",

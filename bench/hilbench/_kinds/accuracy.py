@@ -12,6 +12,7 @@ from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, WrapVa
 from hilbench._answers import Tolerance, extract_answer, extract_candidates, is_same
 from hilbench._cases import Case, choose_cases, read_reference
 from hilbench._conversation import Conversation, check_requests
+from hilbench._details import Confusion
 from hilbench._findings import Findings, Metric
 from hilbench._kinds.base import Scenario
 from hilbench._payload import Payload
@@ -136,8 +137,8 @@ class Accuracy(Scenario):
             if self.candidates and case.expected != self.out_of_scope:
                 findings.add("among_top_k", int(any(hits)))
             confusions[case.expected[:200], ranking[0][:200] if ranking else None] += not hits[0]
-        findings.details["confusions"] = [
-            {"expected": expected, "answer": answer, "count": count}
+        findings.details.confusions = [
+            Confusion(expected=expected, answer=answer, count=count)
             for (expected, answer), count in (+confusions).most_common(_MOST_CONFUSIONS)
         ]
 

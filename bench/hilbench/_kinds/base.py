@@ -1,14 +1,17 @@
 """What a scenario kind provides: its settings, a way to take raw samples, and its metrics."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import Field, field_validator
 
 from hilbench._conversation import check_requests
-from hilbench._findings import Findings, Metric
+from hilbench._findings import Findings, Metric, Objection
+from hilbench._fingerprint import launch_of
+from hilbench._judge import Criteria, judge
 from hilbench._payload import Payload
-from hilbench._record import Outcome
+from hilbench._record import Outcome, ScenarioResult
 from hilbench._stage import Stage
 from hilbench._suite.subject import INPUT, Behaviour
 from hilbench_toolchain._config import FilePath, NestedError, nearest
@@ -16,12 +19,16 @@ from hilbench_toolchain._errors import UsageError
 from hilbench_toolchain._table import read_text
 from hilbench_toolchain._units import parse_quantity
 
+# Commands and variables stay out of the record, since they may hold passwords.
+_NOT_SETTINGS = {"name", "kind", "description", "limits", "args", "env", "setup", "teardown", "request_format"}
+
 
 class Scenario(Behaviour):
     metrics: ClassVar[dict[str, Metric]] = {}
 
     name: str = Field(min_length=1, max_length=200)
     kind: str
+    description: str = Field(default="", max_length=2000)
     limits: dict[str, int | float] = Field(default_factory=dict)
 
     @field_validator("name")
@@ -61,8 +68,21 @@ class Scenario(Behaviour):
     def expected_outcomes(self) -> list[Outcome] | None:
         return None
 
+    def objections(self, findings: Findings) -> Iterable[Objection]:
+        """Against a pass, beyond its limits. They may rest only on what the record keeps."""
+        return ()
+
     def run(self, stage: Stage, findings: Findings) -> None:
         raise NotImplementedError
+
+    def criteria(self) -> Criteria:
+        return Criteria(self.name, self.kind, self.metrics, self.limits, self.expected_outcomes(), self.objections)
+
+    def result(self, findings: Findings) -> ScenarioResult:
+        result = judge(self.criteria(), findings)
+        result.description, result.launch = str(self.description), launch_of(self)
+        result.settings = self.model_dump(mode="json", exclude=_NOT_SETTINGS)
+        return result
 
 
 class ScenarioWithRequests(Scenario):

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
+from hilbench._details import Exposure
 from hilbench._faults import faults
 from hilbench._faults.cap import UNCHARGED_FILES
 from hilbench._findings import Findings
@@ -85,7 +86,8 @@ class FaultScenario(ScenarioWithRequests):
         if "cached" in faulted.trace.marks:
             findings.note(UNCHARGED_FILES)
         findings.outcome = outcome
-        findings.details["diagnosis"] = diagnosis
+        findings.details.diagnosis = diagnosis
+        findings.details.exposure = Exposure(met=True, how="it opened the file", compared=1)
         if outcome != "survives":
             findings.cite(faulted.trace)
 

@@ -22,7 +22,15 @@ _FEWEST_BY_DEFAULT = 100  # with fewer, the 99th percentile is just the slowest
 
 
 def _at(percent: int) -> Metric:
-    return Metric("s", "latency", percentile(percent), interval=percentile_interval(percent))
+    return Metric(
+        "s",
+        "latency",
+        percentile(percent),
+        interval=percentile_interval(percent),
+        percentile=percent,
+        is_timed=True,
+        warmup="warmup",
+    )
 
 
 def _each_second(latencies: Sequence[float]) -> float:
@@ -34,8 +42,8 @@ class Latency(ScenarioWithRequests):
         "latency_p50": _at(50),
         "latency_p95": _at(95),
         "latency_p99": _at(99),
-        "latency_max": Metric("s", "latency", max),
-        "throughput": Metric("count", "latency", _each_second, "higher"),
+        "latency_max": Metric("s", "latency", max, is_timed=True, warmup="warmup"),
+        "throughput": Metric("count", "latency", _each_second, "higher", is_timed=True),
         "request_instructions": Metric("count", "request_instructions", lambda counts: round(fmean(counts))),
         "request_instructions_max": Metric("count", "request_instructions", max),
     }

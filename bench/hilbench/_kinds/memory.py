@@ -9,6 +9,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from hilbench._conversation import Conversation, check_requests
+from hilbench._details import MappingUse
 from hilbench._findings import Findings, Metric
 from hilbench._kinds.base import ScenarioWithRequests
 from hilbench._payload import Payload
@@ -121,8 +122,8 @@ def _add_peak(trace: Trace, findings: Findings) -> None:
         else:
             findings.set(series, [size], f"{peak.source}, at the peak")
     largest = sorted(trace.mappings, key=lambda mapping: -mapping.rss)[:_MOST_MAPPINGS]
-    findings.details["mappings"] = [mapping._asdict() for mapping in largest]
-    findings.details["timeline"] = [[round(max(time, 0), 6), rss, own] for time, rss, own in trace.timeline]
+    findings.details.mappings = [MappingUse(**mapping._asdict()) for mapping in largest]
+    findings.details.timeline = [(round(max(time, 0), 6), rss, own) for time, rss, own in trace.timeline]
 
 
 def _add_samples(trace: Trace, findings: Findings) -> None:

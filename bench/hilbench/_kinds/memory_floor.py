@@ -2,6 +2,7 @@
 
 from typing import ClassVar
 
+from hilbench._details import CapTrial
 from hilbench._faults.cap import UNCHARGED_FILES, MemoryCap
 from hilbench._findings import Findings, Metric
 from hilbench._kinds.base import ScenarioWithRequests
@@ -37,7 +38,7 @@ class MemoryFloor(ScenarioWithRequests):
             if "cached" in capped.trace.marks:
                 findings.note(UNCHARGED_FILES)
             survives = trial.classify(control, capped)[0] == "survives"
-            findings.details.setdefault("trials", []).append({"cap": cap, "works": survives})
+            findings.details.trials.append(CapTrial(cap=cap, works=survives))
             return survives
 
         def holds(cap: int) -> bool:

@@ -80,7 +80,7 @@ class _Log:
         self._began: float | None = None
         self._saved = time.monotonic()
         self.refusal: str | None = None
-        findings.details["virtual"] = stage.counts_instructions
+        findings.details.virtual = stage.counts_instructions
         findings.sources |= {"latency": "the median round of each window", "changed": "each request's first answer"}
 
     def take(self, trace: Trace) -> None:
@@ -94,7 +94,7 @@ class _Log:
         if time.monotonic() - self._saved > _CHECKPOINT_EVERY:
             self._findings.checkpoint()
             self._saved = time.monotonic()
-        elapsed = format_quantity(self._findings.details.get("duration", 0), "s", 3)
+        elapsed = format_quantity(self._findings.details.duration or 0, "s", 3)
         self._stage.progress(f"{self._done:,} requests in {elapsed}")
 
     def _hear(self, reply: str, took: float, stolen: float) -> None:
@@ -120,7 +120,7 @@ class _Log:
         while trace.samples and trace.samples[0].time <= until:
             sample = trace.samples.pop(0)
             elapsed = round(sample.time - (self._began or 0), 6)
-            findings.details |= {"duration": elapsed, "requests": self._done}
+            findings.details.duration, findings.details.requests = elapsed, self._done
             findings.add("changed", self._changed)
             self._changed = 0
             if sample.rss > 0:  # a subject that has just ended holds nothing, which is no sign of health

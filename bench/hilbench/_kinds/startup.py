@@ -28,12 +28,31 @@ def _to_ready(trace: Trace) -> Lap:
 
 class Startup(ScenarioWithRequests):
     metrics: ClassVar[dict[str, Metric]] = {
-        "startup_median": Metric("s", "startup", median, interval=_MEDIAN),
-        "startup_p95": Metric("s", "startup", percentile(95), interval=_P95),
-        "startup_max": Metric("s", "startup", max),
+        "startup_median": Metric("s", "startup", median, interval=_MEDIAN, is_timed=True, warmup="warmup"),
+        "startup_p95": Metric(
+            "s", "startup", percentile(95), interval=_P95, percentile=95, is_timed=True, warmup="warmup"
+        ),
+        "startup_max": Metric("s", "startup", max, is_timed=True, warmup="warmup"),
         "startup_instructions": Metric("count", "startup_instructions", median_high, interval=_MEDIAN),
-        "first_reply_median": Metric("s", "first_reply", median, interval=_MEDIAN, needs_requests=True),
-        "first_reply_p95": Metric("s", "first_reply", percentile(95), interval=_P95, needs_requests=True),
+        "first_reply_median": Metric(
+            "s",
+            "first_reply",
+            median,
+            interval=_MEDIAN,
+            needs_requests=True,
+            is_timed=True,
+            warmup="first_reply_warmup",
+        ),
+        "first_reply_p95": Metric(
+            "s",
+            "first_reply",
+            percentile(95),
+            interval=_P95,
+            needs_requests=True,
+            percentile=95,
+            is_timed=True,
+            warmup="first_reply_warmup",
+        ),
     }
 
     cache: Annotated[Literal["cold", "warm"], any_case] = "cold"

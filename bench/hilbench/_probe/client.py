@@ -33,6 +33,7 @@ class Probe:
         self._link, self._is_near = link, is_near
         self._stored: set[str] = set()
         self._has_cache = False
+        self.room = Room(None, False)  # in the work folder, when it was opened
 
     def _call(self, *request: Word, wait: float = 0, work: float = 0, then: bytes = b"") -> list[bytes]:
         (status, *reply), _ = words.unpack(self._link.call(words.pack(request), wait=wait, work=work, then=then))
@@ -59,7 +60,9 @@ class Probe:
     def open_workdir(self, candidates: Sequence[str]) -> str:
         """Every relative path in later requests is inside it."""
         self._stored.clear()
-        return words.text(self._call("workdir", *candidates)[0])
+        path, free, in_memory = self._call("workdir", *candidates)
+        self.room = Room(int(free) if int(free) >= 0 else None, in_memory == b"1")
+        return words.text(path)
 
     def try_workdir(self, candidate: str) -> Room:
         """Raises BenchError with the reason if it is of no use. It also clears away what dead probes left there."""

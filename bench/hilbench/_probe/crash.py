@@ -1,8 +1,9 @@
 """A death by signal, and what caused it."""
 
 import signal
-from typing import NamedTuple, Self
+from dataclasses import replace
 
+from hilbench._crash import Crash
 from hilbench._probe.words import text
 
 _CODES = {
@@ -34,33 +35,13 @@ def _why_no_page(offset: int, file_size: int, is_full: bool) -> str | None:
     return "a page that could not be read" if file_size > offset else None
 
 
-class Crash(NamedTuple):
-    signal: str
-    si_code: str | None = None
-    address: int | None = None
-    mapping: str | None = None
-    offset: int | None = None
-    cause: str | None = None
-    in_child: bool = False
-
-    @classmethod
-    def from_event(cls, number: bytes, code: bytes, address: bytes, *place: bytes) -> Self:
-        name = signal_name(int(number))
-        si_code = _CODES.get(name, {}).get(int(code)) or _SENDERS.get(int(code)) or text(code)
-        crash = cls(name, si_code, int(address) if 0 < int(code) < 128 else None, cause=_CAUSES.get(si_code))
-        if not place:
-            return crash
-        mapping, offset, file_size, is_full = place
-        if si_code == "BUS_ADRERR":
-            crash = crash._replace(cause=_why_no_page(int(offset), int(file_size), is_full == b"1"))
-        return crash._replace(mapping=text(mapping), offset=int(offset))
-
-    def __str__(self) -> str:
-        words = self.signal
-        if self.mapping:
-            words += f" at offset {self.offset:#x} of {self.mapping.rsplit('/', 1)[-1].removesuffix(' (deleted)')}"
-        elif self.address is not None:
-            words += f" at address {self.address:#x}"
-        words += f", {self.cause}" if self.cause else ""
-        words += f" ({self.si_code})" if self.si_code else ""
-        return words + (" in a child process" if self.in_child else "")
+def crash_from_event(number: bytes, code: bytes, address: bytes, *place: bytes) -> Crash:
+    name = signal_name(int(number))
+    si_code = _CODES.get(name, {}).get(int(code)) or _SENDERS.get(int(code)) or text(code)
+    crash = Crash(name, si_code, int(address) if 0 < int(code) < 128 else None, cause=_CAUSES.get(si_code))
+    if not place:
+        return crash
+    mapping, offset, file_size, is_full = place
+    if si_code == "BUS_ADRERR":
+        crash = replace(crash, cause=_why_no_page(int(offset), int(file_size), is_full == b"1"))
+    return replace(crash, mapping=text(mapping), offset=int(offset))

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from hilbench._probe.crash import Crash, signal_name
+from hilbench._crash import Crash
+from hilbench._probe.crash import crash_from_event, signal_name
 from hilbench._probe.words import text
 
 
@@ -163,11 +164,11 @@ class Trace:
             case [b"exit", time, status, *spent]:
                 self.ended, self.status, self.spent_at_end = self._seconds(time), int(status), Spent(*map(int, spent))
             case [b"signal", *facts]:
-                crash = Crash.from_event(*facts)
+                crash = crash_from_event(*facts)
                 self._signals.setdefault(crash.signal, crash)
             case [b"crash", number, is_root]:
                 name = signal_name(int(number))
-                self.crash = self._signals.get(name, Crash(name))._replace(in_child=is_root != b"1")
+                self.crash = replace(self._signals.get(name, Crash(name)), in_child=is_root != b"1")
             case [b"error", message]:
                 self.error = self.error or text(message)
             case _:

@@ -51,9 +51,9 @@ def _add_suite(root: Element, record: Record) -> None:
         _add_properties(case, _of_scenario(result, record.report.requirements))
         if result.verdict != "pass":
             _add(case, _TAGS[result.verdict], message=result.reason).text = visible(result.reason)
-        excerpt = result.details.get("excerpt")
+        excerpt = result.details.excerpt
         for stream, tag in (("stdout", "system-out"), ("stderr", "system-err")):
-            if isinstance(excerpt, dict) and excerpt.get(stream):
+            if excerpt.get(stream):
                 _add(case, tag).text = visible(str(excerpt[stream]))
     # A CI server shows skipped cases as green, so a verdict that no scenario carries gets a case of its own.
     if record.verdict != "pass" and all(result.verdict != record.verdict for result in record.scenarios):

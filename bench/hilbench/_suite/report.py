@@ -24,6 +24,7 @@ class ReportSection(Section):
     serial_number: dict[str, Line] = Field(default_factory=dict)  # by target
     operator: Line = ""
     logo: str | None = None
+    show_arguments: bool = False  # they may hold passwords
     requirements: dict[str, Line] = Field(default_factory=dict)
     sign_off: Annotated[list[Line], one_or_many] = Field(default_factory=list, max_length=20)
 

@@ -55,7 +55,7 @@ def interval(taken: Measurement) -> str:
 class Evidence:
     def __init__(self, result: ScenarioResult) -> None:
         self.result = result
-        self._details = dict(result.details)
+        self._details = result.details.model_dump(mode="json")
         self.notes: list[str] = self._take("notes", list[str]) or []
         self.diagnosis: str = self._take("diagnosis", str) or ""
         self._take("failure", str)  # the reason begins with it
