@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hilbench._payload import Payload
-from hilbench._probe.script import Script
+from hilbench._probe.script import Script, Tracing
 from hilbench._stage import FOLDER
 from hilbench._targets import find_target
 from hilbench_images._debian import unpack
@@ -59,7 +59,7 @@ def run_on(
 ) -> str:
     """Its standard output. `files` land in its working directory, and `timeout` is on the target's clock."""
     payload = Payload(program.binary, [*program.files, *files])
-    script = Script(FOLDER, timeout, _LARGEST_OUTPUT, virtual=target.endswith("exact"))
+    script = Script(FOLDER, timeout, _LARGEST_OUTPUT, virtual=target.endswith("exact"), tracing=Tracing.OFF)
     script.spawn([payload.program, *program.arguments, *arguments], {})
     script.await_exit()
     script.linger(0.1, 1)
@@ -67,7 +67,7 @@ def run_on(
         payload.deploy(probe, FOLDER)
         trace = probe.run(script)
     if trace.error or trace.exit_code != 0:
-        cause = trace.error or trace.stderr.content.decode(errors="replace") or trace.crash or "no message"
+        cause = trace.error or trace.stderr.content.decode(errors="replace") or trace.all_crashes or "no message"
         raise BenchError(f"{program.binary.name} failed on {target}: {cause}")
     return trace.stdout.content.decode()
 

@@ -1,4 +1,5 @@
-# pico-claw under every fault. A board must allow read-error and strict-alignment in the lab file.
+# pico-claw under every fault that can reach it. It writes no file, so a full tmpfs cannot.
+# A board must allow read-error and strict-alignment in the lab file.
 subject:
   name: pico-claw
   build:
@@ -25,15 +26,6 @@ scenarios:
   - {name: misaligned, kind: fault, fault: strict-alignment, requests: few-requests.txt, expect: survives}
   - {name: room-for-it, kind: fault, fault: memory-cap, cap: 10 MiB, requests: few-requests.txt, expect: survives}
   - {name: no-room-for-it, kind: fault, fault: memory-cap, cap: 512 KiB, expect: [killed, refuses]}
-
-  # Its one use of a file system's space is its socket, which takes none.
-  - name: full-tmpfs
-    kind: fault
-    fault: tmpfs-full
-    args: [--weights, device.pcla, --socket, /dev/shm/claw.sock]
-    socket: /dev/shm/claw.sock
-    framing: length16
-    requests: few-requests.txt
 
   - name: longest-request
     kind: memory

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from typing import NamedTuple
 
 from hilbench_toolchain._units import parse_quantity
@@ -50,6 +51,20 @@ class Tolerance(NamedTuple):
     def covers(self, answer: float, expected: float) -> bool:
         allowed = self.absolute + self.relative * abs(expected)
         return abs(answer - expected) <= allowed + 4 * math.ulp(expected)  # 1.1 is within 0.1 of 1, as people mean it
+
+
+def _unspelt(text: str) -> str | float:
+    plain = unicodedata.normalize("NFKC", text).strip()
+    if plain.lower() in ("true", "false"):
+        return plain.lower()
+    if re.fullmatch(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?", plain):
+        return float(plain.replace(",", "."))
+    return plain
+
+
+def is_respelt(answer: str, expected: str) -> bool:
+    """Whether a spreadsheet may have made one from the other: `1.0` or `1,0` from `1`, `TRUE`, another Unicode form."""
+    return _unspelt(answer) == _unspelt(expected)
 
 
 def is_same(answer: str | None, expected: str | None, tolerance: Tolerance | None) -> bool:

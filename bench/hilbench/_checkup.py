@@ -104,9 +104,7 @@ def _examine(target: Target, logs: Path) -> Iterator[Finding]:
     if trace.error or not trace.peak or not trace.peak.rss:
         raise BenchError(trace.error or "its kernel reports no resident memory; build it with CONFIG_PROC_PAGE_MONITOR")
     yield Finding("ok", f"a program runs there, and its memory is read from {trace.peak.source}")
-    if not trace.peak_is_exact:
-        yield Finding("note", "a brief spike of memory may be missed; build the kernel with CONFIG_SECCOMP_FILTER")
-    if "cached" in trace.marks:
+    if trace.cached:
         yield Finding("note", "cold starts are skipped, since its work folder is in memory; set `workdir` to a disk")
     for capability, (needed_by, fix) in _CAPABILITIES.items():
         if capability not in info.capabilities:

@@ -1,20 +1,21 @@
-"""Driving the subject through one run, and saying what, if anything, it did wrong."""
+"""Driving the subject through one run."""
 
-import re
+import signal
 from collections.abc import Callable, Sequence
 
+from hilbench._conduct import Conduct
+from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
 from hilbench._stage import Stage
 from hilbench._suite.subject import INPUT, SERIAL, Behaviour
-from hilbench._text import quote
 from hilbench_toolchain._errors import UsageError
-from hilbench_toolchain._units import format_quantity
 
 _LINE_ENDS = {"lf": b"\n", "cr": b"\r", "crlf": b"\r\n"}
-FLUSH_HINT = "; if it does not flush its output, set `pty: true`"
 _SERIAL_LINK = "./hilbench-serial"
 _LONGEST_ARGUMENT = 100_000  # Linux allows 128 KiB
 _LARGEST_SCRIPT = 128 << 20
+# In seconds: how long a subject must be still to have finished, and how long it is given to end when told to.
+_QUIET, _GRACE, _MOMENT = 1, 5, 0.1
 
 
 def check_requests(behaviour: Behaviour, requests: Sequence[str], source: object, repeat: int = 1) -> None:
@@ -33,15 +34,14 @@ def check_requests(behaviour: Behaviour, requests: Sequence[str], source: object
 class Conversation:
     """Call `start`, `ask`, then `finish`. Other steps go on `script`, anywhere between them."""
 
-    def __init__(self, stage: Stage, requests: Sequence[str], keep: int | None = None) -> None:
+    def __init__(self, stage: Stage, requests: Sequence[str], tracing: Tracing, keep: int | None = None) -> None:
         self._stage = stage
         self.behaviour = behaviour = stage.behaviour
         self.requests = requests
         self.is_one_shot = behaviour.route == "process" and bool(requests)
         self.runs_to_its_end = not requests and not behaviour.announces_itself
-        self.script = stage.script(keep)
+        self.script = stage.script(keep, tracing=tracing)
         self.script.patterns(behaviour.ready if behaviour.announces_itself else None, behaviour.ignore)
-        self.trace = Trace()
         self._is_endless = False
 
     def start(self, *, settle: bool = True) -> None:
@@ -89,7 +89,7 @@ class Conversation:
                 self.script.ask(self._framed(request))
 
     def soak(self, count: int, duration: float, interval: float, windows: int) -> None:
-        """In place of `ask`. Whoever then takes the replies out of the trace must look for error replies in them."""
+        """In place of `ask`. Whoever takes the replies out of the trace must look for error replies in them."""
         self._is_endless = True
         self.script.soak([self._framed(request) for request in self.requests], count, duration, interval, windows)
 
@@ -98,87 +98,27 @@ class Conversation:
         label: str,
         *,
         must_exit: bool = False,
-        brisk: bool = False,
+        like: Conduct | None = None,
         watch: Callable[[Trace], object] | None = None,
-    ) -> Trace:
-        """`brisk` gives a subject that stays on after its input ends only a moment more."""
-        timeout = self.behaviour.timeout
-        if must_exit or self.runs_to_its_end:
-            self.script.await_exit()
-        self.script.linger(*((0.1, min(timeout, 1)) if brisk else (1, timeout)))
-        self.trace = self._stage.run(self.script, label, watch or self._show_progress)
-        return self.trace
+    ) -> Conduct:
+        """Ends the subject as an init system would, and runs the whole script.
+
+        `like` is an earlier run of the same. What the subject did not do then, it is not waited for now.
+        """
+        script = self.script
+        # After several requests, a late line would have shown among the replies. After one or none it may yet come.
+        longest = self.behaviour.timeout if len(self.requests) < 2 and not self._is_endless else _QUIET
+        lingering = (_MOMENT, _QUIET) if like else (_QUIET, longest)
+        if self.runs_to_its_end:
+            script.await_exit()
+        script.linger(*lingering)
+        if must_exit:
+            script.await_exit()
+        stopped_by = like.trace.stopped_by if like else None
+        script.stop(_MOMENT if stopped_by else _GRACE, _MOMENT if stopped_by == signal.SIGKILL else _GRACE)
+        trace = self._stage.run(script, label, watch or self._show_progress)
+        return Conduct(self.behaviour, self.requests, trace, self._is_endless)
 
     def _show_progress(self, trace: Trace) -> None:
         if len(self.requests) > 1:
             self._stage.progress(f"{trace.answered} of {len(self.requests)} requests")
-
-    def is_error_reply(self, reply: str) -> bool:
-        return self.behaviour.error_reply is not None and bool(re.search(self.behaviour.error_reply, reply))
-
-    @property
-    def exited_badly(self) -> bool:
-        return self.trace.exit_code not in (None, *self.behaviour.exit_codes)
-
-    def breakdown(self) -> str | None:
-        """Why the run fails whatever its figures: a crash, a bad exit, no readiness, or a request unanswered."""
-        trace = self.trace
-        if trace.crash:
-            return f"died of {trace.crash}{self._moment()}"
-        if "oom" in trace.marks:
-            return f"was ended by the OOM killer{self._moment()}"
-        if "swarm" in trace.marks:
-            return "started more processes and threads than the limit of 2,048"
-        if "overlong" in trace.marks:
-            return "gave a reply longer than the limit of 1 MiB"
-        if self.exited_badly or (self.left_work_undone and "late" not in trace.marks):
-            return f"exited with {trace.exit_code}{self._moment()}{self._last_words()}"
-        if "late" in trace.marks:
-            return f"{self._awaited()} within {format_quantity(self.behaviour.timeout, 's')}{self._last_words()}"
-        return None
-
-    def refusal(self, request: str, reply: str) -> str | None:
-        return f"answered {quote(request)} with the error {quote(reply)}" if self.is_error_reply(reply) else None
-
-    def failure(self) -> str | None:
-        """As `breakdown`, and error replies too: figures from a subject that only refuses are worth nothing."""
-        refusals = map(self.refusal, self.requests, (reply.text for reply in self.trace.replies))
-        return self.breakdown() or next(filter(None, refusals), None)
-
-    @property
-    def left_work_undone(self) -> bool:
-        if self._is_endless:
-            return "soaked" not in self.trace.marks
-        return self._never_ready or self.trace.answered < len(self.requests)
-
-    @property
-    def _never_ready(self) -> bool:
-        return self.trace.ready is None and not self.runs_to_its_end and not self.is_one_shot
-
-    def _request_in_hand(self) -> str:
-        done = self.trace.answered
-        among = "" if self._is_endless else f" of {len(self.requests)}"
-        return f"request {done + 1}{among} ({quote(self.requests[done % len(self.requests)])})"
-
-    def _moment(self) -> str:
-        if self._never_ready:
-            return " before it was ready"
-        return f" without answering {self._request_in_hand()}" if self.left_work_undone else ""
-
-    def _awaited(self) -> str:
-        if not self._never_ready:
-            return f"did not answer {self._request_in_hand()}" if self.left_work_undone else "did not exit"
-        ready, file, socket = self.behaviour.ready, self.behaviour.ready_file, self.behaviour.socket
-        signs = [
-            ready and f"printed no line matching {quote(ready)}",
-            file and f"made no file {quote(file)}",
-            socket and f"took no connection on {quote(socket)}",
-        ]
-        return ", or ".join(filter(None, signs)) or "printed nothing"
-
-    def _last_words(self) -> str:
-        lines = (self.trace.stderr.content.strip() or self.trace.stdout.content.strip()).splitlines()
-        if lines:
-            return f"; it last printed {quote(lines[-1].decode(errors='replace'))}"
-        may_buffer = self.behaviour.route == "stdin" and not self.behaviour.pty and not self.runs_to_its_end
-        return FLUSH_HINT if may_buffer and "late" in self.trace.marks else ""

@@ -74,7 +74,7 @@ class Details(_Closed):
 
     # These explain a result.
     notes: list[str] = []
-    diagnosis: str = ""  # of a fault's outcome
+    diagnosis: str = ""  # of a fault's outcome, or of wrong answers
     crash: Crash | None = None
     more_crashes: list[Crash] = []
     excerpt: dict[str, str] = {}  # the end of each output stream

@@ -70,10 +70,6 @@ class Findings:
         """It cannot be had here. A limit on it then skips the scenario, where it would otherwise be an error."""
         self.details.lacking[series] = why
 
-    def fail(self, why: str, trace: Trace) -> None:
-        self.details.failure = why
-        self.cite(trace)
-
     def interrupt(self, verdict: Literal["error", "skipped"], reason: str) -> "Findings":
         """These findings, of a scenario that got no further."""
         details = self.details.model_copy(update={"interruption": Interruption(verdict=verdict, reason=reason)})
@@ -94,4 +90,3 @@ class Findings:
         }
         self.details.excerpt = {name: "\n".join(end.splitlines()[-_EXCERPT_LINES:]) for name, end in ends.items()}
         self.details.kernel = trace.kernel[-_KERNEL_LINES:]
-        self.add_crashes(filter(None, [trace.crash]))

@@ -12,10 +12,9 @@ from typing import get_args
 import pytest
 
 from hilbench._deployment import Deployment
-from hilbench._execution import Execution, run_deployed
+from hilbench._execution import Execution, Program
 from hilbench._findings import Findings, Metric
 from hilbench._judge import judge, python_criteria
-from hilbench._payload import Payload
 from hilbench._probe.client import Probe
 from hilbench._probe.trace import Trace
 from hilbench._qualification import Qualification
@@ -69,7 +68,7 @@ class TargetFixture:
         self._qualification = qualification
         self._session = contextlib.ExitStack()
         self._probe: Probe | None = None
-        self._payload: Payload | None = None
+        self._program: Program | None = None
         self._findings = Findings()
         self._metrics: dict[str, tuple[Metric, float | None]] = {}
         self._last: Trace | None = None
@@ -82,20 +81,21 @@ class TargetFixture:
             deployment = Deployment(self._qualification.target, Path(binary), _paths(files), _paths(libraries))
             deployment.check_on(record.target, self._connect())
             deployment.payload.deploy(self._connect(), FOLDER)
-        self._payload = deployment.payload
-        record.subject.files += [file for file in self._payload.files.values() if file not in record.subject.files]
+        self._program = Program(self._connect(), record.target, deployment.payload)
+        record.subject.files += [file for file in deployment.payload.files.values() if file not in record.subject.files]
 
     def run(
         self, *args: str, stdin: str | bytes = b"", env: Mapping[str, str] | None = None, timeout: float = 30
     ) -> Execution:
         """Runs the deployed binary to its end. The result's attributes are the keys of `hilbench exec --json`."""
-        target, details = self._qualification.record.target, self._findings.details
+        details = self._findings.details
         with self._noting_trouble():
-            if not self._payload:
+            if not self._program:
                 raise UsageError("nothing is deployed; call hil_target.deploy(binary) first")
             arguments = [str(word) for word in args]
-            result, self._last = run_deployed(self._connect(), target, self._payload, arguments, timeout, env, stdin)
+            result, self._last = self._program.run(arguments, timeout, env, stdin)
         details.runs += 1
+        self._findings.add_crashes(self._last.all_crashes)
         log_outputs(self._last, f"run {details.runs}", self._qualification.logs(self._scenario))
         return result
 
@@ -136,7 +136,7 @@ class TargetFixture:
             try:
                 yield
             except BenchError as error:
-                self._probe = self._payload = None
+                self._probe = self._program = None
                 self._session.__exit__(type(error), error, error.__traceback__)  # the target may know the cause
                 raise
         except HilbenchError as error:

@@ -9,6 +9,10 @@ from hilbench_toolchain._units import format_apart, format_quantity
 
 _GRAVEST_FIRST: tuple[ScenarioVerdict, ...] = ("fail", "error", "skipped")
 _LEAST_TIME = 1e-9
+NOTHING_COMPARED = (
+    "there was no result to compare with the control's; add `requests`, have the subject print its result, or correct"
+    " `answer`"
+)
 
 
 @dataclass(frozen=True)
@@ -113,12 +117,9 @@ def _objections_to_the_outcome(expect: Sequence[Outcome], findings: Findings, ru
     elif outcome == "survives" and exposure and not exposure.met:
         yield Objection("skipped", f"the fault was not exercised: {exposure.how}")
     elif outcome == "survives" and exposure and not exposure.compared:
-        yield Objection("skipped", f"there was no result to compare with the control's; {NOTHING_COMPARED}")
+        yield Objection("skipped", NOTHING_COMPARED)
     elif outcome not in expect:
         yield Objection("fail", f"the outcome is {outcome}, not {_either(expect)}: {findings.details.diagnosis}")
-
-
-NOTHING_COMPARED = "add `requests`, have the subject print its result, or correct `answer`"
 
 
 def _objections(
@@ -156,8 +157,11 @@ def judge(criteria: Criteria, findings: Findings, rules: int = RULES) -> Scenari
         objections = [Objection(details.interruption.verdict, details.interruption.reason)]
     verdicts = {objection.verdict for objection in objections}
     verdict = next((each for each in _GRAVEST_FIRST if each in verdicts), "pass")
+    reasons = [objection.reason for objection in objections if objection.verdict == verdict]
+    if verdict == "fail" and details.diagnosis and not criteria.expect:
+        reasons.append(details.diagnosis)
     for taken in measurements.values() if rules >= 2 else ():
-        if details.interruption or (taken.verdict == "pass" and details.failure):
+        if details.interruption or (taken.verdict == "pass" and (details.failure or details.unproven)):
             taken.verdict = None
 
     limited = {criteria.metrics[name].samples for name in criteria.limits if name in criteria.metrics}
@@ -166,7 +170,7 @@ def judge(criteria: Criteria, findings: Findings, rules: int = RULES) -> Scenari
         name=criteria.name,
         kind=criteria.kind,
         verdict=verdict,
-        reason="; ".join(objection.reason for objection in objections if objection.verdict == verdict),
+        reason="; ".join(reasons),
         outcome=findings.outcome,
         expect=criteria.expect,
         measurements=measurements,

@@ -6,6 +6,7 @@ from statistics import median
 from hilbench._details import Overhead
 from hilbench._findings import Findings
 from hilbench._payload import Payload
+from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
 from hilbench._stage import FOLDER, Stage
 from hilbench_toolchain._compiler import Arch, compile_static
@@ -23,7 +24,7 @@ def empty_program(arch: Arch) -> Path:
 def _run_empty(stage: Stage, runs: int, requests: int) -> list[Trace]:
     assert stage.target.arch
     Payload(empty_program(stage.target.arch)).deploy(stage.probe, "empty")
-    script = stage.script(timeout=60)
+    script = stage.script(timeout=60, tracing=Tracing.OFF)
     script.measure_time()
     script.spawn(["../empty/empty"], {})
     script.await_ready()

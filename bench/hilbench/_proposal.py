@@ -62,15 +62,15 @@ def _observe(wish: Wish, target: Target, logs: Path) -> Wish:
         script = Script(FOLDER, wish.timeout, virtual=target.clock == "instructions")
         script.evict(list(payload.files), required=False)
         script.spawn([*payload.command, *wish.args], payload.env)
-        script.linger(_QUIET, wish.timeout, close_input=False)
+        script.linger(_QUIET, wish.timeout)
         script.check_alive()
         trace = probe.run(script)
     if trace.error:
         raise BenchError(f"{target.name}: {trace.error}")
     printed = (trace.stdout if trace.stdout.total else trace.stderr).content.decode(errors="replace")
     lines = [line for line in printed.split("\n")[:-1] if line.strip() and line.strip().isprintable()]
-    ready = wish.ready or (_pattern_for(lines[-1]) if lines and "alive" in trace.marks else None)
-    return replace(wish, ready=ready, cache="warm" if "cached" in trace.marks else "cold")
+    ready = wish.ready or (_pattern_for(lines[-1]) if lines and trace.alive else None)
+    return replace(wish, ready=ready, cache="warm" if trace.cached else "cold")
 
 
 def _round_up(value: float, unit: Unit) -> str:

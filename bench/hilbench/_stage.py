@@ -9,7 +9,7 @@ from pathlib import Path
 
 from hilbench._payload import Payload
 from hilbench._probe.client import Probe
-from hilbench._probe.script import Script
+from hilbench._probe.script import Script, Tracing
 from hilbench._probe.trace import Trace
 from hilbench._suite.subject import Behaviour
 from hilbench._target_info import TargetInfo
@@ -49,15 +49,17 @@ class Stage:
     def counts_instructions(self) -> bool:
         return self.target.clock == "instructions"
 
-    def script(self, keep: int | None = None, timeout: float | None = None) -> Script:
-        return Script(FOLDER, timeout or self.behaviour.timeout, keep, virtual=self.counts_instructions)
+    def script(self, keep: int | None = None, timeout: float | None = None, tracing: Tracing = Tracing.ON) -> Script:
+        return Script(
+            FOLDER, timeout or self.behaviour.timeout, keep, virtual=self.counts_instructions, tracing=tracing
+        )
 
-    def deploy(self) -> None:
-        """A fresh copy of the subject, set up anew."""
+    def deploy(self, *, list_files: bool = False) -> list[str]:
+        """A fresh copy of the subject, set up anew. It can list the files on disk that the set-up wrote."""
         self.tear_down()
         self.payload.deploy(self.probe, FOLDER)
         self._is_set_up = True
-        self._shell("setup", self.behaviour.setup)
+        return self._shell("setup", self.behaviour.setup, list_files=list_files)
 
     def tear_down(self) -> None:
         if self._is_set_up:
@@ -73,7 +75,9 @@ class Stage:
         trace = self.probe.run(script, watch)
         log_outputs(trace, label, self.logs)
         if trace.error:
-            raise (Skipped if "unable" in trace.marks else BenchError)(trace.error)
+            raise BenchError(trace.error)
+        if trace.unable:
+            raise Skipped(trace.unable)
         return trace
 
     def progress(self, how_far: str) -> None:
@@ -81,12 +85,17 @@ class Stage:
             self._last_progress = time.monotonic()
             _log.info("%s: %s", self.name, how_far)
 
-    def _shell(self, label: str, commands: Sequence[str]) -> None:
+    def _shell(self, label: str, commands: Sequence[str], *, list_files: bool = False) -> list[str]:
+        written = []
         for number, command in enumerate(commands, 1):
             script = self.script()
+            if list_files:
+                script.follow_files(list_them=True)
             script.spawn(["sh", "-ec", command], self.behaviour.env)
             script.await_exit()
             trace = self.run(script, label)
             if trace.exit_code != 0:
                 ending = "timed out" if trace.status is None else "failed"
                 raise BenchError(f"{label} command {number} {ending}; its output is in the logs")
+            written += trace.written
+        return written

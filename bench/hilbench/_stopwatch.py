@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from hilbench._findings import Findings, stolen_from
-from hilbench._probe.trace import Conditions, Spent, Trace
+from hilbench._probe.readings import Conditions, Spent
+from hilbench._probe.trace import Trace
 from hilbench._stage import Stage
 
 _WORTH_NAMING = 0.05  # of the time taken
@@ -45,14 +46,17 @@ def _lost_to_the_host(lap: Lap, share: float, helped: float) -> float:
 
 
 class Stopwatch:
-    """Make it just before the run, and call `weigh` on the laps that came since the last call."""
+    """Call `start` just before a run, and call `weigh` on the laps that came since the last call."""
 
     def __init__(self, stage: Stage, findings: Findings) -> None:
         self._findings = findings
         self._clock = stage.target.clock
+        self._fastest_khz = 0
+        self.start()
+
+    def start(self) -> None:
         self._emulator = _emulator_time()
         self._last: Conditions | None = None
-        self._fastest_khz = 0
         self._spent = Spent()
 
     def laps(self, trace: Trace) -> list[Lap]:
@@ -120,8 +124,13 @@ class Stopwatch:
         }
 
 
-def add_instructions(stage: Stage, findings: Findings, series: str, laps: list[Lap]) -> None:
-    if stage.counts_instructions:
+def add_instructions(stage: Stage, findings: Findings, series: str, laps: list[Lap], trace: Trace) -> None:
+    if trace.has_coarse_counts:
+        findings.samples.pop(series, None)
+        findings.lack(
+            series, "the subject has several threads or processes, and the guest has no cgroup2 to count them"
+        )
+    elif stage.counts_instructions:
         findings.sources[series] = "the subject's CPU time on the instruction clock, its system calls included"
         findings.samples.setdefault(series, []).extend(lap.spent.cpu for lap in laps)
     else:

@@ -1,12 +1,18 @@
 """Runs under a fault, each told apart from an unfaulted control."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
+from typing import NamedTuple
 
 from hilbench._answers import comparable
-from hilbench._conversation import FLUSH_HINT, Conversation
+from hilbench._conduct import FLUSH_HINT, Conduct
+from hilbench._conversation import Conversation
 from hilbench._faults.base import Fault
+from hilbench._findings import Findings
+from hilbench._observation import observe
+from hilbench._probe.script import Tracing
 from hilbench._probe.words import text
 from hilbench._record import Outcome
 from hilbench._stage import Skipped, Stage
@@ -16,75 +22,152 @@ from hilbench_toolchain._errors import BenchError
 _LARGEST_OUTPUT = 16 << 20
 
 
-def _replies(talk: Conversation) -> list[str]:
+class Finding(NamedTuple):
+    """How a faulted run differs from its control."""
+
+    outcome: Outcome
+    diagnosis: str
+    rests_on_replies: bool = False  # so it holds only if they are the same in every run with no fault
+
+
+class _Result(NamedTuple):
+    """A line of the subject's work, and the error that it reports, if it does."""
+
+    text: str
+    error: str | None
+
+
+def _printed_lines(run: Conduct) -> list[str]:
     """With no requests, the subject's work is whatever it prints once it is ready."""
-    if talk.requests:
-        return [reply.text for reply in talk.trace.replies]
-    if talk.trace.ready is None:
+    if run.trace.ready is None:
         return []
-    if not talk.trace.stdout.is_whole:
+    if not run.trace.stdout.is_whole:
         raise BenchError(f"the output is past the limit of {_LARGEST_OUTPUT >> 20} MiB that can be compared")
-    lines = [text(line) for line in talk.trace.stdout.content.splitlines()]
-    ready, ignore = talk.behaviour.ready, talk.behaviour.ignore
-    if ready and talk.behaviour.announces_itself:
+    lines = [text(line) for line in run.trace.stdout.content.splitlines()]
+    ready, ignore = run.behaviour.ready, run.behaviour.ignore
+    if ready and run.behaviour.announces_itself:
         lines = lines[next((n for n, line in enumerate(lines, 1) if re.search(ready, line, re.ASCII)), 0) :]
     return [line for line in lines if not (ignore and re.search(ignore, line, re.ASCII))]
 
 
+def _results(run: Conduct) -> list[_Result]:
+    """In the order in which they were printed. Stray lines are among them, since any may be the true reply."""
+    if not run.requests:
+        return [_Result(line, run.error_among([line])) for line in _printed_lines(run)]
+    placed = [(index, _Result(reply.text, run.error_in(reply))) for index, reply in enumerate(run.trace.replies)]
+    for stray in run.trace.strays:
+        if (error := run.error_among([stray.text])) or not stray.is_farewell:
+            placed.append((stray.replies_before - 1, _Result(stray.text, error)))
+    return [result for _, result in sorted(placed, key=lambda pair: pair[0])]
+
+
+def _is_subsequence(wanted: Sequence[str], found: Sequence[str]) -> bool:
+    rest = iter(found)
+    return all(each in rest for each in wanted)
+
+
 @dataclass(frozen=True)
 class Trial:
+    """Each of its runs is on a fresh copy of the subject."""
+
     stage: Stage
+    findings: Findings
     requests: list[str]
     answer: str | None
 
-    def attempt(self, fault: Fault, control: Conversation | None) -> Conversation:
-        """On a fresh copy of the subject. With no control to compare it with, this run is the control."""
+    def _attempt(self, fault: Fault, control: Conduct | None, tracing: Tracing, label: str = "") -> Conduct:
         armed = control is not None
         self.stage.deploy()
-        talk = Conversation(self.stage, self.requests, keep=None if self.requests else _LARGEST_OUTPUT)
+        talk = Conversation(self.stage, self.requests, tracing, keep=None if self.requests else _LARGEST_OUTPUT)
         fault.before_start(self.stage, talk.script, armed=armed)
+        if not self.requests:
+            talk.script.watch_input()
         talk.start()
-        fault.after_ready(talk.script, armed=armed)
+        fault.after_ready(self.stage, talk.script, armed=armed)
         if fault.strikes_after_ready:
             talk.script.check_alive()
         talk.ask()
-        talk.finish("faulted" if armed else "control", must_exit=bool(control and control.trace.ended is not None))
-        return talk
+        must_exit = bool(control and control.trace.ended is not None)
+        return talk.finish(label or ("faulted" if armed else "control"), must_exit=must_exit)
 
-    def _answers(self, talk: Conversation) -> list[str]:
-        return [comparable(self.answer, reply) for reply in _replies(talk)]
+    def control(self, fault: Fault) -> Conduct:
+        control = observe(lambda tracing: self._attempt(fault, None, tracing), self.findings)
+        if control.exit_is_excused:
+            raise Skipped(
+                "the subject uses ptrace, so it exits with an error whenever it is traced, fault or no fault;"
+                " if it is a sanitizer build, set `env: {ASAN_OPTIONS: detect_leaks=0}`"
+            )
+        return control
 
-    def require_steady_answers(self, fault: Fault, control: Conversation) -> None:
-        if self._answers(self.attempt(fault, None)) != self._answers(control):
+    def faulted(self, fault: Fault, control: Conduct) -> Conduct:
+        run = self._attempt(fault, control, Tracing.ON)
+        if run.trace.slowed and not self._attempt(fault, control, Tracing.OFF).trace.late:
+            return self._attempt(fault, control, Tracing.PATIENT)
+        return run
+
+    def unjudged(self, fault: Fault, label: str) -> Conduct:
+        """A run that is only for evidence."""
+        return self._attempt(fault, None, Tracing.ON, label)
+
+    def _answers(self, run: Conduct) -> list[str]:
+        return [comparable(self.answer, result.text) for result in _results(run)]
+
+    def count_results(self, control: Conduct) -> int:
+        """Those that say something. What a server prints before it has been asked anything is only a banner."""
+        if not self.requests and (control.trace.contact.read_input or control.trace.stopped_by):
+            return 0
+        return sum(bool(answer.strip()) for answer in self._answers(control))
+
+    def require_steady_answers(self, fault: Fault, control: Conduct) -> None:
+        if self._answers(self.control(fault)) != self._answers(control):
+            control.require_trust()
             raise Skipped("the replies vary even with no fault; set `answer` to the part that should not")
 
-    def classify(self, control: Conversation, faulted: Conversation) -> tuple[Outcome, str]:
+    def classify(self, control: Conduct, faulted: Conduct) -> Finding:
         trace, breakdown = faulted.trace, f"the subject {faulted.breakdown()}".removesuffix(FLUSH_HINT)
-        if trace.crash:
-            return "crashes", breakdown
-        if "oom" in trace.marks:
-            return "killed", breakdown
-        if trace.marks & {"late", "swarm"}:
-            return "hangs", breakdown
-        if "overlong" in trace.marks:
-            return "corrupts", breakdown
+        if faulted.crashes:
+            return Finding("crashes", breakdown)
+        if trace.oom_killed:
+            return Finding("killed", breakdown)
+        has_answered_on_stderr = trace.listening_when_late and faulted.left_work_undone and faulted.complaint
+        if trace.swarmed or (trace.late and not has_answered_on_stderr):
+            return Finding("hangs", breakdown)
+        if trace.overlong:
+            return Finding("corrupts", breakdown)
 
-        wanted, replies = self._answers(control), _replies(faulted)
-        errors = []
-        for want, reply in zip_longest(wanted[: len(replies)], replies):
-            if comparable(self.answer, reply) == want and not (faulted.requests and faulted.is_error_reply(reply)):
-                continue
-            if not faulted.is_error_reply(reply):
-                was = "nothing" if want is None else quote(want)
-                return "corrupts", f"the subject replied {quote(reply)} where the control gave {was}"
-            errors.append(reply)
+        wanted, results = self._answers(control), _results(faulted)
+        errors = [result.error for result in results if result.error is not None]
+        if wrong := self._wrong_reply(wanted, faulted):
+            return Finding("corrupts", wrong, rests_on_replies=True)
+        # With no sign of readiness, a complaint on stderr is no sign of having been ready.
+        has_worked = trace.answered > 0 if faulted.is_one_shot else trace.stdout.total + trace.channel.total > 0
+        was_ready = trace.ready is not None if faulted.behaviour.announces_itself else has_worked
         if faulted.exited_badly:
-            # With no sign of readiness, a complaint on stderr is no sign of having been ready.
-            has_worked = trace.answered > 0 if faulted.is_one_shot else trace.stdout.total + trace.channel.total > 0
-            was_ready = trace.ready is not None if faulted.behaviour.announces_itself else has_worked
-            return "stops" if was_ready else "refuses", breakdown
-        if faulted.left_work_undone or len(replies) < len(wanted):
-            return "corrupts", f"the subject exited with {trace.exit_code}, its work undone"
-        if errors:
-            return "stops", f"the subject replied with the error {quote(errors[0])}"
-        return "survives", "the subject answered as the control did"
+            return Finding("stops" if was_ready else "refuses", breakdown)
+        is_short = faulted.left_work_undone or len(results) < len(wanted)
+        if (is_short or not results) and faulted.complaint and faulted.complaint != control.complaint:
+            return Finding(
+                "stops" if was_ready else "refuses", f"the subject printed the error {quote(faulted.complaint)}"
+            )
+        if is_short and not (errors and trace.crashes):
+            ending = f"exited with {trace.exit_code}" if trace.ended is not None else "fell silent"
+            return Finding("corrupts", f"the subject {ending}, its work undone", not faulted.left_work_undone)
+        if errors and (faulted.requests or self._answers(faulted) != wanted):
+            return Finding("stops", f"the subject replied with the error {quote(errors[0])}")
+        if trace.crashes:
+            return Finding("stops", f"the subject {faulted.unasked_error()}")
+        return Finding("survives", "the subject answered as the control did")
+
+    def _wrong_reply(self, wanted: list[str], faulted: Conduct) -> str | None:
+        results = _results(faulted)
+        if any(faulted.doubts()):
+            # An extra line has shifted the replies. It is wrong if it stands for an answer, and not beside them all.
+            answers = [comparable(self.answer, result.text) for result in results if result.error is None]
+            has_errors = len(answers) < len(results)
+            if _is_subsequence(answers, wanted) if has_errors else _is_subsequence(wanted, answers):
+                return None
+        for want, result in zip_longest(wanted[: len(results)], results):
+            if result.error is None and comparable(self.answer, result.text) != want:
+                was = "nothing" if want is None else quote(want)
+                return f"the subject replied {quote(result.text)} where the control gave {was}"
+        return None

@@ -4,13 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple, NoReturn
 
+from hilbench._conduct import Conduct
 from hilbench._conversation import Conversation, check_requests
-from hilbench._execution import Execution, run_deployed
+from hilbench._crash import Crash
+from hilbench._execution import Execution, Program
 from hilbench._findings import Findings, Metric
 from hilbench._kinds.base import Scenario
+from hilbench._observation import observe
+from hilbench._probe.script import Tracing
 from hilbench._stage import Skipped, Stage, log_outputs
 
-__all__ = ["Execution", "Kind", "Metric", "Reply", "Subject"]
+__all__ = ["Crash", "Execution", "Kind", "Metric", "Reply", "Subject"]
 
 
 class Reply(NamedTuple):
@@ -31,21 +35,35 @@ class Subject:
     def ask(self, requests: Sequence[str]) -> list[Reply]:
         """Starts it as the suite says, and gives one reply for each request. If it breaks down, the scenario fails."""
         check_requests(self._stage.behaviour, requests, self._stage.name)
-        talk = Conversation(self._stage, requests)
-        talk.start()
-        talk.ask()
-        trace = talk.finish("ask")
-        if failure := talk.failure():
-            self._findings.cite(trace)
+
+        def attempt(tracing: Tracing) -> Conduct:
+            talk = Conversation(self._stage, requests, tracing)
+            talk.script.follow_effects()
+            talk.start()
+            talk.ask()
+            return talk.finish("ask")
+
+        conduct = attempt(Tracing.ON)
+        trace = conduct.trace
+        # As for `run`, it is run again only where nobody can tell, since the kind may rely on what a run leaves.
+        if not any(trace.effects or ()):
+            conduct = observe(attempt, self._findings, conduct)
+        if failure := conduct.failure():
+            conduct.cite(self._findings)
             self.fail(f"the subject {failure}")
-        return [Reply(reply.text, reply.answered - reply.asked) for reply in trace.replies]
+        conduct.require_trust()
+        timed = conduct
+        if trace.was_held_up and not any(trace.effects or ()) and not (untraced := attempt(Tracing.OFF)).failure():
+            timed = untraced
+        pairs = zip(conduct.trace.replies, timed.trace.replies, strict=True)
+        return [Reply(reply.text, same.answered - same.asked) for reply, same in pairs]
 
     def run(self, *args: str, stdin: str | bytes = b"") -> Execution:
         """Runs it to its end with these arguments alone. How it ended is for the kind to judge."""
         stage, settings = self._stage, self._stage.behaviour
-        result, trace = run_deployed(
-            stage.probe, stage.target, stage.payload, args, settings.timeout, settings.env, stdin
-        )
+        program = Program(stage.probe, stage.target, stage.payload, is_as_deployed=False)
+        result, trace = program.run(args, settings.timeout, settings.env, stdin)
+        self._findings.add_crashes(trace.all_crashes)
         log_outputs(trace, "run", stage.logs)
         return result
 

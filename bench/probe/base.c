@@ -42,13 +42,20 @@ void put_number(Buffer *buffer, int64_t number) {
     put_text(buffer, text);
 }
 
+bool has_word(Words words) {
+    uint32_t length;
+    if (words.size < 5) return false;
+    memcpy(&length, words.data, sizeof length);
+    return length <= words.size - 5 && !words.data[4 + length];
+}
+
 Words take(Words *words) {
-    uint32_t length = 0;
-    if (words->size >= 5) memcpy(&length, words->data, sizeof length);
-    if (words->size < 5 || length > words->size - 5 || words->data[4 + length]) {
+    if (!has_word(*words)) {
         words->size = 0;
         return (Words){"", 0};
     }
+    uint32_t length;
+    memcpy(&length, words->data, sizeof length);
     Words word = {words->data + 4, length};
     words->data += length + 5;
     words->size -= length + 5;
@@ -120,6 +127,12 @@ bool write_file(const char *path, const char *text) {
     bool written = write_all(fd, text, strlen(text));
     close(fd);
     return written;
+}
+
+bool is_in_own_folder(const char *path) {
+    char here[PATH_MAX];
+    size_t size = getcwd(here, sizeof here) ? strlen(here) : 0;
+    return size && !strncmp(path, here, size) && path[size] == '/';
 }
 
 int64_t sum_field(const char *text, const char *key) {

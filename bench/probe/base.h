@@ -26,7 +26,9 @@ typedef struct {
 void put_bytes(Buffer *buffer, const void *data, size_t size);
 void put_text(Buffer *buffer, const char *text);
 void put_number(Buffer *buffer, int64_t number);
-/* Past the end, or in a malformed list, every word is empty. A word may itself be a list. */
+/* Whether the list begins with a whole word. */
+bool has_word(Words words);
+/* Past the end, every word is empty. A word may itself be a list. fields.h checks a message before it is taken. */
 Words take(Words *words);
 const char *take_text(Words *words);
 int64_t take_number(Words *words);
@@ -43,5 +45,7 @@ bool write_all(int fd, const void *data, size_t size);
 /* Replaces the buffer's content by the file's, NUL-terminated. */
 bool read_file(Buffer *into, const char *format, ...) __attribute__((format(printf, 2, 3)));
 bool write_file(const char *path, const char *text);
+/* Whether an absolute path lies below the current directory. */
+bool is_in_own_folder(const char *path);
 /* The sum of the numbers after `key` at the start of a line of `text`, or -1 if there is no such line. */
 int64_t sum_field(const char *text, const char *key);

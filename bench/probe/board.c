@@ -18,25 +18,18 @@ static bool may_mount(void) {
     return child > 0 && waitpid(child, &status, 0) == child && status == 0;
 }
 
-static void put_fact(Buffer *reply, const char *name, int64_t value) {
-    put_text(reply, name);
-    put_number(reply, value);
-}
-
 Error board_describe(Words *arguments, Buffer *reply) {
     (void)arguments;
     struct utsname system;
     if (uname(&system)) return system_failure("uname");
-    put_text(reply, "machine");
     put_text(reply, system.machine);
-    put_text(reply, "kernel");
     put_text(reply, system.release);
-    put_fact(reply, "uid", geteuid());
-    put_fact(reply, "pid", getpid());
-    put_fact(reply, "cores", sysconf(_SC_NPROCESSORS_ONLN));
-    put_fact(reply, "ram", (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-    put_fact(reply, "hwcap", getauxval(AT_HWCAP));
-    put_fact(reply, "mounts", may_mount());
+    put_number(reply, geteuid());
+    put_number(reply, getpid());
+    put_number(reply, sysconf(_SC_NPROCESSORS_ONLN));
+    put_number(reply, (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+    put_number(reply, getauxval(AT_HWCAP));
+    put_number(reply, may_mount());
     return NULL;
 }
 

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "blocked.h"
 #include "events.h"
 #include "mappings.h"
 #include "tasks.h"
@@ -30,6 +31,18 @@ static void extend_timeline(const Usage *usage) {
     in_last = 1;
 }
 
+static void add_row(const Mapping *m) {
+    static Buffer row;
+    row.size = 0;
+    put_bytes(&row, m->name.data, m->name.size);
+    put_text(&row, m->access);
+    put_number(&row, m->end - m->start);
+    put_number(&row, m->rss);
+    put_number(&row, m->pss);
+    put_number(&row, m->anonymous);
+    put_bytes(&table, row.data, row.size);
+}
+
 void breakdown_note(const Usage *usage, const pid_t *tids, size_t count) {
     extend_timeline(usage);
     if (usage->rss <= table_rss + table_rss / 64) return;
@@ -39,43 +52,44 @@ void breakdown_note(const Usage *usage, const pid_t *tids, size_t count) {
         read_file(&text, "/proc/%d/smaps", tids[i]);
         Mapping m;
         for (const char *next = text.data; table.size < LARGEST_TABLE && mappings_next(&next, &m);) {
-            if (!m.rss) continue;
-            put_bytes(&table, m.name.data, m.name.size);
-            put_text(&table, m.access);
-            put_number(&table, m.end - m.start);
-            put_number(&table, m.rss);
-            put_number(&table, m.pss);
-            put_number(&table, m.anonymous);
+            if (m.rss) add_row(&m);
         }
     }
+    static const char name[] = "[held, not mapped]";
+    int64_t size = usage->unmapped;
+    if (size) add_row(&(Mapping){.end = size, .name = {name, sizeof name - 1}, .rss = size, .pss = size});
 }
 
 void breakdown_report(void) {
-    buffer_add(event("mappings"), table.data, table.size);
-    Buffer *words = event("timeline");
+    for (Words rows = {table.data, table.size}; rows.size;) {
+        Words row = take(&rows);
+        buffer_add(event("mapping"), row.data, row.size);
+    }
     for (size_t i = 0; i < points; i++) {
+        Buffer *words = event("timeline");
         put_number(words, timeline[i].time);
         put_number(words, timeline[i].rss);
         put_number(words, timeline[i].anonymous);
     }
 }
 
-/* -1 if pagemap cannot say. */
-static int64_t present_bytes(int pagemap, uint64_t address, uint64_t end) {
+/* Leaves out pages with any of the `unwanted` bits. -1 if pagemap cannot say. */
+static int64_t present_bytes(int pagemap, uint64_t address, uint64_t end, uint64_t unwanted) {
     int64_t page_size = sysconf(_SC_PAGESIZE), present = 0;
     if (end - address > LONGEST_WALK) return -1;
     while (address < end) {
         uint64_t entries[PAGEMAP_BATCH];
         ssize_t got = pagemap_read(pagemap, entries, address, end);
         if (got <= 0) return -1;
-        for (ssize_t i = 0; i < got; i++, address += page_size) present += entries[i] & PAGE_PRESENT ? page_size : 0;
+        for (ssize_t i = 0; i < got; i++, address += page_size)
+            if ((entries[i] & (PAGE_PRESENT | unwanted)) == PAGE_PRESENT) present += page_size;
     }
     return present;
 }
 
 static void report_pools_of(pid_t tid) {
     static uint64_t stacks[MOST_TASKS];
-    size_t stack_count = tasks_stack_pointers(tid, stacks);
+    size_t stack_count = subject_stack_pointers(tid, stacks);
     uint64_t page_size = sysconf(_SC_PAGESIZE);
     if (!read_file(&text, "/proc/%d/smaps", tid)) return;
     int pagemap = pagemap_open(tid);
@@ -85,12 +99,15 @@ static void report_pools_of(pid_t tid) {
         for (size_t i = 0; i < stack_count; i++)
             if (stacks[i] >= m.start && stacks[i] < m.end) m.start = stacks[i] / page_size * page_size;
         if (m.access[1] != 'w' || m.end - m.start < SMALLEST_POOL) continue;
-        int64_t present = m.rss ? present_bytes(pagemap, m.start, m.end) : 0;
+        /* In a private mapping, a page that was only read is still the file's or the shared page of zeros, and the
+         * first write to it will need a new one. smaps leaves both out of the anonymous pages. */
+        bool is_private = m.access[3] == 'p';
+        int64_t resident = is_private ? m.anonymous : m.rss;
+        int64_t present = resident ? present_bytes(pagemap, m.start, m.end, is_private ? PAGE_OF_FILE : 0) : 0;
         Buffer *words = event("pool");
         put_bytes(words, m.name.data, m.name.size);
         put_number(words, m.end - m.start);
-        /* A page that was only read is present too, as the shared page of zeros, which smaps leaves out. */
-        put_number(words, present >= 0 && present < m.rss ? present : m.rss);
+        put_number(words, present >= 0 && present < resident ? present : resident);
     }
     put_text(event("pools"), pagemap >= 0 ? "pagemap and smaps" : "smaps");
     close(pagemap);

@@ -1,57 +1,150 @@
 #include "calls.h"
 
+#include <fcntl.h>
 #include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 
 #if defined(__arm__)
-enum { NATIVE = AUDIT_ARCH_ARM, MMAP = SYS_mmap2, TRUNCATE = SYS_truncate64, FTRUNCATE = SYS_ftruncate64 };
+enum { NATIVE = AUDIT_ARCH_ARM, MMAP = SYS_mmap2 };
 #elif defined(__aarch64__)
-enum { NATIVE = AUDIT_ARCH_AARCH64, MMAP = SYS_mmap, TRUNCATE = SYS_truncate, FTRUNCATE = SYS_ftruncate };
-#else
-enum { NATIVE = AUDIT_ARCH_X86_64, MMAP = SYS_mmap, TRUNCATE = SYS_truncate, FTRUNCATE = SYS_ftruncate };
+enum { NATIVE = AUDIT_ARCH_AARCH64, MMAP = SYS_mmap };
+#elif defined(__x86_64__)
+enum { NATIVE = AUDIT_ARCH_X86_64, MMAP = SYS_mmap };
 #endif
 
-#define LOAD(field) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field))
-#define UNLESS(test, value, skip) BPF_JUMP(BPF_JMP | test | BPF_K, value, 0, skip)
-#define HALT(why) BPF_STMT(BPF_RET | BPF_K, wanted & (why) ? SECCOMP_RET_TRACE | (wanted & (why)) : SECCOMP_RET_ALLOW)
-#define HALT_AT(call, why) UNLESS(BPF_JEQ, call, 1), HALT(why)
+/* A call is of these sorts, or is so only when one of its arguments passes a test. */
+typedef struct {
+    long number;
+    unsigned sorts;
+    enum { ALWAYS, HAS_ANY, HAS_NONE, AT_MOST } test;
+    int argument;
+    uint32_t value;
+} Rule;
 
-bool trace_calls(unsigned wanted) {
-    struct sock_filter filter[] = {
-        /* A 32-bit subject on a 64-bit kernel numbers its calls differently, so it stops at all of them. */
-        LOAD(arch),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, NATIVE, 1, 0),
-        HALT(CALL_RELEASES),
-        LOAD(nr),
-        HALT_AT(SYS_mremap, CALL_RELEASES | CALL_ALLOCATES),
-        HALT_AT(SYS_brk, CALL_RELEASES | CALL_ALLOCATES),
-        HALT_AT(SYS_shmat, CALL_ALLOCATES),
-        HALT_AT(SYS_munmap, CALL_RELEASES),
-        HALT_AT(SYS_madvise, CALL_RELEASES),
-        HALT_AT(SYS_shmdt, CALL_RELEASES),
-        HALT_AT(SYS_execve, CALL_RELEASES),
-        HALT_AT(SYS_execveat, CALL_RELEASES),
-        HALT_AT(SYS_fallocate, CALL_RELEASES),
-        HALT_AT(SYS_truncate, CALL_RELEASES),
-        HALT_AT(SYS_ftruncate, CALL_RELEASES),
-        HALT_AT(TRUNCATE, CALL_RELEASES),
-        HALT_AT(FTRUNCATE, CALL_RELEASES),
-        HALT_AT(SYS_write, CALL_PRINTS),
-        HALT_AT(SYS_writev, CALL_PRINTS),
-        /* A fixed mapping replaces whatever was there. */
-        UNLESS(BPF_JEQ, MMAP, 4),
-        LOAD(args[3]),
-        UNLESS(BPF_JSET, MAP_FIXED, 1),
-        HALT(CALL_RELEASES | CALL_ALLOCATES),
-        HALT(CALL_ALLOCATES),
-        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-    };
-    struct sock_fprog program = {COUNT(filter), filter};
+#define CALL(name, sorts) {SYS_##name, sorts, ALWAYS, 0, 0}
+#define OPEN(name, flags)                                              \
+    CALL(name, CALL_OPENS), {SYS_##name, CALL_DROPS, HAS_ANY, flags, O_TRUNC}, \
+        {SYS_##name, CALL_CREATES, HAS_ANY, flags, O_WRONLY | O_RDWR | O_CREAT}
+#define REMOVES (CALL_DROPS | CALL_CHANGES)
+
+static const Rule rules[] = {
+    {SYS_write, CALL_PRINTS, AT_MOST, 0, 2},
+    {SYS_writev, CALL_PRINTS, AT_MOST, 0, 2},
+    {MMAP, CALL_ALLOCATES, ALWAYS, 0, 0},
+    {MMAP, CALL_RELEASES, HAS_ANY, 3, MAP_FIXED}, /* which replaces whatever was there */
+    {MMAP, CALL_MAPS, HAS_NONE, 3, MAP_ANONYMOUS},
+    CALL(mremap, CALL_RELEASES | CALL_ALLOCATES), CALL(brk, CALL_RELEASES | CALL_ALLOCATES),
+    CALL(munmap, CALL_RELEASES), CALL(madvise, CALL_RELEASES),
+    CALL(execve, CALL_RELEASES), CALL(execveat, CALL_RELEASES),
+    CALL(fallocate, CALL_RELEASES), CALL(ftruncate, CALL_RELEASES), CALL(truncate, CALL_RELEASES | CALL_CHANGES),
+    CALL(shmget, CALL_CREATES | CALL_CHANGES), CALL(shmat, CALL_ALLOCATES), CALL(shmdt, CALL_RELEASES),
+    CALL(shmctl, CALL_DROPS), CALL(memfd_create, CALL_CREATES),
+    OPEN(openat, 2), CALL(openat2, CALL_OPENS | CALL_CREATES | CALL_DROPS),
+    CALL(close, CALL_DROPS), CALL(close_range, CALL_DROPS), CALL(dup3, CALL_DROPS), CALL(unlinkat, REMOVES),
+    CALL(renameat, REMOVES | CALL_RENAMES), CALL(renameat2, REMOVES | CALL_RENAMES),
+    CALL(linkat, CALL_CHANGES | CALL_RENAMES),
+    CALL(read, CALL_READS), CALL(readv, CALL_READS), CALL(pread64, CALL_READS), CALL(preadv, CALL_READS),
+    CALL(preadv2, CALL_READS), CALL(sendfile, CALL_READS), CALL(splice, CALL_READS), CALL(copy_file_range, CALL_READS),
+    CALL(accept, CALL_RECEIVES), CALL(accept4, CALL_RECEIVES), CALL(recvfrom, CALL_RECEIVES),
+    CALL(recvmsg, CALL_RECEIVES),
+    CALL(mkdirat, CALL_CHANGES), CALL(mknodat, CALL_CHANGES), CALL(symlinkat, CALL_CHANGES),
+    CALL(fchmod, CALL_CHANGES), CALL(fchmodat, CALL_CHANGES), CALL(fchown, CALL_CHANGES), CALL(fchownat, CALL_CHANGES),
+    CALL(utimensat, CALL_CHANGES), CALL(setxattr, CALL_CHANGES), CALL(fsetxattr, CALL_CHANGES),
+    CALL(socket, CALL_CHANGES), CALL(kill, CALL_CHANGES), CALL(pidfd_send_signal, CALL_CHANGES),
+    CALL(msgget, CALL_CHANGES), CALL(semget, CALL_CHANGES), CALL(mq_open, CALL_CHANGES),
+    CALL(mount, CALL_CHANGES), CALL(umount2, CALL_CHANGES), CALL(swapon, CALL_CHANGES), CALL(swapoff, CALL_CHANGES),
+    CALL(init_module, CALL_CHANGES), CALL(finit_module, CALL_CHANGES), CALL(delete_module, CALL_CHANGES),
+    CALL(reboot, CALL_CHANGES), CALL(syslog, CALL_CHANGES), CALL(sethostname, CALL_CHANGES),
+    CALL(adjtimex, CALL_CHANGES), CALL(io_uring_setup, CALL_CHANGES), CALL(bpf, CALL_CHANGES),
+    CALL(ptrace, CALL_TRACES), {SYS_clone, CALL_TRACES, HAS_ANY, 0, CLONE_UNTRACED},
+#if defined(SYS_open)
+    OPEN(open, 1), CALL(creat, CALL_OPENS | CALL_CREATES | CALL_DROPS), CALL(dup2, CALL_DROPS),
+    CALL(unlink, REMOVES), CALL(rename, REMOVES | CALL_RENAMES), CALL(link, CALL_CHANGES | CALL_RENAMES),
+    CALL(mkdir, CALL_CHANGES), CALL(rmdir, CALL_CHANGES), CALL(mknod, CALL_CHANGES), CALL(symlink, CALL_CHANGES),
+    CALL(chmod, CALL_CHANGES), CALL(chown, CALL_CHANGES), CALL(utimes, CALL_CHANGES),
+#endif
+#if defined(__arm__)
+    CALL(ftruncate64, CALL_RELEASES), CALL(truncate64, CALL_RELEASES | CALL_CHANGES), CALL(sendfile64, CALL_READS),
+    CALL(recv, CALL_RECEIVES), CALL(chown32, CALL_CHANGES), CALL(fchown32, CALL_CHANGES),
+    CALL(utimensat_time64, CALL_CHANGES), CALL(settimeofday_time32, CALL_CHANGES),
+    CALL(clock_settime32, CALL_CHANGES), CALL(clock_settime64, CALL_CHANGES),
+#else
+    CALL(settimeofday, CALL_CHANGES), CALL(clock_settime, CALL_CHANGES),
+#endif
+};
+
+static unsigned wanted = CALL_TRACES;
+
+void calls_want(unsigned sorts) { wanted |= sorts; }
+unsigned calls_wanted(void) { return wanted; }
+
+#define LOAD(offset) (struct sock_filter) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
+#define JUMP(test, value, yes, no) (struct sock_filter) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, yes, no)
+#define RETURN(action) (struct sock_filter) BPF_STMT(BPF_RET | BPF_K, action)
+
+bool calls_filter(void) {
+    static struct sock_filter filter[5 * COUNT(rules) + 5];
+    struct sock_filter *next = filter;
+    /* A 32-bit subject on a 64-bit kernel numbers its calls differently, so it stops at all of them. */
+    *next++ = LOAD(offsetof(struct seccomp_data, arch));
+    *next++ = JUMP(BPF_JEQ, NATIVE, 1, 0);
+    *next++ = RETURN(SECCOMP_RET_TRACE);
+    *next++ = LOAD(offsetof(struct seccomp_data, nr));
+    for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++) {
+        if (!(rule->sorts & wanted)) continue;
+        *next++ = JUMP(BPF_JEQ, rule->number, 0, rule->test == ALWAYS ? 1 : 4);
+        if (rule->test != ALWAYS) {
+            bool stops_if_so = rule->test == HAS_ANY;
+            *next++ = LOAD(offsetof(struct seccomp_data, args) + 8 * rule->argument);
+            *next++ = JUMP(rule->test == AT_MOST ? BPF_JGT : BPF_JSET, rule->value, !stops_if_so, stops_if_so);
+        }
+        *next++ = RETURN(SECCOMP_RET_TRACE);
+        if (rule->test != ALWAYS) *next++ = LOAD(offsetof(struct seccomp_data, nr));
+    }
+    *next++ = RETURN(SECCOMP_RET_ALLOW);
+    struct sock_fprog program = {next - filter, filter};
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0) return true;
     /* Without CAP_SYS_ADMIN, the kernel first wants a promise that exec will gain no privileges. */
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+static bool applies(const Rule *rule, const Registers *call) {
+    uint32_t argument = call->arguments[rule->argument];
+    if (rule->test == HAS_ANY) return argument & rule->value;
+    if (rule->test == HAS_NONE) return !(argument & rule->value);
+    return rule->test == ALWAYS || argument <= rule->value;
+}
+
+unsigned calls_sorts(const Registers *call) {
+    if (!call->is_native) return CALL_RELEASES | CALL_CHANGES;
+    unsigned sorts = 0;
+    for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++)
+        if (rule->number == call->number && applies(rule, call)) sorts |= rule->sorts;
+    return sorts;
+}
+
+/* openat2 and clone3 take a structure that begins with their flags. */
+static uint64_t flags_at(pid_t tid, unsigned long address) {
+    uint64_t flags = 0;
+    memory_of(tid, address, &flags, sizeof flags);
+    return flags;
+}
+
+int calls_open_flags(pid_t tid, const Registers *call) {
+    if (call->number == SYS_openat) return call->arguments[2];
+    if (call->number == SYS_openat2) return flags_at(tid, call->arguments[2]);
+#if defined(SYS_open)
+    if (call->number == SYS_open) return call->arguments[1];
+#endif
+    return O_WRONLY | O_CREAT | O_TRUNC;
+}
+
+bool calls_share_memory(pid_t tid, const Registers *call) {
+    if (call->number == SYS_clone) return call->arguments[0] & CLONE_VM;
+    return call->number == SYS_clone3 && flags_at(tid, call->arguments[0]) & CLONE_VM;
 }

@@ -1,12 +1,30 @@
-/* The system calls at which the subject stops while its memory is measured.
- *
- * Resident memory falls only at a few calls and at exit. Reading it just before each of them gives the true peak,
- * however brief. */
+/* The system calls at which a traced subject stops, by what they may do. It stops only for the sorts that a job wants. */
 #pragma once
-#include "base.h"
+#include "registers.h"
 
-/* What the tracer is told at a stop. */
-enum { CALL_RELEASES = 1, CALL_ALLOCATES = 2, CALL_PRINTS = 4 };
+enum {
+    CALL_RELEASES = 1 << 0,  /* mapped memory. It falls only here and at exit, so a reading before each gives the peak */
+    CALL_DROPS = 1 << 1,     /* the same for memory that is held in a file or a SysV segment */
+    CALL_RENAMES = 1 << 2,
+    CALL_ALLOCATES = 1 << 3,
+    CALL_CREATES = 1 << 4,   /* opens a file for writing, or makes a memfd or a SysV segment */
+    CALL_OPENS = 1 << 5,     /* opens anything */
+    CALL_READS = 1 << 6,
+    CALL_MAPS = 1 << 7,
+    CALL_PRINTS = 1 << 8,    /* to standard output or standard error */
+    CALL_CHANGES = 1 << 9,   /* something outside the process, other than by opening a file */
+    CALL_TRACES = 1 << 10,   /* which a traced program cannot do */
+    CALL_RECEIVES = 1 << 11, /* a connection or a message */
+};
 
-/* Makes the calls of the `wanted` sorts, in this process and its descendants, stop. False if the kernel cannot. */
-bool trace_calls(unsigned wanted);
+/* Before the subject starts. */
+void calls_want(unsigned sorts);
+unsigned calls_wanted(void);
+/* Makes the wanted calls, in this process and its descendants, stop. False if the kernel has no seccomp filters. */
+bool calls_filter(void);
+
+unsigned calls_sorts(const Registers *call);
+/* The flags of a call that opens. */
+int calls_open_flags(pid_t tid, const Registers *call);
+/* Whether a call that has just made a thread or a process lets it use the caller's memory. */
+bool calls_share_memory(pid_t tid, const Registers *call);

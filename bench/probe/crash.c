@@ -1,26 +1,29 @@
 #include "crash.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
-#include <unistd.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
+#include "calls.h"
 #include "events.h"
+#include "exposure.h"
+#include "kernel_log.h"
 #include "mappings.h"
+#include "tasks.h"
 
-static int64_t oom_kills_before;
-static int kernel_log = -1;
+enum { MOST_CRASHES = 64, MOST_LOCATED = 256, NOT_FROM_A_HANDLER = -1 };
+enum { CALLS_BEFORE_RETURN = 8, CALLS_BEFORE_PANIC_ENDS = 20000 };
+#define STUCK (100 * MILLISECOND)
 
-static int64_t oom_kills(void) {
-    static Buffer counters;
-    return read_file(&counters, "/proc/vmstat") ? sum_field(counters.data, "oom_kill ") : -1;
-}
+static bool stop_is_expected, root_was_killed, child_was_killed;
+
+void crash_expect_stop(bool expected) { stop_is_expected = expected; }
 
 /* Programs end their own helpers with SIGTERM, SIGKILL or SIGPIPE. Nobody means one of these. */
 static bool is_fault(int number) {
@@ -28,68 +31,149 @@ static bool is_fault(int number) {
            number == SIGSYS || number == SIGTRAP;
 }
 
-void crash_start(void) {
-    oom_kills_before = oom_kills();
-    kernel_log = open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    lseek(kernel_log, 0, SEEK_END);
-}
-
-void crash_report_kernel(void) {
-    static char record[8192];
-    ssize_t got;
-    for (int lines = 0; lines < 200 && (got = read(kernel_log, record, sizeof record - 1)) > 0; lines++) {
-        record[got] = 0;
-        const char *message = strchr(record, ';');
-        if (message) put_bytes(event("kernel"), message + 1, strcspn(message + 1, "\n"));
-    }
-}
-
-/* What tells the causes of SIGBUS apart: the file's size now, or -1, and whether its file system is full. */
-static void put_file_state(Buffer *words, pid_t tid, const Mapping *mapping) {
-    char path[PATH_MAX], link[80];
-    snprintf(path, sizeof path, "%.*s", (int)mapping->name.size, mapping->name.data);
-    snprintf(link, sizeof link, "/proc/%d/map_files/%llx-%llx", tid, mapping->start, mapping->end);
+/* The mapping and the offset, then what tells the causes of SIGBUS apart: the file's size, and whether its file system
+ * is full. */
+static Words locate(pid_t tid, uintptr_t address) {
+    Mapping m;
+    bool found = false;
+    for (const char *next = address ? mappings_read(tid) : ""; !found && mappings_next(&next, &m);)
+        found = address >= m.start && address < m.end;
+    char path[PATH_MAX] = "";
+    if (found) snprintf(path, sizeof path, "%.*s", (int)m.name.size, m.name.data);
     struct stat file;
     struct statfs system;
     bool is_file = *path == '/';
-    put_number(words, is_file && (stat(link, &file) == 0 || stat(path, &file) == 0) ? file.st_size : -1);
-    put_number(words, is_file && statfs(dirname(path), &system) == 0 && system.f_blocks && !system.f_bavail);
+    Buffer words = {0};
+    put_text(&words, path);
+    put_number(&words, found ? (int64_t)(m.offset + (address - m.start)) : -1);
+    put_number(&words, is_file && (mapping_stat(tid, &m, &file) || stat(path, &file) == 0) ? file.st_size : -1);
+    put_number(&words, is_file && statfs(dirname(path), &system) == 0 && system.f_blocks && !system.f_bavail);
+    return (Words){words.data, words.size};
 }
 
-void crash_note(pid_t tid, Signal *last) {
-    siginfo_t info;
-    if (ptrace(PTRACE_GETSIGINFO, tid, 0, &info)) return;
-    bool from_kernel = info.si_code > 0 && is_fault(info.si_signo);
-    /* A handler that raises its signal again must not wipe out the address of the fault. */
-    if (from_kernel || info.si_signo != last->number)
-        *last = (Signal){info.si_signo, info.si_code, from_kernel ? (uintptr_t)info.si_addr : 0};
+static bool is_blocked(pid_t tid, int number) {
+    return signal_set_of(tid, "SigBlk:") >> (number - 1) & 1;
 }
 
-void crash_locate(pid_t tid, int number, const Signal *last) {
+/* A handler runs below a frame in which the kernel has saved the stack pointer and the program counter of the fault. */
+static bool is_in_handler(const Task *task) {
+    enum { NEAR = 1 << 20 };
+    static uintptr_t words[(256 << 10) / sizeof(uintptr_t)];
+    const Signals *signals = &task->signals;
+    if (signals->state != IN_HANDLER) return false;
+    uintptr_t stack = registers_read(task->tid).stack / sizeof *words * sizeof *words;
+    size_t size = sizeof words;
+    if (stack < signals->stack && signals->stack - stack < size) size = signals->stack - stack;
+    /* Just above the fault, it has either jumped out, or it has an alternate stack there. */
+    if (stack >= signals->stack && stack - signals->stack < NEAR && !is_blocked(task->tid, signals->fault.number))
+        return false;
+    size_t count = memory_of(task->tid, stack, words, size) / sizeof *words;
+    for (size_t i = 0; i + 2 < count; i++)
+        if (words[i] == signals->stack && (words[i + 1] == signals->counter || words[i + 2] == signals->counter))
+            return true;
+    return false;
+}
+
+static bool has_not_gone_on(const Task *task) {
+    return task->signals.state == DIVERTED && task->signals.progress == streams_progress();
+}
+
+void crash_note_signal(Task *task) {
     static int located;
-    if (last->number != number || ++located > 64) return;
-    Buffer *words = event("signal");
-    put_number(words, number);
-    put_number(words, last->code);
-    put_number(words, last->address);
-    Mapping mapping;
-    for (const char *next = mappings_read(tid); mappings_next(&next, &mapping);) {
-        if (last->address < mapping.start || last->address >= mapping.end) continue;
-        put_bytes(words, mapping.name.data, mapping.name.size);
-        put_number(words, mapping.offset + (last->address - mapping.start));
-        put_file_state(words, tid, &mapping);
+    Signals *signals = &task->signals;
+    siginfo_t info;
+    if (ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info)) return;
+    bool from_kernel = info.si_code > 0 && is_fault(info.si_signo);
+    signals->last = (Signal){info.si_signo, info.si_code, from_kernel ? (uintptr_t)info.si_addr : 0, {0}, {0}};
+    if (!is_fault(info.si_signo)) return;
+    if (info.si_signo == SIGBUS && from_kernel) exposure_note_bus_error(task->tid, signals->last.address);
+    /* A handler that aborts, or raises its signal again, must not wipe out the fault that it is handling. */
+    if (is_in_handler(task) || (!from_kernel && has_not_gone_on(task))) return;
+    streams_drain();
+    Registers at = registers_read(task->tid);
+    *signals = (Signals){signals->last, signals->last, IN_HANDLER, at.stack, at.counter, now(), streams_progress(), 0};
+    streams_totals(signals->fault.printed);
+    /* At once, since its handler may unmap the file; but not without end, since some runtimes fault by design. */
+    if (from_kernel && located++ < MOST_LOCATED) signals->fault.place = locate(task->tid, signals->fault.address);
+}
+
+static bool is_sigreturn(long number) {
+#if defined(SYS_sigreturn)
+    if (number == SYS_sigreturn) return true;
+#endif
+    return number == SYS_rt_sigreturn;
+}
+
+void crash_note_call(Task *task) {
+    Signals *signals = &task->signals;
+    if (signals->state == GOING_ON || is_sigreturn(task->call.number) || is_in_handler(task)) return;
+    if (signals->state == IN_HANDLER) signals->state = OUT_OF_HANDLER;
+    int most_calls = signals->state == DIVERTED ? CALLS_BEFORE_PANIC_ENDS : CALLS_BEFORE_RETURN;
+    bool takes_up_work = calls_sorts(&task->call) & (CALL_OPENS | CALL_READS | CALL_RECEIVES);
+    if (takes_up_work || ++signals->calls > most_calls) signals->state = GOING_ON;
+}
+
+void crash_note_return(Task *task, const Registers *after) {
+    Signals *signals = &task->signals;
+    if (signals->state == GOING_ON || signals->state == DIVERTED || !is_sigreturn(task->call.number)) return;
+    if (after->counter == signals->counter) signals->state = GOING_ON;
+    else if (!is_in_handler(task)) signals->state = DIVERTED;
+}
+
+/* Once for each process. With no `task`, only the signal's number is known. */
+static void report(pid_t process, pid_t root, const Task *task, const Signal *signal, int handler_exit_code) {
+    static pid_t reported[MOST_CRASHES];
+    static size_t count;
+    for (size_t i = 0; i < count; i++)
+        if (reported[i] == process) return;
+    if (count == MOST_CRASHES) return;
+    reported[count++] = process;
+    Words place = signal->place.size ? signal->place : locate(task ? task->tid : 0, signal->address);
+    Buffer *words = event("crash");
+    put_number(words, signal->number);
+    put_number(words, task != NULL);
+    put_number(words, signal->code);
+    put_number(words, signal->address);
+    put_number(words, process != root);
+    put_number(words, task && task->tid != process);
+    put_number(words, handler_exit_code);
+    for (int i = 0; i < OUTPUTS; i++) put_number(words, signal->printed[i]);
+    buffer_add(words, place.data, place.size);
+}
+
+static bool is_crash(int status, bool is_root) {
+    return WIFSIGNALED(status) && (is_fault(WTERMSIG(status)) || (is_root && !stop_is_expected));
+}
+
+void crash_note_exit(Task *task, int status, pid_t root) {
+    const Signals *signals = &task->signals;
+    int exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : NOT_FROM_A_HANDLER;
+    if (is_crash(status, task->process == root) && WTERMSIG(status) == signals->last.number) {
+        bool is_from_the_fault = is_fault(signals->last.number) || is_in_handler(task);
+        report(task->process, root, task, is_from_the_fault ? &signals->fault : &signals->last, NOT_FROM_A_HANDLER);
+    } else if (is_in_handler(task)) {
+        /* Another thread may end the process in good order just as this one handles a fault that was meant. */
+        bool is_bad_end = status && !stop_is_expected;
+        bool ends_process = task->call.number == SYS_exit_group || tasks_count() == 1;
+        if (is_bad_end || (ends_process && WIFEXITED(status)) || now() - signals->time > STUCK)
+            report(task->process, root, task, &signals->fault, exit_code);
+    } else if (has_not_gone_on(task) && exit_code > 0) {
+        report(task->process, root, task, &signals->fault, exit_code);
     }
 }
 
-void crash_report(int number, bool is_root) {
-    static bool crashed, starved;
-    if (number == SIGKILL && oom_kills() > oom_kills_before) {
-        if (!starved) event("oom");
-        starved = true;
-    } else if (!crashed && (is_root || is_fault(number))) {
-        Buffer *words = event("crash");
-        put_number(words, number);
-        put_number(words, is_root);
-        crashed = true;
+void crash_note_death(pid_t process, int status, pid_t root) {
+    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) {
+        if (stop_is_expected) return;
+        *(process == root ? &root_was_killed : &child_was_killed) = true;
+    } else if (is_crash(status, process == root)) {
+        report(process, root, NULL, &(Signal){.number = WTERMSIG(status)}, NOT_FROM_A_HANDLER);
     }
+}
+
+void crash_report_kills(void) {
+    OomKill oom = kernel_log_report();
+    if ((root_was_killed || child_was_killed) && oom == OOM_KILLED) event("oom");
+    else if (root_was_killed) report(0, 0, NULL, &(Signal){.number = SIGKILL}, NOT_FROM_A_HANDLER);
+    else if (child_was_killed && oom == OOM_UNKNOWN) event("unexplained-kill");
 }

@@ -1,20 +1,42 @@
-/* Deaths by signal: which signal, why, and at what address. */
+/* Crashes: deaths by signal, and exits from the handler of a fault signal. Which signal, why, and at what address. */
 #pragma once
 #include <sys/types.h>
 
-#include "base.h"
+#include "registers.h"
+#include "streams.h"
 
 typedef struct {
     int number, code;
     uintptr_t address;
+    Words place;              /* where the address lay, if that was looked up at once */
+    int64_t printed[OUTPUTS]; /* how much had been printed by then */
 } Signal;
 
-void crash_start(void);
+/* What a traced thread has been sent. After a fault signal it stops at every call, until it is seen to go on. */
+typedef struct {
+    Signal last, fault;
+    enum {
+        GOING_ON,
+        IN_HANDLER,
+        OUT_OF_HANDLER, /* by a jump, or with its context rewritten for a return that is still to come */
+        DIVERTED,       /* the handler returned to other code, as Go's does to panic and a JVM's to throw */
+    } state;
+    uintptr_t stack, counter; /* at the fault */
+    int64_t time, progress;
+    int calls;
+} Signals;
+
+struct Task;
+
+/* From here on, deaths by SIGTERM and SIGKILL are the probe's doing. */
+void crash_expect_stop(bool expected);
 /* A signal is about to be delivered to the thread. It may yet be handled, so it is only remembered. */
-void crash_note(pid_t tid, Signal *last);
-/* The thread is dying of signal `number`, and its mappings can still be read. */
-void crash_locate(pid_t tid, int number, const Signal *last);
-/* A thread has died of signal `number`. */
-void crash_report(int number, bool is_root);
-/* What the kernel has logged since `crash_start`, if we may read that. */
-void crash_report_kernel(void);
+void crash_note_signal(struct Task *task);
+void crash_note_call(struct Task *task);
+void crash_note_return(struct Task *task, const Registers *after);
+/* The thread is exiting with this wait status, and its memory can still be read. */
+void crash_note_exit(struct Task *task, int status, pid_t root);
+/* It has gone. Untraced, this is all that is seen. */
+void crash_note_death(pid_t process, int status, pid_t root);
+/* Tells the OOM killer's SIGKILL from another's, and reports what the kernel logged. */
+void crash_report_kills(void);

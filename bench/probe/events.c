@@ -13,6 +13,8 @@ void events_open(int fd) {
     flushed = now();
 }
 
+void events_close(void) { close(output); }
+
 static void close_event(void) {
     if (current.size) put_bytes(&queued, current.data, current.size);
     current.size = 0;
@@ -25,8 +27,8 @@ Buffer *event(const char *name) {
 }
 
 Error unable(Error why) {
-    event("unable");
-    return why;
+    put_text(event("unable"), why);
+    return STOP;
 }
 
 /* Batched, because each flush wakes the probe and the link, which then compete with the subject for the CPU. */

@@ -1,11 +1,9 @@
 #include "faults.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
+#include <ftw.h>
 #include <sched.h>
 #include <stdio.h>
-#include <sys/inotify.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
@@ -47,29 +45,33 @@ static int64_t cached_pages(int fd) {
     return cached;
 }
 
-Error fault_evict(Words *paths) {
-    bool required = take_number(paths);
-    while (paths->size) {
-        const char *path = take_text(paths);
-        int fd = open(path, O_RDONLY | O_CLOEXEC);
-        if (fd < 0) return system_failure("cannot evict %s", path);
-        int64_t cached = 1;
-        /* Pages that are still being read ahead are passed over, so one try may not be enough. */
-        for (int tries = 0; cached > 0 && tries < 20; tries++) {
-            if (tries) usleep(20000);
-            fdatasync(fd);
-            posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
-            cached = cached_pages(fd);
-        }
-        close(fd);
-        if (cached && !required) {
-            event("cached");
-            return NULL;
-        }
-        if (cached < 0) return unable(system_failure("cannot confirm that %s left the page cache", path));
-        if (cached) return unable(failure("%s cannot be evicted from memory; is the work folder on tmpfs?", path));
+static bool eviction_is_required;
+static Error eviction_error;
+
+static int evict(const char *path, const struct stat *entry, int type, struct FTW *place) {
+    (void)place;
+    if (type != FTW_F || !S_ISREG(entry->st_mode)) return 0;
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int64_t cached = fd < 0 ? -1 : 1;
+    /* Pages that are still being read ahead are passed over, so one try may not be enough. */
+    for (int tries = 0; cached > 0 && tries < 20; tries++) {
+        if (tries) usleep(20000);
+        fdatasync(fd);
+        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+        cached = cached_pages(fd);
     }
-    return NULL;
+    if (cached && !eviction_is_required) event("cached");
+    else if (cached < 0) eviction_error = unable(system_failure("cannot confirm that %s left the page cache", path));
+    else if (cached) eviction_error = unable(failure("%s cannot be evicted from memory; is the work folder on tmpfs?", path));
+    close(fd);
+    return cached != 0;
+}
+
+/* A folder stands for all the files in it. */
+Error fault_evict(Words *paths) {
+    eviction_is_required = take_number(paths);
+    while (paths->size && nftw(take_text(paths), evict, 16, FTW_PHYS) <= 0) continue;
+    return eviction_error;
 }
 
 Error fault_truncate(Words *arguments) {
@@ -105,51 +107,4 @@ Error fault_corrupt(Words *arguments) {
     close(fd);
     event("armed");
     return NULL;
-}
-
-Error fault_tmpfs(Words *arguments) {
-    const char *folder = take_text(arguments);
-    bool full = take_number(arguments);
-    Error error = enter_private_mounts();
-    if (error) return unable(error);
-    /* A size of 0 would mean no limit, so a full one has one page, held by a file with no name. */
-    if (mount("hilbench", folder, "tmpfs", 0, full ? "size=1" : ""))
-        return unable(system_failure("cannot mount a tmpfs on %s", folder));
-    if (!full) return NULL;
-    static const char block[4096];
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/filler", folder);
-    int filler = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (filler < 0 || unlink(path)) return system_failure("cannot fill %s", folder);
-    for (int blocks = 0; blocks < 1024; blocks++) {
-        if (write_all(filler, block, sizeof block)) continue;
-        if (errno != ENOSPC) break;
-        event("armed");
-        return NULL;
-    }
-    return failure("%s did not fill up", folder);
-}
-
-static int watcher = -1;
-
-Error fault_watch(Words *arguments) {
-    const char *path = take_text(arguments);
-    watcher = inotify_init1(IN_NONBLOCK | IN_CLOEXEC);
-    if (watcher >= 0 && inotify_add_watch(watcher, path, IN_OPEN | IN_CREATE) >= 0) return NULL;
-    return unable(system_failure("cannot watch %s with inotify", path));
-}
-
-void fault_report(void) {
-    static char notices[4096] __attribute__((aligned(__alignof__(struct inotify_event))));
-    for (ssize_t got; watcher >= 0 && (got = read(watcher, notices, sizeof notices)) > 0;) {
-        for (const char *at = notices; at < notices + got;) {
-            const struct inotify_event *notice = (const struct inotify_event *)at;
-            /* Listing a folder is not using it. */
-            if (notice->mask & IN_CREATE || (notice->mask & IN_OPEN && !(notice->mask & IN_ISDIR))) {
-                event("used");
-                return;
-            }
-            at += sizeof *notice + notice->len;
-        }
-    }
 }

@@ -7,9 +7,6 @@ Error enter_private_mounts(void);
 Error fault_evict(Words *paths);
 Error fault_truncate(Words *arguments);
 Error fault_corrupt(Words *arguments);
-Error fault_tmpfs(Words *arguments);
+Error fault_tmpfs(Words *arguments);            /* tmpfs.c */
 Error fault_bad_block(Words *arguments);        /* badblock.c */
 Error fault_strict_alignment(Words *arguments); /* alignment.c */
-/* Notices whether the subject opens a file or uses a folder. */
-Error fault_watch(Words *arguments);
-void fault_report(void);

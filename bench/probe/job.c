@@ -14,10 +14,11 @@
 static pid_t supervisor;
 static int events = -1;
 
-/* The kernel kills every traced process when its tracer dies, so this ends the subject's whole tree. */
+/* This ends the subject's whole tree: the kernel kills a traced one with its tracer, and keeper.c an untraced one. */
 void job_abort(void) {
     if (!supervisor) return;
-    kill(supervisor, SIGKILL);
+    kill(supervisor, SIGTERM);
+    kill(supervisor, SIGCONT);
     waitpid(supervisor, NULL, 0);
     close(events);
     supervisor = 0;
@@ -43,16 +44,25 @@ static Error report(int64_t patience, Buffer *reply) {
 Error job_start(Words *arguments, Buffer *reply) {
     int64_t patience = take_number(arguments);
     job_abort();
+    Error error = script_check(*arguments);
+    if (error) return error;
     int ends[2];
     if (pipe2(ends, O_CLOEXEC)) return system_failure("cannot start a job");
+    sigset_t ending, before; /* held back until the child has dropped the probe's handler */
+    sigemptyset(&ending);
+    sigaddset(&ending, SIGTERM);
+    sigprocmask(SIG_BLOCK, &ending, &before);
     pid_t probe = getpid(), child = fork();
     if (!child) {
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
+        signal(SIGTERM, SIG_DFL);
+        sigprocmask(SIG_UNBLOCK, &ending, NULL);
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
         close(ends[0]);
         if (getppid() == probe) script_run(*arguments, ends[1]);
         _exit(0);
     }
-    Error error = child < 0 ? system_failure("cannot start a job") : NULL;
+    error = child < 0 ? system_failure("cannot start a job") : NULL;
+    sigprocmask(SIG_SETMASK, &before, NULL);
     close(ends[1]);
     if (error) {
         close(ends[0]);

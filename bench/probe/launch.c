@@ -2,31 +2,40 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "calls.h"
 #include "cap.h"
+#include "cpu_group.h"
 #include "events.h"
-#include "memory.h"
 #include "tasks.h"
 
 /* Written by the child just before it calls exec. */
 static struct {
     int64_t time;
-    struct timespec cpu;
+    int64_t cpu, cpu_in_group; /* that it has used so far */
     int error;
-    bool calls_traced, capped;
+    bool has_filter, capped;
 } *shared;
 
 int64_t launch_time(void) { return shared->time; }
+bool launch_has_started(void) { return shared->time && !shared->error; }
+bool launch_has_filter(void) { return shared->has_filter; }
+
+static int64_t own_cpu(void) {
+    struct timespec used;
+    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
+    return used.tv_sec * SECOND + used.tv_nsec;
+}
 
 static void become_subject(Words arguments, Words environment, const int streams[3]) {
     char **argv = calloc(arguments.size / 5 + 1, sizeof *argv);
@@ -48,39 +57,54 @@ static void become_subject(Words arguments, Words environment, const int streams
     sigprocmask(SIG_SETMASK, &none, NULL);
     write_file("/proc/self/oom_score_adj", "1000"); /* if it exhausts the board, it goes before anything else */
     shared->capped = cap_enter();
-    shared->calls_traced = memory_calls() && trace_calls(memory_calls());
-    clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &shared->cpu);
+    cpu_group_enter();
+    int64_t before_group = own_cpu();
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    shared->has_filter = tasks_are_traced() && calls_filter();
+    shared->cpu = own_cpu();
+    shared->cpu_in_group = shared->cpu - before_group;
     shared->time = now();
     execvp(argv[0], argv);
     shared->error = errno;
     _exit(127);
 }
 
+/* Through the gate, the tracer says that it is attached. */
+static Error attach(pid_t process, int gate) {
+    long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
+                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD;
+    if (ptrace(PTRACE_SEIZE, process, 0, options) == 0 && write_all(gate, "", 1)) return NULL;
+    return system_failure("the probe needs ptrace, which this system refuses");
+}
+
+/* The gate's other end closes at exec. */
+static Error await_exec(int gate) {
+    return poll(&(struct pollfd){gate, 0, 0}, 1, 30000) > 0 ? NULL : failure("the program did not start within 30 s");
+}
+
 Error launch(Words argv, Words environment, const int streams[3], pid_t *process) {
     int gate[2];
     if (!shared) shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED || pipe2(gate, O_CLOEXEC) || (*process = fork()) < 0)
-        return system_failure("cannot start the subject");
+    if (shared == MAP_FAILED) return system_failure("cannot start the subject");
+    memset(shared, 0, sizeof *shared);
+    if (pipe2(gate, O_CLOEXEC) || (*process = fork()) < 0) return system_failure("cannot start the subject");
     if (!*process) {
         close(gate[1]);
-        if (read(gate[0], &(char){0}, 1) == 1) become_subject(argv, environment, streams);
+        if (!tasks_are_traced() || read(gate[0], &(char){0}, 1) == 1) become_subject(argv, environment, streams);
         _exit(127);
     }
-    long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
-                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD;
-    bool traced = ptrace(PTRACE_SEIZE, *process, 0, options) == 0 && write_all(gate[1], "", 1);
-    Error error = traced ? NULL : system_failure("the probe needs ptrace, which this system refuses");
     close(gate[0]);
+    Error error = tasks_are_traced() ? attach(*process, gate[1]) : await_exec(gate[1]);
     close(gate[1]);
-    if (error) waitpid(*process, NULL, 0);
+    if (error) kill(*process, SIGKILL);
     return error;
 }
 
 void launch_report_start(void) {
     if (shared->capped) event("armed");
     put_number(event("start"), shared->time);
-    tasks_discount(shared->cpu.tv_sec * SECOND + shared->cpu.tv_nsec);
-    memory_set_exact(shared->calls_traced);
+    tasks_discount(shared->cpu);
+    cpu_group_discount(shared->cpu_in_group);
 }
 
 Error launch_report_failure(void) {

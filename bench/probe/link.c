@@ -6,7 +6,7 @@
 #include <termios.h>
 #include <unistd.h>
 
-enum { VERSION = 1, ESCAPE = 0x7d, FLIP = 0x40 };
+enum { VERSION = 2, ESCAPE = 0x7d, FLIP = 0x40 };
 enum { HELLO = 1, MORE = 2, NEXT = 4, STRANGER = 8 };
 enum { LONGEST_LINE = 4 << 20, LONGEST_REQUEST = 256 << 20, READ_SIZE = 64 << 10 };
 

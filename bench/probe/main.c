@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "fields.h"
 #include "link.h"
 #include "requests.h"
 
@@ -34,31 +35,10 @@ static Error quit(Words *arguments, Buffer *reply) {
 static const struct {
     const char *name;
     Request *serve;
+    const char *fields;
 } requests[] = {
-    {"ping", ping},
-    {"reset", reset},
-    {"quit", quit},
-    {"describe", board_describe},
-    {"read", board_read},
-    {"executable", board_executable},
-    {"reseed", board_reseed},
-    {"workdir", workdir_open},
-    {"remove", workdir_remove},
-    {"begin", file_begin},
-    {"append", file_append},
-    {"pour", file_pour},
-    {"commit", file_commit},
-    {"copy", file_copy},
-    {"mkdir", file_make_folder},
-    {"cache", cache_open},
-    {"keep", cache_keep},
-    {"recall", cache_recall},
-    {"hold", lock_hold},
-    {"dismiss", lock_dismiss},
-    {"terminal", terminal_open},
-    {"type", terminal_type},
-    {"start", job_start},
-    {"poll", job_poll},
+#define REQUEST(name, function, fields, reply) {name, function, fields},
+#include "messages.h"
 };
 
 static void answer(Words request, Buffer *reply) {
@@ -66,7 +46,8 @@ static void answer(Words request, Buffer *reply) {
     size_t i = 0;
     while (i < COUNT(requests) && strcmp(requests[i].name, name)) i++;
     put_text(reply, "ok");
-    Error error = i < COUNT(requests) ? requests[i].serve(&request, reply) : failure("unknown request '%s'", name);
+    Error error = i < COUNT(requests) ? fields_check(name, requests[i].fields, request) : failure("unknown request '%s'", name);
+    if (!error) error = requests[i].serve(&request, reply);
     if (error) {
         reply->size = 0;
         put_text(reply, "error");

@@ -1,5 +1,6 @@
-/* A process's mappings and pages, from /proc. */
+/* A process's mappings, pages, descriptors and counters, from /proc. */
 #pragma once
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include "base.h"
@@ -15,6 +16,15 @@ typedef struct {
 /* The text to walk with `mappings_next`. It lasts until the next call. */
 const char *mappings_read(pid_t tid);
 bool mappings_next(const char **text, Mapping *mapping);
+/* The mapped file, even if it has no name. Only root may. */
+bool mapping_stat(pid_t tid, const Mapping *mapping, struct stat *file);
+
+bool descriptor_stat(pid_t tid, long fd, struct stat *file);
+/* Its link in /proc, and where that leads. Each lasts until the next call. */
+const char *descriptor_link(pid_t tid, long fd);
+const char *descriptor_path(pid_t tid, long fd);
+/* Returns how many it has open, or -1. `visit` may be NULL. */
+int64_t descriptors_visit(pid_t tid, void (*visit)(pid_t tid, long fd));
 
 #define PAGE_PRESENT (UINT64_C(1) << 63)
 #define PAGE_OF_FILE (UINT64_C(1) << 61)
@@ -24,5 +34,13 @@ int pagemap_open(pid_t tid);
 /* One entry for each page from `address` towards `end`. Returns how many. */
 ssize_t pagemap_read(int pagemap, uint64_t entries[PAGEMAP_BATCH], uint64_t address, uint64_t end);
 
-/* Those of the whole process so far. Leaves the counts alone if it cannot read them. */
-bool page_faults(pid_t tid, int64_t *minor, int64_t *major);
+typedef struct {
+    int64_t minor_faults, major_faults;
+    int64_t reaped_cpu; /* of the children that it has waited for, in nanoseconds but only to a clock tick */
+    bool has_reaped;
+} ProcessCounts;
+
+/* Those of the whole process so far. */
+bool process_counts(pid_t tid, ProcessCounts *counts);
+/* A line of its status, such as "SigBlk:". Signal n is bit n - 1. */
+uint64_t signal_set_of(pid_t tid, const char *key);

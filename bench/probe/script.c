@@ -6,15 +6,23 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "blocked.h"
 #include "cap.h"
+#include "effects.h"
+#include "ending.h"
 #include "endpoints.h"
 #include "events.h"
+#include "exposure.h"
 #include "faults.h"
+#include "fields.h"
+#include "holdings.h"
+#include "keeper.h"
 #include "launch.h"
 #include "memory.h"
 #include "streams.h"
 #include "tasks.h"
 #include "timing.h"
+#include "tracer.h"
 #include "tree.h"
 #include "waiting.h"
 
@@ -24,6 +32,12 @@ static Error step_enter(Words *arguments) {
     streams_keep(take_number(arguments));
     timing_set_clock(take_number(arguments));
     return chdir(folder) ? system_failure("cannot enter %s", folder) : NULL;
+}
+
+static Error step_untraced(Words *arguments) {
+    (void)arguments;
+    tasks_go_untraced();
+    return keeper_start();
 }
 
 static Error step_spawn(Words *arguments) {
@@ -59,18 +73,26 @@ static Error step_ready(Words *arguments) {
     return require(streams_check_ready, endpoints_are_expected() ? MILLISECOND : timing_tick());
 }
 
-static bool ready_or_listening(void) { return streams_are_ready() || tasks_await_input(); }
+/* Where the kernel does not say what a thread waits for, one that has slept for a while is taken to listen. */
+static bool ready_or_listening(void) {
+    static int64_t awake_at;
+    if (streams_are_ready()) return true;
+    Awaited awaited = subject_is_asleep() ? subject_awaits() : AWAITS_NO_INPUT;
+    if (awaited != AWAITS_UNKNOWN || !awake_at) awake_at = now();
+    return awaited > AWAITS_UNKNOWN || now() - awake_at > SECOND;
+}
 
 /* For a subject with no ready line, which may print a banner or may say nothing until it is asked. */
 static Error step_listening(Words *arguments) {
     (void)arguments;
-    return require(ready_or_listening, 2 * MILLISECOND);
+    Wait wait = wait_within_timeout(ready_or_listening, 2 * MILLISECOND);
+    return wait == LATE ? NULL : waiting_verdict(wait); /* it may listen in a way that cannot be seen, so ask it */
 }
 
 /* Lets the subject finish what it was doing after its last line: freeing a buffer, printing a banner. */
 static Error step_settle(Words *arguments) {
     (void)arguments;
-    if (wait_for(tasks_are_asleep, 250 * MILLISECOND, MILLISECOND) == MET) streams_drain();
+    if (wait_for(subject_is_asleep, 250 * MILLISECOND, MILLISECOND) == MET) streams_drain();
     return NULL;
 }
 
@@ -107,8 +129,11 @@ static Error step_soak(Words *arguments) {
         Error error = step_ask(&next);
         if (error) return error;
         int64_t window = count ? done * windows / count : (now() - start) / (duration / windows + 1);
-        last = ++done == count || (!count && now() - start >= duration);
-        if (window != sampled || last) step_sample(NULL);
+        last = ++done == count || (!count && now() - start >= duration) || streams_have_stray();
+        if (window != sampled || last) {
+            step_sample(NULL);
+            memory_report_resources();
+        }
         sampled = window;
         between_steps();
         int64_t due = count || done * interval < duration ? done * interval : duration;
@@ -120,78 +145,42 @@ static Error step_soak(Words *arguments) {
 
 static Error step_wait(Words *arguments) {
     (void)arguments;
-    streams_close_input();
+    close_subject_input();
     return require(tree_root_has_ended, timing_tick());
-}
-
-static int64_t quiet_needed, quiet_since;
-
-static bool quiet_for_long(void) {
-    static int64_t last_cpu = -1;
-    int64_t cpu = tasks_counters().cpu;
-    if (cpu != last_cpu || !tasks_are_asleep()) quiet_since = now();
-    last_cpu = cpu;
-    return now() - quiet_since >= quiet_needed;
-}
-
-/* A daemon need not exit at the end of its input, but what it does there, such as crashing, still counts. */
-static Error step_linger(Words *arguments) {
-    if (take_number(arguments)) streams_close_input();
-    quiet_needed = take_number(arguments);
-    wait_for(quiet_for_long, take_number(arguments), quiet_needed / 4);
-    return NULL;
 }
 
 static Error step_alive(Words *arguments) {
     (void)arguments;
     pump(0);
-    if (tasks_are_running()) event("alive");
+    if (subject_is_running()) event("alive");
     return NULL;
 }
 
-static const struct {
+typedef struct {
     const char *name;
     Error (*run)(Words *arguments);
-} steps[] = {
-    {"enter", step_enter},
-    {"ready-pattern", streams_set_ready},
-    {"ignore-pattern", streams_set_ignore},
-    {"expect-file", endpoints_expect_file},
-    {"expect-socket", endpoints_expect_socket},
-    {"use-terminal", streams_use_terminal},
-    {"use-serial", streams_use_serial},
-    {"use-socket", streams_use_socket},
-    {"use-lengths", streams_use_lengths},
-    {"measure-memory", memory_enable},
-    {"measure-time", timing_enable},
-    {"evict", fault_evict},
-    {"tmpfs", fault_tmpfs},
-    {"truncate", fault_truncate},
-    {"corrupt", fault_corrupt},
-    {"bad-block", fault_bad_block},
-    {"strict-alignment", fault_strict_alignment},
-    {"cap", cap_make},
-    {"watch", fault_watch},
-    {"spawn", step_spawn},
-    {"run", step_run},
-    {"feed", step_feed},
-    {"ready", step_ready},
-    {"listening", step_listening},
-    {"settle", step_settle},
-    {"ask", step_ask},
-    {"soak", step_soak},
-    {"sample", step_sample},
-    {"activity", step_activity},
-    {"alive", step_alive},
-    {"wait", step_wait},
-    {"linger", step_linger},
-};
+    const char *fields;
+} Step;
 
-static Error run_step(Words step) {
-    const char *name = take_text(&step);
+static const Step *find_step(const char *name) {
+    static const Step steps[] = {
+#define STEP(name, function, fields) {name, function, fields},
+#include "messages.h"
+    };
     for (size_t i = 0; i < COUNT(steps); i++)
-        if (!strcmp(steps[i].name, name)) return steps[i].run(&step);
-    return failure("unknown step '%s'", name);
+        if (!strcmp(steps[i].name, name)) return &steps[i];
+    return NULL;
+}
+
+Error script_check(Words script) {
+    Error error = NULL;
+    while (script.size && !error) {
+        Words words = take(&script);
+        const char *name = take_text(&words);
+        const Step *step = find_step(name);
+        error = step ? fields_check(name, step->fields, words) : failure("unknown step '%s'", name);
+    }
+    return error;
 }
 
 void script_run(Words script, int event_fd) {
@@ -202,7 +191,8 @@ void script_run(Words script, int event_fd) {
 
     Error error = NULL;
     while (script.size && !error) {
-        error = run_step(take(&script));
+        Words words = take(&script);
+        error = find_step(take_text(&words))->run(&words);
         between_steps();
     }
     if (error && error != STOP) put_text(event("error"), error);
@@ -212,9 +202,12 @@ void script_run(Words script, int event_fd) {
     streams_report();
     endpoints_remove();
     memory_report_peak();
-    fault_report();
-    crash_report_kernel();
+    if ((error = holdings_report())) unable(error);
+    exposure_report();
+    effects_report();
+    tracer_report();
+    crash_report_kills();
     event("end");
     events_flush(true);
-    close(event_fd); /* sooner than exiting would */
+    events_close(); /* sooner than exiting would */
 }

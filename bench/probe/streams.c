@@ -12,14 +12,13 @@
 #include "pattern.h"
 #include "timing.h"
 
-enum { LONGEST_LINE = 1 << 20, TAIL = 4096 };
-enum { STDOUT, STDERR, CHANNEL, OUTPUTS };
+enum { LONGEST_LINE = 1 << 20, TAIL = 4096, MOST_STRAYS = 1000, LONGEST_STRAY = 1024 };
 
 typedef struct {
     int fd;
     Buffer line, head, tail;
     bool overlong;
-    int64_t total;
+    int64_t total, at_request;
 } Output;
 
 static Output outputs[OUTPUTS] = {{.fd = -1}, {.fd = -1}, {.fd = -1}}, *answers = &outputs[STDOUT];
@@ -28,29 +27,56 @@ static Pattern ready_pattern, ignore_pattern;
 static bool on_terminal, by_lengths, announced, ready;
 
 static int input = -1, serial_peer = -1;
-static Buffer request, whole;
+static struct stat stdin_pipe;
+static Buffer request, whole, complaint;
 static size_t request_written;
 static bool awaiting_reply, gathering, whole_overlong;
-static int64_t asked_at;
+static int64_t asked_at, replies, slowest_reply;
+
+/* Lines on the reply stream that are no replies. */
+static int64_t banners, strays[2];
+static bool has_read_a_request, is_farewell;
 
 void streams_keep(size_t size) { head_size = size; }
 Error streams_set_ready(Words *pattern) { return pattern_compile(&ready_pattern, pattern); }
 Error streams_set_ignore(Words *pattern) { return pattern_compile(&ignore_pattern, pattern); }
 bool streams_are_ready(void) { return ready; }
 bool streams_have_reply(void) { return !awaiting_reply; }
+bool streams_use_stdin(void) { return answers == &outputs[STDOUT]; }
+bool streams_were_asked(void) { return asked_at && !gathering; }
+int64_t streams_slowest_reply(void) { return slowest_reply; }
+bool streams_have_stray(void) { return strays[false]; }
+int64_t streams_progress(void) { return (ready && (ready_pattern.present || endpoints_are_expected())) + replies; }
+bool streams_input_is_closed(void) { return input < 0; }
+void streams_note_farewell(bool was_waiting) { is_farewell |= was_waiting; }
+
+bool streams_is_stdin(const struct stat *file) {
+    return file->st_dev == stdin_pipe.st_dev && file->st_ino == stdin_pipe.st_ino;
+}
+
+bool streams_may_be_channel(const struct stat *file) {
+    return answers == &outputs[CHANNEL] && (serial_peer >= 0 ? S_ISCHR(file->st_mode) : S_ISSOCK(file->st_mode));
+}
+
+void streams_totals(int64_t printed[OUTPUTS]) {
+    for (int i = 0; i < OUTPUTS; i++) printed[i] = outputs[i].total;
+}
 
 Error streams_use_terminal(Words *arguments) {
-    on_terminal = take_number(arguments);
+    (void)arguments;
+    on_terminal = true;
     return NULL;
 }
 
 Error streams_use_lengths(Words *arguments) {
-    by_lengths = take_number(arguments);
+    (void)arguments;
+    by_lengths = true;
     return NULL;
 }
 
 Error streams_use_socket(Words *arguments) {
-    answers = &outputs[take_number(arguments) ? CHANNEL : STDOUT];
+    (void)arguments;
+    answers = &outputs[CHANNEL];
     return NULL;
 }
 
@@ -75,14 +101,16 @@ Error streams_open(int child_ends[3]) {
         child_ends[i] = ends[i != 0];
         fcntl(*ours[i], F_SETFL, O_NONBLOCK);
     }
+    fstat(input, &stdin_pipe);
     return NULL;
 }
 
 static void become_ready(int64_t time) {
     ready = true;
+    Spent spent = timing_spent();
     Buffer *words = event("ready");
     put_number(words, time);
-    timing_put(words);
+    timing_put(words, spent);
     memory_at_ready();
 }
 
@@ -111,27 +139,52 @@ static bool request_was_read(void) {
 }
 
 static void report_reply(const Buffer *text, bool overlong, int64_t asked, int64_t answered) {
-    Buffer *words = event(overlong ? "overlong" : "reply");
+    if (overlong) {
+        event("overlong");
+        return;
+    }
+    Spent spent = timing_spent();
+    Buffer *words = event("reply");
     put_number(words, asked);
     put_number(words, answered);
-    put_bytes(words, text->data, overlong ? 0 : text->size);
-    timing_put(words);
+    put_bytes(words, text->data, text->size);
+    put_bytes(words, complaint.data, text->size ? 0 : complaint.size);
+    timing_put(words, spent);
+}
+
+static void report_stray(const Buffer *line) {
+    if (strays[is_farewell]++ >= MOST_STRAYS) return;
+    Buffer *words = event("stray");
+    put_bytes(words, line->data, line->size < LONGEST_STRAY ? line->size : LONGEST_STRAY);
+    put_number(words, is_farewell);
+}
+
+/* A line on the reply stream is a banner until the first request has been read, and then a reply or a stray. */
+static void account_for(const Output *output, int64_t time) {
+    const Buffer *line = &output->line;
+    if (gathering) {
+        whole_overlong |= output->overlong || whole.size + line->size > LONGEST_LINE;
+        if (!whole_overlong) buffer_add(&whole, line->data, line->size), buffer_add(&whole, "\n", 1);
+        return;
+    }
+    bool may_answer = ready && awaiting_reply && request_was_read();
+    has_read_a_request |= may_answer;
+    if (!has_read_a_request) {
+        banners += ready;
+    } else if (may_answer) {
+        awaiting_reply = false;
+        replies++;
+        if (time - asked_at > slowest_reply) slowest_reply = time - asked_at;
+        report_reply(line, output->overlong, asked_at, time);
+    } else {
+        report_stray(line);
+    }
 }
 
 static void finish_message(Output *output, int64_t time) {
     Buffer *line = &output->line;
-    bool may_answer = output == answers && (gathering || (ready && awaiting_reply && request_was_read()));
-    if (!announced && pattern_matches(&ready_pattern, line)) {
-        announce(time);
-    } else if (may_answer && !pattern_matches(&ignore_pattern, line)) {
-        if (gathering) {
-            whole_overlong |= output->overlong || whole.size + line->size > LONGEST_LINE;
-            if (!whole_overlong) buffer_add(&whole, line->data, line->size), buffer_add(&whole, "\n", 1);
-        } else {
-            awaiting_reply = false;
-            report_reply(line, output->overlong, asked_at, time);
-        }
-    }
+    if (!announced && pattern_matches(&ready_pattern, line)) announce(time);
+    else if (output == answers && !pattern_matches(&ignore_pattern, line)) account_for(output, time);
     line->size = 0;
     output->overlong = false;
 }
@@ -186,6 +239,7 @@ static bool read_output(Output *output) {
         return false;
     }
     keep_for_log(output, chunk, got);
+    if (gathering && output == &outputs[STDERR] && complaint.size < TAIL) buffer_add(&complaint, chunk, got < TAIL ? got : TAIL);
     if (!announced && !ready_pattern.present) announce(time);
     (has_lengths ? split_by_lengths : split_lines)(output, chunk, chunk + got, time);
     return true;
@@ -208,13 +262,14 @@ void streams_ask(Words text) {
     request.size = request_written = 0;
     buffer_add(&request, text.data, text.size);
     awaiting_reply = true;
+    for (int i = 0; i < OUTPUTS; i++) outputs[i].at_request = outputs[i].total;
     asked_at = now();
     write_request();
 }
 
 void streams_ask_once(Words text) {
     gathering = true;
-    whole.size = 0;
+    whole.size = complaint.size = 0;
     streams_ask(text);
 }
 
@@ -251,9 +306,12 @@ void streams_report(void) {
     announced = true;
     awaiting_reply = false;
     streams_drain();
+    put_number(event("banner"), banners);
     for (int i = 0; i < OUTPUTS; i++) {
-        Buffer *log = event(names[i]);
+        Buffer *log = event("output");
+        put_text(log, names[i]);
         put_number(log, outputs[i].total);
+        put_number(log, outputs[i].at_request);
         put_bytes(log, outputs[i].head.data, outputs[i].head.size);
         put_bytes(log, outputs[i].tail.data, outputs[i].tail.size);
     }

@@ -2,23 +2,31 @@
 
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/syscall.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "census.h"
 #include "mappings.h"
 
 static Task tasks[MOST_TASKS];
 static size_t count;
-static bool several, too_many;
+static bool untraced, several, too_many, faults_are_known;
+static Load surveyed, at_start;
 static Counters departed;
+static int64_t discount;
 static Buffer text;
 
+bool tasks_are_traced(void) { return !untraced; }
+size_t tasks_count(void) { return count; }
 bool tasks_are_too_many(void) { return too_many; }
 bool tasks_were_ever_several(void) { return several; }
-void tasks_discount(int64_t cpu) { departed.cpu -= cpu; }
+void tasks_discount(int64_t cpu) { discount += cpu; }
+
+void tasks_go_untraced(void) {
+    untraced = true;
+    at_start = census_load();
+}
 
 Task *task_find(pid_t tid) {
     for (size_t i = 0; i < count; i++)
@@ -26,22 +34,67 @@ Task *task_find(pid_t tid) {
     return NULL;
 }
 
-Task *task_add(pid_t tid) {
-    if (!read_file(&text, "/proc/%d/status", tid)) return NULL;
+static Task *append(pid_t tid, pid_t process) {
     if (count == MOST_TASKS) {
         too_many = true;
         kill(tid, SIGKILL);
         return NULL;
     }
     several |= count > 0;
-    tasks[count] = (Task){.tid = tid, .process = sum_field(text.data, "Tgid:")};
+    tasks[count] = (Task){.tid = tid, .process = process};
     return &tasks[count++];
+}
+
+Task *task_add(pid_t tid) {
+    return read_file(&text, "/proc/%d/status", tid) ? append(tid, sum_field(text.data, "Tgid:")) : NULL;
+}
+
+static void add_up(Counters *total, const Counters *more) {
+    total->ran += more->ran;
+    total->queued += more->queued;
+    total->turns += more->turns;
+    total->minor_faults += more->minor_faults;
+    total->major_faults += more->major_faults;
+}
+
+void task_forget(pid_t tid) {
+    Task *task = task_find(tid);
+    if (!task) return;
+    add_up(&departed, &task->counted);
+    *task = tasks[--count];
+}
+
+static void survey(void) {
+    if (!untraced) return;
+    for (size_t i = count; i--;)
+        if (kill(tasks[i].tid, 0)) task_forget(tasks[i].tid);
+    Load load = census_load();
+    if (load.newest && load.newest == surveyed.newest) return;
+    surveyed = load;
+    if (count == 1 && load.newest == tasks[0].tid) return;
+    size_t found;
+    const Member *members = census(&found);
+    for (size_t i = 0; i < found && !too_many; i++) {
+        Task *task = task_find(members[i].tid);
+        if (task || (task = append(members[i].tid, members[i].process))) task->space = task->process;
+    }
+}
+
+const Task *tasks_list(size_t *listed) {
+    survey();
+    *listed = count;
+    return tasks;
+}
+
+void tasks_look_for_swarm(void) {
+    if (untraced && census_load().tasks - at_start.tasks > MOST_TASKS) survey();
 }
 
 /* Leaves the counters as they were if the thread has gone or the kernel does not keep them. */
 static void read_scheduling(pid_t tid, Counters *counted) {
-    long long queued = 0, turns = 0;
-    if (read_file(&text, "/proc/%d/schedstat", tid)) sscanf(text.data, "%*s %lld %lld", &queued, &turns);
+    long long ran = 0, queued = 0, turns = 0;
+    if (read_file(&text, "/proc/%d/schedstat", tid)) sscanf(text.data, "%lld %lld %lld", &ran, &queued, &turns);
+    if (ran) counted->ran = ran;
     if (queued) counted->queued = queued;
     if (turns) counted->turns = turns;
 }
@@ -55,20 +108,16 @@ int64_t task_queued(pid_t tid) {
 static void refresh(Task *task) {
     Counters *counted = &task->counted;
     read_scheduling(task->tid, counted);
-    if (task->tid != task->process) return;
+    ProcessCounts process;
+    if (task->tid != task->process || !process_counts(task->tid, &process)) return;
+    faults_are_known = true;
+    several |= process.has_reaped;
+    counted->minor_faults = process.minor_faults;
+    counted->major_faults = process.major_faults;
     clockid_t clock;
     struct timespec used;
     if (!clock_getcpuclockid(task->tid, &clock) && !clock_gettime(clock, &used))
-        counted->cpu = used.tv_sec * SECOND + used.tv_nsec;
-    page_faults(task->tid, &counted->minor_faults, &counted->major_faults);
-}
-
-static void add_up(Counters *total, const Counters *more) {
-    total->cpu += more->cpu;
-    total->queued += more->queued;
-    total->turns += more->turns;
-    total->minor_faults += more->minor_faults;
-    total->major_faults += more->major_faults;
+        counted->cpu = used.tv_sec * SECOND + used.tv_nsec + process.reaped_cpu;
 }
 
 void task_leave(Task *task) {
@@ -78,101 +127,44 @@ void task_leave(Task *task) {
     if (first && first != task) refresh(first);
 }
 
-void task_forget(pid_t tid) {
-    Task *task = task_find(tid);
-    if (!task) return;
-    add_up(&departed, &task->counted);
-    *task = tasks[--count];
+/* A process that has ended hands its CPU time to whoever waits for it, and in the end to us. */
+static int64_t cpu_of_the_reaped(void) {
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND + (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
 }
 
 Counters tasks_counters(void) {
+    static int64_t most_cpu; /* the time of a child that nobody waits for is lost, and a total must not fall */
+    survey();
     Counters total = departed;
+    total.cpu = cpu_of_the_reaped() - discount;
+    total.ran -= discount;
     for (size_t i = 0; i < count; i++) {
         if (!tasks[i].leaving || count > 1) refresh(&tasks[i]);
         add_up(&total, &tasks[i].counted);
+        total.cpu += tasks[i].counted.cpu;
     }
+    total.cpu = most_cpu = total.cpu > most_cpu ? total.cpu : most_cpu;
+    if (!faults_are_known) total.minor_faults = total.major_faults = -1;
     return total;
 }
 
-void tasks_kill(void) {
-    for (size_t i = 0; i < count; i++) kill(tasks[i].tid, SIGKILL);
-}
-
-bool tasks_are_running(void) {
-    for (size_t i = 0; i < count; i++)
-        if (!tasks[i].leaving) return true;
-    return false;
-}
-
-static char state_of(const Task *task) {
-    bool is_read = read_file(&text, "/proc/%d/task/%d/stat", task->process, task->tid);
-    const char *name_end = is_read ? strrchr(text.data, ')') : NULL;
-    return name_end ? name_end[2] : '?';
-}
-
-bool tasks_are_asleep(void) {
-    for (size_t i = 0; i < count; i++)
-        if (!strchr("SZ", state_of(&tasks[i]))) return false;
-    return tasks_are_running();
-}
-
-bool tasks_await_disk(void) {
-    bool waiting = false;
-    for (size_t i = 0; i < count; i++) {
-        char state = state_of(&tasks[i]);
-        if (state == 'R') return false;
-        waiting |= state == 'D';
-    }
-    return waiting;
-}
-
-static bool waits_for_input(long call, unsigned long first_argument) {
-    static const long pollers[] = {
-        SYS_ppoll, SYS_pselect6, SYS_epoll_pwait,
-#if defined(__arm__)
-        SYS_poll, SYS__newselect, SYS_epoll_wait, SYS_ppoll_time64, SYS_pselect6_time64,
-#elif defined(__x86_64__)
-        SYS_poll, SYS_select, SYS_epoll_wait,
-#endif
-    };
-    for (size_t i = 0; i < COUNT(pollers); i++)
-        if (call == pollers[i]) return true;
-    return (call == SYS_read || call == SYS_readv) && first_argument == STDIN_FILENO;
-}
-
-bool tasks_await_input(void) {
-    for (size_t i = 0; i < count; i++) {
-        long call;
-        unsigned long first;
-        if (read_file(&text, "/proc/%d/syscall", tasks[i].tid) && sscanf(text.data, "%ld %lx", &call, &first) == 2 &&
-            waits_for_input(call, first))
-            return tasks_are_asleep();
-    }
-    return false;
-}
-
-size_t tasks_address_spaces(pid_t tids[MOST_TASKS]) {
-    static pid_t processes[MOST_TASKS];
+static size_t one_of_each(pid_t tids[MOST_TASKS], bool by_space) {
+    static int groups[MOST_TASKS];
     size_t found = 0;
+    survey();
     for (size_t i = 0; i < count; i++) {
-        if (tasks[i].held || tasks[i].borrowing || tasks[i].leaving) continue;
+        if (tasks[i].held || !tasks[i].space || tasks[i].leaving) continue;
+        int group = by_space ? tasks[i].space : tasks[i].process;
         size_t seen = 0;
-        while (seen < found && processes[seen] != tasks[i].process) seen++;
+        while (seen < found && groups[seen] != group) seen++;
         if (seen < found) continue;
-        processes[found] = tasks[i].process;
+        groups[found] = group;
         tids[found++] = tasks[i].tid;
     }
     return found;
 }
 
-size_t tasks_stack_pointers(pid_t tid, uint64_t pointers[MOST_TASKS]) {
-    pid_t process = task_find(tid)->process;
-    size_t found = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (tasks[i].process != process || !read_file(&text, "/proc/%d/syscall", tasks[i].tid)) continue;
-        /* The line ends with the stack pointer and the program counter. */
-        char *space = strrchr(text.data, ' ');
-        if (space && (space = memrchr(text.data, ' ', space - text.data))) pointers[found++] = strtoull(space, NULL, 16);
-    }
-    return found;
-}
+size_t tasks_address_spaces(pid_t tids[MOST_TASKS]) { return one_of_each(tids, true); }
+size_t tasks_processes(pid_t tids[MOST_TASKS]) { return one_of_each(tids, false); }

@@ -1,26 +1,32 @@
-/* The table of the subject's threads, and what /proc says about them. */
+/* The table of the subject's threads, and their counters. Tracing keeps it exact. Untraced, it follows a census. */
 #pragma once
 #include <sys/types.h>
 
 #include "base.h"
 #include "crash.h"
+#include "registers.h"
 
 enum { MOST_TASKS = 2048 };
 
 typedef struct {
-    int64_t cpu, queued; /* nanoseconds on a core, and waiting for one */
-    int64_t turns;       /* times that it was given a core */
+    int64_t cpu, ran, queued; /* nanoseconds: of whole processes, of the threads that were seen, waiting for a core */
+    int64_t turns;            /* times that it was given a core */
     int64_t minor_faults, major_faults;
 } Counters;
 
-typedef struct {
+typedef struct Task {
     pid_t tid, process;
-    bool held;      /* stopped at birth until its parent's event says how it was made */
-    bool borrowing; /* running in memory that is not its own: after vfork, or the probe's before the first exec */
+    int space; /* names its address space; 0 before the first exec, when that is the probe's */
+    bool held; /* stopped at birth until its parent's event says how it was made */
     bool leaving;
-    Signal signal;
-    Counters counted; /* a process's first thread holds those of the whole process */
+    Registers call;   /* the last that it was seen to enter */
+    unsigned awaited; /* the sorts of that call for which its result is wanted */
+    Signals signals;
+    Counters counted; /* a process's first thread holds the page faults of the whole process */
 } Task;
+
+void tasks_go_untraced(void);
+bool tasks_are_traced(void);
 
 Task *task_find(pid_t tid);
 /* NULL if the thread has gone or the table is full. */
@@ -31,19 +37,18 @@ void task_forget(pid_t tid);
 /* Nanoseconds that the thread has waited for a core, or 0 if the kernel does not count them. */
 int64_t task_queued(pid_t tid);
 
+/* The table as it is now. */
+const Task *tasks_list(size_t *count);
+size_t tasks_count(void);
+/* Cheap enough to call while an untraced subject is being timed. */
+void tasks_look_for_swarm(void);
 bool tasks_are_too_many(void);
 bool tasks_were_ever_several(void);
-void tasks_kill(void);
-bool tasks_are_running(void);
-bool tasks_are_asleep(void);
-bool tasks_await_disk(void);
-/* Asleep, with a thread blocked in a call that waits for input. */
-bool tasks_await_input(void);
-/* Totals for every thread that the subject has had. */
+/* Totals for every thread that the subject has had. Page faults are -1 if the kernel does not give them. */
 Counters tasks_counters(void);
 /* Leaves out of those totals the CPU time that was spent before exec. */
 void tasks_discount(int64_t cpu);
 /* One live thread for each address space. Returns how many. */
 size_t tasks_address_spaces(pid_t tids[MOST_TASKS]);
-/* The stack pointers of the sleeping threads that share this one's address space. Returns how many. */
-size_t tasks_stack_pointers(pid_t tid, uint64_t pointers[MOST_TASKS]);
+/* The same for each process. */
+size_t tasks_processes(pid_t tids[MOST_TASKS]);

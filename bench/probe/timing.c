@@ -8,23 +8,31 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "cpu_group.h"
 #include "events.h"
 #include "tasks.h"
 
 #define SHORTEST_STALL (20 * MILLISECOND)
+#define UNSEEN_WORTH_COUNTING (10 * MILLISECOND) /* a running thread's own count lags by up to a clock tick */
+#define GROUP_ERROR 10000                         /* nanoseconds by which a cgroup's sum may differ from its members' */
 
-static bool enabled, real_clock;
+static bool enabled, real_clock, has_unseen_threads;
 static int64_t stalls;
 static Buffer text;
 
 void timing_set_clock(bool counts_instructions) { real_clock = !counts_instructions; }
 bool timing_clock_is_real(void) { return real_clock; }
 
+void timing_take_precedence(void) {
+    /* musl lacks the call. */
+    syscall(SYS_sched_setscheduler, 0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){.sched_priority = 1});
+}
+
 Error timing_enable(Words *arguments) {
     (void)arguments;
     enabled = true;
-    /* Ahead of the subject where that is allowed, so that a line is stamped as it is written. musl lacks the call. */
-    syscall(SYS_sched_setscheduler, 0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){.sched_priority = 1});
+    timing_take_precedence();
+    if (!real_clock && !tasks_are_traced()) cpu_group_make();
     timing_report_conditions(true);
     return NULL;
 }
@@ -36,18 +44,38 @@ void timing_overslept(int64_t excess) {
     if (excess > SHORTEST_STALL) stalls += excess;
 }
 
-void timing_put(Buffer *words) {
+/* Of an untraced tree on the instruction clock. */
+static int64_t exact_cpu(int64_t of_processes) {
+    static bool is_reported;
+    int64_t of_group = cpu_group_used();
+    if (of_group < 0 && tasks_were_ever_several() && !is_reported) {
+        event("coarse-count");
+        is_reported = true;
+    }
+    return of_group > of_processes + GROUP_ERROR ? of_group : of_processes;
+}
+
+Spent timing_spent(void) {
     static int64_t own_before, own_late;
-    if (!enabled) return;
+    if (!enabled) return (Spent){0};
     Counters counters = tasks_counters();
+    if (!real_clock) return (Spent){tasks_are_traced() ? counters.cpu : exact_cpu(counters.cpu), 0, 0, 0};
     /* Of our own waits for a core, only the last delayed this stamp. A longer one has counted as a stall. */
     int64_t own = task_queued(getpid()), since = own - own_before;
     own_late += since < SHORTEST_STALL ? since : SHORTEST_STALL;
     own_before = own;
-    put_number(words, counters.cpu);
-    put_number(words, counters.queued);
-    put_number(words, stalls + own_late);
-    put_number(words, counters.turns);
+    /* A thread that came and went between two readings may have waited for as long as it ran. The host allows no more
+     * of that than other work can account for. */
+    int64_t unseen = counters.cpu - counters.ran;
+    has_unseen_threads |= unseen > UNSEEN_WORTH_COUNTING;
+    return (Spent){counters.cpu, counters.queued + (has_unseen_threads ? unseen : 0), stalls + own_late, counters.turns};
+}
+
+void timing_put(Buffer *words, Spent spent) {
+    put_number(words, spent.cpu);
+    put_number(words, spent.queued);
+    put_number(words, spent.stalled);
+    put_number(words, spent.turns);
 }
 
 static int64_t number_in(const char *folder, const char *name) {
@@ -86,6 +114,6 @@ void timing_report_conditions(bool force) {
     Buffer *words = event("conditions");
     put_number(words, (user + nice + system) * tick - subject);
     put_number(words, steal * tick);
-    put_number(words, tasks_were_ever_several());
+    put_number(words, tasks_were_ever_several() || has_unseen_threads);
     put_thermal_state(words);
 }

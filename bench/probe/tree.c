@@ -4,25 +4,22 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/ptrace.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "calls.h"
+#include "census.h"
 #include "events.h"
+#include "kernel_log.h"
 #include "launch.h"
-#include "memory.h"
-#include "streams.h"
 #include "tasks.h"
 #include "timing.h"
-
-enum { SYSCALL_STOP = SIGTRAP | 0x80 };
+#include "tracer.h"
 
 static pid_t root;
 static int wake_fd = -1, root_status;
 static int64_t root_end;
-static bool started, gone = true, killing;
+static bool gone = true, signalled, killing;
 
 int tree_fd(void) { return wake_fd; }
 bool tree_is_gone(void) { return gone; }
@@ -31,74 +28,32 @@ int tree_root_status(void) { return root_status; }
 int64_t tree_root_end(void) { return root_end; }
 bool tree_has_failed(void) { return root_status || tasks_are_too_many(); }
 
-static void on_birth(pid_t tid, bool borrowing) {
-    Task *child = task_find(tid);
-    if (!child && !(child = task_add(tid))) return;
-    child->borrowing = borrowing;
-    if (child->held) ptrace(PTRACE_CONT, tid, 0, 0);
-    child->held = false;
-}
+static bool has_started(void) { return tasks_are_traced() ? tracer_saw_exec() : launch_has_started(); }
 
-static void on_stop(pid_t tid, int status) {
-    int kind = status >> 16, number = WSTOPSIG(status), resume = PTRACE_CONT, deliver = 0;
-    unsigned long detail = 0;
-    Task *task = task_find(tid);
-    if (!task && kind == PTRACE_EVENT_STOP && !killing && (task = task_add(tid))) {
-        task->held = true;
-        return;
-    }
-    if (!task || killing) {
-        kill(tid, SIGKILL);
-        ptrace(PTRACE_CONT, tid, 0, 0);
-        return;
-    }
-    if (kind) ptrace(PTRACE_GETEVENTMSG, tid, 0, &detail);
-    switch (kind) {
-    case PTRACE_EVENT_FORK:
-    case PTRACE_EVENT_VFORK:
-    case PTRACE_EVENT_CLONE:
-        on_birth(detail, kind == PTRACE_EVENT_VFORK);
-        break;
-    case PTRACE_EVENT_EXEC:
-        *task = (Task){.tid = tid, .process = tid};
-        if ((pid_t)detail != tid) task_forget(detail); /* a thread that calls exec takes over its leader's id */
-        if (!started) launch_report_start(); /* here, since its exit may come in this same batch */
-        started = true;
-        break;
-    case PTRACE_EVENT_SECCOMP:
-        if (detail & CALL_ALLOCATES) memory_count_allocation();
-        if (detail & CALL_RELEASES) memory_sample();
-        /* Stopped again as the write returns, it cannot run past its ready line before we have read that. */
-        if (detail & CALL_PRINTS && !streams_are_ready()) resume = PTRACE_SYSCALL;
-        break;
-    case PTRACE_EVENT_EXIT:
-        memory_sample();
-        if (WIFSIGNALED(detail)) crash_locate(tid, WTERMSIG(detail), &task->signal);
-        task_leave(task);
-        break;
-    case PTRACE_EVENT_STOP:
-        if (number != SIGTRAP) resume = PTRACE_LISTEN; /* job control: it stays stopped, as it would untraced */
-        break;
-    default:
-        if (number == SYSCALL_STOP) streams_drain();
-        else crash_note(tid, &task->signal), deliver = number;
-    }
-    ptrace(resume, tid, 0, (long)deliver);
-}
-
-static void on_death(pid_t tid, int status) {
-    int64_t time = now();
+static void on_death(pid_t tid, int status, int64_t time) {
+    const Task *task = task_find(tid);
+    pid_t process = task ? task->process : tid;
     task_forget(tid);
-    if (killing && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL) return;
-    if (WIFSIGNALED(status)) crash_report(WTERMSIG(status), tid == root);
-    if (tid != root) return;
+    crash_note_death(process, status, root);
+    if (tid != root || signalled) return;
     root_end = time;
     root_status = status;
-    if (!started) return;
+    if (!has_started()) return;
+    Spent spent = timing_spent();
     Buffer *exit = event("exit");
     put_number(exit, time);
     put_number(exit, status);
-    timing_put(exit);
+    timing_put(exit, spent);
+}
+
+/* With no stop at exit, a process's counters are read while it is a zombie. */
+static pid_t reap_untraced(int *status, int64_t *time) {
+    siginfo_t ended = {0};
+    if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT)) return waitpid(-1, status, __WALL | WNOHANG);
+    *time = now();
+    Task *task = task_find(ended.si_pid);
+    if (task) task_leave(task);
+    return ended.si_pid ? waitpid(ended.si_pid, status, 0) : 0;
 }
 
 void tree_service(void) {
@@ -107,12 +62,14 @@ void tree_service(void) {
     /* A bounded batch, so that a subject that stops without pause cannot keep us from its deadline. */
     for (int handled = 0; handled < 16; handled++) {
         int status;
-        pid_t tid = waitpid(-1, &status, __WALL | WNOHANG);
+        int64_t time = 0;
+        pid_t tid = tasks_are_traced() ? waitpid(-1, &status, __WALL | WNOHANG) : reap_untraced(&status, &time);
         if (tid <= 0) {
             gone = tid < 0 && errno == ECHILD;
             return;
         }
-        (WIFSTOPPED(status) ? on_stop : on_death)(tid, status);
+        if (WIFSTOPPED(status)) tracer_on_stop(tid, status, killing);
+        else on_death(tid, status, time ? time : now());
     }
     raise(SIGCHLD);
 }
@@ -129,25 +86,41 @@ static Error prepare(void) {
     wake_fd = signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC);
     if (wake_fd < 0) return system_failure("signalfd");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    crash_start();
+    kernel_log_start();
     return NULL;
 }
 
 Error tree_spawn(Words argv, Words environment, const int streams[3]) {
     Error error = wake_fd < 0 ? prepare() : NULL;
     if (error || (error = launch(argv, environment, streams, &root))) return error;
-    started = gone = killing = false;
+    gone = signalled = killing = false;
     root_end = root_status = 0;
-    on_birth(root, true);
-    for (int64_t deadline = now() + 30 * SECOND; !started && !gone && now() < deadline;) service_within(deadline);
-    return started ? NULL : launch_report_failure();
+    crash_expect_stop(false);
+    tracer_begin(root);
+    Task *first = task_add(root);
+    if (!tasks_are_traced() && launch_has_started()) {
+        if (first) first->space = root;
+        launch_report_start();
+    }
+    for (int64_t deadline = now() + 30 * SECOND; !has_started() && !gone && now() < deadline;) service_within(deadline);
+    return has_started() ? NULL : launch_report_failure();
+}
+
+void tree_signal(int number) {
+    if (!gone) tree_service(); /* a death that came just before is the subject's own */
+    if (gone) return;
+    signalled = true;
+    crash_expect_stop(true);
+    census_signal(number);
 }
 
 Error tree_kill(void) {
-    if (!gone) tree_service(); /* a death that came just before is the subject's own */
+    if (!gone) tree_service();
     if (tasks_are_too_many()) event("swarm");
     killing = true;
-    tasks_kill();
-    for (int64_t deadline = now() + 20 * SECOND; !gone && now() < deadline;) service_within(deadline);
+    for (int64_t deadline = now() + 20 * SECOND; !gone && now() < deadline;) {
+        tree_signal(SIGKILL);
+        for (int64_t again = now() + 100 * MILLISECOND; !gone && now() < again;) service_within(again);
+    }
     return gone ? NULL : failure("the subject is stuck in the kernel and survives SIGKILL");
 }

@@ -1,4 +1,4 @@
-/* The subject's processes and threads, all traced, so that none escapes and every death is seen. */
+/* The subject's processes, from launch to the last death. Untraced, only the deaths of our own children are seen. */
 #pragma once
 #include "base.h"
 
@@ -7,6 +7,8 @@ Error tree_spawn(Words argv, Words environment, const int streams[3]);
 /* Readable when `tree_service` has work. */
 int tree_fd(void);
 void tree_service(void);
+/* To every process. How the first then ends is no longer reported, unless it crashes. */
+void tree_signal(int number);
 Error tree_kill(void);
 
 bool tree_is_gone(void);

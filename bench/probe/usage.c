@@ -18,8 +18,19 @@ static int64_t bytes(const char *key) {
 
 static int64_t or_else(int64_t value, int64_t otherwise) { return value < 0 ? otherwise : value; }
 
-/* Anonymous pages are shared only through fork, so inside the tree, and their shares add up to each page once.
- * Kernels before 5.3 give no shares, and the sum is then an upper bound. */
+static void add_known(int64_t *total, int64_t more) { *total = *total < 0 || more < 0 ? -1 : *total + more; }
+
+/* Kernels before 5.3 give a share only for each mapping as a whole. Few mappings hold pages of both sorts. */
+static int64_t share_of_anonymous(pid_t tid) {
+    static Buffer smaps;
+    int64_t share = 0;
+    read_file(&smaps, "/proc/%d/smaps", tid);
+    Mapping m;
+    for (const char *next = smaps.data; mappings_next(&next, &m);) share += m.pss < m.anonymous ? m.pss : m.anonymous;
+    return share;
+}
+
+/* Anonymous pages are shared only through fork, so inside the tree, and their shares add up to each page once. */
 static void add_process(Usage *total, pid_t tid, bool alone) {
     UsageSource source = FROM_ROLLUP;
     while (source < FROM_STATUS && !(read_file(&text, "/proc/%d/%s", tid, source_names[source]) && bytes("Rss:") > 0))
@@ -28,26 +39,26 @@ static void add_process(Usage *total, pid_t tid, bool alone) {
     if (source < FROM_STATUS) {
         rss = bytes("Rss:");
         pss = or_else(bytes("Pss:"), 0);
-        anonymous = or_else(bytes("Anonymous:"), 0);
-        own = alone ? anonymous : or_else(bytes("Pss_Anon:"), anonymous);
+        own = anonymous = bytes("Anonymous:");
+        if (!alone && anonymous > 0 && (own = bytes("Pss_Anon:")) < 0) own = share_of_anonymous(tid);
         shared = bytes("Pss_Shmem:");
-        swapped = or_else(bytes("SwapPss:"), or_else(bytes("Swap:"), 0));
+        swapped = or_else(bytes("SwapPss:"), bytes("Swap:"));
     }
     if (shared < 0) {
         read_file(&text, "/proc/%d/status", tid);
-        shared = or_else(bytes("RssShmem:"), 0);
+        shared = bytes("RssShmem:");
     }
     if (source == FROM_STATUS) {
         rss = bytes("VmRSS:");
-        own = anonymous = or_else(bytes("RssAnon:"), rss);
-        swapped = or_else(bytes("VmSwap:"), 0);
+        own = anonymous = bytes("RssAnon:");
+        swapped = bytes("VmSwap:");
     }
     if (rss <= 0) return;
     total->rss += rss - anonymous + own;
     total->pss += pss;
-    total->anonymous += own;
-    total->shared += shared;
-    total->swapped += swapped;
+    add_known(&total->anonymous, own);
+    add_known(&total->shared, shared);
+    add_known(&total->swapped, swapped);
     if (source > total->source) total->source = source;
 }
 
@@ -102,20 +113,6 @@ Usage usage_read(const pid_t *tids, size_t count) {
     if (count > 1) total.rss = -repeated_file_bytes(tids, count);
     for (size_t i = 0; i < count; i++) add_process(&total, tids[i], count == 1);
     return total;
-}
-
-void usage_drop_tmpfs_files(Usage *usage, const pid_t *tids, size_t count) {
-    if (!usage->shared || usage->source == FROM_STATUS) return;
-    int64_t data = 0;
-    for (size_t i = 0; i < count; i++) {
-        read_file(&text, "/proc/%d/smaps", tids[i]);
-        Mapping m;
-        for (const char *next = text.data; mappings_next(&next, &m);) {
-            bool nameless = memmem(m.name.data, m.name.size, " (deleted)", 10);
-            if (m.access[3] == 's' && !m.major && (m.access[1] == 'w' || nameless)) data += m.pss;
-        }
-    }
-    if (data < usage->shared) usage->shared = data;
 }
 
 int64_t usage_high_water(const pid_t *tids, size_t count) {

@@ -8,14 +8,12 @@
 typedef enum { FROM_ROLLUP, FROM_SMAPS, FROM_STATUS } UsageSource;
 
 typedef struct {
-    int64_t time, rss, pss, anonymous, shared, swapped;
+    int64_t time, rss, pss, anonymous, shared, swapped; /* the last three are -1 if the kernel does not give them */
+    int64_t unmapped;                                   /* the part of `rss` that holdings.c has added */
     UsageSource source;
 } Usage;
 
 Usage usage_read(const pid_t *tids, size_t count);
-/* The kernel counts every page of a file on tmpfs as shared memory. This leaves out programs and data that are
- * only read from there. It reads every mapping, so it costs more than `usage_read`. */
-void usage_drop_tmpfs_files(Usage *usage, const pid_t *tids, size_t count);
 const char *usage_source_name(UsageSource source);
 /* The largest peak that the kernel itself has counted for any one of them. */
 int64_t usage_high_water(const pid_t *tids, size_t count);

@@ -2,7 +2,7 @@
 #pragma once
 #include "base.h"
 
-typedef enum { MET, ENDED, LATE, SLOWED } Wait;
+typedef enum { MET, ENDED, LATE, SLOWED_BY_OTHERS, SLOWED_BY_TRACING } Wait;
 
 /* Serves whatever is pending, waiting at most `patience` for something. */
 void pump(int64_t patience);
@@ -12,5 +12,10 @@ Wait wait_for(bool (*condition)(void), int64_t limit, int64_t tick);
 bool idle_until(int64_t time);
 
 void set_timeout(int64_t timeout);
-/* As `wait_for` within the timeout. Anything but success ends the script. */
+/* For a subject that is known to meet its deadlines untraced: its stops may stretch them all but without limit. */
+Error waiting_be_patient(Words *arguments);
+Wait wait_within_timeout(bool (*condition)(void), int64_t tick);
+/* Reports a wait that failed, and returns what then ends the script. */
+Error waiting_verdict(Wait wait);
+/* Both of those. */
 Error require(bool (*condition)(void), int64_t tick);

@@ -195,7 +195,7 @@ def test_a_new_host_takes_over_and_the_old_one_is_told(tmp_path):
 
 def test_another_protocol_version_is_refused(monkeypatch):
     monkeypatch.setattr(link, "VERSION", 99)
-    with running_probe() as (stream, _), pytest.raises(LinkError, match="speaks protocol 1 and the bench 99"):
+    with running_probe() as (stream, _), pytest.raises(LinkError, match="speaks protocol 2 and the bench 99"):
         Link(stream)
 
 

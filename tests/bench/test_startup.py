@@ -4,7 +4,6 @@ import tempfile
 import pytest
 
 from hilbench._findings import Findings
-from hilbench._judge import judge
 from hilbench._payload import Payload
 from hilbench._runner import Runner
 from hilbench._suite.suite import load_suite
@@ -101,8 +100,8 @@ def test_cold_is_skipped_on_tmpfs_and_never_run_warm(bench):
 
 def test_p95_is_a_sample_and_a_figure_on_its_limit_passes(bench):
     (scenario,) = load_suite(bench.write(startup(limits={"startup_p95": "19 s"}))).scenarios
-    assert judge(scenario, Findings({"startup": list(range(20, 0, -1))})).verdict == "pass"
-    assert judge(scenario, Findings({"startup": [19.0001, *range(1, 19), 20]})).reason == (
+    assert scenario.result(Findings({"startup": list(range(20, 0, -1))})).verdict == "pass"
+    assert scenario.result(Findings({"startup": [19.0001, *range(1, 19), 20]})).reason == (
         "startup_p95 is 19.0001 s, over the limit of 19 s"
     )
-    assert judge(scenario, Findings()).verdict == "error"
+    assert scenario.result(Findings()).verdict == "error"

@@ -6,8 +6,8 @@ from unittest import mock
 import pytest
 
 from hilbench._findings import Findings
-from hilbench._judge import judge
-from hilbench._probe.trace import Conditions, Spent, Trace
+from hilbench._probe.readings import Conditions, Spent
+from hilbench._probe.trace import Trace
 from hilbench._stopwatch import Lap, Stopwatch
 from hilbench._suite.suite import load_suite
 
@@ -49,7 +49,7 @@ def test_time_lost_to_other_work_is_an_error_only_if_it_could_account_for_the_br
     (scenario,) = load_suite(bench.write(LATENCY | {"limits": {"latency_p50": "1 s"}})).scenarios
 
     def verdict(took, stolen):
-        return judge(scenario, Findings({"latency": [took] * 9, "latency_stolen": [stolen] * 9})).verdict
+        return scenario.result(Findings({"latency": [took] * 9, "latency_stolen": [stolen] * 9})).verdict
 
     assert [verdict(2, 1.5), verdict(2, 0.5), verdict(0.9, 0.5)] == ["error", "fail", "pass"]
 

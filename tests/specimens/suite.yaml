@@ -57,12 +57,17 @@ scenarios:
   - {<<: *fault, name: good-copies-its-model, args: load=model.bin say=READY serve sum}
   - {<<: *fault, name: good-verifies-its-model, fault: corrupted, args: map=model.bin verify say=READY serve sum}
   - {<<: *fault, name: good-reads-a-bad-block, fault: read-error, args: load=model.bin say=READY serve sum}
-  - &room {name: bad-sigbus-with-no-room, kind: fault, fault: tmpfs-full, args: pool=/dev/shm/pool say=READY serve}
-  - {<<: *room, name: good-allocates-its-pool, args: safe-pool=/dev/shm/pool say=READY serve}
-  - &cap {name: bad-over-the-cap, kind: fault, fault: memory-cap, cap: 4 MiB, args: hold=8000000 say=READY serve}
-  - {<<: *cap, name: good-under-the-cap, args: reserve=80000000 hold=1000000 say=READY serve}
-  - &aligned {name: bad-misaligned, kind: fault, fault: strict-alignment, args: misalign say=READY serve}
-  - {<<: *aligned, name: good-aligned, args: say=READY serve}
+  - &room
+    name: bad-sigbus-with-no-room
+    kind: fault
+    fault: tmpfs-full
+    requests: requests.txt
+    args: pool=/dev/shm/pool say=READY serve echo
+  - {<<: *room, name: good-allocates-its-pool, args: safe-pool=/dev/shm/pool say=READY serve echo}
+  - &cap {<<: *room, name: bad-over-the-cap, fault: memory-cap, cap: 4 MiB, args: hold=8000000 say=READY serve echo}
+  - {<<: *cap, name: good-under-the-cap, args: reserve=80000000 hold=1000000 say=READY serve echo}
+  - &aligned {<<: *room, name: bad-misaligned, fault: strict-alignment, args: misalign say=READY serve echo}
+  - {<<: *aligned, name: good-aligned, args: say=READY serve echo}
 
   - &answers
     name: bad-one-wrong-answer

@@ -46,9 +46,11 @@ def execute(
     sys.stdout.buffer.write(trace.stdout.content)
     sys.stderr.buffer.write(trace.stderr.content)
     if result.exit_code is not None:
+        if result.crash:
+            complain(f"the program took {result.crash}")
         raise typer.Exit(result.exit_code)
     complain(
-        f"timed out after {timeout}" if result.timed_out else f"the program died of {trace.crash or result.signal}"
+        f"timed out after {timeout}" if result.timed_out else f"the program died of {result.crash or result.signal}"
     )
     raise typer.Exit(124 if result.timed_out else 128 + (trace.exit_signal or signal.SIGKILL))
 

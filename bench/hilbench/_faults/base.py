@@ -1,18 +1,36 @@
-"""What a fault provides: steps around the subject's start. The control gets the same hooks, with `armed` false."""
+"""What a fault provides: steps around the subject's start, and the evidence that the subject met it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
+from hilbench._probe.readings import Contact
 from hilbench._probe.script import Script
 from hilbench._stage import Stage
 
 
+class Meeting(NamedTuple):
+    """Whether a subject that came through a fault was shown to have met it."""
+
+    met: bool
+    how: str  # or why that is not shown, and what to change
+
+
+class Contacts(NamedTuple):
+    """What the probe saw the subject do with whatever the fault watches."""
+
+    control: Contact
+    faulted: Contact
+    under: Callable[["Fault"], Contact]  # makes one more run, with that fault's steps for a control
+
+
 @dataclass(frozen=True)
 class Fault:
+    """The control gets the same hooks as the faulted run, with `armed` false."""
+
     needs: ClassVar[tuple[str, ...]] = ()  # settings of the scenario that it cannot do without
     takes: ClassVar[tuple[str, ...]] = ()  # and those that it may be given
     strikes_after_ready: ClassVar[bool] = False
-    can_be_missed: ClassVar[bool] = True  # it then watches for the subject to meet it
 
     file: str = ""
     folder: str = ""
@@ -22,8 +40,9 @@ class Fault:
     def before_start(self, stage: Stage, script: Script, *, armed: bool) -> None:
         pass
 
-    def after_ready(self, script: Script, *, armed: bool) -> None:
+    def after_ready(self, stage: Stage, script: Script, *, armed: bool) -> None:
         pass
 
-    def why_unexercised(self) -> str:
-        return f"the subject never opened {self.file}"
+    def meeting(self, stage: Stage, contacts: Contacts) -> Meeting:
+        """Asked only if the faulted run did not differ from its control."""
+        raise NotImplementedError

@@ -3,7 +3,8 @@
 import shutil
 from pathlib import Path
 
-from hilbench._faults.base import Fault
+from hilbench._faults.base import Contacts, Meeting
+from hilbench._faults.damage import FileFault, bytes_read
 from hilbench._probe.script import Script
 from hilbench._stage import Skipped, Stage
 from hilbench_images._programs import run_program
@@ -32,8 +33,8 @@ def _make_image(folder: Path, source: Path, block: int) -> None:
     (folder / "bad-block").write_text(place)
 
 
-class ReadError(Fault):
-    needs = ("file",)
+class ReadError(FileFault):
+    """The control reads the same disk, with no bad block."""
 
     def before_start(self, stage: Stage, script: Script, *, armed: bool) -> None:
         stage.require("read-error", "to make a disk with a bad block (add it to `allow`)")
@@ -48,7 +49,15 @@ class ReadError(Fault):
         stage.probe.place(disk / _IMAGE, file_sha256(disk / _IMAGE), _IMAGE, 0o600)
         place = int((disk / "bad-block").read_text())
         script.bad_block(f"../{_IMAGE}", self.file, block * _BLOCK, place * _BLOCK, armed=armed)
-        script.watch(self.file)
+        script.watch_file(self.file)
+
+    def meeting(self, stage: Stage, contacts: Contacts) -> Meeting:
+        start = self.size(stage) // 2 // _BLOCK * _BLOCK
+        if contacts.faulted.touched:
+            return Meeting(True, "it took SIGBUS in the bad block, and went on")
+        if bytes_read([*contacts.control.reads, *contacts.faulted.reads], start, start + _BLOCK):
+            return Meeting(True, "it reads the block that was bad")
+        return self.unmet(f"the bad block, at offset {start:#x} of {self.file}")
 
 
 FAULTS = {"read-error": ReadError}

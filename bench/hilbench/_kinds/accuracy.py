@@ -9,17 +9,22 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, WrapValidator
 
-from hilbench._answers import Tolerance, extract_answer, extract_candidates, is_same
+from hilbench._answers import Tolerance, extract_answer, extract_candidates, is_respelt, is_same
 from hilbench._cases import Case, choose_cases, read_reference
+from hilbench._conduct import Conduct
 from hilbench._conversation import Conversation, check_requests
 from hilbench._details import Confusion
 from hilbench._findings import Findings, Metric
 from hilbench._kinds.base import Scenario
+from hilbench._observation import observe
 from hilbench._payload import Payload
+from hilbench._probe.readings import Reply
+from hilbench._probe.script import Tracing
 from hilbench._stage import Stage
 from hilbench._statistics import proportion_interval
 from hilbench._suite.fields import Pattern
 from hilbench._tensors import TensorDataset
+from hilbench._text import quote
 from hilbench_toolchain._config import FilePath, NestedError
 
 _MOST_CONFUSIONS = 10
@@ -94,9 +99,11 @@ class Accuracy(Scenario):
 
     def run(self, stage: Stage, findings: Findings) -> None:
         cases, among = self._cases()
-        talk, rankings = self._ask(stage, cases)
-        if breakdown := talk.breakdown():
-            findings.fail(f"the subject {breakdown}", talk.trace)
+        conduct, rankings = self._ask(stage, cases, findings)
+        if breakdown := conduct.breakdown() or conduct.unasked_error():
+            conduct.fail(findings, breakdown)
+        else:
+            conduct.require_trust()
         self._score(cases, rankings, findings)
         if not breakdown and (theirs := self._reference_answers(stage, cases, findings)):
             pairs = zip(map(_best, rankings), theirs, strict=True)
@@ -104,31 +111,39 @@ class Accuracy(Scenario):
         for series, samples in findings.samples.items():
             findings.sources[series] = f"{len(samples):,} of {among:,} cases"
 
-    def _ask(self, stage: Stage, cases: list[Case]) -> tuple[Conversation, list[list[str]]]:
+    def _ask(self, stage: Stage, cases: list[Case], findings: Findings) -> tuple[Conduct, list[list[str]]]:
         """For each case, the subject's answers with the best first. There are none in a missing or malformed reply."""
-        stage.deploy()
-        talk = Conversation(stage, [case.input for case in cases])
-        talk.start()
-        talk.ask()
-        replies: list[str | None] = [reply.text for reply in talk.finish("accuracy").replies]
+
+        def attempt(tracing: Tracing) -> Conduct:
+            stage.deploy()
+            talk = Conversation(stage, [case.input for case in cases], tracing)
+            talk.start()
+            talk.ask()
+            return talk.finish("untraced" if tracing == Tracing.OFF else "accuracy")
+
+        conduct = observe(attempt, findings)
+        replies: list[str | None] = [reply.text for reply in conduct.trace.replies]
         replies += [None] * (len(cases) - len(replies))
-        rankings = [[] if reply is None else self._ranking(reply, talk) for reply in replies]
+        rankings = [self._ranking(reply, conduct) for reply in conduct.trace.replies]
+        rankings += [[] for _ in cases[len(rankings) :]]
         with (stage.logs / "answers.jsonl").open("w", encoding="utf-8") as log:
             for case, reply, ranking in zip(cases, replies, rankings, strict=True):
                 row = {"input": case.name, "expected": case.expected, "reply": reply, "answer": _best(ranking)}
                 log.write(json.dumps(row, ensure_ascii=False) + "\n")
-        return talk, rankings
+        return conduct, rankings
 
-    def _ranking(self, reply: str, talk: Conversation) -> list[str]:
+    def _ranking(self, given: Reply, conduct: Conduct) -> list[str]:
+        reply = given.text
         if self.out_of_scope and self.out_of_scope_reply and re.search(self.out_of_scope_reply, reply):
             return [self.out_of_scope]
         answer = extract_answer(self.answer, reply) if self.answer else reply.strip()
-        if answer is None or talk.is_error_reply(reply):
+        if answer is None or conduct.error_in(given) is not None:
             return []
         return extract_candidates(self.candidates, answer)[: self.k] if self.candidates else [answer]
 
     def _score(self, cases: list[Case], rankings: list[list[str]], findings: Findings) -> None:
         confusions: Counter[tuple[str, str | None]] = Counter()
+        respelt = []
         for case, ranking in zip(cases, rankings, strict=True):
             if not case.expected:
                 continue
@@ -137,6 +152,13 @@ class Accuracy(Scenario):
             if self.candidates and case.expected != self.out_of_scope:
                 findings.add("among_top_k", int(any(hits)))
             confusions[case.expected[:200], ranking[0][:200] if ranking else None] += not hits[0]
+            if ranking and not hits[0] and is_respelt(ranking[0], case.expected):
+                respelt.append(f"{quote(ranking[0])} for {quote(case.expected)}")
+        if respelt:
+            findings.details.diagnosis = (
+                f"{len(respelt):,} of the {confusions.total():,} wrong answers differ from their labels only as a"
+                f" spreadsheet respells text, such as {respelt[0]}; save the labels as text, or set `tolerance`"
+            )
         findings.details.confusions = [
             Confusion(expected=expected, answer=answer, count=count)
             for (expected, answer), count in (+confusions).most_common(_MOST_CONFUSIONS)
@@ -149,12 +171,15 @@ class Accuracy(Scenario):
             findings.lack("agrees", f"{stage.target.name} is its own reference")
         elif self.reference_target:
             with stage.elsewhere(self.reference_target) as other:
-                talk, rankings = self._ask(other, cases)
+                conduct, rankings = self._ask(other, cases, findings)
             binary = next(iter(other.payload.files.values()))
             findings.note(f"The reference ran on {other.target.name}, from the binary with SHA-256 {binary.sha256}.")
-            if not (breakdown := talk.breakdown()):
+            if breakdown := conduct.breakdown() or conduct.unasked_error():
+                findings.lack("agrees", f"on {self.reference_target}, the subject {breakdown}")
+            elif doubt := next(conduct.doubts(), None):
+                findings.lack("agrees", f"on {self.reference_target}, {doubt}")
+            else:
                 return list(map(_best, rankings))
-            findings.lack("agrees", f"on {self.reference_target}, the subject {breakdown}")
         return []
 
 

@@ -5,12 +5,15 @@ from typing import Annotated
 
 from pydantic import Field, field_validator
 
+from hilbench._conduct import Conduct
 from hilbench._details import Exposure
 from hilbench._faults import faults
+from hilbench._faults.base import Contacts, Fault, Meeting
 from hilbench._faults.cap import UNCHARGED_FILES
 from hilbench._findings import Findings
 from hilbench._kinds.base import ScenarioWithRequests
 from hilbench._payload import Payload
+from hilbench._probe.readings import Contact
 from hilbench._record import Outcome
 from hilbench._stage import Skipped, Stage
 from hilbench._suite.fields import Pattern, Size, Text
@@ -65,31 +68,39 @@ class FaultScenario(ScenarioWithRequests):
 
     def run(self, stage: Stage, findings: Findings) -> None:
         fault = faults()[self.fault](self._landed_name(stage.payload), self.folder, self.cap or 0, self.seed)
-        trial = Trial(stage, self.read_requests(), self.answer)
-        control = trial.attempt(fault, None)
+        trial = Trial(stage, findings, self.read_requests(), self.answer)
+        control = trial.control(fault)
         if failure := control.failure():
-            findings.fail(f"in the control run, with no fault, the subject {failure}", control.trace)
+            control.fail(findings, failure, "in the control run, with no fault")
             return
-        faulted = trial.attempt(fault, control)
-        if fault.can_be_missed and "used" not in control.trace.marks | faulted.trace.marks:
-            raise Skipped(f"the fault was not exercised: {fault.why_unexercised()}")
-        outcome, diagnosis = trial.classify(control, faulted)
-        if "armed" not in faulted.trace.marks or (fault.strikes_after_ready and "alive" not in control.trace.marks):
-            if not fault.strikes_after_ready:
-                raise Skipped("the target did not let the fault be armed")
-            if faulted.trace.ready is None and (failure := faulted.breakdown()):
-                findings.fail(f"before the fault struck, the subject {failure}", faulted.trace)
-                return
-            raise Skipped("the fault was not exercised: the subject had ended before it struck")
-        if outcome == "corrupts":
+        faulted = trial.faulted(fault, control)
+        if fault.strikes_after_ready and not faulted.trace.armed and (failure := faulted.breakdown()):
+            faulted.fail(findings, failure, "before the fault struck")
+            return
+        if not faulted.trace.armed:
+            raise Skipped("the target did not let the fault be armed")
+        found = trial.classify(control, faulted)
+        if found.rests_on_replies:
             trial.require_steady_answers(fault, control)
-        if "cached" in faulted.trace.marks:
+        if found.outcome == "survives":
+            control.require_trust()
+            faulted.require_trust()
+            met, how = self._meeting(fault, trial, control, faulted)
+            findings.details.exposure = Exposure(met=met, how=how, compared=trial.count_results(control))
+        else:
+            faulted.cite(findings)
+        if faulted.trace.cached:
             findings.note(UNCHARGED_FILES)
-        findings.outcome = outcome
-        findings.details.diagnosis = diagnosis
-        findings.details.exposure = Exposure(met=True, how="it opened the file", compared=1)
-        if outcome != "survives":
-            findings.cite(faulted.trace)
+        findings.outcome, findings.details.diagnosis = found.outcome, found.diagnosis
+
+    def _meeting(self, fault: Fault, trial: Trial, control: Conduct, faulted: Conduct) -> Meeting:
+        if fault.strikes_after_ready and not (control.trace.alive and faulted.trace.alive):
+            return Meeting(False, "the subject had ended before it struck; add `requests` for it to wait for")
+
+        def under(other: Fault) -> Contact:
+            return trial.unjudged(other, "evidence").trace.contact
+
+        return fault.meeting(trial.stage, Contacts(control.trace.contact, faulted.trace.contact, under))
 
 
 KINDS = {"fault": FaultScenario}

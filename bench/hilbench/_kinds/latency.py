@@ -8,11 +8,14 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from hilbench._conduct import Conduct
 from hilbench._conversation import Conversation, check_requests
 from hilbench._findings import Findings, Metric
 from hilbench._kinds.base import ScenarioWithRequests
-from hilbench._overhead import state_request_overhead
+from hilbench._observation import fail_timed_run, look_for_crashes
+from hilbench._overhead import state_request_overhead, state_startup_overhead
 from hilbench._payload import Payload
+from hilbench._probe.script import Tracing
 from hilbench._stage import Stage
 from hilbench._statistics import percentile, percentile_interval
 from hilbench._stopwatch import Stopwatch, add_instructions
@@ -62,24 +65,33 @@ class Latency(ScenarioWithRequests):
 
     def run(self, stage: Stage, findings: Findings) -> None:
         requests = self.read_requests()
-        stage.deploy()
-        talk = Conversation(stage, [*islice(cycle(requests), self.warmup), *requests * self._rounds(requests)])
+        asked = [*islice(cycle(requests), self.warmup), *requests * self._rounds(requests)]
         stopwatch = Stopwatch(stage, findings)
-        talk.script.measure_time()
-        talk.start()
-        talk.ask()
-        trace = talk.finish("latency")
-        if failure := talk.failure():
-            findings.fail(f"the subject {failure}", trace)
+
+        def attempt(tracing: Tracing) -> Conduct:
+            stage.deploy()
+            talk = Conversation(stage, asked, tracing)
+            if tracing == Tracing.OFF:
+                talk.script.measure_time()
+                stopwatch.start()
+            talk.start()
+            talk.ask()
+            return talk.finish("latency" if tracing == Tracing.OFF else "traced")
+
+        timed = attempt(Tracing.OFF)
+        if fail_timed_run(timed, attempt, findings):
             return
-        if talk.behaviour.announces_itself:
+        timed.require_trust()
+        trace = timed.trace
+        if self.announces_itself:
             stopwatch.count_from(trace.spent_at_ready)
         laps = stopwatch.laps(trace)
         stolen = stopwatch.weigh(laps, trace)
         findings.samples["warmup"] = [round(lap.took, 9) for lap in laps[: self.warmup]]
         stopwatch.add("latency", laps[self.warmup :], stolen[self.warmup :])
-        add_instructions(stage, findings, "request_instructions", laps[self.warmup :])
-        state_request_overhead(stage, findings)
+        add_instructions(stage, findings, "request_instructions", laps[self.warmup :], trace)
+        look_for_crashes(attempt, findings)
+        (state_startup_overhead if timed.is_one_shot else state_request_overhead)(stage, findings)
 
 
 KINDS = {"latency": Latency}

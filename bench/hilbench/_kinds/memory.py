@@ -8,12 +8,15 @@ from typing import ClassVar
 
 from pydantic import Field
 
+from hilbench._conduct import Conduct
 from hilbench._conversation import Conversation, check_requests
-from hilbench._details import MappingUse
 from hilbench._findings import Findings, Metric
 from hilbench._kinds.base import ScenarioWithRequests
+from hilbench._observation import observe
 from hilbench._payload import Payload
-from hilbench._probe.trace import Activity, Trace
+from hilbench._probe.readings import Activity
+from hilbench._probe.script import Tracing
+from hilbench._probe.trace import Trace
 from hilbench._stage import Stage
 from hilbench._suite.fields import Pattern
 from hilbench_toolchain._config import NestedError
@@ -21,7 +24,9 @@ from hilbench_toolchain._errors import BenchError, UsageError
 
 _MOST_SAMPLES = 32
 _MOST_MAPPINGS = 200
-_WHILE_IT_WAITS = {"steady_rss", "growth", "populated", "unpopulated", *Activity._fields}
+_FROM_READY = {"populated", "unpopulated", *Activity._fields}
+_WHILE_IT_WAITS = {"steady_rss", "growth", *_FROM_READY}
+NO_BREAKDOWN = "this kernel has no smaps, and does not say how much of a process's memory is its own"
 
 
 def rise(samples: Sequence[float]) -> float | None:
@@ -65,27 +70,30 @@ class Memory(ScenarioWithRequests):
         return super().check_inputs(payload)
 
     def run(self, stage: Stage, findings: Findings) -> None:
-        talk = self._converse(stage)
-        trace = talk.finish("memory")
-        if failure := talk.failure():
-            findings.fail(f"the subject {failure}", trace)
+        conduct = observe(lambda tracing: self._converse(stage, tracing), findings)
+        trace = conduct.trace
+        if failure := conduct.failure():
+            conduct.fail(findings, failure)
+        findings.details.unproven += conduct.doubts()
         if stage.payload.data:
             findings.set("file_sizes", (stage.payload.files[name].size for name in stage.payload.data), "the files")
-        _add_peak(trace, findings)
+        if trace.peak or not failure:  # a run that was repeated untraced has none
+            _add_peak(trace, findings)
         if self._waits and not failure:
             _add_samples(trace, findings)
             _add_activity(trace, findings)
             self._add_pools(trace, findings)
 
-    def _converse(self, stage: Stage) -> Conversation:
+    def _converse(self, stage: Stage, tracing: Tracing) -> Conduct:
         requests = self.read_requests() * self.repeat
         stage.deploy()
-        talk = Conversation(stage, requests)
-        talk.script.measure_memory(in_detail=True)
+        talk = Conversation(stage, requests, tracing)
+        if tracing != Tracing.OFF:
+            talk.script.measure_memory(in_detail=True, halt_at_ready=bool(self.limits.keys() & _FROM_READY))
         talk.start()
-        if not self._waits:
+        if not self._waits or tracing == Tracing.OFF:
             talk.ask()
-            return talk
+            return talk.finish("untraced" if tracing == Tracing.OFF else "memory")
         talk.script.count_activity()  # for a subject that says nothing until it is asked
         stride = len(requests) // _MOST_SAMPLES + 1
         for index, request in enumerate(requests):
@@ -94,7 +102,7 @@ class Memory(ScenarioWithRequests):
                 talk.script.sample()
         talk.script.sample()
         talk.script.count_activity()
-        return talk
+        return talk.finish("memory")
 
     def _add_pools(self, trace: Trace, findings: Findings) -> None:
         pools = [pool for pool in trace.pools if not self.pool or re.search(self.pool, pool.name or "[anonymous]")]
@@ -113,16 +121,15 @@ def _add_peak(trace: Trace, findings: Findings) -> None:
     peak = trace.peak
     if peak is None or peak.rss <= 0:
         raise BenchError("the kernel reported no resident memory for the subject")
-    when = "before every release of memory" if trace.peak_is_exact else "every 100 ms, so a spike may be missed"
-    findings.set("peak_rss", [peak.rss], f"{peak.source}, read {when}")
+    findings.set("peak_rss", [peak.rss], f"{peak.source}, read before every release of memory")
+    if peak.source == "status" or peak.anonymous is None:
+        for series in ("pss", "anonymous", "file_backed"):
+            findings.lack(series, "this kernel does not break the peak down")
+        return
     parts = {"pss": peak.pss, "anonymous": peak.anonymous, "file_backed": peak.rss - peak.anonymous}
     for series, size in parts.items():
-        if peak.source == "status":
-            findings.lack(series, "this kernel does not break the peak down")
-        else:
-            findings.set(series, [size], f"{peak.source}, at the peak")
-    largest = sorted(trace.mappings, key=lambda mapping: -mapping.rss)[:_MOST_MAPPINGS]
-    findings.details.mappings = [MappingUse(**mapping._asdict()) for mapping in largest]
+        findings.set(series, [size], f"{peak.source}, at the peak")
+    findings.details.mappings = sorted(trace.mappings, key=lambda mapping: -mapping.rss)[:_MOST_MAPPINGS]
     findings.details.timeline = [(round(max(time, 0), 6), rss, own) for time, rss, own in trace.timeline]
 
 
@@ -131,19 +138,22 @@ def _add_samples(trace: Trace, findings: Findings) -> None:
     alive = [sample for sample in trace.samples if sample.rss > 0]
     if alive:
         findings.set("rss", (sample.rss for sample in alive), alive[-1].source)
-    if len(alive) == len(trace.samples) > 1:
-        findings.set("held", (sample.held for sample in alive), alive[-1].source)
+    held = [sample.held for sample in alive if sample.held is not None]
+    if len(held) < len(alive):
+        findings.lack("held", NO_BREAKDOWN)
+    elif len(held) == len(trace.samples) > 1:
+        findings.set("held", held, alive[-1].source)
 
 
 def _add_activity(trace: Trace, findings: Findings) -> None:
-    first, last = trace.activity[0], trace.activity[-1]
-    findings.set("minor_faults", [first.minor_faults, last.minor_faults], "/proc/PID/stat")
-    findings.set("major_faults", [first.major_faults, last.major_faults], "/proc/PID/stat")
-    if trace.peak_is_exact:
-        calls = [first.allocation_calls, last.allocation_calls]
-        findings.set("allocation_calls", calls, "a seccomp stop at each brk, mmap, mremap and shmat")
-    else:
-        findings.lack("allocation_calls", "this kernel has no seccomp filters")
+    sources = "/proc/PID/stat", "/proc/PID/stat", "a stop at each brk, mmap, mremap and shmat"
+    for series, first, last, source in zip(
+        Activity._fields, trace.activity[0], trace.activity[-1], sources, strict=True
+    ):
+        if first is None or last is None:
+            findings.lack(series, "this kernel does not count page faults")
+        else:
+            findings.set(series, [first, last], source)
 
 
 KINDS = {"memory": Memory}

@@ -5,6 +5,7 @@ from typing import ClassVar
 from hilbench._details import CapTrial
 from hilbench._faults.cap import UNCHARGED_FILES, MemoryCap
 from hilbench._findings import Findings, Metric
+from hilbench._judge import NOTHING_COMPARED
 from hilbench._kinds.base import ScenarioWithRequests
 from hilbench._stage import Skipped, Stage
 from hilbench._suite.fields import Pattern, Size
@@ -23,21 +24,24 @@ class MemoryFloor(ScenarioWithRequests):
     resolution: Size = 64 << 10
 
     def run(self, stage: Stage, findings: Findings) -> None:
-        trial = Trial(stage, self.read_requests(), self.answer)
-        control = trial.attempt(MemoryCap(), None)
+        trial = Trial(stage, findings, self.read_requests(), self.answer)
+        control = trial.control(MemoryCap())
         if failure := control.failure():
-            findings.fail(f"with no cap, the subject {failure}", control.trace)
+            control.fail(findings, failure, "with no cap")
             return
+        control.require_trust()
+        if not trial.count_results(control):
+            findings.details.unproven.append(NOTHING_COMPARED)
         trial.require_steady_answers(MemoryCap(), control)
 
         def works(cap: int) -> bool:
             stage.progress(f"trying a cap of {format_quantity(cap, 'bytes')}")
-            capped = trial.attempt(MemoryCap(cap=cap), control)
-            if "armed" not in capped.trace.marks:
+            capped = trial.faulted(MemoryCap(cap=cap), control)
+            if not capped.trace.armed:
                 raise Skipped("the target did not let the subject be capped")
-            if "cached" in capped.trace.marks:
+            if capped.trace.cached:
                 findings.note(UNCHARGED_FILES)
-            survives = trial.classify(control, capped)[0] == "survives"
+            survives = trial.classify(control, capped).outcome == "survives" and not any(capped.doubts())
             findings.details.trials.append(CapTrial(cap=cap, works=survives))
             return survives
 

@@ -1,36 +1,57 @@
-"""Requests for a long time, to find what changes slowly: memory, latency and answers."""
+"""Requests for a long time, to find what changes slowly: memory and other resources, latency and answers."""
 
-import time
-from statistics import fmean, median
+from collections.abc import Iterator
 from typing import ClassVar
 
 from pydantic import Field
 
-from hilbench._answers import comparable
+from hilbench._conduct import Conduct
 from hilbench._conversation import Conversation
-from hilbench._findings import Findings, Metric, stolen_from
+from hilbench._findings import Findings, Metric, Objection
 from hilbench._kinds.base import ScenarioWithRequests
 from hilbench._kinds.memory import rise
-from hilbench._probe.trace import Trace
+from hilbench._observation import observe
+from hilbench._probe.script import Tracing
+from hilbench._soak_log import SoakLog
 from hilbench._stage import Stage
-from hilbench._stopwatch import Stopwatch
 from hilbench._suite.fields import Duration, Pattern
-from hilbench._text import quote
-from hilbench._trends import FEWEST_WINDOWS, drift, projected_growth, projected_growth_interval
+from hilbench._trends import (
+    FEWEST_WINDOWS,
+    HORIZON,
+    drift,
+    lasting_rise,
+    late_rise,
+    projected_growth,
+    projected_growth_interval,
+    rises_steadily,
+)
 from hilbench_toolchain._config import FilePath, NestedError
+from hilbench_toolchain._errors import BenchError
 from hilbench_toolchain._units import format_quantity
 
 _WINDOWS = 1000
-_MOST_ROUNDS = 1000  # kept for one window's median
-_CHECKPOINT_EVERY = 10
+_LATENCY_SERIES = ("latency", "latency_stolen")
+# With no limit of their own, these must not rise steadily.
+_MUST_NOT_LEAK = {
+    "descriptor_growth": "open descriptors",
+    "task_growth": "threads and processes, zombies included,",
+    "address_space_growth": "address space",
+}
+_ALLOCATOR_SLACK = 64 << 10
 
 
 class Soak(ScenarioWithRequests):
+    """It is traced, since a crash at hour 50 cannot be had again on request."""
+
     metrics: ClassVar[dict[str, Metric]] = {
         "growth_72h": Metric(
             "bytes", "held", projected_growth, interval=projected_growth_interval, also=("elapsed",), is_projected=True
         ),
         "growth": Metric("bytes", "held", rise),
+        "descriptor_growth": Metric("count", "descriptors", lasting_rise),
+        "task_growth": Metric("count", "tasks", lasting_rise),
+        "address_space_growth": Metric("bytes", "address_space", lasting_rise),
+        "disk_growth": Metric("bytes", "disk", lasting_rise),
         "latency_drift": Metric("ratio", "latency", drift),
         "changed_answers": Metric("count", "changed", sum),
     }
@@ -51,87 +72,95 @@ class Soak(ScenarioWithRequests):
             raise NestedError(("interval",), "with this `count`, the soak would last more than a year")
 
     def run(self, stage: Stage, findings: Findings) -> None:
+        conduct, log = self._soak(stage, findings, Tracing.ON)
+        if conduct.trace.slowed:
+            raise BenchError("the probe's own stops may have held the subject past its deadline; raise `timeout`")
+        if conduct.breakdown() and (conduct.trace.tracing.uses_ptrace or not conduct.trace.answered):
+            one_round = observe(lambda tracing: self._one_round(stage, tracing), findings)
+            conduct.exit_is_excused = one_round.exit_is_excused
+        if failure := conduct.breakdown() or log.refusal or conduct.unasked_error():
+            conduct.fail(findings, failure)
+        else:
+            conduct.require_trust()
+        for series in ("held", "descriptors", "tasks", "address_space", "disk"):
+            findings.details.lacking.setdefault(series, f"a trend needs {FEWEST_WINDOWS} requests or more")
+        findings.lack("latency", f"drift needs {FEWEST_WINDOWS} rounds of the requests or more")
+        if conduct.trace.answered <= len(conduct.requests) or not log.has_answers:
+            findings.samples.pop("changed", None)
+            findings.lack("changed", "no request was asked twice" if log.has_answers else "every answer is empty")
+        if not failure and log.was_held_up(conduct.trace):
+            self._time_untraced(stage, findings)
+
+    def _soak(self, stage: Stage, findings: Findings, tracing: Tracing) -> tuple[Conduct, SoakLog]:
         stage.deploy()
-        talk = Conversation(stage, self.read_requests())
-        log = _Log(self, stage, findings, talk)
+        talk = Conversation(stage, self.read_requests(), tracing)
+        log = SoakLog(stage, findings, talk.requests, self.answer)
+        talk.script.follow_files()
         talk.script.measure_time()
         talk.start()
         talk.soak(self.count, self.duration, self.interval, _WINDOWS)
-        trace = talk.finish("soak", watch=log.take)
-        if failure := talk.breakdown() or log.refusal:
-            findings.fail(f"the subject {failure}", trace)
-        findings.lack("held", f"a trend needs {FEWEST_WINDOWS} requests or more")
-        findings.lack("latency", f"drift needs {FEWEST_WINDOWS} rounds of the requests or more")
-        if trace.answered <= len(talk.requests):
-            findings.samples.pop("changed", None)
-            findings.lack("changed", "no request was asked twice")
+        return talk.finish("soak" if tracing == Tracing.ON else "untraced", watch=log.take), log
+
+    def _one_round(self, stage: Stage, tracing: Tracing) -> Conduct:
+        stage.deploy()
+        talk = Conversation(stage, self.read_requests(), tracing)
+        talk.start()
+        talk.ask()
+        return talk.finish("one round")
+
+    def _time_untraced(self, stage: Stage, findings: Findings) -> None:
+        """The same stops in every request would hide a slowdown."""
+        for series in _LATENCY_SERIES:
+            findings.samples.pop(series, None)
+        if "latency_drift" not in self.limits:
+            findings.note("Tracing slowed the requests, so latency is left out. A limit on its drift would time them.")
+            return
+        findings.note("Tracing slowed the requests, so their latency comes from a second soak, untraced.")
+        timed = Findings()
+        conduct, log = self._soak(stage, timed, Tracing.OFF)
+        findings.samples |= {series: timed.samples.get(series, []) for series in _LATENCY_SERIES}
+        findings.details.disturbances = timed.details.disturbances
+        if failure := conduct.breakdown() or log.refusal or conduct.unasked_error():
+            conduct.fail(findings, failure, "in the second soak")
+        else:
+            conduct.require_trust()
+
+    def objections(self, findings: Findings) -> Iterator[Objection]:
+        yield from self._late_growth(findings)
+        for name, what in _MUST_NOT_LEAK.items():
+            metric = self.metrics[name]
+            series = findings.samples.get(metric.samples, [])
+            if name in self.limits or (metric.samples == "address_space" and _follows_memory(findings)):
+                continue
+            amount, late = format_quantity(lasting_rise(series) or 0, metric.unit), late_rise(series)
+            if rises_steadily(series):
+                yield Objection("fail", f"its {what} rose steadily, by {amount}; to allow that, limit `{name}`", name)
+            elif late and late.goes_on:
+                reason = (
+                    f"its {what} began to rise near the end, by {amount}; a longer run would tell, or limit `{name}`"
+                )
+                yield Objection("skipped", reason, name)
+
+    def _late_growth(self, findings: Findings) -> Iterator[Objection]:
+        """A line through the whole soak is flat for a leak that starts in its last hours."""
+        limit, held = self.limits.get("growth_72h"), findings.samples.get("held", [])
+        if limit is None or not (late := late_rise(held)):
+            return
+        elapsed = findings.samples["elapsed"]
+        lasted = elapsed[-1] - elapsed[late.since]
+        projected = late.amount * HORIZON / lasted if late.goes_on else late.amount
+        is_seen_already = (projected_growth(held, elapsed) or 0) > limit
+        if projected > limit and not is_seen_already:
+            rose = f"{format_quantity(late.amount, 'bytes')} in the last {format_quantity(lasted, 's', 3)}"
+            yield Objection(
+                "skipped", f"memory rose by {rose}, which may be a leak; a longer run would tell", "growth_72h"
+            )
 
 
-class _Log:
-    """Empties the trace as it grows, into one sample of each series for each window."""
-
-    def __init__(self, soak: Soak, stage: Stage, findings: Findings, talk: Conversation) -> None:
-        self._soak, self._stage, self._findings, self._talk = soak, stage, findings, talk
-        self._stopwatch = Stopwatch(stage, findings)
-        self._first_answers: list[str] = []
-        self._round: list[tuple[float, float]] = []  # the time taken, and how much of it was stolen
-        self._rounds: list[tuple[float, float]] = []  # the means of whole rounds, since requests differ
-        self._changed = self._done = 0
-        self._began: float | None = None
-        self._saved = time.monotonic()
-        self.refusal: str | None = None
-        findings.details.virtual = stage.counts_instructions
-        findings.sources |= {"latency": "the median round of each window", "changed": "each request's first answer"}
-
-    def take(self, trace: Trace) -> None:
-        laps = self._stopwatch.laps(trace)
-        for reply, lap, stolen in zip(trace.replies, laps, self._stopwatch.weigh(laps, trace), strict=True):
-            self._began = reply.asked if self._began is None else self._began
-            self._close_windows(trace, reply.asked)
-            self._hear(reply.text, lap.took, stolen)
-        self._close_windows(trace, float("inf"))
-        trace.replies.clear()
-        if time.monotonic() - self._saved > _CHECKPOINT_EVERY:
-            self._findings.checkpoint()
-            self._saved = time.monotonic()
-        elapsed = format_quantity(self._findings.details.duration or 0, "s", 3)
-        self._stage.progress(f"{self._done:,} requests in {elapsed}")
-
-    def _hear(self, reply: str, took: float, stolen: float) -> None:
-        requests = self._talk.requests
-        index, answer = self._done % len(requests), comparable(self._soak.answer, reply)
-        self._done += 1
-        self.refusal = self.refusal or self._talk.refusal(requests[index], reply)
-        if self._done <= len(requests):
-            self._first_answers.append(answer)
-        elif answer != self._first_answers[index]:
-            if not self._changed and not any(self._findings.samples.get("changed", ())):
-                was, now = quote(self._first_answers[index]), quote(answer)
-                self._findings.note(f"At request {self._done:,}, the answer {was} first changed, to {now}.")
-            self._changed += 1
-        self._round.append((took, stolen))
-        if len(self._round) == len(requests):
-            if len(self._rounds) < _MOST_ROUNDS:
-                self._rounds.append((fmean(took for took, _ in self._round), fmean(lost for _, lost in self._round)))
-            self._round.clear()
-
-    def _close_windows(self, trace: Trace, until: float) -> None:
-        findings = self._findings
-        while trace.samples and trace.samples[0].time <= until:
-            sample = trace.samples.pop(0)
-            elapsed = round(sample.time - (self._began or 0), 6)
-            findings.details.duration, findings.details.requests = elapsed, self._done
-            findings.add("changed", self._changed)
-            self._changed = 0
-            if sample.rss > 0:  # a subject that has just ended holds nothing, which is no sign of health
-                findings.add("elapsed", elapsed)
-                findings.add("held", sample.held)
-                findings.sources["held"] = sample.source
-            if self._rounds:
-                took = median(took for took, _ in self._rounds)
-                findings.add("latency", round(took, 9))
-                findings.add(stolen_from("latency"), round(took - median(a - b for a, b in self._rounds), 9))
-                self._rounds.clear()
+def _follows_memory(findings: Findings) -> bool:
+    """A heap that grows takes address space too, and is for the limits on memory to judge."""
+    space, held = (lasting_rise(findings.samples.get(series, [])) or 0 for series in ("address_space", "held"))
+    return space <= 2 * max(held, 0) + _ALLOCATOR_SLACK
 
 
 KINDS = {"soak": Soak}

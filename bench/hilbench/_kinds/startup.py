@@ -5,10 +5,13 @@ from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field
 
+from hilbench._conduct import Conduct
 from hilbench._conversation import Conversation
 from hilbench._findings import Findings, Metric
 from hilbench._kinds.base import ScenarioWithRequests
+from hilbench._observation import fail_timed_run, look_for_crashes
 from hilbench._overhead import state_startup_overhead
+from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
 from hilbench._stage import Stage
 from hilbench._statistics import percentile, percentile_interval
@@ -61,30 +64,56 @@ class Startup(ScenarioWithRequests):
     warmup: int = Field(default=1, ge=1, le=1000)
 
     def run(self, stage: Stage, findings: Findings) -> None:
-        requests, is_cold = self.read_requests()[:1], self.cache == "cold"
-        stage.deploy()
+        runs = _Runs(stage, findings, self.read_requests()[:1], is_cold=self.cache == "cold")
         for number in range(1 - self.warmup, self.runs + 1):
             label = f"run {number} of {self.runs}" if number > 0 else "the warm-up run"
-            talk, stopwatch = Conversation(stage, requests), Stopwatch(stage, findings)
-            if is_cold:
-                talk.script.evict(list(stage.payload.files))
-            talk.script.measure_time()
-            talk.start(settle=False)
-            talk.ask()
-            trace = talk.finish(label, brisk=number > 0)
-            if failure := talk.failure():
-                findings.fail(f"in {label}, the subject {failure}", trace)
+            timed = runs.attempt(Tracing.OFF, label)
+            if fail_timed_run(timed, runs.attempt, findings, f"in {label}"):
                 return
-            if number <= 0:
-                findings.add("warmup", _to_ready(trace).took)
-                continue
-            laps = [_to_ready(trace), *(Lap(reply.answered, reply.spent) for reply in trace.replies)]
-            stolen = stopwatch.weigh(laps, trace, reads_disk=is_cold)
-            for series, lap, lost in zip(("startup", "first_reply"), laps, stolen, strict=False):
-                stopwatch.add(series, [lap], [lost])
-            add_instructions(stage, findings, "startup_instructions", laps[:1])
+            timed.require_trust()
+            runs.record(timed.trace, is_warmup=number <= 0)
             stage.progress(label)
+        look_for_crashes(runs.attempt, findings)
         state_startup_overhead(stage, findings)
+
+
+class _Runs:
+    """The starts of one scenario. Cold ones each have a fresh copy of the subject, and warm ones share one."""
+
+    def __init__(self, stage: Stage, findings: Findings, requests: list[str], *, is_cold: bool) -> None:
+        self._stage, self._findings, self._requests, self._is_cold = stage, findings, requests, is_cold
+        self._stopwatch = Stopwatch(stage, findings)
+        self._first: Conduct | None = None
+
+    def attempt(self, tracing: Tracing, label: str = "traced") -> Conduct:
+        is_timed, first = tracing == Tracing.OFF, self._first
+        talk = Conversation(self._stage, self._requests, tracing)
+        if self._is_cold:
+            made_by_setup = self._stage.deploy(list_files=True)
+            talk.script.evict(["."])
+            talk.script.evict(made_by_setup, required=False)
+        elif not first or not is_timed:
+            self._stage.deploy()
+        if is_timed:
+            talk.script.measure_time()
+        # Asking at once times the first reply best, but a banner after the ready line must first be let by.
+        talk.start(settle=not first or not is_timed or first.trace.banner_lines > 0)
+        talk.ask()
+        self._stopwatch.start()
+        conduct = talk.finish(label, like=first if is_timed else None)
+        self._first = first or conduct
+        return conduct
+
+    def record(self, trace: Trace, *, is_warmup: bool) -> None:
+        laps = [_to_ready(trace), *(Lap(reply.answered, reply.spent) for reply in trace.replies)]
+        if is_warmup:
+            for series, lap in zip(("warmup", "first_reply_warmup"), laps, strict=False):
+                self._findings.add(series, round(lap.took, 9))
+            return
+        stolen = self._stopwatch.weigh(laps, trace, reads_disk=self._is_cold)
+        for series, lap, lost in zip(("startup", "first_reply"), laps, stolen, strict=False):
+            self._stopwatch.add(series, [lap], [lost])
+        add_instructions(self._stage, self._findings, "startup_instructions", laps[:1], trace)
 
 
 KINDS = {"startup": Startup}

@@ -7,10 +7,11 @@ import secrets
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from hilbench._probe import words
 from hilbench._probe.link import Link, LinkError
+from hilbench._probe.messages import MalformedMessage, decode_reply
 from hilbench._probe.script import Script
 from hilbench._probe.trace import Trace
 from hilbench._probe.words import Word
@@ -27,6 +28,10 @@ class Room(NamedTuple):
     in_memory: bool
 
 
+def _room(reply: dict[str, Any]) -> Room:
+    return Room(reply["free"] if reply["free"] >= 0 else None, reply["in_memory"])
+
+
 class Probe:
     def __init__(self, link: Link, *, is_near: bool = False) -> None:
         """It is near if sending a file again costs no more than copying it there."""
@@ -35,24 +40,21 @@ class Probe:
         self._has_cache = False
         self.room = Room(None, False)  # in the work folder, when it was opened
 
-    def _call(self, *request: Word, wait: float = 0, work: float = 0, then: bytes = b"") -> list[bytes]:
-        (status, *reply), _ = words.unpack(self._link.call(words.pack(request), wait=wait, work=work, then=then))
-        if status != b"ok":
-            raise BenchError(words.text(reply[0]))
-        return reply
+    def _call(self, name: str, *fields: Word, wait: float = 0, work: float = 0, then: bytes = b"") -> dict[str, Any]:
+        return decode_reply(name, self._link.call(words.pack([name, *fields]), wait=wait, work=work, then=then))
 
     def ping(self) -> None:
         self._call("ping")
 
     def describe(self) -> dict[str, str]:
-        reply = [words.text(word) for word in self._call("describe")]
-        return dict(zip(reply[::2], reply[1::2], strict=True))
+        return {name: str(value) for name, value in self._call("describe").items()}
 
     def read(self, path: str) -> str | None:
-        return next(map(words.text, self._call("read", path)), None)
+        content = self._call("read", path)["content"]
+        return None if content is None else words.text(content)
 
     def is_executable(self, path: str) -> bool:
-        return self._call("executable", path) == [b"1"]
+        return bool(self._call("executable", path)["is_executable"])
 
     def reseed(self) -> None:
         self._call("reseed", secrets.token_bytes(32), int(time.time()))
@@ -60,14 +62,13 @@ class Probe:
     def open_workdir(self, candidates: Sequence[str]) -> str:
         """Every relative path in later requests is inside it."""
         self._stored.clear()
-        path, free, in_memory = self._call("workdir", *candidates)
-        self.room = Room(int(free) if int(free) >= 0 else None, in_memory == b"1")
-        return words.text(path)
+        reply = self._call("workdir", *candidates)
+        self.room = _room(reply)
+        return str(reply["path"])
 
     def try_workdir(self, candidate: str) -> Room:
         """Raises BenchError with the reason if it is of no use. It also clears away what dead probes left there."""
-        _, free, in_memory = self._call("workdir", candidate, work=30)
-        return Room(int(free) if int(free) >= 0 else None, in_memory == b"1")
+        return _room(self._call("workdir", candidate, work=30))
 
     def use_cache(self, capacity: int) -> None:
         """From now on, files that are placed are also kept beside the work folder, up to `capacity` bytes of them."""
@@ -83,7 +84,7 @@ class Probe:
 
     def hold(self, name: str) -> bool:
         """Takes a name that only one process on the target can have, for as long as the probe lives."""
-        return self._call("hold", name) == [b"1"]
+        return bool(self._call("hold", name)["held"])
 
     def dismiss(self, other_probe: int) -> None:
         self._call("dismiss", other_probe)
@@ -93,8 +94,8 @@ class Probe:
 
     def type(self, keys: bytes, columns: int, rows: int) -> tuple[int, bytes, int | None]:
         """How many of the keys the terminal took, what it showed, and its shell's exit code once that has ended."""
-        taken, shown, *ended = self._call("type", columns, rows, keys)
-        return int(taken), shown, int(ended[0]) if ended else None
+        reply = self._call("type", columns, rows, keys)
+        return reply["taken"], reply["shown"], reply["exit_code"]
 
     def make_folder(self, path: str) -> None:
         self._call("mkdir", path)
@@ -136,14 +137,14 @@ class Probe:
             self._call("keep", sha256)
 
     def _recall(self, sha256: str, work: float) -> bool:
-        return self._call("recall", sha256, work=work) == [b"1"]
+        return bool(self._call("recall", sha256, work=work)["found"])
 
     def run(self, script: Script, watch: Callable[[Trace], object] | None = None) -> Trace:
         """`watch` sees the trace each time that it may have grown."""
         trace = Trace()
         for events in self._events(script):
             for event in events:
-                trace.add(words.unpack(event)[0])
+                trace.add(event)
             if watch:
                 watch(trace)
         if not trace.complete:
@@ -156,14 +157,17 @@ class Probe:
         # A second on the instruction clock may take any time on ours, and each poll wakes an idle guest.
         patience, work = (_VIRTUAL_POLL, script.longest_silence) if script.virtual else (_POLL, 0)
         while running:
-            chunk, more = self._call(request, round(patience * 1e9), *steps, wait=_POLL, work=work)
-            request, steps, running = "poll", [], more == b"1"
+            reply = self._call(request, round(patience * 1e9), *steps, wait=_POLL, work=work)
+            request, steps, chunk, running = "poll", [], reply["events"], reply["running"]
             if chunk:
                 heard = time.monotonic()
             elif time.monotonic() - heard > script.longest_silence:
                 raise BenchError(f"the probe reported nothing of the subject for {script.longest_silence:.0f} s")
             pending += chunk
-            events, used = words.unpack(pending)
+            try:
+                events, used = words.unpack(pending)
+            except ValueError as error:
+                raise MalformedMessage(str(error)) from None
             del pending[:used]
             yield events
 

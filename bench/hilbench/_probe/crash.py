@@ -1,25 +1,42 @@
-"""A death by signal, and what caused it."""
+"""Names a crash's signal and `si_code`, and says what caused it."""
 
 import signal
-from dataclasses import replace
+from typing import Any
 
 from hilbench._crash import Crash
-from hilbench._probe.words import text
 
+
+def _numbered(prefix: str, names: str) -> dict[int, str]:
+    return {code: prefix + name for code, name in enumerate(names.split(), 1)}
+
+
+# As Linux's asm-generic/siginfo.h numbers them.
 _CODES = {
-    "SIGBUS": {1: "BUS_ADRALN", 2: "BUS_ADRERR", 3: "BUS_OBJERR"},
-    "SIGSEGV": {1: "SEGV_MAPERR", 2: "SEGV_ACCERR"},
-    "SIGILL": {1: "ILL_ILLOPC", 2: "ILL_ILLOPN", 4: "ILL_ILLTRP"},
-    "SIGFPE": {1: "FPE_INTDIV", 3: "FPE_FLTDIV"},
+    "SIGBUS": _numbered("BUS_", "ADRALN ADRERR OBJERR MCEERR_AR MCEERR_AO"),
+    "SIGSEGV": _numbered("SEGV_", "MAPERR ACCERR BNDERR PKUERR ACCADI ADIDERR ADIPERR MTEAERR MTESERR CPERR"),
+    "SIGILL": _numbered("ILL_", "ILLOPC ILLOPN ILLADR ILLTRP PRVOPC PRVREG COPROC BADSTK BADIADDR"),
+    "SIGFPE": _numbered("FPE_", "INTDIV INTOVF FLTDIV FLTOVF FLTUND FLTRES FLTINV FLTSUB")
+    | {14: "FPE_FLTUNK", 15: "FPE_CONDTRAP"},
+    "SIGTRAP": _numbered("TRAP_", "BRKPT TRACE BRANCH HWBKPT UNK PERF"),
+    "SIGSYS": _numbered("SYS_", "SECCOMP USER_DISPATCH"),
+    "SIGIO": _numbered("POLL_", "IN OUT MSG ERR PRI HUP"),
 }
-_SENDERS = {0: "SI_USER", -6: "SI_TKILL", 128: "SI_KERNEL"}
+_SENDERS = {0: "SI_USER", 128: "SI_KERNEL", -60: "SI_ASYNCNL"} | {
+    -code: name for code, name in _numbered("SI_", "QUEUE TIMER MESGQ ASYNCIO SIGIO TKILL DETHREAD").items()
+}
 _CAUSES = {
     "BUS_ADRALN": "a misaligned access",
+    "BUS_MCEERR_AR": "a hardware memory error",
+    "BUS_MCEERR_AO": "a hardware memory error",
     "SEGV_MAPERR": "where nothing is mapped",
     "SEGV_ACCERR": "an access that the mapping forbids",
     "ILL_ILLOPC": "an instruction that this CPU lacks",
     "ILL_ILLOPN": "an instruction that this CPU lacks",
+    "ILL_PRVOPC": "a privileged instruction",
     "FPE_INTDIV": "a division by zero",
+    "FPE_FLTDIV": "a division by zero",
+    "TRAP_BRKPT": "a breakpoint or trap instruction",
+    "SYS_SECCOMP": "a system call that its own filter forbids",
 }
 
 
@@ -35,13 +52,23 @@ def _why_no_page(offset: int, file_size: int, is_full: bool) -> str | None:
     return "a page that could not be read" if file_size > offset else None
 
 
-def crash_from_event(number: bytes, code: bytes, address: bytes, *place: bytes) -> Crash:
-    name = signal_name(int(number))
-    si_code = _CODES.get(name, {}).get(int(code)) or _SENDERS.get(int(code)) or text(code)
-    crash = Crash(name, si_code, int(address) if 0 < int(code) < 128 else None, cause=_CAUSES.get(si_code))
-    if not place:
-        return crash
-    mapping, offset, file_size, is_full = place
-    if si_code == "BUS_ADRERR":
-        crash = replace(crash, cause=_why_no_page(int(offset), int(file_size), is_full == b"1"))
-    return replace(crash, mapping=text(mapping), offset=int(offset))
+def crash_from_event(event: dict[str, Any]) -> Crash:
+    name, code = signal_name(event["signal"]), event["code"]
+    if not event["has_code"]:
+        return Crash(name, in_child=event["in_child"])
+    si_code = _CODES.get(name, {}).get(code) or _SENDERS.get(code) or f"si_code {code}"
+    is_mapped = event["offset"] >= 0
+    cause = _CAUSES.get(si_code)
+    if is_mapped and si_code == "BUS_ADRERR":
+        cause = _why_no_page(event["offset"], event["file_size"], event["is_full"])
+    return Crash(
+        name,
+        si_code,
+        address=event["address"] % (1 << 64) if 0 < code < 128 else None,
+        mapping=event["mapping"] if is_mapped else None,
+        offset=event["offset"] if is_mapped else None,
+        cause=cause,
+        in_child=event["in_child"],
+        in_thread=event["in_thread"],
+        handler_exit_code=event["handler_exit_code"] if event["handler_exit_code"] >= 0 else None,
+    )

@@ -11,11 +11,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from hilbench._probe import frames, words
+from hilbench._probe import frames, messages, words
 from hilbench._probe.frames import Flag, Frame
 from hilbench_toolchain._errors import BenchError
 
-VERSION = 1
+VERSION = 2
 _LONGEST_LINE = 4 << 20
 _SMALLEST_FRAGMENT = 24
 _POURED_AT_ONCE = 256 << 10
@@ -101,11 +101,9 @@ class Link:
         self._closed = threading.Event()
 
         hello = words.pack([VERSION, round((terms.lease or 0) * 1e9), terms.fragment, owner])
-        (version, *_), _ = words.unpack(self._exchange(Flag.HELLO, hello).payload)
-        if version != b"%d" % VERSION:
-            raise LinkError(
-                f"the probe speaks protocol {words.text(version)} and the bench {VERSION}; replace the probe"
-            )
+        version, _ = messages.split(self._exchange(Flag.HELLO, hello).payload)
+        if version != str(VERSION):
+            raise LinkError(f"the probe speaks protocol {version} and the bench {VERSION}; replace the probe")
         if terms.lease:
             threading.Thread(target=self._renew_lease, args=[terms.lease / 4], daemon=True).start()
 

@@ -4,12 +4,12 @@ from pathlib import Path
 
 from hilbench_toolchain._compiler import Arch, compile_static
 
-_SOURCE = Path(__file__).parents[1] / "_probe_source"
+SOURCE = Path(__file__).parents[1] / "_probe_source"
 
 
 def probe_program(arch: Arch) -> Path:
-    return compile_static("hilbench-probe", sorted(_SOURCE.glob("*.[ch]")), arch)
+    return compile_static("hilbench-probe", sorted(SOURCE.glob("*.[ch]")), arch)
 
 
 def loader_program(arch: Arch) -> Path:
-    return compile_static("loader", [_SOURCE / "loader/loader.c"], arch)
+    return compile_static("loader", [SOURCE / "loader/loader.c"], arch)

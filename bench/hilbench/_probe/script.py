@@ -1,5 +1,6 @@
 """The steps of one run of a program. They all go to the probe first, so the link is never in a figure."""
 
+import enum
 from collections.abc import Mapping, Sequence
 from typing import Literal
 
@@ -17,14 +18,36 @@ def _assignments(environment: Mapping[str, str]) -> list[str]:
     return [f"{name}={value}" for name, value in environment.items()]
 
 
+class Tracing(enum.Enum):
+    """Whether a run is traced, which shows every crash and lets calls be watched, but slows the subject."""
+
+    OFF = enum.auto()
+    ON = enum.auto()
+    PATIENT = enum.auto()  # for a subject known to meet its deadlines untraced: its stops stretch them freely
+
+
 class Script:
-    def __init__(self, folder: str, timeout: float, keep: int | None = None, *, virtual: bool = False) -> None:
+    """Each method adds one of the steps in messages.h."""
+
+    def __init__(
+        self,
+        folder: str,
+        timeout: float,
+        keep: int | None = None,
+        *,
+        virtual: bool = False,
+        tracing: Tracing = Tracing.ON,
+    ) -> None:
         """`timeout` applies to each step. The first `keep` bytes of each output come back, and its end.
 
         `virtual` says that the target is on the instruction clock.
         """
         self.timeout, self.virtual = timeout, virtual
         self.steps: list[list[Word]] = [["enter", folder, _nanoseconds(timeout), keep or _LOG_SIZE, virtual]]
+        if tracing == Tracing.OFF:
+            self.steps.append(["untraced"])
+        if tracing == Tracing.PATIENT:
+            self.steps.append(["be-patient"])
 
     @property
     def longest_silence(self) -> float:
@@ -43,18 +66,27 @@ class Script:
         self.steps.append(["expect-socket", path_or_port])
 
     def use(self, what: Literal["terminal", "socket", "lengths"]) -> None:
-        self.steps.append([f"use-{what}", True])
+        self.steps.append([f"use-{what}"])
 
     def use_serial(self, link: str) -> None:
         self.steps.append(["use-serial", link])
 
-    def measure_memory(self, *, in_detail: bool = False) -> None:
-        self.steps.append(["measure-memory", in_detail])
+    def measure_memory(self, *, in_detail: bool = False, halt_at_ready: bool = False) -> None:
+        """`halt_at_ready` keeps it from running past its ready line, at the price of a stop at each that it prints."""
+        self.steps.append(["measure-memory", in_detail, halt_at_ready])
+
+    def follow_files(self, *, list_them: bool = False) -> None:
+        """Those that it opens for writing, and other memory that it makes and need not map."""
+        self.steps.append(["follow-files", list_them])
+
+    def follow_effects(self) -> None:
+        self.steps.append(["follow-effects"])
 
     def measure_time(self) -> None:
         self.steps.append(["measure-time"])
 
     def evict(self, paths: Sequence[str], *, required: bool = True) -> None:
+        """From the page cache. A folder stands for all that is in it."""
         self.steps.append(["evict", required, *paths])
 
     def truncate(self, path: str) -> None:
@@ -75,8 +107,24 @@ class Script:
     def tmpfs(self, folder: str, *, full: bool) -> None:
         self.steps.append(["tmpfs", folder, full])
 
-    def watch(self, path: str) -> None:
-        self.steps.append(["watch", path])
+    def watch_file(self, path: str) -> None:
+        """For the parts that the subject reads, maps and touches."""
+        self.steps.append(["watch-file", path])
+
+    def watch_folder(self, path: str) -> None:
+        """For the room that the subject takes there."""
+        self.steps.append(["watch-folder", path])
+
+    def watch_input(self) -> None:
+        self.steps.append(["watch-input"])
+
+    def cut_when_mapped(self, size: int) -> None:
+        """Cuts the watched file to `size` as soon as more of it is mapped."""
+        self.steps.append(["cut-when-mapped", size])
+
+    def strike(self, offset: int) -> None:
+        """Notes whether the watched file is mapped and copied from `offset` on, just before that part is damaged."""
+        self.steps.append(["strike", offset])
 
     def spawn(self, argv: Sequence[str], environment: Mapping[str, str]) -> None:
         self.steps.append(["spawn", argv, _assignments(environment)])
@@ -117,6 +165,10 @@ class Script:
         """Close its input; the first process must then end."""
         self.steps.append(["wait"])
 
-    def linger(self, quiet: float, longest: float, *, close_input: bool = True) -> None:
-        """Let it run until it ends, has been idle for `quiet`, or `longest` has passed."""
-        self.steps.append(["linger", close_input, _nanoseconds(quiet), _nanoseconds(longest)])
+    def linger(self, quiet: float, longest: float) -> None:
+        """Let it run until it ends, waits with no timer, is all but still for `quiet`, or `longest` has passed."""
+        self.steps.append(["linger", _nanoseconds(quiet), _nanoseconds(longest)])
+
+    def stop(self, after_input: float, after_signal: float) -> None:
+        """Close its input, wait `after_input` if it reads that, send SIGTERM, wait `after_signal`, send SIGKILL."""
+        self.steps.append(["stop", _nanoseconds(after_input), _nanoseconds(after_signal)])

@@ -1,97 +1,42 @@
-"""What the probe saw of one run. Times are seconds since exec, on the target's own clock."""
+"""What the probe saw of one run, put together from its events."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from hilbench._crash import Crash
-from hilbench._probe.crash import crash_from_event, signal_name
+from hilbench._details import MappingUse
+from hilbench._probe.crash import crash_from_event
+from hilbench._probe.messages import MalformedMessage, decode_event
+from hilbench._probe.readings import (
+    Activity,
+    Conditions,
+    Contact,
+    Effects,
+    Output,
+    Pool,
+    Read,
+    Reply,
+    Resources,
+    SeenCrash,
+    Spent,
+    Stray,
+    TracingCost,
+    Usage,
+)
 from hilbench._probe.words import text
 
-
-class Spent(NamedTuple):
-    """Nanoseconds that the subject ran, that it waited for a core, and that the machine stood still."""
-
-    cpu: int = 0
-    queued: int = 0
-    stalled: int = 0
-    turns: int = 0  # times that it was given a core, or 0 if the kernel does not count them
-
-    def since(self, earlier: "Spent") -> "Spent":
-        return Spent(*(now - then for now, then in zip(self, earlier, strict=True)))
+_STREAMS = ("stdout", "stderr", "channel")
+_FEW_STOPS = 12  # as many as starting and exiting take
+_SMALL_SHARE = 0.005
 
 
-class Reply(NamedTuple):
-    asked: float
-    answered: float
-    text: str
-    spent: Spent  # since exec
+def _spent(event: dict[str, Any]) -> Spent:
+    return Spent(event["cpu"], event["queued"], event["stalled"], event["turns"])
 
 
-class Usage(NamedTuple):
-    time: float
-    rss: int
-    pss: int
-    anonymous: int
-    shared: int
-    swapped: int
-    source: str
-
-    @property
-    def held(self) -> int:
-        """What cannot be dropped and read again from a file."""
-        return self.anonymous + self.shared + self.swapped
-
-
-class Activity(NamedTuple):
-    minor_faults: int
-    major_faults: int
-    allocation_calls: int
-
-
-class Pool(NamedTuple):
-    name: str
-    size: int
-    resident: int
-
-
-class Mapped(NamedTuple):
-    name: str
-    access: str
-    size: int
-    rss: int
-    pss: int
-    anonymous: int
-
-
-class Conditions(NamedTuple):
-    others: int  # nanoseconds of CPU time that anything but the subject has used
-    steal: int  # and that a hypervisor has taken
-    is_parallel: int  # whether the subject has had several threads at once
-    millidegrees: int
-    is_cooling: int
-    allowed_khz: int
-    top_khz: int
-
-
-class Output(NamedTuple):
-    total: int = 0
-    head: bytes = b""
-    tail: bytes = b""
-
-    @property
-    def is_whole(self) -> bool:
-        return self.total == len(self.head) + len(self.tail)
-
-    @property
-    def content(self) -> bytes:
-        missing = self.total - len(self.head) - len(self.tail)
-        return self.head + (b"\n[%d bytes left out]\n" % missing if missing else b"") + self.tail
-
-
-def _rows(words: list[bytes], width: int) -> Iterator[list[bytes]]:
-    return (words[at : at + width] for at in range(0, len(words), width))
+def _known(event: dict[str, Any]) -> dict[str, Any]:
+    return {name: None if value == -1 else value for name, value in event.items()}
 
 
 @dataclass
@@ -102,38 +47,57 @@ class Trace:
     spent_at_ready: Spent = Spent()  # noqa: RUF009
     replies: list[Reply] = field(default_factory=list)
     answered: int = 0
+    banner_lines: int = 0  # on the reply stream, between readiness and the first request
+    strays: list[Stray] = field(default_factory=list)
+    soaked: bool = False  # a soak reached its end
+    alive: bool = False  # when that was checked
+
+    ended: float | None = None  # None if the probe had to end the first process
+    spent_at_end: Spent = Spent()  # noqa: RUF009
+    status: int | None = None
+    stopped_by: int | None = None  # the last signal that it took to stop it in good order
+    crashes: list[SeenCrash] = field(default_factory=list)
+    oom_killed: bool = False
+    unexplained_kill: bool = False  # a child died of SIGKILL, and the kernel does not say whose
+    late: bool = False  # it missed a deadline
+    listening_when_late: bool = False
+    slowed: bool = False  # and its stops may be why
+    swarmed: bool = False  # it had too many threads
+    overlong: bool = False  # a reply was too long
+
     conditions: list[Conditions] = field(default_factory=list)
+    has_coarse_counts: bool = False  # its children's CPU time is known only to a clock tick
+    tracing: TracingCost = TracingCost()  # noqa: RUF009
+    effects: Effects | None = None
 
     samples: list[Usage] = field(default_factory=list)
+    resources: list[Resources] = field(default_factory=list)
     peak: Usage | None = None
-    peak_is_exact: bool = False
     activity: list[Activity] = field(default_factory=list)
     pools: list[Pool] = field(default_factory=list)
     pools_source: str = ""
-    mappings: list[Mapped] = field(default_factory=list)
+    mappings: list[MappingUse] = field(default_factory=list)
     timeline: list[tuple[float, int, int]] = field(default_factory=list)
+    written: list[str] = field(default_factory=list)  # files on disk
+
+    armed: bool = False  # the fault was shown to be in place
+    cached: bool = False  # a file could not be evicted
+    contact: Contact = field(default_factory=Contact)
 
     stdout: Output = field(default_factory=Output)
     stderr: Output = field(default_factory=Output)
     channel: Output = field(default_factory=Output)  # the socket or the serial line
     kernel: list[str] = field(default_factory=list)
-    ended: float | None = None  # None if the probe had to end the first process
-    spent_at_end: Spent = Spent()  # noqa: RUF009
-    status: int | None = None
-    crash: Crash | None = None
-    error: str | None = None  # the bench's or the board's trouble, never the subject's
-    marks: set[str] = field(default_factory=set)  # the events that carry nothing but their name
-    _start: int | None = None
-    _signals: dict[str, Crash] = field(default_factory=dict)
 
-    @property
-    def complete(self) -> bool:
-        return "end" in self.marks
+    unable: str | None = None  # what the target lacks
+    error: str | None = None  # the bench's or the board's trouble, never the subject's
+    complete: bool = False
+    _start: int | None = None
 
     @property
     def outputs(self) -> dict[str, Output]:
         """Those that hold anything."""
-        named = {"stdout": self.stdout, "stderr": self.stderr, "channel": self.channel}
+        named = dict(zip(_STREAMS, (self.stdout, self.stderr, self.channel), strict=True))
         return {name: output for name, output in named.items() if output.total}
 
     @property
@@ -144,59 +108,143 @@ class Trace:
     def exit_signal(self) -> int | None:
         return os.WTERMSIG(self.status) if self.status is not None and os.WIFSIGNALED(self.status) else None
 
-    def add(self, event: list[bytes]) -> None:
-        match event:
-            case [b"start", time]:  # once for each process, where each request has its own
-                self._start = int(time) if self._start is None else self._start
-                self.ended = self.status = None
-            case [b"ready", time, *spent]:
-                self.ready, self.spent_at_ready = self._seconds(time), Spent(*map(int, spent))
-            case [b"reply", asked, answered, line, *spent]:
-                times = self._seconds(asked), self._seconds(answered)
-                self.replies.append(Reply(*times, text(line), Spent(*map(int, spent))))
+    @property
+    def all_crashes(self) -> list[Crash]:
+        return [seen.crash for seen in self.crashes]
+
+    @property
+    def was_held_up(self) -> bool:
+        """Whether its stops took enough of its time to make that time untrue."""
+        lasted = self.ended if self.ended is not None else max((reply.answered for reply in self.replies), default=0)
+        return bool(lasted) and self.tracing.stops > _FEW_STOPS and self.tracing.held / 1e9 > _SMALL_SHARE * lasted
+
+    def add(self, message: bytes) -> None:
+        name, event = decode_event(message)
+        for add in (self._add_progress, self._add_ending, self._add_measurement, self._add_fault):
+            if add(name, event):
+                return
+        raise MalformedMessage(f"the bench does not know the event {name!r}")
+
+    def _add_progress(self, name: str, event: dict[str, Any]) -> bool:
+        match name:
+            case "reply":
+                times = self._seconds(event["asked"]), self._seconds(event["answered"])
+                self.replies.append(Reply(*times, text(event["text"]), _spent(event), text(event["stderr"])))
                 self.answered += 1
-            case [b"conditions", *numbers]:
-                self.conditions.append(Conditions(*map(int, numbers)))
-            case [b"stdout" | b"stderr" | b"channel" as stream, total, head, tail]:
-                setattr(self, stream.decode(), Output(int(total), head, tail))
-            case [b"kernel", line]:
-                self.kernel.append(text(line))
-            case [b"exit", time, status, *spent]:
-                self.ended, self.status, self.spent_at_end = self._seconds(time), int(status), Spent(*map(int, spent))
-            case [b"signal", *facts]:
-                crash = crash_from_event(*facts)
-                self._signals.setdefault(crash.signal, crash)
-            case [b"crash", number, is_root]:
-                name = signal_name(int(number))
-                self.crash = replace(self._signals.get(name, Crash(name)), in_child=is_root != b"1")
-            case [b"error", message]:
-                self.error = self.error or text(message)
+            case "start":  # once for each process, where each request has its own
+                self._start = event["time"] if self._start is None else self._start
+                self.ended = self.status = None
+            case "ready":
+                self.ready, self.spent_at_ready = self._seconds(event["time"]), _spent(event)
+            case "stray":
+                self.strays.append(Stray(text(event["text"]), self.answered, event["is_farewell"]))
+            case "banner":
+                self.banner_lines = event["lines"]
+            case "output" if event["stream"] in _STREAMS:
+                setattr(self, event.pop("stream"), Output(**event))
+            case "kernel":
+                self.kernel.append(text(event["line"]))
+            case "soaked":
+                self.soaked = True
+            case "alive":
+                self.alive = True
+            case "beat":
+                pass
             case _:
-                self._add_memory(event)
+                return False
+        return True
 
-    def _add_memory(self, event: list[bytes]) -> None:
-        match event:
-            case [b"sample", *usage]:
-                self.samples.append(self._usage(usage))
-            case [b"peak", exact, *usage]:
-                self.peak, self.peak_is_exact = self._usage(usage), exact == b"1"
-            case [b"activity", *numbers]:
-                self.activity.append(Activity(*map(int, numbers)))
-            case [b"pool", name, size, resident]:
-                self.pools.append(Pool(text(name), int(size), int(resident)))
-            case [b"pools", source]:
-                self.pools_source = text(source)
-            case [b"mappings", *words]:
-                rows = _rows(words, len(Mapped._fields))
-                self.mappings = [Mapped(text(name), text(access), *map(int, sizes)) for name, access, *sizes in rows]
-            case [b"timeline", *words]:
-                self.timeline = [(self._seconds(time), int(rss), int(own)) for time, rss, own in _rows(words, 3)]
-            case [mark, *_]:
-                self.marks.add(text(mark))
+    def _add_ending(self, name: str, event: dict[str, Any]) -> bool:
+        match name:
+            case "exit":
+                self.ended, self.status, self.spent_at_end = (
+                    self._seconds(event["time"]),
+                    event["status"],
+                    _spent(event),
+                )
+            case "stopped":
+                self.stopped_by = event["signal"]
+            case "crash":
+                self.crashes.append(SeenCrash(crash_from_event(event), {stream: event[stream] for stream in _STREAMS}))
+            case "oom":
+                self.oom_killed = True
+            case "unexplained-kill":
+                self.unexplained_kill = True
+            case "late":
+                self.late, self.listening_when_late = True, event["is_listening"]
+            case "slowed":
+                self.slowed = True
+            case "swarm":
+                self.swarmed = True
+            case "overlong":
+                self.overlong = True
+            case "unable":
+                self.unable = self.unable or event["reason"]
+            case "error":
+                self.error = self.error or event["reason"]
+            case "end":
+                self.complete = True
+            case _:
+                return False
+        return True
 
-    def _seconds(self, time: bytes) -> float:
-        return (int(time) - (self._start or 0)) / 1e9
+    def _add_measurement(self, name: str, event: dict[str, Any]) -> bool:
+        match name:
+            case "conditions":
+                self.conditions.append(Conditions(**event))
+            case "coarse-count":
+                self.has_coarse_counts = True
+            case "tracing":
+                self.tracing = TracingCost(**event)
+            case "effects":
+                self.effects = Effects(**event)
+            case "sample":
+                self.samples.append(self._usage(event))
+            case "peak":
+                self.peak = self._usage(event)
+            case "resources":
+                self.resources.append(Resources(**_known(event)))
+            case "activity":
+                self.activity.append(Activity(**_known(event)))
+            case "pool":
+                self.pools.append(Pool(**event))
+            case "pools":
+                self.pools_source = event["source"]
+            case "mapping":
+                self.mappings.append(MappingUse(**event))
+            case "timeline":
+                self.timeline.append((self._seconds(event["time"]), event["rss"], event["anonymous"]))
+            case "wrote":
+                self.written.append(event["path"])
+            case _:
+                return False
+        return True
 
-    def _usage(self, fields: list[bytes]) -> Usage:
-        rss, pss, anonymous, shared, swapped = map(int, fields[1:-1])
-        return Usage(self._seconds(fields[0]), rss, pss, anonymous, shared, swapped, text(fields[-1]))
+    def _add_fault(self, name: str, event: dict[str, Any]) -> bool:
+        contact = self.contact
+        match name:
+            case "armed":
+                self.armed = True
+            case "cached":
+                self.cached = True
+            case "read":
+                contact.reads.append(Read(**event))
+            case "read-input":
+                contact.read_input = True
+            case "mapped":
+                contact.mapped = True
+            case "touched":
+                contact.touched = True
+            case "struck":
+                contact.mapped_at_strike, contact.copied_at_strike = event["is_mapped"], event["is_copied"]
+            case "room-used":
+                contact.room_used = event["size"]
+            case _:
+                return False
+        return True
+
+    def _seconds(self, time: int) -> float:
+        return (time - (self._start or 0)) / 1e9
+
+    def _usage(self, event: dict[str, Any]) -> Usage:
+        return Usage(**_known(event))._replace(time=self._seconds(event["time"]), rss=max(event["rss"], 0))

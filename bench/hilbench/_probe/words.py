@@ -20,9 +20,11 @@ def pack(words: Iterable[Word]) -> bytes:
 
 
 def unpack(data: bytes | bytearray) -> tuple[list[bytes], int]:
-    """The whole words at the start of `data`, and how many bytes they took."""
+    """The whole words at the start of `data`, and how many bytes they took. Raises ValueError."""
     words, at = [], 0
     while (end := at + 4 + int.from_bytes(data[at : at + 4], "little")) < len(data):
+        if data[end]:
+            raise ValueError("a word does not end in NUL")
         words.append(bytes(data[at + 4 : end]))
         at = end + 1
     return words, at

@@ -1,0 +1,161 @@
+"""The parts of a trace. Times are seconds since exec, on the target's own clock, and sizes are bytes."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from hilbench._crash import Crash
+
+
+class Spent(NamedTuple):
+    """Nanoseconds that the subject ran, that it waited for a core, and that the machine stood still."""
+
+    cpu: int = 0
+    queued: int = 0
+    stalled: int = 0
+    turns: int = 0  # times that it was given a core, or 0 if the kernel does not count them
+
+    def since(self, earlier: "Spent") -> "Spent":
+        return Spent(*(max(now - then, 0) for now, then in zip(self, earlier, strict=True)))
+
+
+class Reply(NamedTuple):
+    """The answer to one request."""
+
+    asked: float
+    answered: float
+    text: str
+    spent: Spent  # since exec
+    stderr: str = ""  # of a process that served one request and printed no reply
+
+
+class Stray(NamedTuple):
+    """A line on the reply stream that is no banner and no reply, and is not ignored."""
+
+    text: str
+    replies_before: int
+    is_farewell: bool  # it was printed by a subject that had been waiting for input, on being told to end
+
+
+class SeenCrash(NamedTuple):
+    """A crash, and how much each stream had carried when its signal came."""
+
+    crash: Crash
+    printed: dict[str, int]
+
+
+class Usage(NamedTuple):
+    """The memory of the whole tree at one moment. A part that the kernel does not give is None."""
+
+    time: float
+    rss: int
+    pss: int
+    anonymous: int | None
+    shared: int | None
+    swapped: int | None
+    source: str
+
+    @property
+    def held(self) -> int | None:
+        """What cannot be dropped and read again from a file."""
+        if self.anonymous is None or self.shared is None or self.swapped is None:
+            return None
+        return self.anonymous + self.shared + self.swapped
+
+
+class Resources(NamedTuple):
+    """What else the tree holds at that moment."""
+
+    descriptors: int | None
+    tasks: int  # threads, zombies included
+    address_space: int | None
+    disk: int
+
+
+class Activity(NamedTuple):
+    """Totals since exec."""
+
+    minor_faults: int | None
+    major_faults: int | None
+    allocation_calls: int
+
+
+class Pool(NamedTuple):
+    """A writable mapping, at ready."""
+
+    name: str
+    size: int
+    resident: int
+
+
+class Conditions(NamedTuple):
+    """The state of the target while something is timed."""
+
+    others: int  # nanoseconds of CPU time that anything but the subject has used
+    steal: int  # and that a hypervisor has taken
+    is_parallel: bool  # whether the subject has had several threads at once
+    millidegrees: int
+    is_cooling: bool
+    allowed_khz: int
+    top_khz: int
+
+
+class Output(NamedTuple):
+    """The start and the end of one stream."""
+
+    total: int = 0
+    head: bytes = b""
+    tail: bytes = b""
+    at_request: int = 0  # how much had come when the last request was sent
+
+    @property
+    def is_whole(self) -> bool:
+        return self.total == len(self.head) + len(self.tail)
+
+    @property
+    def content(self) -> bytes:
+        missing = self.total - len(self.head) - len(self.tail)
+        return self.head + (b"\n[%d bytes left out]\n" % missing if missing else b"") + self.tail
+
+    def lines_since(self, offset: int) -> list[str]:
+        """Those that were kept and are not blank."""
+        tail = self.tail[max(offset - (self.total - len(self.tail)), 0) :]
+        kept = self.head[offset:] + (b"" if self.is_whole else b"\n") + tail
+        return [line for line in kept.decode(errors="replace").splitlines() if line.strip()]
+
+
+class TracingCost(NamedTuple):
+    """What being traced did to the subject. Times are in nanoseconds."""
+
+    stops: int = 0
+    held: int = 0
+    held_alone: int = 0  # the part of that in which no other thread of it could run
+    ignored_signals: int = 0  # each may have interrupted a wait
+    uses_ptrace: bool = False  # as LeakSanitizer does, which cannot work under a tracer
+
+
+class Effects(NamedTuple):
+    """Whether a program wrote to files in its own folder, and whether it may have changed anything else."""
+
+    inside: bool
+    outside: bool
+
+
+class Read(NamedTuple):
+    """Bytes of the watched file that the subject asked for."""
+
+    start: int
+    end: int
+    after_strike: bool
+
+
+@dataclass
+class Contact:
+    """What the subject did with the watched file, folder or input."""
+
+    reads: list[Read] = field(default_factory=list)
+    mapped: bool = False
+    touched: bool = False  # a page that was not there, so that it took SIGBUS
+    mapped_at_strike: bool = False  # these two are of the part that was then damaged
+    copied_at_strike: bool = False
+    room_used: int = 0
+    read_input: bool = False

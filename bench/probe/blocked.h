@@ -1,0 +1,22 @@
+/* Whether the subject's threads are asleep, and what they wait for. */
+#pragma once
+#include "tasks.h"
+
+/* The input that any sleeping thread waits for, the most definite last. */
+typedef enum {
+    AWAITS_NO_INPUT,
+    AWAITS_UNKNOWN,  /* before 5.15, an ARM kernel does not say */
+    AWAITS_CHANNEL,  /* in a read of its socket or serial line */
+    AWAITS_ANY,      /* in poll or one of its kin */
+    AWAITS_STDIN,
+} Awaited;
+
+bool subject_is_running(void);
+bool subject_is_asleep(void);
+/* Asleep with no timer, so that it will do nothing until something is done to it. */
+bool subject_is_idle(void);
+Awaited subject_awaits(void);
+bool subject_is_listening(void);
+bool subject_awaits_disk(void);
+/* The stack pointers of the sleeping threads that share this one's address space. Returns how many. */
+size_t subject_stack_pointers(pid_t tid, uint64_t pointers[MOST_TASKS]);

@@ -1,0 +1,11 @@
+/* A cgroup that adds up the CPU time of an untraced tree. Of a child that has ended, /proc keeps only clock ticks,
+ * and on the instruction clock a tick is ten million instructions. */
+#pragma once
+#include "base.h"
+
+void cpu_group_make(void);
+/* Moves the calling process in. */
+void cpu_group_enter(void);
+void cpu_group_discount(int64_t cpu);
+/* Nanoseconds, to a microsecond; or -1 if there is no group. */
+int64_t cpu_group_used(void);

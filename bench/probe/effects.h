@@ -1,0 +1,8 @@
+/* What a program changes besides its own processes, which decides whether it can be run a second time unnoticed. */
+#pragma once
+#include "registers.h"
+
+Error effects_enable(Words *arguments);
+void effects_note_call(const Registers *call);
+void effects_note_open(pid_t tid, const Registers *call, long fd);
+void effects_report(void);

@@ -1,0 +1,9 @@
+/* What the kernel says while a job runs. */
+#pragma once
+#include "base.h"
+
+typedef enum { OOM_SPARED, OOM_KILLED, OOM_UNKNOWN } OomKill;
+
+void kernel_log_start(void);
+/* Reports what it has logged since, if we may read that, and returns whether its OOM killer has struck. */
+OomKill kernel_log_report(void);

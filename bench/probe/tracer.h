@@ -1,0 +1,13 @@
+/* What is done at each stop of a traced subject, and what those stops cost it. */
+#pragma once
+#include <sys/types.h>
+
+#include "base.h"
+
+void tracer_begin(pid_t root);
+/* Lets the thread go on. While `killing`, it goes on only to die. */
+void tracer_on_stop(pid_t tid, int status, bool killing);
+bool tracer_saw_exec(void);
+/* Nanoseconds that threads have been held so far. Being stopped and woken costs them about as much again. */
+int64_t tracer_held(void);
+void tracer_report(void);
