@@ -8,7 +8,7 @@ from hilbench._details import Details
 from hilbench._findings import Findings
 from hilbench._judge import run_verdict
 from hilbench._kinds import kinds
-from hilbench._record import RULES, FileInfo, Measurement, Record, ScenarioResult, SubjectInfo
+from hilbench._record import RULES, FileInfo, Record, SubjectInfo
 from hilbench._results import ResultFolder
 from hilbench._target_info import TargetInfo
 
@@ -60,6 +60,9 @@ def fault(outcome="stops", words="the model is short", name="model-cut-short"):
             "excerpt": {"stdout": "READY\nok 1\n", "stderr": words},
             "kernel": ["[   12.50] app[214]: unhandled level 3 translation fault"],
         }
+    if outcome == "survives":
+        exposure = {"met": True, "how": "it read 512 KiB of the 512 KiB that were cut off", "compared": 5}
+        details = {"diagnosis": "the subject answered as the control did", "exposure": exposure}
     plan = scenario("fault", name, fault="truncated-after-ready", file="model.bin")
     return judged(plan, outcome=outcome, details=details)
 
@@ -74,17 +77,11 @@ def accuracy(correct, answer="lights_on"):
 def soak(chance, slope=0.0, points=2000):
     elapsed = [HOURS_72 * (step + 1) / points for step in range(points)]
     held = [900 * KIB + int(slope * time) + 4096 * chance.randrange(3) for time in elapsed]
-    growth = slope * HOURS_72
-    return ScenarioResult(
-        name="three-days",
-        kind="soak",
-        verdict="pass",
-        measurements={
-            "growth_72h": Measurement(
-                value=growth, unit="bytes", limit=102400, verdict="pass", interval=(growth - 500, growth + 500)
-            )
-        },
-        samples={"elapsed": elapsed, "held": held, "latency": [chance.gauss(0.02, 0.001) for _ in range(points)]},
+    samples = {"elapsed": elapsed, "held": held, "latency": [chance.gauss(0.02, 0.001) for _ in range(points)]}
+    level = {"descriptors": 4, "tasks": 1, "address_space": 12 * MIB, "disk": 0}
+    return judged(
+        scenario("soak", "three-days", {"growth_72h": 100 * KIB}, duration=HOURS_72),
+        samples=samples | {series: [value] * points for series, value in level.items()},
         details={"virtual": True, "duration": HOURS_72, "requests": 25920},
     )
 

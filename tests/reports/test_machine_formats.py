@@ -9,17 +9,13 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from hilbench._record import ReportInfo
-from hilbench._reports import formats
 from reports import made_up
+from reports.reading import drawn
 
 PIECES = ["<b>", "</td>", "]]>", "&amp;", "|", "`", "[x](y)", "![", "*", "_", "\\", "\n", "\r", "\0", "\x1b", "\ufffe"]
 PIECES += ["=", "@", "+", "-", '"', "'", ",", " ", "\t", "#", "~~", "中", "a", "\u202e", "{{", "<!--", "<http://x>"]
 AWKWARD = st.lists(st.sampled_from(PIECES), min_size=1, max_size=8).map("".join)
 quick = settings(max_examples=40)
-
-
-def drawn(suffix, *records):
-    return formats()[suffix].render(records).decode()
 
 
 def saying(words):
@@ -28,6 +24,12 @@ def saying(words):
     scenarios = made_up.fault("crashes", words, name=f"{words}!"), made_up.skipped(reason=words)
     record = made_up.record(*scenarios, made_up.accuracy([1], words), target=words, report=info, left_out=[words])
     record.subject.name = record.target.model = record.command = words
+    record.target.provenance["qemu_options"] = ["-cpu", f"a{words}"]
+    survivor = made_up.fault("survives")
+    survivor.settings["file"] = survivor.details.exposure.how = words
+    record.scenarios.append(survivor)
+    for result in record.scenarios:
+        result.description, result.arguments = f"{words}a", [words]
     return record
 
 
@@ -62,6 +64,13 @@ def test_a_figure_from_a_scenario_in_error_is_no_pass():
     assert " pass" not in drawn(".txt", record)
     assert "PASS" not in drawn(".md", record)
     assert {row["verdict"] for row in csv.DictReader(io.StringIO(drawn(".csv", record)))} == {"error"}
+
+
+def test_the_first_columns_of_the_csv_stay_where_scripts_read_them():
+    assert drawn(".csv", made_up.record(made_up.fault())).startswith(
+        "subject,target,emulated,clock,started,run_verdict,scenario,kind,requirement,measurement,verdict,unit,"
+        "value,limit,interval_low,interval_high,outcome,reason,"
+    )
 
 
 def test_csv_and_lava_give_plain_numbers():

@@ -26,6 +26,7 @@ def failing():
     info = ReportInfo(vendor="示例电子", requirements={"footprint.peak_rss": "REQ-7"}, sign_off=["Approved by"])
     scenarios = made_up.startup([0.2 + step / 500 for step in range(20)]), made_up.memory(11 * MIB)
     scenarios += made_up.fault("crashes", WORDS), made_up.accuracy([1] * 72, WORDS), made_up.soak(random.Random(0))
+    scenarios[0].description, scenarios[0].arguments = "W" * 2000, ["--key", "W" * 400]
     return record(*scenarios, made_up.skipped(), report=info)
 
 
@@ -71,7 +72,7 @@ def test_a_failing_run(show):
     assert page.title() == "my-app on stand-in: FAIL"
     assert "Emulated target" in page.inner_text("#summary")
     row = page.locator(".requirements tr", has_text="REQ-7").locator("td").all_inner_texts()
-    assert row[3:] == ["≤ 10 MiB", "11 MiB", "−10 %", "FAIL"]
+    assert row[3:] == ["1 run", "≤ 10 MiB", "11 MiB", "−10 %", "FAIL"]
     assert page.locator(".troubles .chip").all_inner_texts() == ["FAIL", "FAIL", "SKIPPED"]
     assert page.locator("img.chart").count() == 4
     evidence = page.inner_text("#evidence")
@@ -115,6 +116,21 @@ def test_the_pdf_has_the_verdict_on_page_one_and_the_evidence_after():
     assert all("FAIL · emulated" in page for page in rest)
     assert "<img src=x.png>模型太短" in "".join(rest).replace("\n", "")
     assert "Approved by" in rest[-1]
+
+
+def test_page_one_holds_eight_described_scenarios_with_twelve_requirements():
+    limits = dict.fromkeys(["peak_rss", "growth", "files_size", "minor_faults", "allocation_calls"], MIB)
+    samples = {series: [0, 0] for series in ("peak_rss", "held", "file_sizes", "minor_faults", "allocation_calls")}
+    scenarios = [made_up.startup([0.1] * 3, name=name) for name in ("cold-start", "warm-start")]
+    scenarios += [made_up.judged(made_up.scenario("memory", "footprint", limits), samples=samples)]
+    scenarios += [made_up.fault("survives", name=name) for name in ("weights-short", "weights-cut-while-running")]
+    scenarios += [made_up.accuracy([1] * 72).model_copy(update={"name": f"answers-{number}"}) for number in range(3)]
+    for result in scenarios:
+        result.description = f"What {result.name} shows, in a sentence of the length that a customer would read."
+    first, second, *_ = pdf_pages(record(*scenarios))
+    assert ("12 of 12 requirements met" in first, first.count("PASS")) == (True, 14)  # with the banner and the footer
+    assert "What answers-2 shows" in first
+    assert "Evidence" in second
 
 
 def test_a_logo_cannot_make_the_report_fetch_anything(show):

@@ -6,7 +6,10 @@ from xml.etree.ElementTree import Element
 
 from hilbench._record import Record, ScenarioResult
 from hilbench._reports import Format
-from hilbench._reports.words import plain_number, visible
+from hilbench._reports.basis import basis_of
+from hilbench._reports.conditions import describe_arguments, describe_cpu, describe_exposure, describe_fault, fault_name
+from hilbench._reports.standing import NOTHING_REQUIRED, measurement_standing, scenario_standing
+from hilbench._reports.words import EMULATED_FLAGS, plain_number, visible
 
 _TAGS = {"fail": "failure", "error": "error", "skipped": "skipped"}
 
@@ -26,19 +29,32 @@ def _of_run(record: Record) -> Iterator[tuple[str, str]]:
     yield "verdict", record.verdict
     yield "subject", record.subject.name
     yield "target", record.target.name
-    yield "emulated", {True: "true", False: "false", None: "unknown"}[record.target.emulated]
+    yield "emulated", EMULATED_FLAGS[record.target.emulated]
     yield "clock", record.target.clock
     yield "left_out", ", ".join(record.left_out)
+    yield "cpu", describe_cpu(record.target)
+    yield "ram", plain_number(record.target.ram)
+    yield "rules", str(record.rules)
 
 
-def _of_scenario(result: ScenarioResult, ids: dict[str, str]) -> Iterator[tuple[str, str]]:
+def _of_scenario(record: Record, result: ScenarioResult) -> Iterator[tuple[str, str]]:
+    ids = record.report.requirements
     yield "requirement", ids.get(result.name, "")
     yield "outcome", result.outcome or ""
+    yield "description", result.description
+    yield "arguments", describe_arguments(result)
+    yield "fault", fault_name(result)
+    yield "fault.description", describe_fault(result)
+    yield "fault.exposure", describe_exposure(result)
     for name, taken in result.measurements.items():
         yield name, plain_number(taken.value)
         yield f"{name}.unit", taken.unit
         yield f"{name}.limit", plain_number(taken.limit)
         yield f"{name}.requirement", ids.get(f"{result.name}.{name}", "")
+        yield f"{name}.verdict", measurement_standing(result, taken)
+        yield f"{name}.samples", plain_number(taken.sample_count)
+        yield f"{name}.basis", basis_of(record.target, result, name).full
+        yield f"{name}.warmup", plain_number(taken.warmup)
 
 
 def _add_suite(root: Element, record: Record) -> None:
@@ -48,13 +64,15 @@ def _add_suite(root: Element, record: Record) -> None:
     _add_properties(suite, _of_run(record))
     for result in record.scenarios:
         case = _add(suite, "testcase", classname=name, name=result.name, time=f"{result.duration or 0:.3f}")
-        _add_properties(case, _of_scenario(result, record.report.requirements))
+        _add_properties(case, _of_scenario(record, result))
         if result.verdict != "pass":
             _add(case, _TAGS[result.verdict], message=result.reason).text = visible(result.reason)
+        elif scenario_standing(result) == "unlimited":  # a case with nothing inside is a pass
+            _add(case, "skipped", message=NOTHING_REQUIRED)
         excerpt = result.details.excerpt
         for stream, tag in (("stdout", "system-out"), ("stderr", "system-err")):
             if excerpt.get(stream):
-                _add(case, tag).text = visible(str(excerpt[stream]))
+                _add(case, tag).text = visible(excerpt[stream])
     # A CI server shows skipped cases as green, so a verdict that no scenario carries gets a case of its own.
     if record.verdict != "pass" and all(result.verdict != record.verdict for result in record.scenarios):
         case = _add(suite, "testcase", classname=name, name="the run as a whole", time="0")

@@ -5,23 +5,31 @@ from collections.abc import Iterator, Sequence
 
 from hilbench._record import Record
 from hilbench._reports import Format
-from hilbench._reports.requirements import standing
+from hilbench._reports.standing import measurement_standing, scenario_standing
 from hilbench._reports.words import plain_number, told_apart
 
-_RESULTS = {"pass": "pass", "fail": "fail", "skipped": "skip", "error": "unknown", "incomplete": "unknown"}
+_RESULTS = {"pass": "pass", "fail": "fail", "skipped": "skip"}
+
+
+def _result(verdict: str) -> str:
+    return _RESULTS.get(verdict, "unknown")
 
 
 def _cases(record: Record) -> Iterator[tuple[str, str]]:
-    yield f"run-on-{'emulated-' if record.target.emulated else ''}{record.target.name}", _RESULTS[record.verdict]
+    yield f"run-on-{'emulated-' if record.target.emulated else ''}{record.target.name}", _result(record.verdict)
     for result in record.scenarios:
-        yield result.name, _RESULTS[result.verdict]
+        yield result.name, _result(scenario_standing(result))
         for name, taken in result.measurements.items():
-            # With no limit there is no verdict, yet LAVA needs one to chart the figure.
-            verdict = standing(result, taken) or ("pass" if result.verdict == "pass" else "error")
             figure = "" if taken.value is None else f" {plain_number(taken.value)} {taken.unit}"
-            yield f"{result.name}.{name}", _RESULTS[verdict] + figure
+            yield f"{result.name}.{name}", _result(measurement_standing(result, taken)) + figure
+            if taken.limit is not None and taken.sample_count:
+                yield f"{result.name}.{name}.samples", f"unknown {taken.sample_count} count"
+            if taken.warmup is not None:
+                yield f"{result.name}.{name}.warmup", f"unknown {plain_number(taken.warmup)} {taken.unit}"
     for name in record.left_out:
         yield name, "skip"
+    if record.target.emulated is None:
+        yield "target-is-physical", "unknown"
 
 
 def render(records: Sequence[Record]) -> bytes:

@@ -1,9 +1,11 @@
 """A record as a list of what was required of the subject, and how each requirement came out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from hilbench._record import Measurement, Record, ScenarioResult, ScenarioVerdict, Verdict
+from hilbench._record import Measurement, Record, ScenarioResult, Verdict
+from hilbench._reports.basis import Basis, basis_of
+from hilbench._reports.standing import Standing, broke_down, measurement_standing, outcome_standing, scenario_standing
 from hilbench._reports.words import figure_and_limit, margin
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete", "pass")
@@ -11,45 +13,62 @@ _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete", "pass")
 
 @dataclass(frozen=True)
 class Requirement:
+    """One row of a report. A scenario that requires nothing has one too, whose verdict is `unlimited`."""
+
     id: str
-    scenario: str
+    result: ScenarioResult
     name: str  # a measurement's, `outcome`, or `completion`
-    verdict: ScenarioVerdict
+    verdict: Standing
     limit: str = ""
     figure: str = ""
     margin: str = ""
     measurement: Measurement | None = None
+    basis: Basis = field(default_factory=Basis)
+
+    @property
+    def scenario(self) -> str:
+        return self.result.name
+
+    @property
+    def is_outcome(self) -> bool:
+        return self.name == "outcome" and not self.measurement
+
+    @property
+    def is_completion(self) -> bool:
+        return self.name == "completion" and not self.measurement
 
 
 def overall(records: Sequence[Record]) -> Verdict:
     return min((record.verdict for record in records), key=_WORST_FIRST.index)
 
 
-def standing(result: ScenarioResult, taken: Measurement) -> ScenarioVerdict | None:
-    """A measurement's verdict as it may be shown. A figure from a scenario that was cut short proves nothing."""
-    if result.verdict in ("error", "skipped"):
-        return result.verdict
-    return taken.verdict or (None if taken.limit is None else result.verdict)
-
-
 def requirements(record: Record) -> list[Requirement]:
-    return [row for result in record.scenarios for row in _of_scenario(result, record.report.requirements)]
+    return [row for result in record.scenarios for row in scenario_rows(record, result)]
 
 
-def _of_scenario(result: ScenarioResult, ids: dict[str, str]) -> Iterator[Requirement]:
-    shared = ids.get(result.name, "")
-    rows = []
-    for name, taken in result.measurements.items():
-        if taken.limit is not None:
-            figure, limit = figure_and_limit(taken)
-            verdict, identifier = standing(result, taken) or result.verdict, ids.get(f"{result.name}.{name}", shared)
-            room = margin(taken) if verdict in ("pass", "fail") else ""
-            rows.append(Requirement(identifier, result.name, name, verdict, limit, figure, room, taken))
+def measurement_row(record: Record, result: ScenarioResult, name: str) -> Requirement:
+    ids, taken = record.report.requirements, result.measurements[name]
+    identifier = ids.get(f"{result.name}.{name}", ids.get(result.name, ""))
+    verdict = measurement_standing(result, taken)
+    figure, limit = figure_and_limit(taken)
+    room = margin(taken) if verdict in ("pass", "fail") else ""
+    basis = basis_of(record.target, result, name)
+    return Requirement(identifier, result, name, verdict, limit, figure, room, taken, basis)
+
+
+def scenario_rows(record: Record, result: ScenarioResult, *, every_figure: bool = False) -> Iterator[Requirement]:
+    """A figure with no limit is no requirement unless it failed, and is left out unless `every_figure` is set."""
+    identifier = record.report.requirements.get(result.name, "")
+    rows = [
+        measurement_row(record, result, name)
+        for name, taken in result.measurements.items()
+        if every_figure or taken.limit is not None or taken.verdict == "fail"
+    ]
     if result.expect:
-        is_met = result.verdict == "fail" and result.outcome in result.expect
-        limit, figure = ", ".join(result.expect), result.outcome or "none"
-        rows.append(Requirement(shared, result.name, "outcome", "pass" if is_met else result.verdict, limit, figure))
-    # A subject can crash within all its limits, and a scenario need have none.
-    if result.verdict not in (row.verdict for row in rows):
-        yield Requirement(shared, result.name, "completion", result.verdict)
+        allowed, outcome = ", ".join(result.expect), result.outcome or "none"
+        rows.append(Requirement(identifier, result, "outcome", outcome_standing(result), allowed, outcome))
+    # A subject can break down within all its limits, and a scenario need have none.
+    verdict = scenario_standing(result)
+    if broke_down(result) or verdict not in (row.verdict for row in rows if row.limit):
+        yield Requirement(identifier, result, "completion", verdict)
     yield from rows

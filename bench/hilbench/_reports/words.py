@@ -11,6 +11,7 @@ from hilbench._target_info import TargetInfo
 from hilbench_toolchain._units import format_apart, format_quantity
 
 NATURES = {True: "emulated", False: "physical", None: "not known to be physical"}
+EMULATED_FLAGS = {True: "true", False: "false", None: "unknown"}
 
 
 def visible(text: str) -> str:
@@ -28,20 +29,40 @@ def describe_target(target: TargetInfo) -> str:
     return f"{target.name} ({NATURES[target.emulated]}{caution})"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def ordinal(number: int) -> str:
+    endings = {} if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}
+    return f"{number}{endings.get(number % 10, 'th')}"
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def figure_and_limit(taken: Measurement) -> tuple[str, str]:
     sign = "≥ " if taken.better == "higher" else "≤ "
     if taken.value is not None and taken.limit is not None:
         value, limit = format_apart(taken.value, taken.limit, taken.unit)
         return value, sign + limit
-    return (
-        "not taken" if taken.value is None else format_quantity(taken.value, taken.unit),
-        "" if taken.limit is None else sign + format_quantity(taken.limit, taken.unit),
-    )
+    figure = "not taken" if taken.value is None else format_quantity(taken.value, taken.unit)
+    if taken.limit is not None:
+        return figure, sign + format_quantity(taken.limit, taken.unit)
+    # Only a soak fails a figure that has no limit.
+    return figure, "no steady rise" if taken.verdict == "fail" else ""
+
+
+def _sign(value: float) -> str:
+    if value == 0:
+        return ""
+    return "−" if value < 0 else "+"
 
 
 def signed(value: float, suffix: str) -> str:
     digits = f"{abs(value):,.0f}" if abs(value) >= 99.5 else f"{abs(value):.2g}"
-    return f"{'−' if value < 0 else '+' if value else ''}{digits} {suffix}"
+    return f"{_sign(value)}{digits} {suffix}"
 
 
 def margin(taken: Measurement) -> str:
@@ -53,14 +74,17 @@ def margin(taken: Measurement) -> str:
         return signed(100 * room, "pt")
     if taken.limit:
         return signed(100 * room / abs(taken.limit), "%")
-    return ("−" if room < 0 else "+" if room else "") + format_quantity(abs(room), taken.unit)
+    return _sign(room) + format_quantity(abs(room), taken.unit)
 
 
 def change_cells(change: Change) -> tuple[str, str, str, str]:
     """Before, after, the change and its threshold."""
     if change.old is None or change.new is None:
         return "", "", "", ""
-    size = signed(100 * (change.new - change.old) / abs(change.old), "%") if change.old else "from 0" * bool(change.new)
+    if change.old:
+        size = signed(100 * (change.new - change.old) / abs(change.old), "%")
+    else:
+        size = "from 0" if change.new else ""
     return *format_apart(change.old, change.new, change.unit), size, format_quantity(change.threshold, "ratio")
 
 

@@ -12,18 +12,22 @@ import jinja2
 from markupsafe import Markup
 
 from hilbench._record import Record, ReportInfo
-from hilbench._reports import words
+from hilbench._reports import conditions, words
+from hilbench._reports.basis import emulation_of_change
 from hilbench._reports.page import glossary
 from hilbench._reports.page.evidence import Evidence, interval
 from hilbench._reports.page.provenance import provenance
 from hilbench._reports.page.side_by_side import side_by_side
 from hilbench._reports.page.tiles import as_text
-from hilbench._reports.requirements import Requirement, overall, requirements, standing
+from hilbench._reports.requirements import Requirement, overall, requirements
+from hilbench._reports.standing import scenario_standing, verdict_word
 from hilbench_toolchain._units import format_quantity
 
 
 @dataclass(frozen=True)
 class Run:
+    """One record, with what the templates draw from it."""
+
     name: str
     record: Record
     requirements: list[Requirement]
@@ -45,7 +49,17 @@ class Run:
 
     @functools.cached_property
     def tally(self) -> Counter[str]:
-        return Counter(row.verdict for row in self.requirements)
+        return Counter(row.verdict for row in self.requirements if row.verdict != "unlimited")
+
+    @property
+    def unlimited(self) -> int:
+        """How many scenarios required nothing."""
+        return sum(row.verdict == "unlimited" for row in self.requirements)
+
+    @property
+    def label(self) -> str:
+        emulated = self.record.target.emulated
+        return self.name if emulated is False else f"{self.name} ({words.NATURES[emulated]})"
 
 
 def _moment(text: str) -> str:
@@ -69,7 +83,9 @@ def _template() -> jinja2.Template:
         lstrip_blocks=True,
     )
     environment.filters |= {"label": glossary.label, "moment": _moment, "quantity": format_quantity, "text": as_text}
-    environment.globals |= {"words": words, "glossary": glossary, "interval": interval, "standing": standing}
+    environment.filters |= {"standing": scenario_standing, "word": verdict_word, "titled": glossary.requirement_title}
+    environment.globals |= {"words": words, "glossary": glossary, "conditions": conditions}
+    environment.globals |= {"interval": interval, "emulation_of_change": emulation_of_change}
     environment.globals["macro_for"] = lambda tile: type(tile).__name__.lower()
     return environment.get_template("report.html")
 
@@ -83,20 +99,27 @@ def _shared_info(records: Sequence[Record]) -> ReportInfo:
     return ReportInfo(**shared)
 
 
+def _runs_by_kind(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    found: dict[str, list[Run]] = {}
+    for run in runs:
+        for kind in dict.fromkeys(result.kind for result in run.record.scenarios):
+            found.setdefault(kind, []).append(run)
+    return found
+
+
 def draw(records: Sequence[Record]) -> str:
     names = words.told_apart(record.target.name for record in records)
     runs = [
-        Run(name, record, requirements(record), [Evidence(result) for result in record.scenarios])
+        Run(name, record, requirements(record), [Evidence(record, result) for result in record.scenarios])
         for name, record in zip(names, records, strict=True)
     ]
     return _template().render(
         runs=runs,
-        labels=[run.name + " (emulated)" * bool(run.record.target.emulated) for run in runs],
         verdict=overall(records),
         verdicts=Counter(record.verdict for record in records),
         subject=", ".join(dict.fromkeys(record.subject.name for record in records)),
         info=_shared_info(records),
         matrix=side_by_side(records),
-        kinds=dict.fromkeys(result.kind for record in records for result in record.scenarios),
+        kinds=_runs_by_kind(runs),
         provenance=provenance(records),
     )

@@ -1,6 +1,9 @@
-"""What the report says of the kinds, faults and measurements that it knows. Any other goes by its own name."""
+"""What the report says of the kinds and measurements that it knows. Any other goes by its own name."""
 
-from hilbench._record import Unit
+from hilbench._record import PYTHON_KIND, ScenarioResult, Unit
+from hilbench._reports.basis import Basis
+from hilbench._reports.conditions import describe_fault
+from hilbench._reports.requirements import Requirement
 from hilbench._target_info import Clock
 
 MEASUREMENTS = {
@@ -39,6 +42,18 @@ MEASUREMENTS = {
     "growth_72h": "Memory growth over 72 h",
     "latency_drift": "Latency drift",
     "changed_answers": "Answers that changed",
+    "descriptor_growth": "Growth in open descriptors",
+    "task_growth": "Growth in tasks, zombies included",
+    "address_space_growth": "Growth in address space",
+    "disk_growth": "Growth in bytes on disk",
+}
+
+# What a soak follows besides memory and latency: the title and the unit of each series.
+RESOURCES: dict[str, tuple[str, Unit]] = {
+    "descriptors": ("Open descriptors", "count"),
+    "tasks": ("Tasks, zombies included", "count"),
+    "address_space": ("Address space", "bytes"),
+    "disk": ("Bytes on disk", "bytes"),
 }
 
 # Series whose spread is worth a chart: the title, the unit, and how the measurements taken from them are named.
@@ -56,18 +71,19 @@ CLOCKS: dict[Clock, str] = {
 }
 
 KINDS = {
-    "startup": "The subject is started many times, and timed from exec until it is ready. A warm-up run is not "
+    "startup": "The subject is started and timed from exec until it is ready, run after run. A warm-up run is not "
     "counted. For a cold start its files are evicted from the page cache before each run, and the eviction is "
-    "confirmed. Percentiles are by nearest rank, so each is a time that was really seen.",
+    "confirmed. Percentiles are by nearest rank, so each is a time that was really seen, and with fewer than 20 "
+    "runs the 95th is just the slowest.",
     "latency": "Requests are sent one at a time, after a warm-up, and each is timed until its reply. "
-    "Percentiles are by nearest rank.",
+    "Percentiles are by nearest rank, so with fewer than 100 requests the 99th is just the slowest.",
     "memory": "The peak is the most memory resident at one moment in the subject's whole process tree, with a page "
     "that is shared within the tree counted once. Growth is the rise in anonymous and shared memory from after the "
     "first reply to after the last, so file pages that are touched late are not taken for a leak.",
     "memory-floor": "The subject is run under one memory cap after another, with no swap, to find the smallest under "
     "which it still answers as it does with none.",
-    "fault": "Each fault acts on a copy of the subject, beside a control run with no fault. If the control fails, or "
-    "the subject never meets the fault, there is no outcome. Otherwise the subject crashes (dies of a signal), is "
+    "fault": "Each fault acts on a copy of the subject, beside a control run with no fault. If the control fails, "
+    "there is no outcome. Otherwise the subject crashes (dies of a signal), is "
     "killed (for want of memory), hangs (misses its deadline), corrupts (gives a wrong reply, or leaves work undone "
     "in silence), refuses (exits with an error before it is ready), stops (reports an error later) or survives "
     "(answers as the control did).",
@@ -79,16 +95,50 @@ KINDS = {
     "python": "A test written for this subject took these measurements. Each figure is the worst of its samples.",
 }
 
-FAULTS = {
-    "truncated-before-start": "A file is cut to half its length before the start",
-    "truncated-after-ready": "A file is cut to half its length while in use",
-    "corrupted": "Bytes throughout a file are flipped",
-    "read-error": "The middle of a file cannot be read",
-    "tmpfs-full": "A tmpfs has no room left",
-    "memory-cap": "Memory is capped, with no swap",
-    "strict-alignment": "Misaligned accesses raise a signal",
+_UNTRACED = "Timed runs are not traced; one traced run beside them looks for crashes."
+_TRACED = "Timed runs were traced, which slows a subject that creates threads, forks or takes signals."
+
+# What each edition of the rules adds to the method of a kind. A record is described by the rules that it names.
+EDITIONS: dict[int, dict[str, str]] = {
+    1: {
+        "startup": f"{_TRACED} All runs shared one copy of the subject.",
+        "latency": _TRACED,
+        "memory": "Memory that the subject held without mapping it, such as a memfd or a tmpfs file, was not counted.",
+        "fault": "A subject that opened the file, or used the folder, was taken to have met the fault.",
+    },
+    2: {
+        "startup": f"Each cold start has a fresh copy of the subject. {_UNTRACED}",
+        "latency": _UNTRACED,
+        "memory": "The peak and the growth include the RAM that the subject made and still holds, mapped or not: "
+        "memfd, SysV and shared anonymous memory, and tmpfs files.",
+        "fault": "To survive, it needs evidence that it met the fault, and a result that was compared with the "
+        "control's. Without both, the scenario is skipped.",
+        "soak": "The memory held includes the memfd, SysV and shared anonymous memory and the tmpfs files that the "
+        "subject made. Its descriptors, tasks, address space and bytes on disk are followed too, and where no limit "
+        "is set, a steady rise in any of the first three fails it.",
+    },
 }
 
 
 def label(name: str) -> str:
     return MEASUREMENTS.get(name, name)
+
+
+def measurement_title(result: ScenarioResult, name: str, basis: Basis) -> str:
+    """A percentile of too few samples is called what it is. A Python test's names mean what its author meant."""
+    if result.kind == PYTHON_KIND:
+        return name
+    if basis.caveat:
+        quantity, _, _ = label(name).partition(", ")
+        return f"{quantity}, {basis.rank}"
+    return label(name)
+
+
+def requirement_title(row: Requirement) -> str:
+    if row.measurement:
+        return measurement_title(row.result, row.name, row.basis)
+    if row.is_outcome:
+        return describe_fault(row.result) or label(row.name)
+    if row.verdict == "unlimited":
+        return "None: measured only"
+    return "The test's assertions" if row.result.kind == PYTHON_KIND else label(row.name)

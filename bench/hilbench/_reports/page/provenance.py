@@ -47,11 +47,11 @@ def _facts(record: Record) -> Iterator[Fact]:
     yield from _files("Subject's file", record.subject.files[1:])
     yield from _files("Data", record.inputs)
     yield from _files("Suite", [record.suite])
-    yield "Target", f"{target.name}, {NATURES[target.emulated]}" + f": {target.evidence}" * bool(target.evidence), ""
+    yield "Target", ": ".join(filter(None, [f"{target.name}, {NATURES[target.emulated]}", target.evidence])), ""
     described = target.model_dump(exclude={"name", "emulated", "evidence", "provenance"})
     yield from _flattened(described | {"ram": target.ram and format_quantity(target.ram, "bytes")})
     yield from _flattened(target.provenance)
-    yield "Bench", f"hilbench {record.bench_version}, record format {record.format}", ""
+    yield "Bench", f"hilbench {record.bench_version}, record format {record.format}, judged by rules {record.rules}", ""
 
 
 def provenance(records: Sequence[Record]) -> tuple[list[Fact], list[list[Fact]]]:

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hilbench._comparison import THRESHOLDS, is_timing
-from hilbench._record import Record
-from hilbench._reports.requirements import Requirement, requirements
+from hilbench._record import Record, ScenarioResult
+from hilbench._reports.page.glossary import label, requirement_title
+from hilbench._reports.requirements import Requirement, measurement_row, requirements
+from hilbench._reports.standing import Standing
 from hilbench._significance import MEMORY_NOISE
 
 
 class Camp(NamedTuple):
+    """Runs in which a requirement came out alike."""
+
     verdict: str
     figures: str
     runs: list[int]
@@ -19,6 +23,8 @@ class Camp(NamedTuple):
 
 @dataclass(frozen=True)
 class Row:
+    """One requirement, across the runs."""
+
     cells: list[Requirement | None]  # one for each run
 
     @property
@@ -26,10 +32,18 @@ class Row:
         return [cell for cell in self.cells if cell]
 
     @property
+    def title(self) -> str:
+        """The runs may have had different faults, or too few samples in some. Their cells then say so."""
+        titles = {requirement_title(cell) for cell in self.given}
+        return titles.pop() if len(titles) == 1 else label(self.given[0].name)
+
+    @property
     def limit(self) -> str | None:
         """None if the runs were held to different limits."""
         limits = {cell.measurement.limit if cell.measurement else cell.limit for cell in self.given}
-        return self.given[0].limit if len(limits) == 1 else None
+        if len(limits) > 1:
+            return None
+        return next((cell.limit for cell in self.given if cell.limit), "")
 
     @functools.cached_property
     def camps(self) -> list[Camp]:
@@ -58,7 +72,15 @@ def _agree(low: Requirement, high: Requirement) -> bool:
     if is_timing(low.name, low.measurement):
         return True
     unit = low.measurement.unit
-    return _value(high) - _value(low) <= max(abs(_value(low)) * THRESHOLDS[unit], MEMORY_NOISE * (unit == "bytes"))
+    noise = MEMORY_NOISE if unit == "bytes" else 0
+    return _value(high) - _value(low) <= max(abs(_value(low)) * THRESHOLDS[unit], noise)
+
+
+def _completion(result: ScenarioResult) -> Standing:
+    """Of a scenario in which the subject did not break down. A fault may still have ended it."""
+    if result.verdict in ("error", "skipped"):
+        return result.verdict
+    return "pass" if result.outcome in (None, "survives") else "unjudged"
 
 
 def side_by_side(records: Sequence[Record]) -> list[Row]:
@@ -66,10 +88,12 @@ def side_by_side(records: Sequence[Record]) -> list[Row]:
     order = {name: None for run in runs for name, _ in run}
     places = {name: place for place, name in enumerate(order)}
     keys = sorted({key: None for run in runs for key in run}, key=lambda key: places[key[0]])
+    rose = {key for run in runs for key, row in run.items() if row.measurement and row.measurement.limit is None}
+    # Where one run broke down, or a figure with no limit rose steadily, the others show how they did.
     for record, run in zip(records, runs, strict=True):
-        # Where one run broke down, the others show that they did not.
         for result in record.scenarios:
-            has_run = result.verdict in ("pass", "fail")
-            plain = Requirement("", result.name, "completion", "pass" if has_run else result.verdict)
-            run.setdefault((result.name, "completion"), plain)
+            run.setdefault((result.name, "completion"), Requirement("", result, "completion", _completion(result)))
+            for name in result.measurements:
+                if (result.name, name) in rose:
+                    run.setdefault((result.name, name), measurement_row(record, result, name))
     return [Row([run.get(key) for run in runs]) for key in keys]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from hilbench._record import Measurement, Unit
-from hilbench._reports.page.glossary import label
 from hilbench._reports.words import figure_and_limit
 from hilbench_toolchain._units import format_quantity
 
@@ -53,7 +52,7 @@ class Log:
 Tile = Chart | Table | Log
 
 
-def gauge(name: str, taken: Measurement, samples: Sequence[float] = ()) -> Gauge:
+def gauge(title: str, taken: Measurement, samples: Sequence[float] = ()) -> Gauge:
     """The band spans the samples, or with none the interval."""
     value, (figure, limit) = taken.value or 0, figure_and_limit(taken)
     band = (min(samples), max(samples)) if samples else taken.interval or (value, value)
@@ -67,7 +66,7 @@ def gauge(name: str, taken: Measurement, samples: Sequence[float] = ()) -> Gauge
         return round(100 * (mark - low) / (high - low), 1)
 
     return Gauge(
-        f"{label(name)}: {figure}" + f", limit {limit}" * bool(limit),
+        f"{title}: {figure}, limit {limit}" if limit else f"{title}: {figure}",
         f"range of {len(samples):,} samples" if samples else "95% interval",
         (format_quantity(low, taken.unit) if low else "0", format_quantity(high, taken.unit)),
         place(value),
