@@ -5,6 +5,7 @@ import io
 import json
 import platform
 import signal
+import socket
 import subprocess
 import sysconfig
 import time
@@ -15,6 +16,7 @@ from unittest import mock
 import pytest
 import yaml
 
+from hilbench._probe.program import probe_program
 from hilbench_toolchain._compiler import compile_static
 
 ROOT = Path(__file__).parents[1]
@@ -121,6 +123,15 @@ class Bench:
     @property
     def latest(self):
         return Result(None, "", self.folder / "out")
+
+
+@contextlib.contextmanager
+def running_probe():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen([probe_program(HOST_ARCH)], stdin=theirs, stdout=theirs)
+    with process, ours:
+        yield ours, process
 
 
 def heed_ctrl_c():

@@ -7,17 +7,23 @@
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <pthread.h>
+#include <sched.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/shm.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 enum { PAGE = 4096 };
@@ -25,6 +31,7 @@ enum { PAGE = 4096 };
 static char *line;
 static long request;
 static bool buffered;
+static FILE *input;
 static unsigned char *data; /* what `map`, `load` or `pool` brought in */
 static size_t data_size;
 
@@ -183,22 +190,192 @@ static bool use_file(const char *name, const char *path, size_t number) {
     return true;
 }
 
-static void run(char **step, char **last) {
-    for (; step < last; step++) {
+/* Ways of having a file's content, or only seeming to. */
+static bool take_in(const char *name, const char *path, size_t number) {
+    char head[16];
+    if (!strcmp(name, "open")) open_data(path);
+    else if (!strcmp(name, "head")) fread(head, 1, sizeof head, fopen(path, "r"));
+    else if (!strcmp(name, "stream")) close(open_data(path)), fread(data = malloc(data_size), 1, data_size, fopen(path, "r"));
+    else if (!strcmp(name, "pread")) {
+        int fd = open_data(path);
+        if (pread(fd, head, sizeof head, data_size / 2) < 0) perror(path);
+    } else if (!strcmp(name, "populate") || !strcmp(name, "map-private")) {
+        int fd = open_data(path);
+        data = mmap(NULL, data_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | (*name == 'p' ? MAP_POPULATE : 0), fd, 0);
+    } else if (!strcmp(name, "copy")) { /* the mapping stays, unless the value is 1 */
+        unsigned char *mapped = data;
+        data = memcpy(reserve(data_size, MAP_PRIVATE), mapped, data_size);
+        if (number) munmap(mapped, data_size);
+    } else if (!strcmp(name, "first")) printf("%u\n", sum(number));
+    else return false;
+    return true;
+}
+
+static int fill(int fd, size_t size) {
+    static char block[PAGE];
+    for (size_t done = 0; done < size; done += PAGE)
+        if (write(fd, block, PAGE) != PAGE) fail("write");
+    return fd;
+}
+
+static int stay(void *unused) { return idle(unused) != NULL; }
+
+/* Memory and other resources that need not be mapped. */
+static bool keep(const char *name, const char *path, size_t size) {
+    static int file = -1;
+    if (!strcmp(name, "memfd")) file = memfd_create("specimen", 0);
+    else if (!strcmp(name, "file")) file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
+    else if (!strcmp(name, "write")) fill(file, size);
+    else if (!strcmp(name, "close")) close(file);
+    else if (!strcmp(name, "remove")) unlink(path);
+    else if (!strcmp(name, "move")) rename(path, "/dev/shm/moved");
+    else if (!strcmp(name, "show")) touch(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), size);
+    else if (!strcmp(name, "sysv") || !strcmp(name, "sysv-attached")) {
+        char *segment = touch(shmat(shmget(IPC_PRIVATE, size, 0600), NULL, 0), size);
+        if (!name[4]) shmdt(segment);
+    } else if (!strcmp(name, "shared-unseen")) { /* a page at a time, each then dropped from the page table */
+        char *memory = reserve(size, MAP_SHARED);
+        for (size_t at = 0; at < size; at += 256 * PAGE) madvise(touch(memory + at, 256 * PAGE), 256 * PAGE, MADV_DONTNEED);
+    } else if (!strcmp(name, "share-space")) clone(stay, reserve(65536, MAP_PRIVATE) + 65536, CLONE_VM | SIGCHLD, NULL);
+    else if (!strcmp(name, "zombie")) {
+        if (!fork()) _exit(0);
+    } else return false;
+    return true;
+}
+
+static const char *handling;
+static sigjmp_buf next_step;
+
+static void panic(void) {
+    fputs("panic\n", stderr);
+    _exit(2);
+}
+
+static void throw(void) { siglongjmp(next_step, 1); }
+
+static void divert(ucontext_t *context, void (*to)(void)) {
+#if defined(__arm__)
+    context->uc_mcontext.arm_pc = (size_t)to;
+#elif defined(__aarch64__)
+    context->uc_mcontext.pc = (size_t)to;
+#else
+    context->uc_mcontext.gregs[REG_RSP] = ((context->uc_mcontext.gregs[REG_RSP] - 256) & ~15) - 8;
+    context->uc_mcontext.gregs[REG_RIP] = (size_t)to;
+#endif
+}
+
+static void on_fault(int number, siginfo_t *info, void *context) {
+    void *page = (void *)((size_t)info->si_addr / PAGE * PAGE);
+    if (!strcmp(handling, "jump")) throw();
+    else if (!strcmp(handling, "mend")) mmap(page, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+    else if (!strcmp(handling, "panic")) divert(context, panic); /* as Go does */
+    else if (!strcmp(handling, "throw")) divert(context, throw); /* as a JVM does */
+    else if (!strcmp(handling, "abort")) abort();
+    else if (!strcmp(handling, "again")) signal(number, SIG_DFL), raise(number);
+    else if (!strcmp(handling, "explain")) fputs("ERROR: bad memory\n", stderr), _exit(1);
+    else _exit(atoi(handling));
+}
+
+static const char *pid_file;
+static void on_term(int number) {
+    if (!pid_file) *(volatile char *)(size_t)number = 0;
+    _exit(unlink(pid_file));
+}
+
+static void *nothing(void *unused) { return unused; }
+static void on_alarm(int number) { (void)number; }
+
+static void *tick(void *line) {
+    while (!usleep(20000))
+        if (*(char *)line) dprintf(STDOUT_FILENO, "%s\n", (char *)line);
+    return NULL;
+}
+
+/* Makes a thread, forks and takes a signal, so many times, and says how many nanoseconds that took. */
+static void churn(long times) {
+    struct timespec start, end;
+    pthread_t thread;
+    clock_gettime(CLOCK_MONOTONIC, &start);
+    for (signal(SIGUSR1, on_alarm); times--; raise(SIGUSR1), wait(NULL)) {
+        pthread_create(&thread, NULL, nothing, NULL), pthread_join(thread, NULL);
+        if (!fork()) _exit(0);
+    }
+    clock_gettime(CLOCK_MONOTONIC, &end);
+    printf("%lld\n", (end.tv_sec - start.tv_sec) * 1000000000LL + end.tv_nsec - start.tv_nsec);
+}
+
+static bool is_traced(void) {
+    char text[2048] = "";
+    int fd = open("/proc/self/status", O_RDONLY);
+    if (read(fd, text, sizeof text - 1) < 0) fail("status");
+    close(fd);
+    return !strstr(text, "TracerPid:\t0");
+}
+
+/* Signals, timers and whatever else a tracer could disturb. */
+static bool react(const char *name, char *text, long number) {
+    if (!strcmp(name, "catch")) {
+        struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
+        handling = text;
+        sigaction(SIGSEGV, &action, NULL), sigaction(SIGBUS, &action, NULL);
+    } else if (!strcmp(name, "altstack")) sigaltstack(&(stack_t){.ss_sp = reserve(65536, MAP_PRIVATE), .ss_size = 65536}, NULL);
+    else if (!strcmp(name, "pid-file")) {
+        if (open(pid_file = text, O_CREAT | O_EXCL, 0600) < 0) fail(text);
+        signal(SIGTERM, on_term);
+    } else if (!strcmp(name, "crash-on-term")) signal(SIGTERM, on_term);
+    else if (!strcmp(name, "tick")) pthread_create(&(pthread_t){0}, NULL, tick, text);
+    else if (!strcmp(name, "churn")) churn(number);
+    else if (!strcmp(name, "maps")) while (number--) spike((void *)PAGE);
+    else if (!strcmp(name, "writes")) for (int sink = open("/dev/null", O_WRONLY); number--;) write(sink, "x", 1);
+    else if (!strcmp(name, "warnings")) while (number--) write(STDERR_FILENO, "\n", 1);
+    else if (!strcmp(name, "trace-me")) {
+        if (is_traced() && ptrace(PTRACE_TRACEME, 0, 0, 0)) fail("ptrace");
+    } else if (!strcmp(name, "epoll")) { /* a child exits meanwhile, and SIGCHLD is ignored by default */
+        int poller = epoll_create1(0);
+        if (!fork()) usleep(5000), _exit(0);
+        if (epoll_wait(poller, &(struct epoll_event){0}, 1, 50) < 0) fail("epoll_wait");
+        wait(NULL), close(poller);
+    } else if (!strcmp(name, "input")) input = *text ? fopen(text, "r") : fdopen(dup(STDIN_FILENO), "r");
+    else return false;
+    return true;
+}
+
+static void run(char **step, char **last);
+
+static void *run_one(void *step) {
+    run(step, (char **)step + 1);
+    return NULL;
+}
+
+static void run(char **first, char **last) {
+    for (char **volatile step = first; step < last; step++) {
+        if (handling && sigsetjmp(next_step, 0)) continue;
         char name[32], *rest;
         long only = strtol(*step, &rest, 10);
         if (*rest == ':' && only != request) continue;
         rest += *rest == ':';
         size_t size = strcspn(rest, "=");
         snprintf(name, sizeof name, "%.*s", (int)size, rest);
-        const char *text = rest + size + (rest[size] == '=');
+        char *text = rest + size + (rest[size] == '=');
         long long number = strtoll(text, NULL, 10);
         if (!strcmp(name, "if-short")) { /* the next step runs only if the file is short of 64 KiB */
             close(open_data(text));
             step += data_size >= 65536;
         } else if (!strcmp(name, "after")) { /* and here only once so many requests have passed */
             step += request <= number;
-        } else if (!talk(name, text, number) && !live(name, number) && !allocate(name, number) && !use_file(name, text, number)) {
+        } else if (!strcmp(name, "if-traced")) {
+            step += !is_traced();
+        } else if (!strcmp(name, "unless")) { /* the file exists */
+            step += access(text, F_OK) == 0;
+        } else if (!strcmp(name, "in-thread")) { /* the next step runs in one */
+            pthread_t thread;
+            pthread_create(&thread, NULL, run_one, ++step), pthread_join(thread, NULL);
+        } else if (!strcmp(name, "in-child")) { /* whose end is ignored */
+            if (step++, !fork()) run_one(step), _exit(0);
+            wait(NULL);
+        } else if (!talk(name, text, number) && !live(name, number) && !allocate(name, number) &&
+                   !use_file(name, text, number) && !take_in(name, text, number) && !keep(name, text, number) &&
+                   !react(name, text, number)) {
             fail(name);
         }
         if (!buffered) fflush(stdout);
@@ -213,7 +390,7 @@ static char **find(char **from, const char *word) {
 int main(int argc, char **argv) {
     char **serve = find(argv + 1, "serve"), **end = find(serve, "end");
     run(argv + 1, serve);
-    for (size_t room = 0; *serve && getline(&line, &room, stdin) > 0; run(serve + 1, end)) request++;
+    for (size_t room = 0; *serve && getline(&line, &room, input ? input : stdin) > 0; run(serve + 1, end)) request++;
     if (*end) run(end + 1, argv + argc);
     return 0;
 }

@@ -179,7 +179,7 @@ def judge(criteria: Criteria, findings: Findings, rules: int = RULES) -> Scenari
     )
 
 
-def _has_requirement(result: ScenarioResult) -> bool:
+def has_requirement(result: ScenarioResult) -> bool:
     has_limit = any(taken.limit is not None for taken in result.measurements.values())
     return has_limit or bool(result.expect) or (result.kind == PYTHON_KIND and bool(result.details.runs))
 
@@ -200,6 +200,6 @@ def run_verdict(record: Record) -> tuple[Verdict, str]:
         return "incomplete", f"skipped: {skipped}"
     if record.baseline and record.baseline.gaps:
         return "incomplete", record.baseline.gaps[0]
-    if not record.baseline and not any(map(_has_requirement, record.scenarios)):
+    if not record.baseline and not any(map(has_requirement, record.scenarios)):
         return "incomplete", "no scenario has a limit or an expectation, so nothing was judged"
     return "pass", ""

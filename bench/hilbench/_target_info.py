@@ -17,6 +17,7 @@ class TargetInfo(BaseModel):
     clock: Clock = "board"
     arch: Arch | None = None
     model: str = ""
+    cpu: str = ""
     kernel: str = ""
     cores: int | None = None
     ram: int | None = None

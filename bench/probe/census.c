@@ -62,11 +62,14 @@ const Member *census(size_t *count) {
 void census_signal(int number) {
     size_t count;
     const Member *found = census(&count);
+    pid_t last_group = 0;
     for (size_t i = 0; i < count; i++) {
         if (found[i].tid != found[i].process) continue;
         /* A whole group at once, since a fork bomb outruns any list. */
         pid_t group = number == SIGKILL ? getpgid(found[i].process) : -1;
-        kill(group > 0 && group != getpgrp() ? -group : found[i].process, number);
+        if (group <= 0 || group == getpgrp()) kill(found[i].process, number);
+        else if (group != last_group) kill(-group, number);
+        last_group = group;
     }
 }
 

@@ -74,8 +74,11 @@ void tree_service(void) {
     raise(SIGCHLD);
 }
 
-static void service_within(int64_t deadline) {
-    if (poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, (deadline - now()) / MILLISECOND + 1) > 0) tree_service();
+/* False if nothing happened. */
+static bool service_within(int64_t deadline) {
+    bool is_woken = poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, (deadline - now()) / MILLISECOND + 1) > 0;
+    if (is_woken) tree_service();
+    return is_woken;
 }
 
 static Error prepare(void) {
@@ -111,6 +114,7 @@ void tree_signal(int number) {
     if (gone) return;
     signalled = true;
     crash_expect_stop(true);
+    if (number == SIGKILL && !root_end) kill(-root, number); /* before the census, which a fork bomb would slow down */
     census_signal(number);
 }
 
@@ -120,7 +124,8 @@ Error tree_kill(void) {
     killing = true;
     for (int64_t deadline = now() + 20 * SECOND; !gone && now() < deadline;) {
         tree_signal(SIGKILL);
-        for (int64_t again = now() + 100 * MILLISECOND; !gone && now() < again;) service_within(again);
+        for (int64_t again = now() + 5 * SECOND; !gone && now() < again;)
+            if (!service_within(now() + 100 * MILLISECOND)) break;
     }
     return gone ? NULL : failure("the subject is stuck in the kernel and survives SIGKILL");
 }

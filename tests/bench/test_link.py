@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bench_support import HOST_ARCH, descendant_named, eventually, is_alive, specimen
+from bench_support import HOST_ARCH, descendant_named, eventually, is_alive, running_probe, specimen
 from hilbench._payload import Payload
 from hilbench._probe import frames, link, words
 from hilbench._probe.client import Probe
@@ -27,15 +27,6 @@ QUICK_SERIAL = dataclasses.replace(SERIAL, resend=0.01)
 any_frame = st.builds(
     frames.Frame, st.integers(0, 2**32 - 1), st.integers(0, 2**32 - 1), st.integers(0, 15), st.binary()
 )
-
-
-@contextlib.contextmanager
-def running_probe():
-    ours, theirs = socket.socketpair()
-    with theirs:
-        process = subprocess.Popen([probe_program(HOST_ARCH)], stdin=theirs, stdout=theirs)
-    with process, ours:
-        yield ours, process
 
 
 class BadLine:

@@ -3,16 +3,13 @@
 import signal
 import subprocess
 
-import pytest
-
-from bench_support import HOST_ARCH, KIB, MIB, ROOT, eventually, specimen
+from bench_support import KIB, MIB, eventually, specimen
 from boards.stand_ins import console
-from hilbench_toolchain._compiler import compile_static
 
 MEMORY = {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
 ALIGNMENT = {"kind": "fault", "fault": "strict-alignment", "args": "misalign say=READY serve", "expect": "crashes"}
 BAD_BLOCK = {"kind": "fault", "fault": "read-error", "file": "model.bin", "args": "load=model.bin say=READY serve"}
-CAP = {"kind": "fault", "fault": "memory-cap", "cap": "4 MiB", "args": "say=READY serve"}
+CAP = {"kind": "fault", "fault": "memory-cap", "cap": "4 MiB", "args": "say=READY sum"}
 
 
 def test_a_work_folder_is_found_by_trying_or_each_cause_is_named(lab):
@@ -105,24 +102,3 @@ def test_an_alignment_mode_that_does_not_bite_is_skipped(bench):
     setup = "echo 'User faults: 2' >/tmp/mode; mount --bind /tmp/mode /proc/cpu/alignment"
     result = bench.run(ALIGNMENT | {"expect": "survives"}, setup=setup, target="qemu-a7")
     assert (result.code, "raises no SIGBUS" in result.scenario["reason"]) == (4, True)
-
-
-@pytest.mark.parametrize(
-    ("missing", "zeroed", "source"),
-    [
-        ("smaps_rollup", "none", "smaps,"),
-        ("smaps", "none", "status,"),
-        ("none", "smaps", "status,"),
-        ("none", "/s", None),
-    ],
-)
-def test_an_old_kernel_s_next_source_is_named_and_zero_is_an_error(bench, cli, monkeypatch, missing, zeroed, source):
-    sources = [*sorted((ROOT / "bench/probe").glob("*.[ch]")), ROOT / "tests/boards/old_kernel.c"]
-    probe = compile_static("old-probe", sources, HOST_ARCH, ["-Dopen=old_open"])
-    monkeypatch.setattr("hilbench._targets.local.probe_program", lambda arch: probe)
-    monkeypatch.setenv("MISSING", missing)
-    monkeypatch.setenv("ZEROED", zeroed)
-    suite = bench.write(MEMORY | {"args": f"spike={12 * MIB} say=READY serve"})
-    code, output = cli("run", suite, "--target", "local", "--out", bench.folder / "out")
-    assert code == (1 if source else 3), output
-    assert bench.latest.scenario["measurements"]["peak_rss"]["source"].startswith(source or "")

@@ -20,12 +20,12 @@ _FAULTS = {
 
 
 def cpu_model(target: TargetInfo) -> str:
-    """QEMU is told which CPU to be, and a PC gives its CPU as its model. An ARM board's model is the board's name."""
+    """QEMU is told which CPU to be, with which features. Early records have no `cpu`, but a PC's model is one."""
     options = target.provenance.get("qemu_options")
     for option, value in itertools.pairwise(options if isinstance(options, list) else []):
         if option == "-cpu":
             return str(value).replace(",", " ")
-    return target.model if target.arch == "x86_64" else ""
+    return target.cpu or (target.model if target.arch == "x86_64" else "")
 
 
 def describe_cpu(target: TargetInfo) -> str:

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from hilbench._judge import has_requirement
 from hilbench._record import PYTHON_KIND, Measurement, ScenarioResult
 
 # Besides a scenario's verdicts: `unlimited` was held to nothing, and `unjudged` was held to something that the
@@ -29,9 +30,7 @@ def broke_down(result: ScenarioResult) -> bool:
 
 
 def scenario_standing(result: ScenarioResult) -> Standing:
-    has_limit = any(taken.limit is not None for taken in result.measurements.values())
-    has_assertions = result.kind == PYTHON_KIND and result.details.runs > 0
-    if result.verdict == "pass" and not (has_limit or result.expect or has_assertions):
+    if result.verdict == "pass" and not has_requirement(result):
         return "unlimited"
     return result.verdict
 

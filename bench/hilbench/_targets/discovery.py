@@ -11,6 +11,23 @@ _ARCHES: dict[str, Arch] = {"armv7l": "armv7", "armv8l": "armv7", "aarch64": "aa
 _MOST_SENSORS = 32
 # Where QEMU signs its work. An SoC model has the real board's device tree, and is given away only by its SD card.
 _NAME_PLATES = ("/sys/class/dmi/id/sys_vendor", *(f"/sys/block/mmcblk{number}/device/name" for number in (0, 1)))
+_ARM_LIMITED = "0x41"
+_ARM_CORES = {
+    "0xc05": "Cortex-A5",
+    "0xc07": "Cortex-A7",
+    "0xc08": "Cortex-A8",
+    "0xc09": "Cortex-A9",
+    "0xc0e": "Cortex-A17",
+    "0xc0f": "Cortex-A15",
+    "0xd03": "Cortex-A53",
+    "0xd04": "Cortex-A35",
+    "0xd05": "Cortex-A55",
+    "0xd07": "Cortex-A57",
+    "0xd08": "Cortex-A72",
+    "0xd09": "Cortex-A73",
+    "0xd0b": "Cortex-A76",
+    "0xd41": "Cortex-A78",
+}
 
 
 def arch_of(machine: str) -> Arch:
@@ -23,6 +40,16 @@ def arch_of(machine: str) -> Arch:
 def _field(cpuinfo: str, names: str) -> str:
     found = re.search(rf"^(?:{names})\s*:(.*)", cpuinfo, re.MULTILINE)
     return found[1].strip() if found else ""
+
+
+def cpu_name(cpuinfo: str) -> str:
+    """An ARM kernel gives each core's maker and part as numbers."""
+    makers, parts = (re.findall(rf"^CPU {key}\s*:\s*(\S+)", cpuinfo, re.MULTILINE) for key in ("implementer", "part"))
+    names = [
+        _ARM_CORES[part] if maker == _ARM_LIMITED and part in _ARM_CORES else f"part {part} of implementer {maker}"
+        for maker, part in zip(makers, parts, strict=False)
+    ]
+    return " and ".join(dict.fromkeys(names)) or _field(cpuinfo, "model name")
 
 
 def _text(probe: Probe, path: str) -> str:
@@ -68,6 +95,7 @@ def discover(probe: Probe, name: str, emulator: str | None, *, physical: bool) -
         emulated=emulated,
         evidence=evidence,
         model=model,
+        cpu=cpu_name(cpuinfo),
         kernel=facts["kernel"],
         cores=int(facts["cores"]),
         ram=int(facts["ram"]),
