@@ -1,16 +1,16 @@
 """The `hilbench` command."""
 
 import signal
-import sys
 
 import typer
 
 from hilbench._commands.shared import complain, say
 from hilbench._progress import progress_to
 from hilbench._registry import collect
-from hilbench_toolchain._errors import BenchError, HilbenchError
+from hilbench_toolchain._command_line import Commands, run_command
 
 app = typer.Typer(
+    cls=Commands,
     help="Will this binary hold up on that board?",
     no_args_is_help=True,
     add_completion=False,
@@ -27,16 +27,5 @@ for _name, _command in collect("hilbench._commands", "COMMANDS").items():
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    try:
-        with progress_to(say):
-            app()
-    except HilbenchError as error:
-        complain(str(error))
-        sys.exit(error.exit_code)
-    except Exception as error:
-        # Python's own exit code, 1, would blame the subject.
-        if isinstance(error, OSError):
-            complain(str(error))
-        else:
-            sys.excepthook(type(error), error, error.__traceback__)
-        sys.exit(BenchError.exit_code)
+    with progress_to(say):
+        run_command(app, complain)

@@ -1,6 +1,5 @@
 """The `clawtool` command."""
 
-import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -8,13 +7,14 @@ from typing import Annotated
 import typer
 
 from hilbench_toolchain._cnn import _commands as cnn_commands
-from hilbench_toolchain._errors import HilbenchError
+from hilbench_toolchain._command_line import Commands, run_command
 from hilbench_toolchain._extras import naming_extras
 from hilbench_toolchain._intents._commands import add_commands
 from hilbench_toolchain._output import check_output
 from hilbench_toolchain._terminal import FileOption, FolderOption, deliver, say
 
 app = typer.Typer(
+    cls=Commands,
     help="Build the engines, export their models and fetch public data.",
     no_args_is_help=True,
     add_completion=False,
@@ -83,12 +83,4 @@ def clinc150(out: FolderOption) -> None:
 
 
 def main() -> None:
-    try:
-        with naming_extras():
-            app()
-    except HilbenchError as error:
-        say(f"clawtool: {error}")
-        sys.exit(error.exit_code)
-    except OSError as error:
-        say(f"clawtool: {error}")
-        sys.exit(HilbenchError.exit_code)
+    run_command(naming_extras()(app), lambda message: say(f"clawtool: {message}"))
