@@ -3,6 +3,8 @@
 import os
 from pathlib import Path
 
+from hilbench._plugin import DEFAULT_SUITE
+
 pytest_plugins = ["pytester"]
 
 
@@ -14,5 +16,4 @@ def pytest_addoption(parser, pluginmanager):
 
 
 def pytest_configure(config):
-    default = os.path.relpath(Path(__file__).parent / "scenarios" / "default.yaml")
-    config.option.hil_suite = config.option.hil_suite or default
+    config.stash[DEFAULT_SUITE] = os.path.relpath(Path(__file__).parent / "scenarios" / "default.yaml")

@@ -1,10 +1,13 @@
 """The earlier run that a run is held to."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from pathlib import Path
 
 from hilbench._comparison import compare, parse_threshold, unlikeness
 from hilbench._record import Record
-from hilbench._record_files import find_records, read_record
+from hilbench._record_files import RECORD, find_records, read_record
+from hilbench._run_options import RunOptions
 from hilbench._target_info import TargetInfo
 from hilbench_toolchain._errors import UsageError
 from hilbench_toolchain._output import write_output
@@ -12,22 +15,39 @@ from hilbench_toolchain._output import write_output
 BASELINE = "baseline.json"
 
 
+@dataclass(frozen=True)
 class Baseline:
-    def __init__(self, folder: Path, target: str, threshold: str | None) -> None:
-        """Read at once, since the new run may be about to move this very folder aside."""
-        self._folder, self._threshold = folder, parse_threshold(threshold)
-        records = [read_record(path) for path in find_records(folder)]
-        alike = [record for record in records if record.target.name == target]
-        if len(alike) != 1:
-            held = ", ".join(record.target.name for record in records)
-            raise UsageError(f"{folder}: holds results of {held}; a baseline must be one run on {target}")
-        (self._record,) = alike
+    """One target's earlier run."""
+
+    path: Path  # names this run alone
+    record: Record
+    threshold: float | None
 
     def check(self, target: TargetInfo) -> None:
-        if unlike := unlikeness(self._record.target, target):
-            raise UsageError(f"{self._folder}: the baseline's target is unlike ({'; '.join(unlike)}); make a new one")
+        if unlike := unlikeness(self.record.target, target):
+            raise UsageError(f"{self.path}: the baseline's target is unlike ({'; '.join(unlike)}); make a new one")
 
     def apply(self, record: Record, evidence: Path) -> None:
         """Keeps a copy among the evidence, from which `verify` makes the comparison again."""
-        record.baseline = compare(self._record, record, self._threshold)
-        write_output(evidence / BASELINE, self._record.model_dump_json().encode())
+        record.baseline = compare(self.record, record, self.threshold)
+        write_output(evidence / BASELINE, self.record.model_dump_json().encode())
+
+
+def read_baselines(options: RunOptions, targets: Collection[str]) -> dict[str, Baseline]:
+    """By target. Read them before any result folder is opened, since that may move these very runs aside."""
+    if not options.baseline:
+        return {}
+    threshold = parse_threshold(options.threshold)
+    found = [
+        Baseline(path.parent if path.name == RECORD else path, read_record(path), threshold)
+        for path in find_records(options.baseline)
+    ]
+    names = [baseline.record.target.name for baseline in found]
+    holds = f"{options.baseline}: holds results of {', '.join(names)}"
+    for target in targets:
+        if names.count(target) != 1:
+            raise UsageError(f"{holds}; a baseline must be one run on {target}")
+    if lacking := [name for name in names if name not in targets]:
+        fix = "add each as a target, or give one target's own folder as the baseline"
+        raise UsageError(f"{holds}, and this run lacks {', '.join(lacking)}; {fix}")
+    return dict(zip(names, found, strict=True))

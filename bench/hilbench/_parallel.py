@@ -5,6 +5,8 @@ import logging
 import multiprocessing
 import multiprocessing.connection
 import signal
+import sys
+import traceback
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing.process import BaseProcess
@@ -13,7 +15,7 @@ from hilbench._processes import die_with_parent
 from hilbench._progress import name_progress
 from hilbench._qualification import Qualification
 from hilbench._targets.base import Target
-from hilbench_toolchain._errors import HilbenchError
+from hilbench_toolchain._errors import BenchError, HilbenchError, UsageError, as_bench_errors
 
 _log = logging.getLogger("hilbench")
 _TIME_TO_CLEAN_UP = 120
@@ -31,7 +33,8 @@ def run_whole(qualification: Qualification) -> None:
         qualification.finish()
 
 
-def run_side_by_side(qualifications: Sequence[Qualification], jobs: int) -> None:
+def run_side_by_side(qualifications: Sequence[Qualification], jobs: int) -> set[int]:
+    """Returns the exit codes of the errors that stopped any of them."""
     tie = die_with_parent()
 
     def in_child(qualification: Qualification) -> None:
@@ -41,10 +44,16 @@ def run_side_by_side(qualifications: Sequence[Qualification], jobs: int) -> None
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         name_progress(qualification.target.name)
         try:
-            run_whole(qualification)
+            with as_bench_errors():
+                run_whole(qualification)
         except HilbenchError as error:
             _log.info("%s", error)
+            sys.exit(error.exit_code)
+        except Exception:
+            traceback.print_exc()
+            sys.exit(BenchError.exit_code)
 
+    started: list[BaseProcess] = []
     running: dict[int, BaseProcess] = {}
 
     def wait_for_fewer_than(count: int) -> None:
@@ -58,6 +67,7 @@ def run_side_by_side(qualifications: Sequence[Qualification], jobs: int) -> None
             wait_for_fewer_than(jobs)
             process = multiprocessing.get_context("fork").Process(target=in_child, args=[qualification])
             process.start()
+            started.append(process)
             running[process.sentinel] = process
         wait_for_fewer_than(1)
     except KeyboardInterrupt:
@@ -66,6 +76,8 @@ def run_side_by_side(qualifications: Sequence[Qualification], jobs: int) -> None
         for each in running.values():
             each.join(_TIME_TO_CLEAN_UP)
             each.kill()
+    # One that was killed or interrupted has left a record that says incomplete.
+    return {process.exitcode or 0 for process in started} & {UsageError.exit_code, BenchError.exit_code}
 
 
 def states(targets: Sequence[Target]) -> list[str]:

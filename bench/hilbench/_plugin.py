@@ -1,6 +1,23 @@
 """The pytest plugin's entry point. It loads in every pytest run, so it does nothing until a target is named."""
 
+import contextlib
+import sys
+from collections.abc import Generator
+
 import pytest
+
+# A conftest.py may set it. Unlike --hil-suite, it runs only where a test takes `hil_scenario`.
+DEFAULT_SUITE = pytest.StashKey[str]()
+
+_BAD_USAGE = 2
+_EXIT_CODE = "hil_exit_code"
+
+
+def refusal(message: str, exit_code: int = _BAD_USAGE) -> pytest.UsageError:
+    """Ends pytest with one message and one of hilbench's exit codes. pytest's own, 4, would read as incomplete."""
+    error = pytest.UsageError(message)
+    setattr(error, _EXIT_CODE, exit_code)
+    return error
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -12,11 +29,28 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="where scenarios run: qemu-a7, local, ssh://USER@HOST, or a name or tag in the lab file; it may repeat",
     )
     group.addoption("--hil-lab", metavar="FILE", help="the lab file (default: $HILBENCH_LAB, or lab.yaml)")
-    group.addoption("--hil-suite", metavar="FILE", help="the suite whose scenarios `hil_scenario` takes in turn")
+    group.addoption("--hil-suite", metavar="FILE", help="a suite to run, through `hil_scenario` if a test takes it")
     group.addoption("--hil-out", metavar="DIR", help="where results go (default: hil-results/TARGET)")
     group.addoption("--hil-baseline", metavar="DIR", help="an earlier run's results; a regression against them fails")
     group.addoption("--hil-threshold", metavar="PERCENT", help="the least change that is a regression")
     group.addoption("--hil-sign-key", metavar="FILE", help="an SSH key to sign the results with")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main(config: pytest.Config) -> Generator[None, int, int]:
+    with contextlib.ExitStack() as stack:
+        if config.option.hil_target:
+            from hilbench_toolchain._streams import tolerant_streams
+
+            stack.enter_context(tolerant_streams())
+        try:
+            return (yield)
+        except pytest.UsageError as error:
+            if not (config.option.hil_target or hasattr(error, _EXIT_CODE)):
+                raise
+            for message in error.args:
+                print(f"ERROR: {message}", file=sys.stderr)
+            return getattr(error, _EXIT_CODE, _BAD_USAGE)
 
 
 def pytest_configure(config: pytest.Config) -> None:
@@ -26,9 +60,16 @@ def pytest_configure(config: pytest.Config) -> None:
         register(config)
 
 
+def pytest_sessionstart(session: pytest.Session) -> None:
+    # In `addopts` it may stand ready for the runs that do name a target.
+    is_typed = any(str(word).partition("=")[0] == "--hil-suite" for word in session.config.invocation_params.args)
+    if is_typed and not session.config.option.hil_target:
+        raise refusal("--hil-suite needs a target; add --hil-target qemu-a7, or another")
+
+
 def pytest_collection_finish(session: pytest.Session) -> None:
     # An error and not a skip, since a run that measured nothing must not exit 0.
     if not session.config.option.hil_target and any(
         name in getattr(item, "fixturenames", ()) for item in session.items for name in ("hil_scenario", "hil_target")
     ):
-        raise pytest.UsageError("these tests need a target; add --hil-target qemu-a7, or another")
+        raise refusal("these tests need a target; add --hil-target qemu-a7, or another")

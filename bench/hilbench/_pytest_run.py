@@ -8,30 +8,37 @@ from pathlib import Path
 
 import pytest
 
+from hilbench._baseline import Baseline, read_baselines
+from hilbench._details import Interruption
 from hilbench._fixtures import Ending, ScenarioFixture, TargetFixture
+from hilbench._outcomes import Outcomes
+from hilbench._plugin import DEFAULT_SUITE, refusal
 from hilbench._progress import progress_to
+from hilbench._pytest_suite import collect_suite
 from hilbench._pytest_summary import Summary
 from hilbench._pytest_xdist import Controller, Worker
 from hilbench._qualification import Plan, Qualification, result_folders
-from hilbench._record import ScenarioVerdict
+from hilbench._record import ScenarioResult, ScenarioVerdict
+from hilbench._rejudging import interrupted
 from hilbench._results import ResultFolder, file_name
 from hilbench._run_options import RunOptions
 from hilbench._suite.suite import Suite, load_suite
 from hilbench._targets import find_targets
 from hilbench._targets.base import Target
 from hilbench._text import printable
-from hilbench_toolchain._errors import HilbenchError
+from hilbench_toolchain._errors import HilbenchError, as_bench_errors
 
 _QUALIFICATION = "_hil_qualification"
 _FIXTURE = pytest.StashKey[TargetFixture]()
 
 
 @contextlib.contextmanager
-def _as_usage_error() -> Iterator[None]:
+def _as_refusal() -> Iterator[None]:
     try:
-        yield
+        with as_bench_errors():
+            yield
     except HilbenchError as error:
-        raise pytest.UsageError(printable(str(error))) from None
+        raise refusal(printable(str(error)), error.exit_code) from None
 
 
 def _path(given: str | None) -> Path | None:
@@ -45,7 +52,7 @@ def _run_options(config: pytest.Config) -> RunOptions:
 
 
 def register(config: pytest.Config) -> None:
-    with _as_usage_error():
+    with _as_refusal():
         targets = find_targets(config.option.hil_target, _path(config.option.hil_lab))
         folders = result_folders(targets, _path(config.option.hil_out))
     config.pluginmanager.register(BenchPlugin(config, targets, folders), "hilbench-run")
@@ -73,7 +80,18 @@ def _ending(call: pytest.CallInfo[None], report: pytest.TestReport) -> Ending:
     return Ending(verdict, reason, round(call.duration, 3))
 
 
+def _show_verdict(result: ScenarioResult, item: pytest.Item, report: pytest.TestReport) -> None:
+    """pytest must not show a test as better than its record has it."""
+    reason = printable(result.reason)
+    if result.verdict in ("fail", "error") and not report.failed:
+        report.outcome, report.longrepr = "failed", reason
+    elif result.verdict == "skipped" and report.passed:
+        report.outcome, report.longrepr = "skipped", (str(item.path), (item.location[1] or 0) + 1, f"Skipped: {reason}")
+
+
 class BenchPlugin:
+    """Registered once a target is named."""
+
     def __init__(self, config: pytest.Config, targets: Sequence[Target], folders: dict[str, Path]) -> None:
         self._config = config
         self._targets = {target.name: target for target in targets}
@@ -84,9 +102,10 @@ class BenchPlugin:
         self._to_run: dict[str, set[pytest.Item]] = {}
         self._begun: dict[str, Qualification] = {}
         self._prepared: dict[str, HilbenchError | None] = {}
-        self._summary = Summary()
+        self._baselines: dict[str, Baseline] = {}
+        self._outcomes = Outcomes(must_be_signed=bool(config.option.hil_sign_key))
         self._worker = Worker(config, folders) if hasattr(config, "workerinput") else None
-        config.pluginmanager.register(self._worker or self._summary)
+        config.pluginmanager.register(self._worker or Summary(self._outcomes))
 
     def _target_of(self, item: pytest.Item) -> str:
         return _parameter(item, _QUALIFICATION) or next(iter(self._targets))
@@ -102,18 +121,19 @@ class BenchPlugin:
     def _begin(self, target: str) -> Qualification:
         if target not in self._begun:
             self._begun[target] = Qualification(self._plans[target], self._targets[target], self._folders[target])
-            self._summary.folders[target] = self._folders[target]
         return self._begun[target]
 
     def _prepare(self, target: str) -> HilbenchError | None:
         if target not in self._prepared:
             self._prepared[target] = None
             try:
-                if self._worker:
-                    self._worker.claim(target)
-                self._begin(target).prepare()
+                with as_bench_errors():
+                    if self._worker:
+                        self._worker.claim(target)
+                    self._begin(target).prepare()
             except HilbenchError as error:
                 self._prepared[target] = error
+                self._outcomes.error_codes.add(error.exit_code)
         return self._prepared[target]
 
     @pytest.fixture
@@ -139,14 +159,17 @@ class BenchPlugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        with _as_usage_error():  # a bad suite is one message here, and would be a traceback for each test file later
-            if given := _path(self._config.option.hil_suite):
+        config = self._config
+        with _as_refusal():  # a bad suite is one message here, and would be a traceback for each test file later
+            if given := _path(config.option.hil_suite or config.stash.get(DEFAULT_SUITE, None)):
                 self._suite = load_suite(given)
-            if self._config.pluginmanager.has_plugin("dsession"):
+            options = _run_options(config)
+            self._baselines = self._worker.baselines if self._worker else read_baselines(options, self._targets)
+            if config.pluginmanager.has_plugin("dsession"):
                 for folder in self._folders.values():
                     ResultFolder(folder).release()  # no earlier verdict may stand for a target that never starts
-                self._summary.folders = self._folders
-                self._config.pluginmanager.register(Controller(self._config, self._folders))
+                self._outcomes.folders = self._folders
+                config.pluginmanager.register(Controller(config, self._outcomes, self._baselines))
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
         if _QUALIFICATION in metafunc.fixturenames and len(self._targets) > 1:
@@ -155,7 +178,9 @@ class BenchPlugin:
             metafunc.parametrize("hil_scenario", [scenario.name for scenario in self._suite.scenarios], indirect=True)
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
+    def pytest_collection_modifyitems(self, session: pytest.Session, items: list[pytest.Item]) -> None:
+        if self._suite and self._config.option.hil_suite and not any(_uses(item, "hil_scenario") for item in items):
+            items += collect_suite(session, self._suite.path)
         scenarios = {scenario.name: scenario for scenario in self._suite.scenarios} if self._suite else {}
         self._collected = [item for item in items if _uses(item, _QUALIFICATION)]
         order = {item: list(self._targets).index(self._target_of(item)) for item in self._collected}
@@ -169,11 +194,10 @@ class BenchPlugin:
 
     def _make_plans(self, items: Sequence[pytest.Item]) -> None:
         if not self._suite and any(_uses(item, "hil_scenario") for item in items):
-            raise pytest.UsageError("`hil_scenario` needs a suite; add --hil-suite FILE")
+            raise refusal("`hil_scenario` needs a suite; add --hil-suite FILE")
         suite = self._suite if any(_uses(item, "hil_scenario") for item in self._collected) else None
         run_id = self._worker.run_id if self._worker else secrets.token_hex()
-        with _as_usage_error():
-            options = _run_options(self._config)
+        options = _run_options(self._config)
         for target in self._targets:
             ours = [item for item in items if _uses(item, _QUALIFICATION) and self._target_of(item) == target]
             tests = {self._test_name(item): item.path for item in ours if _uses(item, "hil_target")}
@@ -181,21 +205,37 @@ class BenchPlugin:
             selected = {name for item in ours if (name := _parameter(item, "hil_scenario"))}
             if ours:
                 left_out = [name for name in offered if name not in tests]
-                self._plans[target] = Plan(suite, selected, tests, left_out, run_id, options)
+                self._plans[target] = Plan(suite, selected, tests, left_out, run_id, options, self._baselines)
                 self._to_run[target] = set(ours)
+        if not self._plans and (asked := self._config.option.hil_suite or self._config.option.hil_baseline):
+            raise refusal(f"no scenario is selected, so {printable(asked)} would go unchecked; see -k and -m")
+
+    def _begin_all(self) -> None:
+        with _as_refusal():
+            for target, folder in self._folders.items():
+                if target in self._plans:
+                    self._begin(target)
+                else:
+                    ResultFolder(folder).release()  # no earlier verdict may stand for a target that never starts
+        if len(self._targets) == 1 and (error := self._prepare(*self._targets)):
+            raise refusal(printable(str(error)), error.exit_code)
+        self._outcomes.folders = self._folders
+
+    def _finish(self, qualification: Qualification) -> None:
+        try:
+            with as_bench_errors():
+                qualification.finish()
+        except HilbenchError as error:
+            self._outcomes.error_codes.add(error.exit_code)
+            self._show_progress(f"{qualification.target.name}: {error}")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, object, object]:
         with progress_to(self._show_progress):
-            if not self._config.option.collectonly:
+            if not self._config.option.collectonly and not self._config.pluginmanager.has_plugin("dsession"):
                 self._make_plans(session.items)
-            if not self._worker:  # which learns only from its items what targets it has
-                with _as_usage_error():
-                    for target in self._plans:
-                        self._begin(target)
-                if len(self._plans) == 1 and (error := self._prepare(*self._plans)):
-                    self._summary.folders = {}
-                    pytest.exit(printable(str(error)), error.exit_code)
+            if self._plans and not self._worker:  # which learns only from its items what targets it has
+                self._begin_all()
             return (yield)
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)  # outermost, to see what xfail and other plugins made of the report
@@ -214,9 +254,11 @@ class BenchPlugin:
             if call.when == "teardown":
                 self._to_run[target].remove(item)
                 if not self._to_run[target]:
-                    qualification.finish()
+                    self._finish(qualification)
             if self._worker:
                 self._worker.send_home(target, report)
+        if self._worker:
+            self._worker.send_error_codes(self._outcomes, report)
         return report
 
     def _record_test(
@@ -225,10 +267,10 @@ class BenchPlugin:
         result = qualification.result(self._test_name(item))
         if report.when == "call":
             qualification.add(result := item.stash[_FIXTURE]._conclude(ending))
-            if not report.failed and result.verdict in ("fail", "error"):
-                report.outcome, report.longrepr = "failed", printable(result.reason)
+            _show_verdict(result, item, report)
         elif ending.verdict != "pass" and result.verdict not in ("fail", "error"):
-            qualification.add(result.model_copy(update={"verdict": ending.verdict, "reason": ending.reason}))
+            trouble = Interruption(verdict="skipped" if report.skipped else "error", reason=ending.reason)
+            qualification.add(interrupted(result, trouble))
 
     def _show_progress(self, line: str) -> None:
         terminal = self._config.pluginmanager.get_plugin("terminalreporter")
@@ -241,4 +283,4 @@ class BenchPlugin:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionfinish(self) -> None:
         for qualification in self._begun.values():
-            qualification.finish()
+            self._finish(qualification)

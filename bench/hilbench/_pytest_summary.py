@@ -3,27 +3,32 @@
 import shutil
 import sys
 from io import StringIO
-from pathlib import Path
 
 import pytest
 from rich.console import Console
 
-from hilbench._outcomes import exit_code, print_outcomes
+from hilbench._outcomes import Outcomes
+from hilbench_toolchain._errors import BenchError
 
 
 class Summary:
-    def __init__(self) -> None:
-        self.folders: dict[str, Path] = {}
+    """Registered in the process that has the terminal."""
+
+    def __init__(self, outcomes: Outcomes) -> None:
+        self._outcomes = outcomes
+
+    def pytest_internalerror(self) -> None:
+        self._outcomes.error_codes.add(BenchError.exit_code)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if code := exit_code(self.folders):
+        if code := self._outcomes.exit_code():
             session.exitstatus = code
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self.folders:
+        if self._outcomes.folders:
             page = StringIO()
             width = shutil.get_terminal_size((120, 0)).columns
             console = Console(file=page, width=width, force_terminal=terminalreporter.hasmarkup and sys.stdout.isatty())
-            print_outcomes(self.folders, console)
+            self._outcomes.show(console)
             terminalreporter.section("hilbench")
             terminalreporter.write(page.getvalue())

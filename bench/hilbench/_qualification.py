@@ -4,8 +4,9 @@ import contextlib
 import functools
 import logging
 import secrets
+import sys
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -20,13 +21,14 @@ from hilbench._record import RULES, Record, ReportInfo, ScenarioResult, SubjectI
 from hilbench._results import ResultFolder, file_name
 from hilbench._run_options import RunOptions
 from hilbench._runner import Runner, prepare
+from hilbench._signature import sign, signature_of
 from hilbench._suite.build import run_build
 from hilbench._suite.suite import Suite
 from hilbench._target_info import TargetInfo
 from hilbench._targets import find_target
 from hilbench._targets.base import Target
 from hilbench_toolchain._cache import cache_root, content_key
-from hilbench_toolchain._errors import HilbenchError, UsageError
+from hilbench_toolchain._errors import HilbenchError, UsageError, as_bench_errors
 
 _log = logging.getLogger("hilbench")
 
@@ -45,6 +47,7 @@ class Plan:
     tests_left_out: Sequence[str] = ()
     run_id: str = field(default_factory=secrets.token_hex)  # shared by the targets of one command
     options: RunOptions = field(default_factory=RunOptions)
+    baselines: Mapping[str, Baseline] = field(default_factory=dict)  # by target
 
 
 def result_folders(targets: Sequence[Target], out: Path | None) -> dict[str, Path]:
@@ -59,6 +62,8 @@ def result_folders(targets: Sequence[Target], out: Path | None) -> dict[str, Pat
 
 
 class Qualification:
+    """One target's run, and its record so far."""
+
     def __init__(self, plan: Plan, target: Target, folder: Path) -> None:
         """Writes the record at once, as incomplete, so that a run killed at any later moment cannot read as a pass."""
         self._plan, self.target = plan, target
@@ -69,9 +74,11 @@ class Qualification:
         results += [judge(python_criteria(name, {}, {}), not_run) for name in plan.tests]
         self._positions = {result.name: position for position, result in enumerate(results)}
         source = plan.suite.path if plan.suite else next(iter(plan.tests.values()))
-        options = plan.options
-        self._baseline = options.baseline and Baseline(options.baseline, target.name, options.threshold)
-        self.folder = ResultFolder(folder, options.sign_key)
+        self._baseline = plan.baselines.get(target.name)
+        options = replace(plan.options, baseline=self._baseline.path) if self._baseline else plan.options
+        if options.sign_key:
+            signature_of(b"", options.sign_key)  # a bad key is better found now than after a soak
+        self.folder = ResultFolder(folder)
         self.record = Record(
             rules=RULES,
             started=_now(),
@@ -113,15 +120,19 @@ class Qualification:
                 run_build(suite, arch, self.folder.evidence() / "build.log")
                 stamp.write_text(self._plan.run_id)
 
+    def _describe(self) -> None:
+        if self.scenarios:
+            self.record.target = self._runner.target_info
+            self.record.subject.files = list(self._runner.payload.files.values())
+            self.record.inputs += self._runner.inputs
+        else:
+            with self.target.session(self.folder.evidence()) as probe:
+                self.record.target = self.target.describe(probe)
+
     def prepare(self) -> None:
         try:
-            if self.scenarios:
-                self.record.target = self._runner.target_info
-                self.record.subject.files = list(self._runner.payload.files.values())
-                self.record.inputs += self._runner.inputs
-            else:
-                with self.target.session(self.folder.evidence()) as probe:
-                    self.record.target = self.target.describe(probe)
+            with as_bench_errors():
+                self._describe()
             if self._baseline:
                 self._baseline.check(self.record.target)
         except HilbenchError as error:
@@ -134,7 +145,9 @@ class Qualification:
         return self.record.scenarios[self._positions[name]]
 
     def logs(self, name: str) -> Path:
-        return self.folder.evidence(f"{self._positions[name] + 1:02}-{file_name(name)}")
+        encoding = sys.getfilesystemencoding()  # the locale's, which may lack some of the name's characters
+        spelled = name.encode(encoding, "replace").decode(encoding)
+        return self.folder.evidence(f"{self._positions[name] + 1:02}-{file_name(spelled)}")
 
     def add(self, result: ScenarioResult) -> None:
         """Takes the place of the planned scenario of that name, or of an earlier result for it."""
@@ -159,6 +172,16 @@ class Qualification:
                 if self._baseline and not self.record.error:
                     self._baseline.apply(self.record, self.folder.evidence())
                 self.folder.close(self.record)
+                self._sign()
         finally:
             self.target.close()
         return self.record
+
+    def _sign(self) -> None:
+        """A failure leaves the record as it is. `Outcomes` finds the signature missing, and exits with an error."""
+        if key := self._plan.options.sign_key:
+            try:
+                with as_bench_errors():
+                    sign(self.folder.path, key)
+            except HilbenchError as error:
+                _log.warning("the results were not signed: %s", error)

@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from hilbench._details import Interruption
 from hilbench._findings import Findings, Metric
 from hilbench._judge import Criteria, judge, python_criteria, run_verdict
 from hilbench._kinds import kinds
-from hilbench._record import PYTHON_KIND, Measurement, Record, ScenarioResult
+from hilbench._record import PYTHON_KIND, RULES, Measurement, Record, ScenarioResult
 from hilbench._record_files import DamagedRecord, read_record
 
 _UNJUDGEABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
@@ -38,6 +39,14 @@ def _count_samples(record: Record) -> None:
                     taken.warmup = again.warmup
 
 
+def interrupted(result: ScenarioResult, trouble: Interruption) -> ScenarioResult:
+    """The result of a Python test whose set-up or tear-down went wrong."""
+    details = result.details.model_copy(update={"interruption": trouble})
+    again = _judged_again(result.model_copy(update={"details": details}), RULES)
+    again.duration = result.duration
+    return again
+
+
 def unknown_kinds(record: Record) -> set[str]:
     return {result.kind for result in record.scenarios} - {*kinds(), PYTHON_KIND}
 
@@ -48,9 +57,16 @@ def disagreements(record: Record) -> Iterator[str]:
             yield from (f"{result.name}: {problem}" for problem in _of_scenario(result, record.rules))
         except _UNJUDGEABLE as error:
             yield f"{result.name}: cannot be judged from what is recorded ({error!r})"
+    if record.rules == 1 and any(map(_is_from_later_rules, record.scenarios)):
+        yield "it claims rules 1, but holds what only later rules record"
     verdict, _ = run_verdict(record)
     if verdict != record.verdict:
         yield f"the run's verdict is recorded as {record.verdict}, but its scenarios give {verdict}"
+
+
+def _is_from_later_rules(result: ScenarioResult) -> bool:
+    is_counted = any(taken.sample_count is not None for taken in result.measurements.values())
+    return is_counted or bool(result.launch or result.details.interruption or result.details.exposure)
 
 
 def _of_scenario(result: ScenarioResult, rules: int) -> Iterator[str]:
@@ -68,10 +84,18 @@ def _of_scenario(result: ScenarioResult, rules: int) -> Iterator[str]:
             yield f"{name}'s interval is recorded as {taken.interval}, but the samples give {redone.interval}"
         elif rules >= 2 and (taken.sample_count, taken.warmup) != (redone.sample_count, redone.warmup):
             yield f"{name}'s number of samples or its warm-up is not what the samples give"
-    # Under rules 1 a skip or a board's error left only its reason behind, so only a pass can be checked.
-    is_repeatable = rules >= 2 or result.verdict == "pass" or not result.reason
-    if is_repeatable and result.verdict != again.verdict:
+    if rules >= 2:
+        derived = result.samples if result.kind == PYTHON_KIND else again.measurements
+        yield from (f"{name} has samples, but is not recorded" for name in derived if name not in result.measurements)
+    if (rules >= 2 or _is_repeatable_under_rules_1(result)) and result.verdict != again.verdict:
         yield f"the verdict is recorded as {result.verdict}, but the samples give {again.verdict}"
+
+
+def _is_repeatable_under_rules_1(result: ScenarioResult) -> bool:
+    """A skip, a board's error or a failed assertion left only its reason behind."""
+    if result.verdict == "pass" or not result.reason or result.details.failure:
+        return True
+    return result.verdict == "fail" and result.kind in kinds()
 
 
 def _is_same(recorded: float | None, redone: float | None) -> bool:

@@ -15,7 +15,7 @@ from hilbench._manifest import MANIFEST, files_below, write_manifest
 from hilbench._record import Record, ScenarioResult
 from hilbench._record_files import RECORD
 from hilbench._reports import formats
-from hilbench._signature import SIGNATURE, sign, signature_of
+from hilbench._signature import SIGNATURE
 from hilbench_toolchain._errors import BenchError, HilbenchError, UsageError
 from hilbench_toolchain._output import write_output
 
@@ -39,11 +39,9 @@ def _encoded(result: ScenarioResult) -> bytes:
 
 
 class ResultFolder:
-    def __init__(self, path: Path, sign_key: Path | None = None) -> None:
-        self.path, self._sign_key = path, sign_key
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self._scenarios: list[bytes] = []  # the JSON of each, as last written
-        if sign_key:
-            signature_of(b"", sign_key)  # a bad key is better found now than after a soak
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
@@ -101,9 +99,6 @@ class ResultFolder:
                         write_output(self.path / form.name, form.render([record]))
             with self._sparing_the_verdict(MANIFEST):
                 write_manifest(self.path, files_below(self.path, _contents()))
-            if self._sign_key:
-                with self._sparing_the_verdict(SIGNATURE):
-                    sign(self.path, self._sign_key)
         finally:
             self.release()
 

@@ -31,11 +31,17 @@ def signature_of(message: bytes, key: Path) -> bytes:
     if done.returncode:
         cause = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise UsageError(f"{key}: cannot sign with it ({cause}); give a private SSH key, or one that ssh-agent holds")
+    if not _ARMOUR.fullmatch(done.stdout):
+        raise BenchError("ssh-keygen gave no signature; it must be from OpenSSH 8.2 or later")
     return done.stdout
 
 
 def sign(folder: Path, key: Path) -> None:
-    write_output(folder / SIGNATURE, signature_of((folder / MANIFEST).read_bytes(), key))
+    signature = signature_of((folder / MANIFEST).read_bytes(), key)
+    try:
+        write_output(folder / SIGNATURE, signature)
+    except UsageError:
+        raise BenchError(f"{folder / SIGNATURE}: cannot write it; check the folder's permissions and space") from None
 
 
 def signer_of(folder: Path) -> str | None:

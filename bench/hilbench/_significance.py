@@ -13,15 +13,21 @@ _MOST_SWING = 1.0  # a shared host was seen to run at half its best speed, with 
 # How far figures that have no spread of their own were seen to differ between runs of one subject, with room to spare.
 _INSTRUCTION_NOISE = 20_000
 MEMORY_NOISE = 256 << 10
+_BEYOND_NOISE = 10  # a factor by which no two runs of one subject differ
+_FEWEST_SAMPLES = 3
 
 
 class Evidence(NamedTuple):
+    """Whether a difference is more than noise, and what says so."""
+
     is_sound: bool
     basis: str
 
 
 @dataclass(frozen=True)
 class Figure:
+    """A measurement in one run, with what lies behind it."""
+
     value: float
     measurement: Measurement
     samples: Sequence[float]
@@ -30,6 +36,17 @@ class Figure:
 
     def own_samples(self) -> list[float]:
         return [max(took - lost, 1e-9) for took, lost in zip_longest(self.samples, self.stolen, fillvalue=0.0)]
+
+    def ranked(self, *, own: bool = False) -> list[float]:
+        """What each sample alone would make the figure, best first. `own` takes off the time that was stolen."""
+        if not (self.statistic and self.samples):
+            return [self.value]
+        samples = self.own_samples() if own and self.stolen else self.samples
+        try:
+            values = [float(self.statistic([each])) for each in samples]
+        except (ArithmeticError, TypeError, ValueError):  # a statistic, such as a spread, that needs several samples
+            return [self.value]
+        return sorted(values, reverse=self.measurement.better == "higher")
 
     def swing(self) -> float:
         """By how much the slowest stretch of the run is slower than the fastest."""
@@ -52,6 +69,8 @@ class Figure:
 
 @dataclass(frozen=True)
 class Difference:
+    """One figure in two runs."""
+
     old: Figure
     new: Figure
     counts_instructions: bool  # as a count, or as a time on the instruction clock
@@ -75,7 +94,37 @@ class Difference:
     def is_worse(self) -> bool:
         return (self.new.value > self.old.value) == (self.new.measurement.better == "lower")
 
+    @property
+    def _instruction_noise(self) -> float:
+        return _INSTRUCTION_NOISE * (1e-9 if self.new.measurement.unit == "s" else 1)
+
+    @property
+    def is_within_noise(self) -> bool:
+        """That of a figure which has no spread of its own."""
+        if self.counts_instructions:
+            return self._size <= self._instruction_noise
+        return self.new.measurement.unit == "bytes" and self._size <= MEMORY_NOISE
+
+    def is_worse_by(self, old: float, new: float, factor: float) -> bool:
+        low, high = (old, new) if self.new.measurement.better == "lower" else (new, old)
+        return high > low and high - low >= abs(low) * (factor - 1)
+
     def weigh(self) -> Evidence:
+        evidence = self._by_its_own_test()
+        if not evidence.is_sound and self._is_beyond_any_noise():
+            return Evidence(True, f"three quarters of the samples or more are {_BEYOND_NOISE} times as bad")
+        return evidence
+
+    def _is_beyond_any_noise(self) -> bool:
+        """A rank test sees only order, so a few samples never satisfy it, however far apart they are."""
+        if self.is_within_noise or not self.is_worse:
+            return False
+        old, new = self.old.ranked(), self.new.ranked(own=True)
+        upper_quartile, lower_quartile = old[-1 - len(old) // 4], new[len(new) // 4]
+        is_apart = upper_quartile > 0 and self.is_worse_by(upper_quartile, lower_quartile, _BEYOND_NOISE)
+        return is_apart and len(new) >= _FEWEST_SAMPLES
+
+    def _by_its_own_test(self) -> Evidence:
         unit = self.new.measurement.unit
         if unit == "ratio" and all(run.samples and set(run.samples) <= {0, 1} for run in (self.old, self.new)):
             return self._pairs() if self.is_paired else self._proportions()
@@ -90,9 +139,9 @@ class Difference:
             return Evidence(apart, f"the 95% intervals {'are apart' if apart else 'overlap'}")
         if unit == "bytes":
             return Evidence(True, f"beyond the {MEMORY_NOISE >> 10} KiB by which runs differ")
-        if unit == "count" and all(type(run.value) is int and run.value >= 0 for run in (self.old, self.new)):
-            larger, smaller = sorted([int(self.old.value), int(self.new.value)], reverse=True)
-            return self._tested("counts of events", _fair_coin(larger, smaller))
+        if unit == "count" and all(type(run.value) is int for run in (self.old, self.new)):
+            larger, smaller = sorted((max(int(run.value), 0) for run in (self.old, self.new)), reverse=True)
+            return self._tested("counts of events", _binomial_tail(larger, smaller))
         return Evidence(False, "one sample cannot show it")
 
     def may_hide_a_regression(self) -> bool:
@@ -118,7 +167,7 @@ class Difference:
 
     def _instructions(self) -> Evidence | None:
         """Instructions repeat, so a few samples are enough. A wait for the host does not, and then this is None."""
-        noise = _INSTRUCTION_NOISE * (1e-9 if self.new.measurement.unit == "s" else 1)
+        noise = self._instruction_noise
         runs = [run.samples or [run.value] for run in (self.old, self.new)]
         is_steady = all(max(run) - min(run) <= max(noise, min(run) / 1000) for run in runs)
         is_steady &= self.new.measurement.unit != "s" or min(map(len, runs)) > 1
@@ -132,7 +181,7 @@ class Difference:
         pairs = zip(self.old.samples, self.new.samples, strict=True)
         moved = [(new - old) * self._direction > old * self.threshold for old, new in pairs if new != old]
         test = f"{sum(moved):,} of {len(self.old.samples):,} pairs moved that way"
-        return self._tested(test, _fair_coin(sum(moved), len(moved) - sum(moved)))
+        return self._tested(test, _binomial_tail(sum(moved), len(moved) - sum(moved)))
 
     def _proportions(self) -> Evidence:
         from numpy import array
@@ -158,7 +207,7 @@ class Difference:
         # Whole runs also differ by chance. The spread within a run is the only measure of that which two runs give.
         (old_low, _, old_high), (new_low, _, new_high) = (quantiles(run, method="inclusive") for run in (old, new))
         if new_low <= old_high:
-            return Evidence(False, "the middle halves of the runs overlap")
+            return Evidence(False, "the interquartile ranges overlap")
         if median(new) - median(old) <= abs(median(old)) * self.threshold:
             return Evidence(False, "it rests on a few samples")
         # Disturbance only adds time, so a real change also shows between the two runs' best stretches.
@@ -173,8 +222,8 @@ def _split(samples: Sequence[float], count: int) -> list[Sequence[float]]:
     return [samples[len(samples) * block // count : len(samples) * (block + 1) // count] for block in range(count)]
 
 
-def _fair_coin(heads: int, tails: int) -> float:
-    """The chance of at least that many heads."""
+def _binomial_tail(heads: int, tails: int) -> float:
+    """The chance of at least that many heads from a fair coin."""
     from scipy.special import bdtrc
 
     return float(bdtrc(heads - 1, heads + tails, 0.5)) if heads else 1

@@ -1,12 +1,13 @@
 """Checks a result folder: its files against the manifest, the manifest's signature, and the record's verdicts."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from hilbench._baseline import BASELINE
 from hilbench._comparison import compare
 from hilbench._manifest import MANIFEST, differences, files_below, read_manifest
-from hilbench._record import Record
+from hilbench._record import RULES, Comparison, Record
 from hilbench._record_files import RECORD, DamagedRecord, find_records, read_record
 from hilbench._rejudging import disagreements, unknown_kinds
 from hilbench._results import EARLIER, EVIDENCE
@@ -22,8 +23,16 @@ def result_folders(path: Path) -> list[Path]:
     return [record.parent for record in find_records(path)]
 
 
+def _substance(comparison: Comparison) -> object:
+    """All but its wording."""
+    changes = [(each.scenario, each.measurement, each.old, each.new, each.verdict) for each in comparison.changes]
+    return changes, len(comparison.gaps)
+
+
 @dataclass
 class Verification:
+    """What was found in one folder."""
+
     folder: Path
     trusted: set[str] | None = None  # fingerprints, one of which must have signed
     mismatches: list[str] = field(default_factory=list)
@@ -72,13 +81,29 @@ class Verification:
             self.mismatches.append(f"{SIGNATURE}: signed by the key {signer}, which is not a trusted one")
 
     def _check_verdicts(self, record: Record) -> None:
-        problems = list(disagreements(record))
-        if record.baseline:
-            again = compare(read_record(self.folder / EVIDENCE / BASELINE), record, record.baseline.threshold)
-            if (again.regressed, bool(again.gaps)) != (record.baseline.regressed, bool(record.baseline.gaps)):
-                problems.append(f"the comparison with {EVIDENCE}/{BASELINE} does not come out as recorded")
+        problems = [*disagreements(record), *self._problems_with_the_comparison(record)]
         self.mismatches += [f"{RECORD}: {problem}" for problem in problems]
         if not problems:
             self.findings.append(f"the run's verdict, {record.verdict.upper()}, follows from its raw samples")
+        current = "" if record.rules == RULES else f"; a new run is judged by rules {RULES}"
+        self.findings.append(f"judged again by rules {record.rules}, which judged it first{current}")
+        if record.rules == 1:
+            self.findings.append("under rules 1, a skip, an error or a failed assertion is taken as recorded")
+        if record.baseline and record.rules < RULES:
+            self.findings.append(
+                f"the comparison with the baseline, made under rules {record.rules}, is taken as recorded"
+            )
         if unknown := ", ".join(sorted(unknown_kinds(record))):
             self.findings.append(f"figures of these kinds are taken as recorded, since none is installed: {unknown}")
+
+    def _problems_with_the_comparison(self, record: Record) -> Iterator[str]:
+        kept = self.folder / EVIDENCE / BASELINE
+        if not record.baseline:
+            if kept.exists():
+                yield f"it holds no comparison with {EVIDENCE}/{BASELINE}"
+            return
+        baseline = read_record(kept)
+        if record.rules == RULES:
+            again = compare(baseline, record, record.baseline.threshold)
+            if _substance(again) != _substance(record.baseline):
+                yield f"the comparison with {EVIDENCE}/{BASELINE} does not come out as recorded"

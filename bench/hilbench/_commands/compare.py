@@ -21,7 +21,7 @@ def compare(
     """Look for regressions: changes that are both statistically sound and larger than a threshold.
 
     Exits 0 if there is none, 1 for a regression, 2 for runs that cannot be compared, 4 if the new run lacks results
-    or either was too disturbed to tell.
+    or a change can be neither proven nor passed.
     """
     from rich.console import Console
 
@@ -33,7 +33,9 @@ def compare(
     from hilbench._text import printable
 
     allowed = parse_threshold(threshold)
-    pairs = pair_up(*([read_record(path) for path in find_records(folder)] for folder in (old, new)))
+    found = pair_up(*([read_record(path) for path in find_records(folder)] for folder in (old, new)))
+    pairs = [(before, after) for before, after in found if after]
+    lacking = [before.target.name for before, after in found if not after]
     for before, after in pairs:
         if (unlike := unlikeness(before.target, after.target)) and not allow_unlike:
             raise UsageError(f"the targets are unlike ({'; '.join(unlike)}); add --allow-unlike to compare them anyway")
@@ -42,10 +44,12 @@ def compare(
         print(printable(f"{after.subject.name} on {describe_target(after.target)}\n"), flush=True)
         comparisons.append(compare(before, after, allowed))
         print_comparison(comparisons[-1], Console())
+    for target in lacking:
+        print(printable(f"Note: {target} is not compared: it is not in the new run"))
     if regressed := [name for comparison in comparisons for name in comparison.regressed]:
         print(printable(f"Regressed: {', '.join(dict.fromkeys(regressed))}"))
         raise typer.Exit(EXIT_CODES["fail"])
-    if any(comparison.gaps for comparison in comparisons):
+    if lacking or any(comparison.gaps for comparison in comparisons):
         print("The comparison is incomplete.")
         raise typer.Exit(EXIT_CODES["incomplete"])
     print("Nothing regressed.")

@@ -26,7 +26,8 @@ def run(
     """
     from rich.console import Console
 
-    from hilbench._outcomes import exit_code, print_outcomes
+    from hilbench._baseline import read_baselines
+    from hilbench._outcomes import Outcomes
     from hilbench._parallel import run_side_by_side, run_whole
     from hilbench._qualification import Plan, Qualification, result_folders
     from hilbench._run_options import RunOptions
@@ -40,14 +41,16 @@ def run(
 
         selected = select(suite, keywords)
     options = RunOptions(lab, keywords, baseline, threshold, sign_key)
-    plan, folders = Plan(suite, selected, options=options), result_folders(targets, out)
+    folders = result_folders(targets, out)
+    plan = Plan(suite, selected, options=options, baselines=read_baselines(options, folders))
     qualifications = [Qualification(plan, target, folders[target.name]) for target in targets]
+    outcomes = Outcomes(folders, must_be_signed=bool(sign_key))
     if len(targets) == 1:
         run_whole(*qualifications)
     else:
-        run_side_by_side(qualifications, jobs or len(targets))
-    print_outcomes(folders, Console())
-    raise typer.Exit(exit_code(folders))
+        outcomes.error_codes = run_side_by_side(qualifications, jobs or len(targets))
+    outcomes.show(Console())
+    raise typer.Exit(outcomes.exit_code())
 
 
 COMMANDS = {"run": run}
