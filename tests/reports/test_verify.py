@@ -1,26 +1,25 @@
 import json
 import random
 import subprocess
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from hilbench._baseline import Baseline
+from hilbench._details import Details
+from hilbench._findings import Findings, Metric
+from hilbench._judge import judge, python_criteria
 from hilbench._manifest import read_manifest, write_manifest
+from hilbench._results import ResultFolder
 from reports import made_up
+from reports.forgery import forge
 
 
 def make_key(path):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", path], check=True, timeout=60)
     return path
-
-
-def forge(folder, change):
-    """As someone would who knows to write the manifest again."""
-    record = json.loads((folder / "record.json").read_text())
-    change(record, {each["name"]: each for each in record["scenarios"]})
-    (folder / "record.json").write_text(json.dumps(record))
-    write_manifest(folder, read_manifest(folder))
 
 
 def test_an_untouched_run_verifies_even_though_it_failed(cli, real_run):
@@ -91,6 +90,70 @@ def test_a_verdict_that_the_samples_do_not_give_is_found_under_a_fresh_manifest(
     code, output = cli("verify", real_run)
     assert code == 1
     assert message in output
+
+
+VERDICTS = ("pass", "fail", "error", "skipped")
+
+
+def one_of_each_verdict():
+    """Named for their verdicts, from a kind and from a Python test."""
+    size = python_criteria("python-pass", {"size": Metric("count", "size", max)}, {"size": 2})
+    sized = Findings({"size": [1]})
+    return [
+        made_up.memory(name="pass"),
+        made_up.memory(11 * made_up.MIB, name="fail"),
+        made_up.planned(made_up.scenario("memory", "error"), "error", "the link was lost"),
+        made_up.skipped("skipped"),
+        judge(size, sized),
+        judge(replace(size, name="python-fail"), replace(sized, details=Details(failure="assert 1 == 2"))),
+        judge(replace(size, name="python-error"), sized.interrupt("error", "cannot tidy")),
+        judge(python_criteria("python-skipped", {}, {}), Findings()),
+    ]
+
+
+def test_every_verdict_forged_into_every_other_is_found(cli, tmp_path):
+    folder = made_up.saved(made_up.record(*one_of_each_verdict()), tmp_path / "out")
+    code, output = cli("verify", folder)
+    assert (code, "judged again by rules 2" in output) == (0, True), output
+    honest = (folder / "record.json").read_text()
+    for position, result in enumerate(json.loads(honest)["scenarios"]):
+        assert result["name"].endswith(result["verdict"])
+        for verdict in set(VERDICTS) - {result["verdict"]}:
+            (folder / "record.json").write_text(honest)
+            forge(
+                folder,
+                lambda record, _, at=position, to=verdict: record["scenarios"][at].update(verdict=to, reason="x"),
+            )
+            code, output = cli("verify", folder)
+            assert (code, f" {result['name']}: the verdict is recorded as {verdict}" in output) == (1, True), output
+
+
+def drop_the_broken_limit(_, scenarios):
+    scenarios["fail"].update(verdict="pass", reason="")
+    del scenarios["fail"]["measurements"]["peak_rss"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda record, _: record.update(verdict="error"), "recorded as error, but its scenarios give fail"),
+        (lambda record, _: record.update(verdict="incomplete"), "recorded as incomplete, but its scenarios give fail"),
+        (lambda record, _: record.update(rules=1), "it claims rules 1"),
+        (drop_the_broken_limit, "fail: peak_rss has samples, but is not recorded"),
+        (lambda record, _: record.update(baseline=None), "it holds no comparison"),
+        (lambda record, _: record["baseline"]["gaps"].clear(), "does not come out as recorded"),
+        (lambda record, _: record["baseline"]["changes"][0].update(verdict="improvement"), "does not come out"),
+    ],
+)
+def test_a_forged_run_or_comparison_is_found(cli, tmp_path, change, message):
+    earlier = made_up.record(made_up.memory(name="pass"), made_up.memory(name="dropped"))
+    record, folder = made_up.record(*one_of_each_verdict()), ResultFolder(tmp_path / "out")
+    Baseline(tmp_path, earlier, None).apply(record, folder.evidence())
+    folder.close(record)
+    assert cli("verify", folder.path)[0] == 0
+    forge(folder.path, change)
+    code, output = cli("verify", folder.path)
+    assert (code, message in output) == (1, True), output
 
 
 def test_a_signature_ties_the_run_to_a_key(cli, bench):
