@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from statistics import median
 from typing import Any
@@ -30,6 +30,7 @@ _LAUNCH = {"arguments": "arguments", "environment": "environment", "setup": "set
 # A soak measures only how its latency drifts, so one that is slower from start to end would look the same.
 _SOAK_LATENCY = "latency_median"
 _SOAK_METRIC = Metric("s", "latency", median)
+_SOAK_THRESHOLD = 1.0  # its samples are rough, and a finer question is one for a latency scenario
 
 
 def parse_threshold(text: str | None) -> float | None:
@@ -82,10 +83,12 @@ def compare(old: Record, new: Record, threshold: float | None = None) -> Compari
 def _pair_scenarios(old: Record, new: Record, comparison: Comparison) -> list[tuple[ScenarioResult, ScenarioResult]]:
     """Those that both runs judged. Each of the others is a gap, unless it is new and has nothing to hide."""
     earlier = {result.name: result for result in old.scenarios if result.verdict in _JUDGED}
+    erred = {result.name for result in old.scenarios if result.verdict == "error"}
     pairs = []
     for after in new.scenarios:
         before, not_compared = earlier.pop(after.name, None), f"{after.name} is not compared"
-        if before is None and (after.verdict == "error" or has_broken_down(after)):
+        is_new_error = after.verdict == "error" and after.name not in erred
+        if before is None and (is_new_error or has_broken_down(after)):
             comparison.gaps.append(f"{not_compared}: the earlier run has no result for it, and now {after.reason}")
         elif before is None:
             comparison.notes.append(f"{not_compared}: the earlier run has no result for it")
@@ -228,6 +231,8 @@ class _Pair:
         """With the reason, if there is one, why it can be called neither a regression nor a pass."""
         clock, unit = self.new.target.clock, new.measurement.unit
         threshold = _default_threshold(name, new.measurement, clock) if self.threshold is None else self.threshold
+        if _metric(self.after, name) is _SOAK_METRIC:
+            old, threshold = replace(old, stolen=()), max(threshold, _SOAK_THRESHOLD)
         change = Change(
             scenario=self.after.name,
             measurement=name,
