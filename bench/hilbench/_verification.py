@@ -95,6 +95,8 @@ class Verification:
             )
         if unknown := ", ".join(sorted(unknown_kinds(record))):
             self.findings.append(f"figures of these kinds are taken as recorded, since none is installed: {unknown}")
+            if record.baseline:
+                self.findings.append("so is the comparison with the baseline, which needs them")
 
     def _problems_with_the_comparison(self, record: Record) -> Iterator[str]:
         kept = self.folder / EVIDENCE / BASELINE
@@ -103,7 +105,7 @@ class Verification:
                 yield f"it holds no comparison with {EVIDENCE}/{BASELINE}"
             return
         baseline = read_record(kept)
-        if record.rules == RULES:
+        if record.rules == RULES and not unknown_kinds(record):
             again = compare(baseline, record, record.baseline.threshold)
             if _substance(again) != _substance(record.baseline):
                 yield f"the comparison with {EVIDENCE}/{BASELINE} does not come out as recorded"

@@ -16,7 +16,7 @@ from hilbench_toolchain._errors import UsageError
 GOOD = {"name": "内存", "kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
 BAD = GOOD | {"limits": {"peak_rss": "1 KiB"}}
 RUN = ["hilbench", "run", "suite.yaml", "--target", "local", "--out", "out"]
-PYTEST = ["pytest", "--hil-target=local", "--hil-suite=suite.yaml", "--hil-out=out"]
+PYTEST = ["pytest", "--hil-target=local", "--hil-suite=suite.yaml", "--hil-out=out", "-pno:labgrid", "--assert=plain"]
 ASCII_LOCALE = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": "0", "PYTHONUTF8": "0"}
 
 

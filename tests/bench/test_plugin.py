@@ -138,6 +138,7 @@ def test_a_worker_that_dies_loses_no_result(pytester):
     assert [each["verdict"] for each in record["scenarios"]] == ["pass", "skipped", "skipped"]
 
 
+QUICK = ("-pno:labgrid", "-pno:hypothesispytest", "-pno:anyio", "--assert=plain")
 UNRELATED = "def test_unrelated(): pass"
 MEASURES = "def test_measures(hil_target): hil_target.record('size', 1, 'count', limit=2)"
 TAKES_THE_SUITE = "def test_it(hil_scenario): hil_scenario.run()"
@@ -146,7 +147,7 @@ TAKES_THE_SUITE = "def test_it(hil_scenario): hil_scenario.run()"
 def run_with_suite(pytester, suite, tests, *options):
     if tests:
         pytester.makepyfile(test_mine=tests)
-    return pytester.runpytest_subprocess("--hil-target=local", f"--hil-suite={suite}", *options)
+    return pytester.runpytest_subprocess("--hil-target=local", f"--hil-suite={suite}", *QUICK, *options)
 
 
 @pytest.mark.parametrize(
@@ -173,9 +174,9 @@ def test_a_selection_that_leaves_the_suite_unchecked_is_refused(bench, pytester)
 def test_a_suite_with_no_target_is_refused_unless_it_only_stands_ready(bench, pytester):
     pytester.makepyfile(UNRELATED)
     option = f"--hil-suite={bench.write(GOOD)}"
-    assert pytester.runpytest_subprocess(option).ret == 2
+    assert pytester.runpytest_subprocess(option, *QUICK).ret == 2
     pytester.makeini(f"[pytest]\naddopts = {option}")
-    assert pytester.runpytest_subprocess().ret == 0
+    assert pytester.runpytest_subprocess(*QUICK).ret == 0
 
 
 def test_the_checkout_s_default_suite_does_not_join_other_tests():
