@@ -52,7 +52,7 @@ def build_image(recipe: Recipe, programs: Mapping[str, Path]) -> Image:
     def assemble(folder: Path) -> None:
         image = Image(folder)
         for path in (base / "kernel", *base.glob("*.dtb")):
-            (folder / path.name).hardlink_to(path)
+            shutil.copy(path, folder)
         image.initramfs.write_bytes((base / "initramfs").read_bytes() + top)
         manifest = {
             "release": recipe.release,

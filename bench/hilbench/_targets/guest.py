@@ -25,7 +25,7 @@ class Guest:
     """The kernel kills QEMU when the thread that started it ends, so use a guest in that thread."""
 
     def __init__(self, command: Sequence[str], folder: Path, log: Path, resources: contextlib.ExitStack) -> None:
-        self._log = log
+        self._folder, self._log = folder, log
         self._log_file = resources.enter_context(log.open("ab", buffering=0))
         # Inherited sockets: no port to collide on, and no stale guest that could answer in place of this one.
         pairs = {name: socket.socketpair() for name in ("console", "monitor", "link")}
@@ -76,8 +76,14 @@ class Guest:
     def save(self, name: str) -> None:
         """Write all of the machine but its memory to a file in QEMU's folder."""
         self._command("migrate-set-parameters", **{"max-bandwidth": 1 << 40})
-        self._command("migrate", uri=f"exec:cat >{name}")
+        self._command("migrate", uri=f"exec:cat >{name}.draft && mv {name}.draft {name}")
         self._await_status("query-migrate", "completed")
+        # QEMU is done once the pipe has the last byte, whether or not `cat` can write it.
+        deadline = time.monotonic() + _DEADLINE
+        while not (self._folder / name).exists():
+            if time.monotonic() > deadline:
+                raise LinkError("the guest's state could not be written")
+            time.sleep(0.002)
 
     def restore(self, name: str) -> None:
         self._attach()

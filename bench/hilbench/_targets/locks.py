@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hilbench._probe.client import Probe
-from hilbench_toolchain._cache import cache_root, content_key
+from hilbench_toolchain._cache import cache_root, content_key, writing_to_cache
 from hilbench_toolchain._errors import BenchError
 
 _log = logging.getLogger("hilbench")
@@ -68,16 +68,19 @@ class Turn:
     def on_host(self, address: str) -> Iterator[None]:
         """Keeps this host's other runs away even while the board is down."""
         path = cache_root() / "locks" / content_key(address)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with path.open("a+") as file:
+        with writing_to_cache():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            file = path.open("ab", buffering=0)
+        with file:
             while True:
                 try:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     break
                 except BlockingIOError:
                     self.wait_for(path.read_text() or "another run")
-            file.truncate(0)
-            print(self.holder, end="", file=file, flush=True)
+            with writing_to_cache():
+                file.truncate(0)
+                file.write(self.holder.encode())
             yield
 
     def on_board(self, probe: Probe) -> None:
