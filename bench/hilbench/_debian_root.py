@@ -2,18 +2,18 @@
 
 import json
 import logging
-import os
 import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
+from hilbench._debian_tree import DebianTree
 from hilbench_images._debian import unpack
 from hilbench_images._recipe import Packages
-from hilbench_toolchain._cache import cached, content_key
+from hilbench_toolchain._cache import cache_root, cached, content_key
+from hilbench_toolchain._cache_index import read_index
 from hilbench_toolchain._compiler import Arch
 from hilbench_toolchain._errors import UsageError
-from hilbench_toolchain._output import write_output
 
 _log = logging.getLogger("hilbench")
 _DEBIAN_ARCHES: dict[Arch, str] = {"armv7": "armhf", "aarch64": "arm64", "x86_64": "amd64"}
@@ -27,11 +27,12 @@ def unpack_into(out: Path, release: str, arch: Arch, names: Sequence[str]) -> li
         if not re.fullmatch(r"[a-z0-9][a-z0-9+.-]+", name):
             raise UsageError(f"{name!r} is not the name of a Debian package or release")
     wanted = Packages(arch=_DEBIAN_ARCHES[arch], packages=sorted(names))
+    tree = DebianTree(out)
+    if out.exists() and not tree.has_list:
+        tree.recognise_copies_from(cache_root().glob("debian/*/root"))
     entry = cached("debian", content_key(release, wanted.model_dump_json()), lambda to: _fetch(release, wanted, to))
-    for source in (path for path in (entry / "root").rglob("*") if path.is_file()):
-        copy, content = out / source.relative_to(entry / "root"), source.read_bytes()
-        if not copy.is_file() or copy.read_bytes() != content:
-            write_output(copy, content, executable=os.access(source, os.X_OK))
+    names = [name for name in read_index(entry) or () if name.startswith("root/")]
+    tree.update({name.removeprefix("root/"): entry / name for name in names})
     return list(json.loads((entry / "packages.json").read_text()))
 
 

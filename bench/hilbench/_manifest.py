@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
 
+from hilbench._record_files import RECORD
 from hilbench_toolchain._cache import file_sha256
 from hilbench_toolchain._errors import UsageError
 from hilbench_toolchain._output import write_output
@@ -25,7 +26,8 @@ def write_manifest(folder: Path, names: Iterable[str]) -> None:
     lines = []
     for name in names:
         escaped = name.replace("\\", "\\\\").replace("\n", "\\n").replace("\r", "\\r")
-        lines.append("\\" * (escaped != name) + f"{file_sha256(folder / name)}  {escaped}\n")
+        prefix = "" if escaped == name else "\\"
+        lines.append(f"{prefix}{file_sha256(folder / name)}  {escaped}\n")
     write_output(folder / MANIFEST, os.fsencode("".join(lines)))
 
 
@@ -61,7 +63,7 @@ def differences(folder: Path, hashes: dict[str, str]) -> Iterator[str]:
 
 def check_unsealed(path: Path, content: bytes) -> None:
     """Refuses to change a file that a manifest vouches for."""
-    if path.exists() and (path.parent / MANIFEST).exists():
+    if path.exists() and (path.parent / MANIFEST).exists() and (path.parent / RECORD).exists():
         sealed = read_manifest(path.parent).get(path.name)
         if sealed and sealed != hashlib.sha256(content).hexdigest():
             raise UsageError(f"{path}: a run's {MANIFEST} lists it, so it must stay as it is; choose another --out")

@@ -14,13 +14,13 @@ from hilbench._judge import run_verdict
 from hilbench._manifest import MANIFEST, files_below, write_manifest
 from hilbench._record import Record, ScenarioResult
 from hilbench._record_files import RECORD
+from hilbench._report_files import is_our_report
 from hilbench._reports import formats
-from hilbench._signature import SIGNATURE
+from hilbench._result_contents import EARLIER, EVIDENCE, RECORD_DRAFT, earlier_run_in
 from hilbench_toolchain._errors import BenchError, HilbenchError, UsageError
 from hilbench_toolchain._output import write_output
 
-EVIDENCE = "evidence"
-EARLIER = "earlier"
+__all__ = ["EARLIER", "EVIDENCE", "ResultFolder", "file_name"]
 
 _log = logging.getLogger("hilbench")
 
@@ -30,23 +30,24 @@ def file_name(name: str) -> str:
     return re.sub(r"[^\w.@-]+", "-", name).strip(".-")[:60] or "unnamed"
 
 
-def _contents() -> list[str]:
-    return [RECORD, EVIDENCE, *(form.name for form in formats().values())]
-
-
 def _encoded(result: ScenarioResult) -> bytes:
     return result.model_dump_json(indent=1).replace("\n", "\n  ").encode()
 
 
 class ResultFolder:
+    """Locked for one run. An earlier run in it is moved aside, and a user's file in the way is a usage error."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._scenarios: list[bytes] = []  # the JSON of each, as last written
         try:
             path.mkdir(parents=True, exist_ok=True)
             self._lock = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
-            fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self._move_aside()
+            with contextlib.ExitStack() as on_failure:
+                on_failure.callback(self.release)
+                fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._move_aside()
+                on_failure.pop_all()
         except BlockingIOError:
             raise UsageError(f"another run is writing to {path}; wait for it, or choose another folder") from None
         except OSError as error:
@@ -54,8 +55,7 @@ class ResultFolder:
 
     def _move_aside(self) -> None:
         # The record goes first: from then on, nothing here can be taken for this run's verdict.
-        ours = [self.path / name for name in (*_contents(), MANIFEST, SIGNATURE) if (self.path / name).exists()]
-        if ours:
+        if ours := earlier_run_in(self.path):
             (self.path / EARLIER).mkdir(exist_ok=True)
             written = time.strftime("%Y%m%dT%H%M%SZ-", time.gmtime(ours[0].stat().st_mtime))
             aside = Path(tempfile.mkdtemp(prefix=written, dir=self.path / EARLIER))
@@ -79,7 +79,7 @@ class ResultFolder:
         else:
             self._scenarios[changed] = _encoded(record.scenarios[changed])
         head = record.model_dump_json(indent=1, exclude={"scenarios"}).removesuffix("\n}").encode()
-        draft = self.path / f".{RECORD}.draft"
+        draft = self.path / RECORD_DRAFT
         try:
             with draft.open("wb") as file:
                 file.writelines((head, b',\n "scenarios": [\n  ', b",\n  ".join(self._scenarios), b"\n ]\n}\n"))
@@ -93,14 +93,27 @@ class ResultFolder:
         """Nothing may be written among the evidence after this, or the manifest would not hold."""
         try:
             self.write(record)
+            written = [RECORD, EVIDENCE]
             for form in formats().values():
                 if form.on_every_run:
                     with self._sparing_the_verdict(form.name):
-                        write_output(self.path / form.name, form.render([record]))
+                        self._write_report(self.path / form.name, form.render([record]))
+                        written.append(form.name)
             with self._sparing_the_verdict(MANIFEST):
-                write_manifest(self.path, files_below(self.path, _contents()))
+                self._check_vacant(self.path / MANIFEST)
+                write_manifest(self.path, files_below(self.path, written))
         finally:
             self.release()
+
+    def _write_report(self, path: Path, content: bytes) -> None:
+        if path.is_symlink() or not (path.is_file() and is_our_report(path)):
+            self._check_vacant(path)
+        write_output(path, content)
+
+    def _check_vacant(self, path: Path) -> None:
+        """A build command, or the user, may have taken the name since the run began."""
+        if os.path.lexists(path):
+            raise UsageError("a file that is not the bench's has taken that name")
 
     def release(self) -> None:
         os.close(self._lock)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from hilbench_toolchain._output import write_output
+from hilbench_toolchain._output import add_files
 from hilbench_toolchain._public_data import PublicFile, fetch
 
 CLINC150 = PublicFile(
@@ -24,10 +24,11 @@ _SPLITS = {
 def write_clinc150(folder: Path) -> dict[Path, int]:
     """Returns the number of rows in each file written."""
     data = json.loads(fetch(CLINC150).read_bytes())
-    written = {}
+    written, contents = {}, {}
     for name, (splits, columns) in _SPLITS.items():
         pairs = [pair for split in splits for pair in data[split]]
         lines = [json.dumps(dict(zip(columns, pair, strict=True)), ensure_ascii=False) + "\n" for pair in pairs]
-        write_output(folder / name, "".join(lines).encode())
+        contents[name] = "".join(lines).encode()
         written[folder / name] = len(lines)
+    add_files(folder, contents)
     return written

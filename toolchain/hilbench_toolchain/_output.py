@@ -1,7 +1,7 @@
 """Output files that appear whole or not at all."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,6 +14,28 @@ def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
         raise UsageError(f"{path}: exists and is not a regular file; give the name of a file to write")
     if path.exists() and any(source.exists() and path.samefile(source) for source in inputs):
         raise UsageError(f"{path}: the output would overwrite an input; choose another name")
+
+
+def check_way_to(path: Path, top: Path) -> None:
+    """Below `top`, which the user named, the bench follows no link and replaces nothing that is not a plain file."""
+    for place in reversed([path, *path.parents][: len(path.relative_to(top).parts)]):
+        if place.is_symlink():
+            raise UsageError(f"{place}: a link that the bench did not make; move it, or name another folder")
+        if place.exists() and not (place.is_file() if place == path else place.is_dir()):
+            raise UsageError(f"{place}: stands where {path} would go; move it, or name another folder")
+
+
+def add_files(folder: Path, contents: Mapping[str, bytes]) -> None:
+    """Writes those that the folder lacks, or none if it has another file under one of the names."""
+    for name, content in contents.items():
+        path = folder / name
+        if not (path.is_file() and path.read_bytes() == content):
+            check_way_to(path, folder)
+            if path.exists():
+                raise UsageError(f"{path}: exists with other content, so nothing was written; name another folder")
+    for name, content in contents.items():
+        if not (folder / name).exists():
+            write_output(folder / name, content)
 
 
 def write_output(path: Path, content: bytes, *, executable: bool = False) -> None:

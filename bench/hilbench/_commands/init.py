@@ -35,7 +35,7 @@ def init(
     from hilbench._targets import find_target
     from hilbench_toolchain._output import check_output
 
-    if out.exists():
+    if out.exists() or out.is_symlink():
         raise UsageError(f"{out}: exists; remove it, or name another with --out")
     check_output(out)
     try:

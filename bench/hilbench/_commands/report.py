@@ -13,20 +13,18 @@ def report(
     out: Annotated[Path, typer.Option(metavar="FILE", help="Ends in .html, .pdf, .xml, .md, .csv or .txt (LAVA).")],
 ) -> None:
     """Draw one report from the records of one or more runs."""
-    from hilbench._manifest import check_unsealed
     from hilbench._record_files import find_records
     from hilbench._rejudging import read_record_to_show
+    from hilbench._report_files import write_report
     from hilbench._reports import formats
-    from hilbench_toolchain._output import check_output, write_output
+    from hilbench_toolchain._output import check_output
 
     form = formats().get(out.suffix.lower())
     if form is None:
         raise UsageError(f"{out}: its suffix names no format; choose from {', '.join(sorted(formats()))}")
     paths = list({path.resolve(): path for folder in folders for path in find_records(folder)}.values())
     check_output(out, paths)
-    content = form.render([read_record_to_show(path) for path in paths])
-    check_unsealed(out, content)
-    write_output(out, content)
+    write_report(out, form.render([read_record_to_show(path) for path in paths]))
     print(out)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbench_toolchain._arrays import read_samples
-from hilbench_toolchain._output import write_output
+from hilbench_toolchain._output import add_files
 from hilbench_toolchain._public_data import PublicFile, fetch
 
 _GITHUB = "https://raw.githubusercontent.com"
@@ -103,6 +103,5 @@ def _request_lines(inputs: NDArray[Any]) -> bytes:
 
 def _write(folder: Path, public: list[PublicFile], made: dict[str, bytes]) -> list[Path]:
     contents = {Path(file.name).name: fetch(file).read_bytes() for file in public} | made
-    for name, content in contents.items():
-        write_output(folder / name, content)
+    add_files(folder, contents)
     return [folder / name for name in contents]
