@@ -1,4 +1,4 @@
-"""What the cache holds, and how it is cleaned."""
+"""What the cache holds, and how it is cleaned. HILBENCH_CACHE may name a folder that holds a user's own files too."""
 
 import re
 import shutil
@@ -9,68 +9,105 @@ from typing import NamedTuple
 
 import filelock
 
-from hilbench_toolchain._cache import cache_root
+from hilbench_toolchain import _compiler_cache
+from hilbench_toolchain._cache import cache_root, writing_to_cache
+from hilbench_toolchain._cache_index import files_in, read_index
 
-# HILBENCH_CACHE may name a folder that holds other things too, so only names that `cached` gives are ours.
 ENTRY = re.compile(r"(?P<area>[a-z0-9-]+)/(?P<key>[0-9a-f]{24}|[0-9a-f]{64})")
-_COMPILER = "zig"
+_DRAFT = ".draft"
 
 
 class Area(NamedTuple):
+    """One folder of the cache."""
+
     holds: str
-    needs_network: bool  # to be made again
-    travels: bool = True  # in a bundle
+    file_names: str = "(?!)"  # a pattern, by which an entry that has no index is known
+    is_download: bool = False  # which `clean` keeps
+    is_public: bool = False  # nothing in it comes from a user's files, so a bundle may carry it
 
 
+_GUEST_FILES = r"kernel|initramfs|[^/]+\.dtb"
 _AREAS = {
-    "packages": Area("the guest's kernel and userland", True),
-    "debian": Area("unpacked Debian packages", True),
-    "data": Area("public data sets", True),
-    "models": Area("exported models", True),
-    "programs": Area("probes, engines and other compiled programs", False),
-    "images": Area("assembled guest images", False, travels=False),
-    "snapshots": Area("booted guests", False, travels=False),
-    _COMPILER: Area("the compiler's own cache", False, travels=False),
+    "packages": Area("the guest's kernel and userland", rf"{_GUEST_FILES}|packages\.json", True, True),
+    "debian": Area("unpacked Debian packages", r"packages\.json|root/.+", True, True),
+    "data": Area("public data sets and encoders", "content", True, True),
+    "models": Area("exported models", r"model\.pcla|report\.txt", True),
+    "programs": Area("probes, engines and other compiled programs", r"[\w-]+|\d+\.o"),
+    "images": Area("assembled guest images", rf"{_GUEST_FILES}|manifest\.json"),
+    "snapshots": Area("booted guests", "kernel|initramfs|disk|memory|state"),
+    "bad-disks": Area("copies of subjects' files, on disks with a bad block", r"bad-disk\.image|bad-block"),
+    _compiler_cache.AREA: Area("the compiler's C libraries"),
 }
 
 
 def area(name: str) -> Area:
-    return _AREAS.get(name, Area("other downloads and builds", True))
+    return _AREAS.get(name, Area("other downloads and builds", is_download=True))
 
 
 @dataclass(frozen=True)
 class Entry:
+    """A folder that the bench made in the cache."""
+
     area: str
     folder: Path
-
-    def files(self) -> list[Path]:
-        return sorted(path for path in self.folder.rglob("*") if path.is_file())
 
     @property
     def size(self) -> int:
         """On disk, since a guest's disk is sparse."""
-        return sum(path.lstat().st_blocks * 512 for path in self.files())
+        return sum((self.folder / name).lstat().st_blocks * 512 for name in files_in(self.folder))
+
+    def added_files(self) -> list[Path]:
+        """Those that somebody else has put in it."""
+        indexed = read_index(self.folder)
+        return [] if indexed is None else [self.folder / name for name in files_in(self.folder) if name not in indexed]
 
     def remove(self) -> bool:
         """Whole, so that half an entry is never taken for one. False if another process is making it."""
-        draft = self.folder.with_suffix(".draft")
-        try:
-            with filelock.FileLock(self.folder.with_suffix(".lock"), timeout=0):
-                if self.folder != draft:
-                    shutil.rmtree(draft, ignore_errors=True)
-                    self.folder.rename(draft)
-                shutil.rmtree(draft)
-        except filelock.Timeout:
-            return False
+        with writing_to_cache():
+            if self.area == _compiler_cache.AREA:
+                _compiler_cache.clear()
+                return True
+            draft = self.folder.with_suffix(_DRAFT)
+            try:
+                with filelock.FileLock(self.folder.with_suffix(".lock"), timeout=0):
+                    if self.folder != draft:
+                        shutil.rmtree(draft, ignore_errors=True)
+                        self.folder.rename(draft)
+                    shutil.rmtree(draft)
+            except filelock.Timeout:
+                return False
         return True
 
 
-def entries(suffix: str = "") -> Iterator[Entry]:
-    """With the suffix `.draft`, those that are being made, or whose maker was killed."""
-    for folder in sorted(cache_root().glob(f"*/*{suffix}/")):
-        name = folder.parent.name
-        is_ours = name in _AREAS or folder.with_suffix(".lock").exists()
-        if is_ours and ENTRY.fullmatch(f"{name}/{folder.name.removesuffix(suffix)}"):
-            yield Entry(name, folder)
-    if not suffix and (cache_root() / _COMPILER / "o").is_dir():
-        yield Entry(_COMPILER, cache_root() / _COMPILER)
+def has_lock_file(folder: Path) -> bool:
+    """`cached` leaves an empty one beside whatever it begins to make."""
+    lock = folder.with_suffix(".lock")
+    return lock.is_file() and not lock.stat().st_size
+
+
+def is_ours(folder: Path) -> bool:
+    if folder.is_symlink() or not folder.is_dir():
+        return False
+    if read_index(folder) is not None:
+        return True
+    if folder.parent.name not in _AREAS or not has_lock_file(folder):
+        return False
+    file_names = re.compile(_AREAS[folder.parent.name].file_names)
+    return folder.suffix == _DRAFT or all(map(file_names.fullmatch, files_in(folder)))
+
+
+def _find(suffix: str) -> Iterator[Entry]:
+    for folder in sorted(cache_root().glob(f"*/*{suffix}")):
+        if ENTRY.fullmatch(f"{folder.parent.name}/{folder.name.removesuffix(suffix)}") and is_ours(folder):
+            yield Entry(folder.parent.name, folder)
+
+
+def entries() -> Iterator[Entry]:
+    yield from _find("")
+    if _compiler_cache.folders():
+        yield Entry(_compiler_cache.AREA, cache_root() / _compiler_cache.AREA)
+
+
+def drafts() -> Iterator[Entry]:
+    """Entries that are being made, or whose maker was killed."""
+    return _find(_DRAFT)

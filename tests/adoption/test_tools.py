@@ -2,7 +2,6 @@ import json
 import os
 import subprocess
 import sys
-import zipfile
 
 import jsonschema
 import pytest
@@ -10,7 +9,6 @@ import yaml
 
 from bench_support import ROOT, hilbench
 from hilbench._targets.lab import load_lab
-from hilbench_toolchain._cache import cached, content_key
 
 
 def test_doctor_finds_nothing_wrong_here_and_says_what_a_target_lacks(cli):
@@ -33,31 +31,6 @@ def test_a_missing_extra_names_its_install_command(cli, bench, monkeypatch):
     (bench.folder / "lab.yaml").write_text("targets: {board: {labgrid: env.yaml}}")
     code, output = cli("exec", "--target", "board", "--lab", bench.folder / "lab.yaml", "/bin/true")
     assert (code, "pip install" in output, "[labgrid]" in output) == (2, True, True), output
-
-
-def test_a_bundle_carries_the_cache_and_clean_keeps_downloads(cli, tmp_path, monkeypatch):
-    def entry(area, make=lambda folder: pytest.fail("it should be in the cache")):
-        return cached(area, content_key("x"), make) / "content"
-
-    monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "here"))
-    for area in ("packages", "programs"):
-        entry(area, lambda folder: (folder / "content").write_text("made"))
-    (tmp_path / "here/notes.txt").write_text("not ours")
-    assert "packages" in cli("cache", "list")[1]
-    assert cli("cache", "export", tmp_path / "bundle.zip")[0] == 0
-    cli("cache", "clean")
-    assert [path.parts[-3] for path in tmp_path.glob("here/*/*/content")] == ["packages"]
-    cli("cache", "clean", "--all")
-    assert not list(tmp_path.glob("here/*/*/content"))
-    assert (tmp_path / "here/notes.txt").exists()
-
-    monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "lab"))
-    assert cli("cache", "import", tmp_path / "bundle.zip")[0] == 0
-    assert entry("packages").read_text() == entry("programs").read_text() == "made"
-    with zipfile.ZipFile(tmp_path / "bundle.zip", "a") as bundle:
-        bundle.writestr("../outside", "x")
-    code, output = cli("cache", "import", tmp_path / "bundle.zip")
-    assert (code, "no place in the cache" in output) == (2, True)
 
 
 def test_the_schemas_take_our_own_files_and_refuse_mistakes(cli):

@@ -33,24 +33,38 @@ def list_areas() -> None:
 @cache.command()
 def clean(everything: Annotated[bool, typer.Option("--all", help="Remove the downloads too.")] = False) -> None:
     """Remove what can be made again with no internet. Wait until no run is under way."""
-    from hilbench._cache_contents import area, entries
+    from hilbench._cache_contents import area, drafts, entries
 
-    unwanted = [*entries(".draft"), *(each for each in entries() if everything or not area(each.area).needs_network)]
-    freed = sum(size for entry, size in [(entry, entry.size) for entry in unwanted] if entry.remove())
-    kept = sum(entry.size for entry in entries())
-    print(f"Freed {_size(freed)}." + f" Kept {_size(kept)} of downloads, which --all removes." * bool(kept))
+    freed = 0
+    for entry in [*drafts(), *(each for each in entries() if everything or not area(each.area).is_download)]:
+        size = entry.size
+        if added := entry.added_files():
+            say(f"{added[0]}: the bench did not write it, so its folder is kept; move it, and clean again")
+        elif entry.remove():
+            freed += size
+    print(f"Freed {_size(freed)}.")
+    if kept := sum(entry.size for entry in entries() if area(entry.area).is_download and not everything):
+        print(f"Kept {_size(kept)} of downloads and trained models, which --all removes.")
 
 
 @cache.command()
 def export(bundle: BundleArgument) -> None:
-    """Write the downloads and builds to one file. First run each suite once, so that the cache has what it needs."""
+    """Write the public downloads to one file. First run each suite once, so that the cache has what it needs.
+
+    Nothing made from your own files goes into it. The lab compiles programs and exports models for itself.
+    """
     from hilbench._bundle import export_bundle
     from hilbench._cache_contents import area, entries
+    from hilbench_toolchain._cache_index import is_intact
 
-    travelling = [entry for entry in entries() if area(entry.area).travels]
-    if not travelling:
+    held = list(entries())
+    if not held:
         raise UsageError("the cache is empty; run a suite, or `hilbench doctor --target qemu-a7`, then export")
+    public = [entry for entry in held if area(entry.area).is_public]
+    travelling = [entry for entry in public if is_intact(entry.folder)]
     export_bundle(bundle, travelling)
+    if left_out := len(public) - len(travelling):
+        say(f"Left out, as damaged or without checksums: {left_out}. A suite that needs one fetches it when it runs.")
     if all(entry.area != "packages" for entry in travelling):
         say("The bundle has no guest. For QEMU targets, run `hilbench doctor --target qemu-a7` and export again.")
     print(f"{bundle}: {len(travelling)} entries, {_size(bundle.stat().st_size)}")

@@ -1,12 +1,14 @@
 """sentence-transformers/all-MiniLM-L6-v2 (Apache-2.0), from the Hugging Face hub or a folder, pinned by hash."""
 
 import math
+import shutil
 from pathlib import Path
 
 import numpy as np
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from safetensors.numpy import load_file
 
+from hilbench_toolchain._cache import cached
 from hilbench_toolchain._errors import BenchError
 from hilbench_toolchain._intents._encoder import Encoder, Floats, Layer, Linear, Norm
 from hilbench_toolchain._public_data import check_sha256
@@ -54,7 +56,16 @@ def _layer(tensors: dict[str, Floats], prefix: str) -> Layer:
 
 
 def _fetch(name: str, folder: Path | None) -> Path:
-    path = folder / name if folder else _download(name)
+    """The bench's cache keeps a copy of what the hub gave, so that `hilbench cache export` takes it to a lab."""
+    if folder:
+        check_sha256(folder / name, _SHA256[name])
+        return folder / name
+
+    def copy(draft: Path) -> None:
+        check_sha256(downloaded := _download(name), _SHA256[name])
+        shutil.copyfile(downloaded, draft / "content")
+
+    path = cached("data", _SHA256[name], copy) / "content"
     check_sha256(path, _SHA256[name])
     return path
 
