@@ -30,6 +30,8 @@ def _files_in(path: Path, name: PurePosixPath) -> Iterator[tuple[Path, PurePosix
 
 
 class Payload:
+    """The files by the names that they have on the target, and the command that starts the binary there."""
+
     def __init__(
         self,
         binary: Path,

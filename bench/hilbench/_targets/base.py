@@ -41,6 +41,12 @@ class Target(abc.ABC):
         self.arch()
         return "on demand"
 
+    def make_room(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:  # noqa: B027
+        """Gives up what the bench keeps there to save time, if files with these hashes and sizes need its room.
+
+        It may open the work folder again, empty, and `probe.room` is then up to date.
+        """
+
     def close(self) -> None:  # noqa: B027
         """Lets go of whatever is held between sessions, such as a board's link and lock."""
 

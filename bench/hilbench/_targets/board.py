@@ -4,7 +4,7 @@ import contextlib
 import functools
 import logging
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from hilbench._targets.base import BOARD_WIDE, OUR_QEMU, Target
 from hilbench._targets.connection import Connection, connection
 from hilbench._targets.lab import BoardSettings
 from hilbench._targets.locks import Held, Turn
+from hilbench._targets.room import free_room, room_taken
 from hilbench._transports.base import Attempt, Wiring
 from hilbench._transports.console import ConsoleLog, watching
 from hilbench_toolchain._compiler import Arch
@@ -24,6 +25,7 @@ from hilbench_toolchain._errors import BenchError
 
 _log = logging.getLogger("hilbench")
 _GLANCE = 10
+_SPARE_ROOM = 1 << 20  # for folders, and for what the subject writes
 
 
 class BoardTarget(Target):
@@ -40,6 +42,7 @@ class BoardTarget(Target):
         self._wiring: Wiring | None = None
         self._connection: Connection | None = None
         self._was_reached = False
+        self._is_short_of_room = False
         self._patience_for_turn = self._timeouts.lock
 
     @functools.cached_property
@@ -58,6 +61,8 @@ class BoardTarget(Target):
         with self._console.written_to(logs / "console.log"):
             current = self._checked()
             self.workdirs = [current.workdir]
+            if self._is_short_of_room:  # the probe may be a new one, after a lost link
+                current.probe.stop_storing()
             try:
                 try:
                     yield current.probe
@@ -69,6 +74,20 @@ class BoardTarget(Target):
                         current.probe.reset()
             except LinkError as error:
                 raise LinkError(self._recover(current, error)) from None
+
+    def make_room(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:
+        current, free = self._connected(), free_room(probe)
+        placed = room_taken(probe, (size for _, size in sizes))
+        if free is None or 2 * placed + _SPARE_ROOM <= free or placed > free + self._settings.cache:
+            return
+        to_store = (size for sha256, size in set(sizes) if not current.probe.has_stored(sha256, size))
+        if placed + room_taken(probe, to_store) + _SPARE_ROOM <= free:
+            return
+        _log.info("%s: its work folder is short of room, so files are sent each time and none is kept", self.name)
+        self._is_short_of_room = True
+        current.probe.stop_storing()
+        probe.use_cache(0)
+        probe.open_workdir(self.workdirs)
 
     def describe(self, probe: Probe) -> TargetInfo:
         found = super().describe(probe)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from hilbench._probe.client import Probe, Room
 from hilbench._probe.link import Link, LinkError
 from hilbench._probe.program import probe_program
+from hilbench._targets.board_probe import BoardProbe
 from hilbench._targets.bootstrap import no_work_folder, start_probe
 from hilbench._targets.lab import BoardSettings
 from hilbench._targets.locks import Turn
@@ -22,7 +23,7 @@ _LEAST_ROOM, _AMPLE_ROOM = 1 << 20, 64 << 20
 
 @dataclass(frozen=True)
 class Connection:
-    probe: Probe
+    probe: BoardProbe
     arch: Arch
     workdir: str
     boot_id: str | None
@@ -40,7 +41,8 @@ def connection(transport: Transport, attempt: Attempt, settings: BoardSettings, 
                 shell.leave_loop()
             raise
         console.forget()
-        probe = Probe(Link(shell.stream, shell.terms, console.add_line, owner=turn.holder, alarm=console.alarm))
+        link = Link(shell.stream, shell.terms, console.add_line, owner=turn.holder, alarm=console.alarm)
+        probe = BoardProbe(link)
         with contextlib.closing(probe):
             turn.on_board(probe)
             workdir, room = _choose_workdir(probe, folders)
