@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from engine.claw_support import quick
 from hilbench_toolchain._errors import UsageError
-from hilbench_toolchain._table import MAX_BYTES, Row, read_table
+from hilbench_toolchain._table import MAX_BYTES, Row, read_lines, read_table
 
 CELL = st.text('ab ,;|\t"\n开\u2028', min_size=1, max_size=8).map(str.strip).filter(bool)
 
@@ -86,3 +86,25 @@ def test_huge_file_and_pipe_are_refused_unread(tmp_path):
     for name, message in (("huge.csv", "limit of 64 MiB"), ("pipe.csv", "not a regular file")):
         with pytest.raises(UsageError, match=message):
             read_table(tmp_path / name, ["text"])
+
+
+@pytest.mark.parametrize(
+    ("name", "head", "row"), [("a.csv", "text\n", "a\n"), ("a.jsonl", "", '{"text": 1}\n'), ("a.csv", "text\na", "\n")]
+)
+def test_a_table_of_millions_of_lines_is_refused(tmp_path, name, head, row):
+    (tmp_path / name).write_text(head + row * 4_100_000)
+    with pytest.raises(UsageError, match="limit of 1,000,000 rows"):
+        read_table(tmp_path / name, ["text"])
+
+
+def test_the_row_limit_counts_rows_and_not_lines(tmp_path, monkeypatch):
+    monkeypatch.setattr("hilbench_toolchain._table.MAX_ROWS", 2)
+    table, requests = tmp_path / "a.csv", tmp_path / "requests.txt"
+    table.write_text('text,x\n"a\nb"\n,\n\nc\n')
+    requests.write_text(" a\x0cb \r\n\n \nc\n")
+    assert len(read_table(table, ["text"])) == 2
+    assert read_lines(requests) == [" a\x0cb ", "c"]
+    for path, read in ((table, lambda: read_table(table, ["text"])), (requests, lambda: read_lines(requests))):
+        path.write_text(path.read_text() + "d")
+        with pytest.raises(UsageError, match="limit of 2 rows"):
+            read()

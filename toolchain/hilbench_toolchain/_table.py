@@ -5,11 +5,14 @@ import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from hilbench_toolchain._errors import UsageError
 
 MAX_BYTES = 64 << 20
+MAX_ROWS = 1_000_000
+_MAX_LINES = 4 * MAX_ROWS  # blank ones too, of which a spreadsheet may save a million
 _SEPARATORS = ",;\t|"
 _HEADER_WITHIN_LINES = 20
 _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
@@ -28,12 +31,34 @@ def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()
     taken as it is.
     """
     text = read_text(path)
-    is_json = path.suffix.lower() in _JSON_SUFFIXES
-    records = _json_records(path, text) if is_json else _csv_records(path, text, required)
+    if path.suffix.lower() in _JSON_SUFFIXES:
+        _check_length(path, text, _filled_lines(text))
+        records = _json_records(path, text)
+    else:
+        _check_length(path, text, _csv_records(path, text, required))
+        records = _csv_records(path, text, required)
     rows = [make_row(path, line, pairs, required, optional) for line, pairs in records]
     if not rows:
         raise UsageError(f"{path}: no rows; add some with the columns {', '.join(required)}")
     return rows
+
+
+def read_lines(path: Path) -> list[str]:
+    """Those that are not blank, as they were typed. A requests file is read so."""
+    text = read_text(path)
+    _check_length(path, text, _filled_lines(text))
+    return list(_filled_lines(text))
+
+
+def _filled_lines(text: str) -> Iterator[str]:
+    return (line.removesuffix("\n") for line in io.StringIO(text) if line.strip())
+
+
+def _check_length(path: Path, text: str, rows: Iterator[object]) -> None:
+    """Before any row is kept. `rows` is drawn on only if the text has enough lines to break the limit."""
+    lines = text.count("\n")
+    if lines > _MAX_LINES or (lines >= MAX_ROWS and next(islice(rows, MAX_ROWS, None), None)):
+        raise UsageError(f"{path}: {lines:,} lines, past the limit of {MAX_ROWS:,} rows; split it or take a sample")
 
 
 def read_text(path: Path) -> str:
