@@ -1,16 +1,22 @@
 """Whether the bench's verdicts and figures can be trusted, on subjects whose truth is known."""
 
+import contextlib
 import itertools
 import platform
 import random
+import re
+import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
-from _common import KIB, MIB, ROOT, Row, busy_core, figures, run_parts, run_suite, specimen, write_suite
+from _common import KIB, MIB, ROOT, SCRIPTS, Row, busy_core, figures, run_parts, run_suite, specimen, write_suite
+from _guest import Program, run_on
 
 from hilbench._comparison import compare
+from hilbench._execution import execute
 from hilbench._record import Record
+from hilbench._targets import find_target
 from hilbench._targets.discovery import arch_of
 
 _RUNS = 10
@@ -94,6 +100,57 @@ def _timed(folder: Path, work: int, is_busy: bool) -> Record:
         return run_suite(write_suite(folder, subject, scenarios), "qemu-a7")
 
 
+def disturbance(folder: Path) -> Iterator[Row]:
+    """On the instruction clock. The subject also times itself, in a run that the probe only starts."""
+    program, target, steps = specimen("armv7"), "qemu-a7-exact", "churn=300"
+    alone = int(run_on(target, Program(program), [steps], timeout=60))
+    subject = {"binary": str(program), "ready": "^READY", "timeout": "1 min"}
+    scenarios = [
+        {"kind": "startup", "cache": "warm", "runs": 5, "args": f"{steps} say=READY"},
+        {"kind": "latency", "requests": _REQUESTS, "repeat": 1, "args": f"say=READY serve {steps}"},
+    ]
+    record = run_suite(write_suite(folder, subject, scenarios), target)
+    with contextlib.closing(find_target(target)) as found:
+        elapsed = execute(found, program, [steps], 60)[0].elapsed
+    timed = {name: figures(record, name)[0] for name in ("startup_median", "latency_p50")} | {"exec": elapsed}
+    yield "300 threads, forks and signals", "ns", "against itself"
+    yield "by its own clock, untraced", alone, ""
+    for name, seconds in timed.items():
+        yield name, round(seconds * 1e9), f"{seconds * 1e9 / alone - 1:+.2%}"
+
+    yield "100,000 writes, by its own clock", "ns", "against a timed run"
+    for sink, step in (("to /dev/null", "writes"), ("to standard error", "warnings")):
+        args = f"say=READY serve 1:clock 1:{step}=100000 1:clock say=done"
+        asked = {"requests": _REQUESTS, "args": args, "ignore": "^ok"}
+        scenarios = [{"kind": "latency", "repeat": 1, **asked}, {"kind": "memory", **asked}]
+        in_latency, in_memory = _between_clocks(write_suite(folder, subject, scenarios), target)
+        yield f"{sink}, in a latency scenario", in_latency, ""
+        yield f"{sink}, in a memory scenario", in_memory, f"{in_memory / in_latency:.2f}"
+
+
+def _between_clocks(suite: Path, target: str) -> Iterator[int]:
+    """For each scenario, the nanoseconds between the first two times that the specimen printed."""
+    out = suite.parent / "out"
+    subprocess.run([SCRIPTS / "hilbench", "run", suite, "--target", target, "--out", out], capture_output=True)
+    for log in sorted(out.glob("evidence/*/stdout.log")):
+        before, after = map(int, re.findall(r"^ok (\d+)", log.read_text(), re.MULTILINE)[:2])
+        yield after - before
+
+
+def shutdown(folder: Path) -> Iterator[Row]:
+    """Three requests to a daemon that wakes 50 times a second and never reads its input."""
+    (folder / "three.txt").write_text("one\ntwo\nthree\n")
+    subject = {"binary": str(specimen("armv7")), "args": "tick listen=app.sock serve echo", "socket": "app.sock"}
+    kinds: list[dict[str, object]] = [{"kind": "latency", "repeat": 1}, {"kind": "memory"}]
+    scenarios = [
+        kind | {"requests": "three.txt", "timeout": timeout} for kind in kinds for timeout in ("10 s", "10 min")
+    ]
+    runs = [run_suite(write_suite(folder, subject, scenarios), "qemu-a7").scenarios for _ in range(3)]
+    yield "on qemu-a7, the least of 3", "seconds"
+    for scenario, results in zip(scenarios, zip(*runs, strict=True), strict=True):
+        yield f"{scenario['kind']} with timeout: {scenario['timeout']}", min(each.duration or 0 for each in results)
+
+
 def false_alarms(folder: Path) -> Iterator[Row]:
     """On the host's clock, beside the misses that are their price. The host is busy in a third of the runs."""
     like, doubled = zip(*([_timed(folder, work, run % 3 == 2) for work in (1, 2)] for run in range(15)), strict=True)
@@ -108,4 +165,4 @@ def false_alarms(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts([specimens, peak, repeatability, false_alarms])
+    run_parts([specimens, peak, repeatability, disturbance, shutdown, false_alarms])

@@ -119,7 +119,7 @@ static bool talk(const char *name, const char *text, long long number) {
     else if (!strcmp(name, "line")) serve_on(open(text, O_RDWR | O_NOCTTY));
     else if (!strcmp(name, "env")) puts(getenv(text) ? getenv(text) : "unset");
     else if (!strcmp(name, "sum")) printf("%u\n", sum(data_size));
-    else if (!strcmp(name, "clock")) clock_gettime(CLOCK_MONOTONIC, &time), printf("ok %ld\n", (long)time.tv_nsec);
+    else if (!strcmp(name, "clock")) clock_gettime(CLOCK_MONOTONIC, &time), printf("ok %lld\n", time.tv_sec * 1000000000LL + time.tv_nsec);
     else if (!strcmp(name, "long")) printf("%*s\n", (int)number, "x");
     else if (!strcmp(name, "flood")) for (;;) puts("flood flood flood flood flood flood flood flood flood flood");
     else return false;

@@ -16,7 +16,7 @@ from hilbench_toolchain._units import format_quantity
 FLUSH_HINT = "; if it does not flush its output, set `pty: true`"
 
 
-@dataclass
+@dataclass(frozen=True)
 class Conduct:
     """A run's trace, read by the suite's settings."""
 
@@ -24,7 +24,6 @@ class Conduct:
     requests: Sequence[str]
     trace: Trace
     is_endless: bool = False  # the requests were asked round and round
-    exit_is_excused: bool = False  # its exit code is known to come from being traced
 
     @property
     def is_one_shot(self) -> bool:
@@ -46,7 +45,7 @@ class Conduct:
 
     @property
     def exited_badly(self) -> bool:
-        return not self.exit_is_excused and self.trace.exit_code not in (None, *self.behaviour.exit_codes)
+        return self.trace.exit_code not in (None, *self.behaviour.exit_codes)
 
     @property
     def crashes(self) -> list[Crash]:
@@ -86,6 +85,8 @@ class Conduct:
             return f"was ended by the OOM killer{self._moment()}"
         if trace.swarmed:
             return "started more processes and threads than the limit of 2,048"
+        if trace.tracing.escaped:
+            return "made a process that cannot be traced"
         if trace.overlong:
             return "gave a reply longer than the limit of 1 MiB"
         if self.exited_badly or (self.left_work_undone and not trace.late):

@@ -40,6 +40,7 @@ class Conversation:
         self.requests = requests
         self.is_one_shot = behaviour.route == "process" and bool(requests)
         self.runs_to_its_end = not requests and not behaviour.announces_itself
+        self._is_traced = tracing != Tracing.OFF
         self.script = stage.script(keep, tracing=tracing)
         self.script.patterns(behaviour.ready if behaviour.announces_itself else None, behaviour.ignore)
         self._is_endless = False
@@ -70,7 +71,10 @@ class Conversation:
     def _command(self, placeholder: str, value: str) -> tuple[list[str], dict[str, str]]:
         payload = self._stage.payload
         argv = [*payload.command, *(word.replace(placeholder, value) for word in self.behaviour.args)]
-        return argv, payload.env | {name: text.replace(placeholder, value) for name, text in self.behaviour.env.items()}
+        env = payload.env | {name: text.replace(placeholder, value) for name, text in self.behaviour.env.items()}
+        if self._is_traced and self._stage.has_escaped_tracing:  # an untraced run has checked for leaks by now
+            env["LSAN_OPTIONS"] = f"{env.get('LSAN_OPTIONS', '')}:detect_leaks=0"
+        return argv, env
 
     def _framed(self, request: str) -> bytes:
         data = self.behaviour.request_format.replace(INPUT, request).encode()

@@ -11,7 +11,7 @@ from hilbench._deployment import Deployment
 from hilbench._payload import Payload
 from hilbench._probe.client import Probe
 from hilbench._probe.crash import signal_name
-from hilbench._probe.link import LinkError
+from hilbench._probe.readings import Effects
 from hilbench._probe.script import Script, Tracing
 from hilbench._probe.trace import Trace
 from hilbench._stage import FOLDER
@@ -20,7 +20,6 @@ from hilbench._targets.base import Target
 from hilbench_toolchain._errors import BenchError, UsageError
 
 _LARGEST_OUTPUT = 16 << 20
-_SPARE_FOLDER = "subject-timed"
 _USES_PTRACE = "it uses ptrace itself; if it is a sanitizer build, set ASAN_OPTIONS=detect_leaks=0"
 
 
@@ -45,8 +44,8 @@ class Execution:
 class Program:
     """A deployed program.
 
-    It runs traced, which shows its memory and its crashes. If that slowed it or changed its result, it also runs
-    untraced, but only where nobody can tell afterwards that it ran twice.
+    It runs traced, which shows its memory and its crashes. If that slowed it or changed its result, it runs again
+    untraced for its output and its time, but only where nobody can tell afterwards that it ran twice.
     """
 
     probe: Probe
@@ -57,9 +56,9 @@ class Program:
     def run(
         self, arguments: Sequence[str], timeout: float, env: Mapping[str, str] | None = None, stdin: str | bytes = b""
     ) -> tuple[Execution, Trace]:
-        def attempt(tracing: Tracing, folder: str = FOLDER) -> Trace:
+        def attempt(tracing: Tracing) -> Trace:
             is_virtual = self.target.clock == "instructions"
-            script = Script(folder, timeout, _LARGEST_OUTPUT, virtual=is_virtual, tracing=tracing)
+            script = Script(FOLDER, timeout, _LARGEST_OUTPUT, virtual=is_virtual, tracing=tracing)
             if tracing != Tracing.OFF:
                 script.measure_memory()
                 script.follow_effects()
@@ -74,49 +73,31 @@ class Program:
                 raise BenchError(f"{self.target.name}: {trouble}")
             return trace
 
-        traced, untraced = attempt(Tracing.ON), None
-        assert traced.effects
-        is_changed = traced.slowed or traced.tracing.uses_ptrace
-        if (is_changed or traced.was_held_up) and (folder := self._folder_to_repeat_in(traced)):
-            untraced = attempt(Tracing.OFF, folder)
-            self.probe.remove(_SPARE_FOLDER)
-        if is_changed and not untraced:
+        def repeat(tracing: Tracing) -> Trace:
+            if effects.inside:
+                self.payload.deploy(self.probe, FOLDER)
+            return attempt(tracing)
+
+        shown = traced = attempt(Tracing.ON)
+        effects = traced.effects or Effects(inside=True, outside=True)
+        is_void = traced.slowed or traced.tracing.uses_ptrace
+        may_repeat = not effects.outside and (self.is_as_deployed or not effects.inside)
+        if is_void and not may_repeat:
             cause = "the bench's own stops held it past `timeout`; raise that" if traced.slowed else _USES_PTRACE
             raise BenchError(f"{self.payload.program} changes things, so it is run only once, traced, and {cause}")
-        if untraced and traced.slowed and not untraced.late:
-            if traced.effects.inside:
-                self.payload.deploy(self.probe, FOLDER)
-            traced = attempt(Tracing.PATIENT)
+        if may_repeat and (is_void or traced.was_held_up):
+            untraced = repeat(Tracing.OFF)
+            if traced.slowed and not untraced.late:
+                traced = repeat(Tracing.PATIENT)
+            if is_void or (untraced.status, untraced.late) == (traced.status, traced.late):
+                shown = untraced
+                shown.crashes = traced.crashes or untraced.crashes
         self.is_as_deployed &= not any(traced.effects or ())
-        return self._result(traced, untraced, timeout)
+        return self._result(shown, traced, timeout), shown
 
-    def _folder_to_repeat_in(self, traced: Trace) -> str | None:
-        assert traced.effects
-        if traced.effects.outside or (traced.effects.inside and not self.is_as_deployed):
-            return None
-        if not traced.effects.inside:
-            return FOLDER
-        try:
-            self.payload.deploy(self.probe, _SPARE_FOLDER)
-        except LinkError:
-            raise
-        except BenchError:  # no room for a second copy
-            self.probe.remove(_SPARE_FOLDER)
-            return None
-        return _SPARE_FOLDER
-
-    def _result(self, traced: Trace, untraced: Trace | None, timeout: float) -> tuple[Execution, Trace]:
+    def _result(self, trace: Trace, traced: Trace, timeout: float) -> Execution:
         if not traced.peak or traced.peak.rss <= 0:
             raise BenchError(f"{self.target.name}: the kernel reported no resident memory for the program")
-        trace = traced
-        if untraced and traced.tracing.uses_ptrace:
-            trace = untraced
-            trace.crashes += [seen for seen in traced.crashes if seen.crash.in_child]
-        is_timed_untraced = bool(untraced and untraced.ended is not None and untraced.status == trace.status)
-        if untraced and is_timed_untraced:
-            elapsed = untraced.ended or 0
-        else:
-            elapsed = timeout if trace.ended is None else max(trace.ended - trace.tracing.held_alone / 1e9, 0)
         signal = None
         if trace.exit_signal or (trace.status is None and not trace.late):
             signal = signal_name(trace.exit_signal) if trace.exit_signal else "SIGKILL"
@@ -127,12 +108,12 @@ class Program:
             timed_out=trace.late,
             stdout=trace.stdout.content.decode(errors="replace"),
             stderr=trace.stderr.content.decode(errors="replace"),
-            elapsed=elapsed,
-            elapsed_is_upper_bound=traced.was_held_up and not is_timed_untraced,
+            elapsed=timeout if trace.ended is None else max(trace.ended - trace.tracing.held_alone / 1e9, 0),
+            elapsed_is_upper_bound=trace.was_held_up,
             peak_rss=traced.peak.rss,
             truncated=not (trace.stdout.is_whole and trace.stderr.is_whole),
             emulated=self.target.emulated,
-        ), trace
+        )
 
 
 def execute(

@@ -10,8 +10,6 @@ from hilbench._stage import Skipped
 # Runs the subject once more, as it was run before.
 Attempt = Callable[[Tracing], Conduct]
 
-_SANITIZER_HINT = "if it is a sanitizer build, set `env: {ASAN_OPTIONS: detect_leaks=0}`"
-
 
 def _may_be_from_tracing(traced: Conduct) -> bool:
     trace = traced.trace
@@ -25,31 +23,22 @@ def _may_be_from_tracing(traced: Conduct) -> bool:
     return traced.breakdown() is not None
 
 
-def _excuse_or_skip(traced: Conduct, findings: Findings) -> None:
-    """For a subject that breaks down when it is traced, and not otherwise."""
-    trace = traced.trace
-    if trace.tracing.uses_ptrace and not (traced.left_work_undone or trace.late or traced.crashes):
-        traced.exit_is_excused = True
-        findings.note("The subject uses ptrace, as LeakSanitizer does, so its exit code is that of an untraced run.")
-        return
-    traced.cite(findings)
-    breakdown = str(traced.breakdown()).removesuffix(FLUSH_HINT)
-    raise Skipped(f"the subject cannot be observed: only when it is traced, it {breakdown}; {_SANITIZER_HINT}")
-
-
 def observe(attempt: Attempt, findings: Findings, first: Conduct | None = None) -> Conduct:
     """A traced run. If it breaks down in a way that tracing could cause, further runs tell whether it did."""
     first = first or attempt(Tracing.ON)
     if not _may_be_from_tracing(first):
         return first
+    is_void = first.trace.slowed or first.trace.tracing.escaped
     untraced = attempt(Tracing.OFF)
     if untraced.breakdown():
-        return untraced if first.trace.slowed else first
+        return untraced if is_void else first
     again = attempt(Tracing.PATIENT)
     if not again.breakdown():
-        return again if first.trace.slowed else first  # if not slowed, it breaks down now and then, traced or not
+        return again if is_void else first  # it then breaks down now and then, traced or not
     if _may_be_from_tracing(again):
-        _excuse_or_skip(again, findings)
+        again.cite(findings)
+        breakdown = str(again.breakdown()).removesuffix(FLUSH_HINT)
+        raise Skipped(f"only when it is traced, the subject {breakdown}; test a build that allows a debugger")
     return again
 
 
@@ -72,11 +61,7 @@ def fail_timed_run(timed: Conduct, attempt: Attempt, findings: Findings, when: s
 
 def look_for_crashes(attempt: Attempt, findings: Findings) -> None:
     """After sound untraced runs, in which a child's crash or a handler's exit would not have shown."""
-    traced = attempt(Tracing.PATIENT)
-    if _may_be_from_tracing(traced):
-        is_repeatable = traced.trace.tracing.uses_ptrace or attempt(Tracing.PATIENT).breakdown()
-        if is_repeatable and not attempt(Tracing.OFF).breakdown():
-            _excuse_or_skip(traced, findings)
+    traced = observe(attempt, findings, attempt(Tracing.PATIENT))
     if failure := traced.failure():
         traced.fail(findings, failure, "in the traced run that follows the timed ones")
     else:

@@ -20,6 +20,7 @@ from hilbench._pytest_xdist import Controller, Worker
 from hilbench._qualification import Plan, Qualification, result_folders
 from hilbench._record import ScenarioResult, ScenarioVerdict
 from hilbench._rejudging import interrupted
+from hilbench._result_contents import earlier_run_in
 from hilbench._results import ResultFolder, file_name
 from hilbench._run_options import RunOptions
 from hilbench._suite.suite import Suite, load_suite
@@ -55,6 +56,9 @@ def register(config: pytest.Config) -> None:
     with _as_refusal():
         targets = find_targets(config.option.hil_target, _path(config.option.hil_lab))
         folders = result_folders(targets, _path(config.option.hil_out))
+        if not hasattr(config, "workerinput") and not config.option.collectonly:
+            for folder in folders.values():
+                earlier_run_in(folder)  # every folder is accepted before any is changed
     config.pluginmanager.register(BenchPlugin(config, targets, folders), "hilbench-run")
 
 

@@ -11,7 +11,7 @@ from hilbench._outcomes import Outcomes
 from hilbench._record import EXIT_CODES, Record
 from hilbench._record_files import RECORD
 from hilbench._results import EARLIER
-from hilbench_toolchain._cache import cache_root, content_key
+from hilbench_toolchain._cache import cache_root, content_key, writing_to_cache
 from hilbench_toolchain._errors import BenchError
 from hilbench_toolchain._output import write_output
 
@@ -73,7 +73,9 @@ class Worker:
         stamp = cache_root() / "claims" / content_key(str(self._folders[target].resolve()))
         if stamp.exists() and stamp.read_text() == self.run_id:
             raise WorkerDied(f"{target}: its worker died; what it had finished is in {self._folders[target]}")
-        write_output(stamp, self.run_id.encode())
+        with writing_to_cache():
+            stamp.parent.mkdir(parents=True, exist_ok=True)
+            stamp.write_text(self.run_id)
 
     def send_error_codes(self, outcomes: Outcomes, report: pytest.TestReport) -> None:
         setattr(report, _ERROR_CODES, list(outcomes.error_codes))

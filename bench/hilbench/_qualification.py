@@ -27,7 +27,7 @@ from hilbench._suite.suite import Suite
 from hilbench._target_info import TargetInfo
 from hilbench._targets import find_target
 from hilbench._targets.base import Target
-from hilbench_toolchain._cache import cache_root, content_key
+from hilbench_toolchain._cache import cache_root, content_key, writing_to_cache
 from hilbench_toolchain._errors import HilbenchError, UsageError, as_bench_errors
 
 _log = logging.getLogger("hilbench")
@@ -115,10 +115,13 @@ class Qualification:
         if not suite.subject.build or arch not in suite.subject.binary:
             return
         stamp = cache_root() / "builds" / content_key(str(suite.path.resolve()), arch)
-        with filelock.FileLock(stamp.with_name(content_key(str(suite.path.resolve())) + ".lock")):
+        with writing_to_cache():
+            turn = filelock.FileLock(stamp.with_name(content_key(str(suite.path.resolve())) + ".lock")).acquire()
+        with turn:
             if not stamp.exists() or stamp.read_text() != self._plan.run_id:
                 run_build(suite, arch, self.folder.evidence() / "build.log")
-                stamp.write_text(self._plan.run_id)
+                with writing_to_cache():
+                    stamp.write_text(self._plan.run_id)
 
     def _describe(self) -> None:
         if self.scenarios:

@@ -42,6 +42,7 @@ class Stage:
     target: TargetInfo
     logs: Path
     elsewhere: Callable[[str], AbstractContextManager["Stage"]]  # the same scenario's stage on another target
+    has_escaped_tracing: bool = False  # in an earlier run
     _is_set_up: bool = False
     _last_progress: float = field(default_factory=time.monotonic)
 
@@ -74,6 +75,7 @@ class Stage:
         """Raises if the bench or the board was in trouble, so a trace that comes back is the subject's doing."""
         trace = self.probe.run(script, watch)
         log_outputs(trace, label, self.logs)
+        self.has_escaped_tracing |= trace.tracing.escaped
         if trace.error:
             raise BenchError(trace.error)
         if trace.unable:

@@ -91,17 +91,13 @@ class Trial:
         return talk.finish(label or ("faulted" if armed else "control"), must_exit=must_exit)
 
     def control(self, fault: Fault) -> Conduct:
-        control = observe(lambda tracing: self._attempt(fault, None, tracing), self.findings)
-        if control.exit_is_excused:
-            raise Skipped(
-                "the subject uses ptrace, so it exits with an error whenever it is traced, fault or no fault;"
-                " if it is a sanitizer build, set `env: {ASAN_OPTIONS: detect_leaks=0}`"
-            )
-        return control
+        return observe(lambda tracing: self._attempt(fault, None, tracing), self.findings)
 
     def faulted(self, fault: Fault, control: Conduct) -> Conduct:
         run = self._attempt(fault, control, Tracing.ON)
-        if run.trace.slowed and not self._attempt(fault, control, Tracing.OFF).trace.late:
+        if run.trace.tracing.escaped or (
+            run.trace.slowed and not self._attempt(fault, control, Tracing.OFF).trace.late
+        ):
             return self._attempt(fault, control, Tracing.PATIENT)
         return run
 

@@ -45,8 +45,8 @@ class Subject:
 
         conduct = attempt(Tracing.ON)
         trace = conduct.trace
-        # As for `run`, it is run again only where nobody can tell, since the kind may rely on what a run leaves.
-        if not any(trace.effects or ()):
+        # As for `run`, a run that counts is repeated only where nobody can tell: the kind may rely on what it leaves.
+        if not any(trace.effects or ()) or trace.slowed or trace.tracing.escaped:
             conduct = observe(attempt, self._findings, conduct)
         if failure := conduct.failure():
             conduct.cite(self._findings)

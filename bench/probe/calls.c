@@ -27,8 +27,8 @@ typedef struct {
 } Rule;
 
 #define CALL(name, sorts) {SYS_##name, sorts, ALWAYS, 0, 0}
-#define OPEN(name, flags)                                              \
-    CALL(name, CALL_OPENS), {SYS_##name, CALL_DROPS, HAS_ANY, flags, O_TRUNC}, \
+#define OPEN(name, flags)                                                          \
+    {SYS_##name, CALL_OPENS, ALWAYS, 0, 0}, {SYS_##name, CALL_DROPS, HAS_ANY, flags, O_TRUNC}, \
         {SYS_##name, CALL_CREATES, HAS_ANY, flags, O_WRONLY | O_RDWR | O_CREAT}
 #define REMOVES (CALL_DROPS | CALL_CHANGES)
 

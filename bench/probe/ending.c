@@ -58,7 +58,7 @@ static bool has_exited(void) { return tree_root_has_ended() && has_finished(); }
 
 Error ending_stop(Words *arguments) {
     int64_t after_input = take_number(arguments), after_signal = take_number(arguments);
-    if (tree_is_gone()) return NULL;
+    if (tree_is_gone() || tree_has_failed()) return NULL;
     bool reads = !streams_input_is_closed() && reads_its_input(subject_awaits());
     close_subject_input();
     open_window(BRIEFLY);

@@ -114,7 +114,7 @@ EVENT("unexplained-kill", "")
 EVENT("kernel", "line:bytes")
 EVENT("output", "stream:text total:number at_request:number head:bytes tail:bytes")
 EVENT("banner", "lines:number")
-EVENT("tracing", "stops:number held:number held_alone:number ignored_signals:number uses_ptrace:flag")
+EVENT("tracing", "stops:number held:number held_alone:number ignored_signals:number uses_ptrace:flag escaped:flag")
 EVENT("effects", "inside:flag outside:flag")
 EVENT("conditions", "others:number steal:number is_parallel:flag millidegrees:number is_cooling:flag"
                     " allowed_khz:number top_khz:number")

@@ -37,7 +37,10 @@ static Error step_enter(Words *arguments) {
 static Error step_untraced(Words *arguments) {
     (void)arguments;
     tasks_go_untraced();
-    return keeper_start();
+    timing_take_precedence(); /* for the keeper, which may have a fork bomb to end */
+    Error error = keeper_start();
+    timing_take_precedence();
+    return error;
 }
 
 static Error step_spawn(Words *arguments) {
@@ -197,7 +200,7 @@ void script_run(Words script, int event_fd) {
     }
     if (error && error != STOP) put_text(event("error"), error);
     timing_report_conditions(true);
-    memory_sample();
+    if (!tasks_are_too_many()) memory_sample();
     if ((error = tree_kill())) put_text(event("error"), error);
     streams_report();
     endpoints_remove();

@@ -3,6 +3,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "calls.h"
@@ -19,11 +20,12 @@
 enum { SYSCALL_STOP = SIGTRAP | 0x80 };
 
 static pid_t root;
-static bool saw_exec, uses_ptrace;
+static bool saw_exec, uses_ptrace, escaped;
 static int spaces;
 static int64_t stops, held, held_alone, ignored_signals;
 
 bool tracer_saw_exec(void) { return saw_exec; }
+bool tracer_was_escaped(void) { return escaped; }
 int64_t tracer_held(void) { return held; }
 
 void tracer_begin(pid_t process) {
@@ -59,6 +61,7 @@ static void on_wanted_call(Task *task) {
     if (sorts & CALL_MAPS) exposure_note_mapping(task->tid, &task->call);
     if (sorts & CALL_CHANGES) effects_note_call(&task->call);
     if (sorts & CALL_TRACES) uses_ptrace = true;
+    if (sorts & CALL_TRACES && task->call.number == SYS_clone) escaped = true;
     if (!task->call.is_native) holdings_search_descriptors();
     /* Stopped again as a write returns, it cannot run past its ready line before we have read that. */
     task->awaited = sorts & (CALL_CREATES | CALL_OPENS | (streams_are_ready() ? 0 : CALL_PRINTS));
@@ -171,4 +174,5 @@ void tracer_report(void) {
     put_number(words, held_alone);
     put_number(words, ignored_signals);
     put_number(words, uses_ptrace);
+    put_number(words, escaped);
 }

@@ -8,6 +8,8 @@ void tracer_begin(pid_t root);
 /* Lets the thread go on. While `killing`, it goes on only to die. */
 void tracer_on_stop(pid_t tid, int status, bool killing);
 bool tracer_saw_exec(void);
+/* It has made a process that cannot be traced, as LeakSanitizer does. That one's filtered calls would all fail. */
+bool tracer_was_escaped(void);
 /* Nanoseconds that threads have been held so far. Being stopped and woken costs them about as much again. */
 int64_t tracer_held(void);
 void tracer_report(void);

@@ -26,7 +26,7 @@ bool tree_is_gone(void) { return gone; }
 bool tree_root_has_ended(void) { return root_end; }
 int tree_root_status(void) { return root_status; }
 int64_t tree_root_end(void) { return root_end; }
-bool tree_has_failed(void) { return root_status || tasks_are_too_many(); }
+bool tree_has_failed(void) { return root_status || tasks_are_too_many() || tracer_was_escaped(); }
 
 static bool has_started(void) { return tasks_are_traced() ? tracer_saw_exec() : launch_has_started(); }
 

@@ -16,5 +16,5 @@ bool tree_root_has_ended(void);
 /* The first process's wait status, and when it ended. */
 int tree_root_status(void);
 int64_t tree_root_end(void);
-/* The first process died badly, or there are too many: waiting longer for its children is pointless. */
+/* The first process died badly, there are too many, or one has escaped tracing: waiting longer is pointless. */
 bool tree_has_failed(void);

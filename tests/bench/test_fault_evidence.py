@@ -28,8 +28,10 @@ def verdicts(result):
 def test_a_subject_that_never_needed_the_damaged_bytes_is_skipped(bench, target):
     """The file is small enough for one touch to bring all its pages in."""
     ways = ["open=model.bin", "head=model.bin", "map=model.bin first=1", "populate=model.bin first=1"]
-    faults = [BEFORE, AFTER, CORRUPT, *([BAD_BLOCK] if target != "local" else [])]
-    scenarios = [on_file(fault, f"{way} say=READY serve echo") for fault in faults for way in ways]
+    pairs = [(fault, way) for fault in (BEFORE, AFTER, CORRUPT) for way in ways]
+    if target != "local":
+        pairs += [(BAD_BLOCK, way) for way in ways[:3]]  # populating a bad block hangs
+    scenarios = [on_file(fault, f"{way} say=READY serve echo") for fault, way in pairs]
     scenarios.append(on_file(AFTER, "map=model.bin sum say=READY serve first=1"))  # a checksum is no copy
     result = bench.run(*scenarios, target=target)
     assert verdicts(result) == dict.fromkeys(verdicts(result), "skipped"), result.output

@@ -36,7 +36,8 @@ def test_threads_forks_and_signals_are_timed_and_counted_as_the_subject_itself_s
     own = [int(word) for word in log if word.isdigit()][:5]
     samples = result.scenario["samples"]
     assert [took * 1e9 for took in samples["latency"]] == pytest.approx(own, rel=0.02)
-    assert samples["request_instructions"] == pytest.approx(own, rel=0.02)
+    # Its own clock also runs while the guest is idle.
+    assert all(0.9 < count / took < 1.02 for count, took in zip(samples["request_instructions"], own, strict=True))
 
     done = execute("qemu-a7-exact", "file=output", "churn=300")
     assert (done["elapsed"] * 1e9, done["elapsed_is_upper_bound"]) == (

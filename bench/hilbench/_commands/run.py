@@ -30,6 +30,7 @@ def run(
     from hilbench._outcomes import Outcomes
     from hilbench._parallel import run_side_by_side, run_whole
     from hilbench._qualification import Plan, Qualification, result_folders
+    from hilbench._result_contents import earlier_run_in
     from hilbench._run_options import RunOptions
     from hilbench._suite.suite import load_suite
     from hilbench._targets import find_targets
@@ -42,6 +43,8 @@ def run(
         selected = select(suite, keywords)
     options = RunOptions(lab, keywords, baseline, threshold, sign_key)
     folders = result_folders(targets, out)
+    for folder in folders.values():
+        earlier_run_in(folder)  # every folder is accepted before any is changed
     plan = Plan(suite, selected, options=options, baselines=read_baselines(options, folders))
     qualifications = [Qualification(plan, target, folders[target.name]) for target in targets]
     outcomes = Outcomes(folders, must_be_signed=bool(sign_key))

@@ -16,7 +16,7 @@ from hilbench._stage import Stage
 from hilbench._suite.subject import INPUT, Behaviour
 from hilbench_toolchain._config import FilePath, NestedError, nearest
 from hilbench_toolchain._errors import UsageError
-from hilbench_toolchain._table import read_text
+from hilbench_toolchain._table import read_lines
 from hilbench_toolchain._units import parse_quantity
 
 # Commands and variables stay out of the record, since they may hold passwords.
@@ -103,7 +103,7 @@ class ScenarioWithRequests(Scenario):
     def read_requests(self) -> list[str]:
         if not self.requests:
             return []
-        lines = [line for line in read_text(self.requests).split("\n") if line.strip()]
+        lines = read_lines(self.requests)
         if not lines:
             raise UsageError(f"{self.requests}: holds no request; write one on each line")
         return lines

@@ -13,7 +13,7 @@ from hilbench._kinds.memory import rise
 from hilbench._observation import observe
 from hilbench._probe.script import Tracing
 from hilbench._soak_log import SoakLog
-from hilbench._stage import Stage
+from hilbench._stage import Skipped, Stage
 from hilbench._suite.fields import Duration, Pattern
 from hilbench._trends import (
     FEWEST_WINDOWS,
@@ -77,7 +77,12 @@ class Soak(ScenarioWithRequests):
             raise BenchError("the probe's own stops may have held the subject past its deadline; raise `timeout`")
         if conduct.breakdown() and (conduct.trace.tracing.uses_ptrace or not conduct.trace.answered):
             one_round = observe(lambda tracing: self._one_round(stage, tracing), findings)
-            conduct.exit_is_excused = one_round.exit_is_excused
+            if conduct.trace.tracing.escaped and one_round.breakdown():
+                conduct = one_round
+            elif conduct.trace.tracing.escaped and conduct.trace.soaked:  # a leak check at exit, which it passes
+                conduct.trace.tracing = conduct.trace.tracing._replace(escaped=False)
+            elif conduct.trace.tracing.escaped:
+                raise Skipped(f"the subject {conduct.breakdown()}; test a build that allows a debugger")
         if failure := conduct.breakdown() or log.refusal or conduct.unasked_error():
             conduct.fail(findings, failure)
         else:

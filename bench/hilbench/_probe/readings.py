@@ -130,7 +130,8 @@ class TracingCost(NamedTuple):
     held: int = 0
     held_alone: int = 0  # the part of that in which no other thread of it could run
     ignored_signals: int = 0  # each may have interrupted a wait
-    uses_ptrace: bool = False  # as LeakSanitizer does, which cannot work under a tracer
+    uses_ptrace: bool = False  # which cannot work under a tracer
+    escaped: bool = False  # it made a process that cannot be traced, as LeakSanitizer does, and the run ended there
 
 
 class Effects(NamedTuple):
