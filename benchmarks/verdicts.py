@@ -102,16 +102,20 @@ def _timed(folder: Path, work: int, is_busy: bool) -> Record:
 
 def disturbance(folder: Path) -> Iterator[Row]:
     """On the instruction clock. The subject also times itself, in a run that the probe only starts."""
-    program, target, steps = specimen("armv7"), "qemu-a7-exact", "churn=300"
-    alone = int(run_on(target, Program(program), [steps], timeout=60))
+    program, target, steps = (
+        specimen("armv7"),
+        "qemu-a7-exact",
+        ["leak=16", "churn=300"],
+    )  # a heap, as a server has, slows a fork
+    alone = int(run_on(target, Program(program), steps, timeout=60))
     subject = {"binary": str(program), "ready": "^READY", "timeout": "1 min"}
     scenarios = [
-        {"kind": "startup", "cache": "warm", "runs": 5, "args": f"{steps} say=READY"},
-        {"kind": "latency", "requests": _REQUESTS, "repeat": 1, "args": f"say=READY serve {steps}"},
+        {"kind": "startup", "cache": "warm", "runs": 5, "args": [*steps, "say=READY"]},
+        {"kind": "latency", "requests": _REQUESTS, "repeat": 1, "args": ["say=READY", "serve", steps[1]]},
     ]
     record = run_suite(write_suite(folder, subject, scenarios), target)
     with contextlib.closing(find_target(target)) as found:
-        elapsed = execute(found, program, [steps], 60)[0].elapsed
+        elapsed = execute(found, program, steps, 60)[0].elapsed
     timed = {name: figures(record, name)[0] for name in ("startup_median", "latency_p50")} | {"exec": elapsed}
     yield "300 threads, forks and signals", "ns", "against itself"
     yield "by its own clock, untraced", alone, ""

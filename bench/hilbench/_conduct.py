@@ -52,10 +52,7 @@ class Conduct:
         return [seen.crash for seen in self.trace.crashes if not self._said_why(seen)]
 
     def _said_why(self, seen: SeenCrash) -> bool:
-        if seen.crash.handler_exit_code is None:
-            return False
-        since = (output.lines_since(seen.printed[name]) for name, output in self.trace.outputs.items())
-        return any(map(self.error_among, since))
+        return seen.crash.handler_exit_code is not None and bool(self.error_among(self.trace.printed_after(seen)))
 
     def is_error_reply(self, line: str) -> bool:
         return self.behaviour.error_reply is not None and bool(re.search(self.behaviour.error_reply, line))
@@ -106,8 +103,7 @@ class Conduct:
         if self.runs_to_its_end:
             error = self.error_among(trace.stdout.lines_since(0)) if trace.stdout.total else self.complaint
         for seen in trace.crashes:
-            for name, output in trace.outputs.items():
-                error = error or self.error_among(output.lines_since(seen.printed[name]))
+            error = error or self.error_among(trace.printed_after(seen))
         return error and f"printed the error {quote(error)}"
 
     def failure(self) -> str | None:

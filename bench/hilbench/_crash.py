@@ -37,5 +37,5 @@ class Crash:
         elif self.in_child:
             words += " in a child process"
         if self.handler_exit_code is not None:
-            words += f", whose handler exited with {self.handler_exit_code}"
+            words += f" (it caught the signal, and exited with {self.handler_exit_code})"
         return words

@@ -74,8 +74,14 @@ static bool is_in_handler(const Task *task) {
     return false;
 }
 
+/* Rises with each reply, and with each read by any thread of the process, to which the work may have moved. */
+static int64_t progress_of(const Task *task) {
+    static Buffer text;
+    return streams_progress() + (read_file(&text, "/proc/%d/io", task->process) ? sum_field(text.data, "syscr:") : 0);
+}
+
 static bool has_not_gone_on(const Task *task) {
-    return task->signals.state == DIVERTED && task->signals.progress == streams_progress();
+    return task->signals.state == DIVERTED && task->signals.progress == progress_of(task);
 }
 
 void crash_note_signal(Task *task) {
@@ -91,7 +97,7 @@ void crash_note_signal(Task *task) {
     if (is_in_handler(task) || (!from_kernel && has_not_gone_on(task))) return;
     streams_drain();
     Registers at = registers_read(task->tid);
-    *signals = (Signals){signals->last, signals->last, IN_HANDLER, at.stack, at.counter, now(), streams_progress(), 0};
+    *signals = (Signals){signals->last, signals->last, IN_HANDLER, at.stack, at.counter, now(), progress_of(task), 0, false};
     streams_totals(signals->fault.printed);
     /* At once, since its handler may unmap the file; but not without end, since some runtimes fault by design. */
     if (from_kernel && located++ < MOST_LOCATED) signals->fault.place = locate(task->tid, signals->fault.address);
@@ -118,18 +124,14 @@ void crash_note_return(Task *task, const Registers *after) {
     if (signals->state == GOING_ON || signals->state == DIVERTED || !is_sigreturn(task->call.number)) return;
     if (after->counter == signals->counter) signals->state = GOING_ON;
     else if (!is_in_handler(task)) signals->state = DIVERTED;
+    signals->was_diverted = signals->state == DIVERTED;
 }
 
-/* Once for each process. With no `task`, only the signal's number is known. */
-static void report(pid_t process, pid_t root, const Task *task, const Signal *signal, int handler_exit_code) {
-    static pid_t reported[MOST_CRASHES];
-    static size_t count;
-    for (size_t i = 0; i < count; i++)
-        if (reported[i] == process) return;
-    if (count == MOST_CRASHES) return;
-    reported[count++] = process;
+/* With no `task`, only the signal's number is known. */
+static void put_crash(bool is_sure, pid_t process, pid_t root, const Task *task, const Signal *signal, int handler_exit_code) {
     Words place = signal->place.size ? signal->place : locate(task ? task->tid : 0, signal->address);
     Buffer *words = event("crash");
+    put_number(words, is_sure);
     put_number(words, signal->number);
     put_number(words, task != NULL);
     put_number(words, signal->code);
@@ -141,11 +143,23 @@ static void report(pid_t process, pid_t root, const Task *task, const Signal *si
     buffer_add(words, place.data, place.size);
 }
 
+/* Once for each process. */
+static void report(pid_t process, pid_t root, const Task *task, const Signal *signal, int handler_exit_code) {
+    static pid_t reported[MOST_CRASHES];
+    static size_t count;
+    for (size_t i = 0; i < count; i++)
+        if (reported[i] == process) return;
+    if (count == MOST_CRASHES) return;
+    reported[count++] = process;
+    put_crash(true, process, root, task, signal, handler_exit_code);
+}
+
 static bool is_crash(int status, bool is_root) {
     return WIFSIGNALED(status) && (is_fault(WTERMSIG(status)) || (is_root && !stop_is_expected));
 }
 
 void crash_note_exit(Task *task, int status, pid_t root) {
+    static int suspicions;
     const Signals *signals = &task->signals;
     int exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : NOT_FROM_A_HANDLER;
     if (is_crash(status, task->process == root) && WTERMSIG(status) == signals->last.number) {
@@ -159,6 +173,8 @@ void crash_note_exit(Task *task, int status, pid_t root) {
             report(task->process, root, task, &signals->fault, exit_code);
     } else if (has_not_gone_on(task) && exit_code > 0) {
         report(task->process, root, task, &signals->fault, exit_code);
+    } else if (signals->was_diverted && exit_code > 0 && suspicions++ < MOST_CRASHES) {
+        put_crash(false, task->process, root, task, &signals->fault, exit_code); /* the host reads its last words */
     }
 }
 

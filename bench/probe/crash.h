@@ -24,6 +24,7 @@ typedef struct {
     uintptr_t stack, counter; /* at the fault */
     int64_t time, progress;
     int calls;
+    bool was_diverted;
 } Signals;
 
 struct Task;

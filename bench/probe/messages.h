@@ -106,7 +106,7 @@ EVENT("alive", "")
 EVENT("soaked", "")
 EVENT("exit", "time:number status:number cpu:number queued:number stalled:number turns:number")
 EVENT("stopped", "signal:number")
-EVENT("crash", "signal:number has_code:flag code:number address:number in_child:flag in_thread:flag"
+EVENT("crash", "is_sure:flag signal:number has_code:flag code:number address:number in_child:flag in_thread:flag"
                " handler_exit_code:number stdout:number stderr:number channel:number"
                " mapping:text offset:number file_size:number is_full:flag")
 EVENT("oom", "")

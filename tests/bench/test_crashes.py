@@ -30,7 +30,7 @@ def test_an_exit_from_a_handler_is_a_crash_with_its_address_and_file(bench, targ
         assert result[way]["outcome"] == "crashes", result.output
         crash = result[way]["details"]["crash"]
         assert (crash["signal"], crash["offset"], crash["mapping"][-9:]) == ("SIGBUS", 0x8000, "model.bin")
-    assert "whose handler exited with 0" in result["catch=0"]["reason"]
+    assert "it caught the signal, and exited with 0" in result["catch=0"]["reason"]
 
 
 @pytest.mark.parametrize("target", TARGETS)
@@ -42,6 +42,14 @@ def test_a_subject_that_handles_a_fault_and_goes_on_has_not_crashed(bench, targe
     result = bench.run(*served, *refusals, target=target)
     assert result.code == 0, result.output
     assert [each["outcome"] for each in result.record["scenarios"][4:]] == ["refuses"] * 4
+
+
+def test_a_runtime_that_works_on_after_a_fault_has_crashed_only_if_it_ends_by_naming_the_signal(bench):
+    ends = {"warn=SIGSEGV": "died of SIGSEGV", "warn=no-model": "exited with 2"}
+    result = bench.run(
+        *(MEMORY | {"name": end, "args": f"catch=throw segv in-thread load=model.bin {end} exit=2"} for end in ends)
+    )
+    assert all(words in result[end]["reason"] for end, words in ends.items()), result.output
 
 
 def test_a_handler_that_says_why_has_stopped_and_not_crashed(bench):
@@ -71,7 +79,7 @@ def test_every_kind_sees_a_hidden_crash(bench, scenario):
     hidden = {
         "say=READY serve 1:in-child 1:segv echo": "0x8, where nothing is mapped (SEGV_MAPERR) in a child process",
         "say=READY serve in-child raise=6 echo": "SIGABRT",
-        "catch=0 say=READY serve echo end segv": "whose handler exited with 0",
+        "catch=0 say=READY serve echo end segv": "it caught the signal, and exited with 0",
         "crash-on-term say=READY serve echo end hang": "SIGSEGV at address 0xf",
     }
     if scenario["kind"] != "memory":  # it takes the grace period to get there

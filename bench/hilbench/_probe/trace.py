@@ -93,6 +93,7 @@ class Trace:
     error: str | None = None  # the bench's or the board's trouble, never the subject's
     complete: bool = False
     _start: int | None = None
+    _suspected: list[SeenCrash] = field(default_factory=list)
 
     @property
     def outputs(self) -> dict[str, Output]:
@@ -165,7 +166,8 @@ class Trace:
             case "stopped":
                 self.stopped_by = event["signal"]
             case "crash":
-                self.crashes.append(SeenCrash(crash_from_event(event), {stream: event[stream] for stream in _STREAMS}))
+                seen = SeenCrash(crash_from_event(event), {stream: event[stream] for stream in _STREAMS})
+                (self.crashes if event["is_sure"] else self._suspected).append(seen)
             case "oom":
                 self.oom_killed = True
             case "unexplained-kill":
@@ -184,6 +186,7 @@ class Trace:
                 self.error = self.error or event["reason"]
             case "end":
                 self.complete = True
+                self._confirm_suspected_crash()
             case _:
                 return False
         return True
@@ -242,6 +245,15 @@ class Trace:
             case _:
                 return False
         return True
+
+    def printed_after(self, seen: SeenCrash) -> list[str]:
+        return [line for name, output in self.outputs.items() for line in output.lines_since(seen.printed[name])]
+
+    def _confirm_suspected_crash(self) -> None:
+        """A process that worked on between a fault and a bad exit has crashed if it names the signal, as Go does."""
+        named = [seen for seen in self._suspected if seen.crash.signal in "\n".join(self.printed_after(seen))]
+        if named and not self.crashes:
+            self.crashes.append(max(named, key=lambda seen: sum(seen.printed.values())))
 
     def _seconds(self, time: int) -> float:
         return (time - (self._start or 0)) / 1e9
