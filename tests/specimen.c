@@ -237,7 +237,10 @@ static bool keep(const char *name, const char *path, size_t size) {
         char *memory = reserve(size, MAP_SHARED);
         for (size_t at = 0; at < size; at += 256 * PAGE) madvise(touch(memory + at, 256 * PAGE), 256 * PAGE, MADV_DONTNEED);
     } else if (!strcmp(name, "share-space")) clone(stay, reserve(65536, MAP_PRIVATE) + 65536, CLONE_VM | SIGCHLD, NULL);
-    else if (!strcmp(name, "zombie")) {
+    else if (!strcmp(name, "lose-child")) {
+        if (!fork()) raise(SIGSEGV);
+        wait(NULL);
+    } else if (!strcmp(name, "zombie")) {
         if (!fork()) _exit(0);
     } else return false;
     return true;

@@ -130,6 +130,18 @@ class Conduct:
         for doubt in self.doubts():
             raise Skipped(doubt)
 
+    def require_restart(self) -> None:
+        """For a run that repeats a sound one. It may have been kept from starting by what that one left behind."""
+        if (
+            self.exited_badly
+            and not (self.crashes or self.trace.answered)
+            and (self.never_ready or not self.behaviour.announces_itself)
+        ):
+            raise Skipped(
+                f"started again, the subject {self.breakdown()}; if an earlier run leaves something in its way outside"
+                " its folder, remove that in `teardown`"
+            )
+
     def cite(self, findings: Findings) -> None:
         findings.cite(self.trace)
         findings.add_crashes(self.crashes)

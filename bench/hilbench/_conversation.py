@@ -45,7 +45,7 @@ class Conversation:
         self.script.patterns(behaviour.ready if behaviour.announces_itself else None, behaviour.ignore)
         self._is_endless = False
 
-    def start(self, *, settle: bool = True) -> None:
+    def start(self, *, settle: bool = True, is_timed_from_exec: bool = False) -> None:
         """Settling keeps a banner that follows the ready line from passing for the first reply."""
         behaviour, script = self.behaviour, self.script
         if behaviour.pty:
@@ -67,6 +67,8 @@ class Conversation:
             script.await_ready(or_listening=not behaviour.announces_itself)
             if settle:
                 script.settle()
+            if settle and self.requests and not is_timed_from_exec:
+                script.await_listener()
 
     def _command(self, placeholder: str, value: str) -> tuple[list[str], dict[str, str]]:
         payload = self._stage.payload

@@ -62,6 +62,7 @@ def fail_timed_run(timed: Conduct, attempt: Attempt, findings: Findings, when: s
 def look_for_crashes(attempt: Attempt, findings: Findings) -> None:
     """After sound untraced runs, in which a child's crash or a handler's exit would not have shown."""
     traced = observe(attempt, findings, attempt(Tracing.PATIENT))
+    traced.require_restart()
     if failure := traced.failure():
         traced.fail(findings, failure, "in the traced run that follows the timed ones")
     else:

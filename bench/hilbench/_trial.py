@@ -22,7 +22,7 @@ from hilbench_toolchain._errors import BenchError
 _LARGEST_OUTPUT = 16 << 20
 
 
-class Finding(NamedTuple):
+class Difference(NamedTuple):
     """How a faulted run differs from its control."""
 
     outcome: Outcome
@@ -114,45 +114,52 @@ class Trial:
             return 0
         return sum(bool(answer.strip()) for answer in self._answers(control))
 
-    def require_steady_answers(self, fault: Fault, control: Conduct) -> None:
-        if self._answers(self.control(fault)) != self._answers(control):
+    def confirm(self, fault: Fault, control: Conduct, *, same_answers: bool) -> bool:
+        """Runs the control again, to show that a difference is the fault's doing. False if the subject fails in it."""
+        again = self.control(fault)
+        again.require_restart()
+        if failure := again.failure():
+            again.fail(self.findings, failure, "in a second run with no fault")
+            return False
+        if same_answers and self._answers(again) != self._answers(control):
             control.require_trust()
             raise Skipped("the replies vary even with no fault; set `answer` to the part that should not")
+        return True
 
-    def classify(self, control: Conduct, faulted: Conduct) -> Finding:
+    def classify(self, control: Conduct, faulted: Conduct) -> Difference:
         trace, breakdown = faulted.trace, f"the subject {faulted.breakdown()}".removesuffix(FLUSH_HINT)
         if faulted.crashes:
-            return Finding("crashes", breakdown)
+            return Difference("crashes", breakdown)
         if trace.oom_killed:
-            return Finding("killed", breakdown)
+            return Difference("killed", breakdown)
         has_answered_on_stderr = trace.listening_when_late and faulted.left_work_undone and faulted.complaint
         if trace.swarmed or (trace.late and not has_answered_on_stderr):
-            return Finding("hangs", breakdown)
+            return Difference("hangs", breakdown)
         if trace.overlong:
-            return Finding("corrupts", breakdown)
+            return Difference("corrupts", breakdown)
 
         wanted, results = self._answers(control), _results(faulted)
         errors = [result.error for result in results if result.error is not None]
         if wrong := self._wrong_reply(wanted, faulted):
-            return Finding("corrupts", wrong, rests_on_replies=True)
+            return Difference("corrupts", wrong, rests_on_replies=True)
         # With no sign of readiness, a complaint on stderr is no sign of having been ready.
         has_worked = trace.answered > 0 if faulted.is_one_shot else trace.stdout.total + trace.channel.total > 0
         was_ready = trace.ready is not None if faulted.behaviour.announces_itself else has_worked
         if faulted.exited_badly:
-            return Finding("stops" if was_ready else "refuses", breakdown)
+            return Difference("stops" if was_ready else "refuses", breakdown)
         is_short = faulted.left_work_undone or len(results) < len(wanted)
         if (is_short or not results) and faulted.complaint and faulted.complaint != control.complaint:
-            return Finding(
+            return Difference(
                 "stops" if was_ready else "refuses", f"the subject printed the error {quote(faulted.complaint)}"
             )
         if is_short and not (errors and trace.crashes):
             ending = f"exited with {trace.exit_code}" if trace.ended is not None else "fell silent"
-            return Finding("corrupts", f"the subject {ending}, its work undone", not faulted.left_work_undone)
+            return Difference("corrupts", f"the subject {ending}, its work undone", not faulted.left_work_undone)
         if errors and (faulted.requests or self._answers(faulted) != wanted):
-            return Finding("stops", f"the subject replied with the error {quote(errors[0])}")
+            return Difference("stops", f"the subject replied with the error {quote(errors[0])}")
         if trace.crashes:
-            return Finding("stops", f"the subject {faulted.unasked_error()}")
-        return Finding("survives", "the subject answered as the control did")
+            return Difference("stops", f"the subject {faulted.unasked_error()}")
+        return Difference("survives", "the subject answered as the control did")
 
     def _wrong_reply(self, wanted: list[str], faulted: Conduct) -> str | None:
         results = _results(faulted)

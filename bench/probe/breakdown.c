@@ -1,5 +1,6 @@
 #include "breakdown.h"
 
+#include <string.h>
 #include <unistd.h>
 
 #include "blocked.h"
@@ -98,6 +99,7 @@ static void report_pools_of(pid_t tid) {
         /* The kernel joins a stack to a pool that lies just above it, so only the part below the pointer goes. */
         for (size_t i = 0; i < stack_count; i++)
             if (stacks[i] >= m.start && stacks[i] < m.end) m.start = stacks[i] / page_size * page_size;
+        if (!strncmp(m.name.data, "[stack]", 7)) continue; /* its pointer is not known while it runs */
         if (m.access[1] != 'w' || m.end - m.start < SMALLEST_POOL) continue;
         /* In a private mapping, a page that was only read is still the file's or the shared page of zeros, and the
          * first write to it will need a new one. smaps leaves both out of the anonymous pages. */

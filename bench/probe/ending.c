@@ -13,6 +13,7 @@ enum { STILL_BELOW_ONE_IN = 4 };
 #define SOON (10 * MILLISECOND)
 #define BRIEFLY (100 * MILLISECOND)
 
+static bool is_daemon;
 static int64_t quiet_needed, window_start, cpu_at_window_start;
 
 static int64_t cpu_wanted(void) {
@@ -54,12 +55,14 @@ static bool reads_its_input(Awaited awaited) {
     return streams_use_stdin() && (streams_were_asked() || awaited != AWAITS_NO_INPUT);
 }
 
-static bool has_exited(void) { return tree_root_has_ended() && has_finished(); }
+/* If the first process had gone before, the subject is a daemon, and only the end of all the rest is its exit. */
+static bool has_exited(void) { return !is_daemon && tree_root_has_ended() && has_finished(); }
 
 Error ending_stop(Words *arguments) {
     int64_t after_input = take_number(arguments), after_signal = take_number(arguments);
     if (tree_is_gone() || tree_has_failed()) return NULL;
     bool reads = !streams_input_is_closed() && reads_its_input(subject_awaits());
+    is_daemon = tree_root_has_ended();
     close_subject_input();
     open_window(BRIEFLY);
     if (reads) wait_for(has_exited, after_input, BRIEFLY);

@@ -78,6 +78,11 @@ bool endpoints_are_up(int *connection) {
     return !address_size || (*connection = try_connecting()) >= 0;
 }
 
+int endpoints_keep(int connection) {
+    setsockopt(connection, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
+    return connection;
+}
+
 void endpoints_remove(void) {
     if (file) unlink(file);
     if (new_socket) unlink(new_socket);

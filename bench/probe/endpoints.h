@@ -14,5 +14,7 @@ Error endpoints_expect_socket(Words *arguments);
 bool endpoints_are_expected(void);
 /* Whether the file exists and the socket accepts. `connection` is then that to the socket, or -1. */
 bool endpoints_are_up(int *connection);
+/* For a connection that lasts the run. It will end in a reset, which leaves the port free for the next run at once. */
+int endpoints_keep(int connection);
 /* Removes what a subject that was killed could not. */
 void endpoints_remove(void);

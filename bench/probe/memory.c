@@ -14,7 +14,7 @@
 
 #define TICK (100 * MILLISECOND)
 
-static bool enabled, detailed;
+static bool enabled, detailed, halts_at_ready;
 static Usage peak;
 static int64_t high_water, cost, next_tick, allocations;
 static pid_t spaces[MOST_TASKS];
@@ -22,8 +22,9 @@ static pid_t spaces[MOST_TASKS];
 Error memory_enable(Words *arguments) {
     enabled = true;
     detailed = take_number(arguments);
+    halts_at_ready = take_number(arguments);
     holdings_follow();
-    calls_want(CALL_RELEASES | CALL_DROPS | (detailed ? CALL_ALLOCATES : 0) | (take_number(arguments) ? CALL_PRINTS : 0));
+    calls_want(CALL_RELEASES | CALL_DROPS | (detailed ? CALL_ALLOCATES : 0) | (halts_at_ready ? CALL_PRINTS : 0));
     if (detailed) timing_take_precedence();
     return NULL;
 }
@@ -79,7 +80,11 @@ void memory_tick(void) {
     next_tick = start + TICK + 10 * spent;
 }
 
+/* The first report has the pools too. */
 void memory_report_activity(void) {
+    static bool has_pools;
+    if (!has_pools) breakdown_report_pools(spaces, tasks_address_spaces(spaces));
+    has_pools = true;
     Counters counters = tasks_counters();
     Buffer *words = event("activity");
     put_number(words, counters.minor_faults);
@@ -88,9 +93,7 @@ void memory_report_activity(void) {
 }
 
 void memory_at_ready(void) {
-    if (!detailed) return;
-    memory_report_activity();
-    breakdown_report_pools(spaces, tasks_address_spaces(spaces));
+    if (halts_at_ready) memory_report_activity(); /* or else it has run on, and is read once it has settled */
 }
 
 static void put_usage(Buffer *words, const Usage *usage) {

@@ -99,6 +99,15 @@ static Error step_settle(Words *arguments) {
     return NULL;
 }
 
+static bool is_done_pausing(void) { return subject_awaits() != AWAITS_NO_INPUT || subject_is_idle(); }
+
+/* A subject may pause before its banner, and then read a request too soon after it for the two to be told apart. */
+static Error step_await_listener(Words *arguments) {
+    if (is_done_pausing()) return NULL;
+    wait_for(is_done_pausing, SECOND, 5 * MILLISECOND);
+    return step_settle(arguments);
+}
+
 static Error step_ask(Words *arguments) {
     pump(0);
     streams_ask(take(arguments));

@@ -124,7 +124,7 @@ bool streams_check_ready(void) {
     if (ready || !endpoints_are_expected() || (ready_pattern.present && !announced) || !endpoints_are_up(&connection))
         return ready;
     become_ready(now());
-    if (answers == &outputs[CHANNEL] && answers->fd < 0) answers->fd = connection;
+    if (answers == &outputs[CHANNEL] && answers->fd < 0) answers->fd = endpoints_keep(connection);
     else if (connection >= 0) close(connection);
     return true;
 }

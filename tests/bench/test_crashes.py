@@ -89,6 +89,16 @@ def test_every_kind_sees_a_hidden_crash(bench, scenario):
         assert (result[args]["verdict"], words in result[args]["reason"]) == ("fail", True), result.output
 
 
+def test_a_warm_start_looks_for_a_child_s_crash_on_a_used_copy_and_on_a_fresh_one(bench):
+    warm = {"kind": "startup", "cache": "warm", "runs": 1, "limits": {"startup_max": "20 s"}}
+    steps = [
+        "unless=used lose-child create=used",
+        "unless=used create=new unless=new lose-child create=used remove=new",
+    ]
+    result = bench.run(*(warm | {"args": f"{each} say=READY"} for each in steps))
+    assert all("in a child process" in each["reason"] for each in result.record["scenarios"]), result.output
+
+
 def test_a_thread_is_called_a_thread_and_an_abort_s_last_words_are_quoted(bench):
     result = bench.run(
         MEMORY | {"args": "say=READY serve in-thread segv"},

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from bench_support import KIB
+from bench_support import KIB, MIB
 
 BEFORE, AFTER, CORRUPT, BAD_BLOCK = "truncated-before-start", "truncated-after-ready", "corrupted", "read-error"
 ASKED = {"kind": "fault", "requests": "requests.txt"}
@@ -111,6 +111,27 @@ def test_the_working_directory_can_be_full_and_keeps_its_files(bench, target):
     result = bench.run(*scenarios, target=target)
     assert [each["outcome"] for each in result.record["scenarios"]] == list(ways.values()), result.output
     assert list(verdicts(result).values()) == ["fail", "pass", "pass", "skipped"]
+
+
+def test_a_cap_must_have_room_for_files_that_it_cannot_count(bench, monkeypatch):
+    (bench.folder / "model.bin").write_bytes(bytes(8 * MIB))
+    subject = {"args": "map=model.bin say=READY serve walk=4096 echo", "target": "qemu-a7"}
+    assert bench.run(ASKED | {"fault": "memory-cap", "cap": "4 MiB"}, **subject).code == 0
+    monkeypatch.setattr("hilbench._targets.qemu.QemuTarget.workdirs", ["/tmp"])
+    floor = ASKED | {"kind": "memory-floor", "resolution": "4 MiB", "limits": {"smallest_cap": "6 MiB"}}
+    caps = (ASKED | {"fault": "memory-cap", "cap": cap} for cap in ("4 MiB", "12 MiB"))
+    result = bench.run(*caps, floor, **subject)
+    assert list(verdicts(result).values()) == ["skipped", "pass", "skipped"], result.output
+    assert "set `workdir` to a disk" in result["s1"]["reason"]
+
+
+def test_what_the_control_left_behind_is_not_taken_for_a_refusal(bench):
+    args = "pid-file=/tmp/app.pid load=model.bin say=READY serve sum"
+    latency = ASKED | {"kind": "latency", "repeat": 1, "limits": {"latency_max": "20 s"}}
+    scenarios = on_file(CORRUPT, args), latency, latency | {"teardown": "rm /tmp/app.pid"}
+    result = bench.run(*scenarios, args=args, target="qemu-a7")
+    assert list(verdicts(result).values()) == ["skipped", "skipped", "pass"], result.output
+    assert "`teardown`" in result["s2"]["reason"]
 
 
 def test_a_record_that_has_lost_its_evidence_does_not_verify(bench, cli):

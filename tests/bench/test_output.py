@@ -51,6 +51,11 @@ def test_a_line_that_is_not_the_answer_is_not_timed_as_one(bench, scenario, args
     assert (result.code, line in result.scenario["reason"]) == (4, True), result.output
 
 
+def test_a_banner_that_follows_a_pause_is_still_a_banner(bench):
+    result = bench.run(ANSWERS, args="say=READY sleep=400 say=banner serve echo", target="qemu-a7-exact")
+    assert result.code == 0, result.output
+
+
 def test_a_run_that_gives_no_reply_may_have_complained_on_stderr(bench):
     short = {"kind": "fault", "fault": "truncated-before-start", "file": "model.bin", "requests": "one.txt"}
     result = bench.run(

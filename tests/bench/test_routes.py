@@ -44,6 +44,14 @@ def test_each_route_carries_text_intact_and_can_fail(bench, fault, verdict):
     )
 
 
+def test_a_port_is_free_again_for_the_next_run(bench):
+    """The specimen does not ask to reuse its address."""
+    port = free_port()
+    scenario = {"kind": "latency", "requests": "requests.txt", "repeat": 1, "limits": {"latency_max": "20 s"}}
+    result = bench.run(scenario, args=f"listen={port} serve echo", socket=str(port), ready=None)
+    assert result.code == 0, result.output
+
+
 def test_a_program_that_buffers_its_output_is_pointed_to_a_pty(bench):
     result = bench.run(ANSWERS, args="buffer say=READY serve echo", timeout="1 s")
     assert result.code == 1

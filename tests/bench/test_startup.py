@@ -82,7 +82,7 @@ def test_cold_starts_read_the_disk_and_warm_ones_do_not(bench):
         return [after - before for before, after in itertools.pairwise(counts)]
 
     assert min(sectors_read("cold")) >= 128
-    assert sectors_read("warm") == [0, 0, 0, 0]  # the traced run is the last
+    assert sectors_read("warm") == [0] * 5  # the last two runs are the traced ones
 
 
 def test_cold_is_skipped_on_tmpfs_and_never_run_warm(bench):

@@ -1,5 +1,6 @@
 """Measuring does not change the result, and the subject is started and ended as it would be in service."""
 
+import contextlib
 import json
 import os
 import signal
@@ -154,7 +155,8 @@ def test_an_untraced_daemon_does_not_outlive_a_killed_bench_or_probe(bench, vict
         try:
             tree = eventually(lambda: subject(process.pid))
             for pid in [pid for pid, name in tree.items() if name == victim] or [process.pid]:
-                os.kill(pid, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):  # the supervisor has that name too, and goes with it
+                    os.kill(pid, signal.SIGKILL)
             eventually(lambda: not any(is_alive(pid) for pid, name in tree.items() if name == "specimen"), 60)
         finally:
             process.kill()

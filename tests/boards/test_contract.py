@@ -17,7 +17,7 @@ from hilbench._transports.console import ConsoleLog
 from hilbench._transports.machine import Machine
 
 SHELL = "exec busybox ash -i"
-LIMITS = {"requests": "requests.txt", "args": "map=model.bin say=READY serve echo"}
+LIMITS = {"requests": "requests.txt", "args": "load=model.bin say=READY serve echo"}
 FOUR_KINDS = [
     LIMITS | {"kind": "startup", "runs": 2, "limits": {"startup_p95": "20 s"}},
     LIMITS | {"kind": "memory", "limits": {"peak_rss": "1 MiB", "growth": "16 KiB"}},

@@ -21,7 +21,10 @@ class Contacts(NamedTuple):
 
     control: Contact
     faulted: Contact
-    under: Callable[["Fault"], Contact]  # makes one more run, with that fault's steps for a control
+    files_stayed_in_memory: bool  # though the fault tried to evict them
+    # Each makes one more run: with that fault's steps for a control, and with that fault armed.
+    under: Callable[["Fault"], Contact]
+    survives: Callable[["Fault"], bool]
 
 
 @dataclass(frozen=True)

@@ -21,8 +21,19 @@ class MemoryCap(Fault):
         cap, ram = (format_quantity(size, "bytes") for size in (self.cap, stage.target.ram or 0))
         if self.cap >= (stage.target.ram or 0):
             return Meeting(False, f"the target has {ram} of RAM, so a cap of {cap} is out of reach; lower `cap`")
+        if contacts.files_stayed_in_memory:
+            rest = self.cap - uncharged_size(stage)
+            if rest <= 0 or not contacts.survives(MemoryCap(cap=rest)):
+                return Meeting(False, UNCHARGED_FILES)
         return Meeting(True, f"it ran under a cap of {cap}, on a target with {ram} of RAM")
 
 
-UNCHARGED_FILES = "The subject's files could not be evicted from memory here, so the cap does not count them."
+def uncharged_size(stage: Stage) -> int:
+    return sum(file.size for file in stage.payload.files.values())
+
+
+UNCHARGED_FILES = (
+    "the subject's files cannot be evicted here, so a cap does not count them, and it has no room to spare for them;"
+    " set `workdir` to a disk"
+)
 FAULTS = {"memory-cap": MemoryCap}

@@ -9,7 +9,6 @@ from hilbench._conduct import Conduct
 from hilbench._details import Exposure
 from hilbench._faults import faults
 from hilbench._faults.base import Contacts, Fault, Meeting
-from hilbench._faults.cap import UNCHARGED_FILES
 from hilbench._findings import Findings
 from hilbench._kinds.base import ScenarioWithRequests
 from hilbench._payload import Payload
@@ -75,13 +74,15 @@ class FaultScenario(ScenarioWithRequests):
             return
         faulted = trial.faulted(fault, control)
         if fault.strikes_after_ready and not faulted.trace.armed and (failure := faulted.breakdown()):
+            faulted.require_restart()
             faulted.fail(findings, failure, "before the fault struck")
             return
         if not faulted.trace.armed:
             raise Skipped("the target did not let the fault be armed")
         found = trial.classify(control, faulted)
-        if found.rests_on_replies:
-            trial.require_steady_answers(fault, control)
+        is_in_doubt = found.rests_on_replies or found.outcome in ("refuses", "stops")
+        if is_in_doubt and not trial.confirm(fault, control, same_answers=found.rests_on_replies):
+            return
         if found.outcome == "survives":
             control.require_trust()
             faulted.require_trust()
@@ -89,8 +90,6 @@ class FaultScenario(ScenarioWithRequests):
             findings.details.exposure = Exposure(met=met, how=how, compared=trial.count_results(control))
         else:
             faulted.cite(findings)
-        if faulted.trace.cached:
-            findings.note(UNCHARGED_FILES)
         findings.outcome, findings.details.diagnosis = found.outcome, found.diagnosis
 
     def _meeting(self, fault: Fault, trial: Trial, control: Conduct, faulted: Conduct) -> Meeting:
@@ -100,7 +99,11 @@ class FaultScenario(ScenarioWithRequests):
         def under(other: Fault) -> Contact:
             return trial.unjudged(other, "evidence").trace.contact
 
-        return fault.meeting(trial.stage, Contacts(control.trace.contact, faulted.trace.contact, under))
+        def survives(other: Fault) -> bool:
+            return trial.classify(control, trial.faulted(other, control)).outcome == "survives"
+
+        seen = control.trace.contact, faulted.trace.contact
+        return fault.meeting(trial.stage, Contacts(*seen, faulted.trace.cached, under, survives))
 
 
 KINDS = {"fault": FaultScenario}

@@ -56,6 +56,10 @@ class Memory(ScenarioWithRequests):
     def _waits(self) -> bool:
         return self.route != "process" and bool(self.requests or self.announces_itself)
 
+    @property
+    def _halts_at_ready(self) -> bool:
+        return bool(self.limits.keys() & _FROM_READY)
+
     def check_settings(self) -> None:
         super().check_settings()
         for name in sorted(self.limits.keys() & _WHILE_IT_WAITS) if not self._waits else ():
@@ -89,12 +93,12 @@ class Memory(ScenarioWithRequests):
         stage.deploy()
         talk = Conversation(stage, requests, tracing)
         if tracing != Tracing.OFF:
-            talk.script.measure_memory(in_detail=True, halt_at_ready=bool(self.limits.keys() & _FROM_READY))
+            talk.script.measure_memory(in_detail=True, halt_at_ready=self._halts_at_ready)
         talk.start()
         if not self._waits or tracing == Tracing.OFF:
             talk.ask()
             return talk.finish("untraced" if tracing == Tracing.OFF else "memory")
-        talk.script.count_activity()  # for a subject that says nothing until it is asked
+        talk.script.count_activity()  # the first reading, unless it was halted for one at its ready line
         stride = len(requests) // _MOST_SAMPLES + 1
         for index, request in enumerate(requests):
             talk.ask([request])
@@ -112,7 +116,9 @@ class Memory(ScenarioWithRequests):
             named = " whose name matches `pool`" * bool(self.pool)
             findings.lack("pool_resident", f"the subject has no writable mapping of 64 KiB or more{named}")
         else:
-            source = f"{trace.pools_source}, at ready"
+            source = (
+                f"{trace.pools_source}, {'at ready' if self._halts_at_ready else 'once it had settled after ready'}"
+            )
             findings.set("pool_resident", (pool.resident for pool in pools), source)
             findings.set("pool_sizes", (pool.size for pool in pools), source)
 

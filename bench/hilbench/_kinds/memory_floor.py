@@ -1,9 +1,10 @@
 """The smallest memory cap under which the subject still answers as it does with none."""
 
+import math
 from typing import ClassVar
 
 from hilbench._details import CapTrial
-from hilbench._faults.cap import UNCHARGED_FILES, MemoryCap
+from hilbench._faults.cap import UNCHARGED_FILES, MemoryCap, uncharged_size
 from hilbench._findings import Findings, Metric
 from hilbench._judge import NOTHING_COMPARED
 from hilbench._kinds.base import ScenarioWithRequests
@@ -32,15 +33,14 @@ class MemoryFloor(ScenarioWithRequests):
         control.require_trust()
         if not trial.count_results(control):
             findings.details.unproven.append(NOTHING_COMPARED)
-        trial.require_steady_answers(MemoryCap(), control)
+        if not trial.confirm(MemoryCap(), control, same_answers=True):
+            return
 
         def works(cap: int) -> bool:
             stage.progress(f"trying a cap of {format_quantity(cap, 'bytes')}")
             capped = trial.faulted(MemoryCap(cap=cap), control)
             if not capped.trace.armed:
                 raise Skipped("the target did not let the subject be capped")
-            if capped.trace.cached:
-                findings.note(UNCHARGED_FILES)
             survives = trial.classify(control, capped).outcome == "survives" and not any(capped.doubts())
             findings.details.trials.append(CapTrial(cap=cap, works=survives))
             return survives
@@ -64,6 +64,10 @@ class MemoryFloor(ScenarioWithRequests):
         while not holds(high):
             high, step = raised(high, step), 2 * step
         findings.set("smallest_cap", [high], "a memory cgroup, which counts page cache and kernel memory too")
+        if control.trace.cached:
+            findings.note("The subject's files could not be evicted from memory here, so the cap does not count them.")
+            if high + uncharged_size(stage) > self.limits.get("smallest_cap", math.inf):
+                findings.details.unproven.append(UNCHARGED_FILES)
 
 
 KINDS = {"memory-floor": MemoryFloor}

@@ -1,5 +1,6 @@
 """How long the subject takes from exec to ready, and to its first reply."""
 
+import functools
 from statistics import median, median_high
 from typing import Annotated, ClassVar, Literal
 
@@ -65,15 +66,19 @@ class Startup(ScenarioWithRequests):
 
     def run(self, stage: Stage, findings: Findings) -> None:
         runs = _Runs(stage, findings, self.read_requests()[:1], is_cold=self.cache == "cold")
+        on_a_fresh_copy = functools.partial(runs.attempt, fresh=True)
         for number in range(1 - self.warmup, self.runs + 1):
             label = f"run {number} of {self.runs}" if number > 0 else "the warm-up run"
             timed = runs.attempt(Tracing.OFF, label)
-            if fail_timed_run(timed, runs.attempt, findings, f"in {label}"):
+            again = on_a_fresh_copy if number == 1 - self.warmup else runs.attempt
+            if fail_timed_run(timed, again, findings, f"in {label}"):
                 return
             timed.require_trust()
             runs.record(timed.trace, is_warmup=number <= 0)
             stage.progress(label)
         look_for_crashes(runs.attempt, findings)
+        if self.cache == "warm" and not findings.details.failure:
+            look_for_crashes(on_a_fresh_copy, findings)
         state_startup_overhead(stage, findings)
 
 
@@ -85,19 +90,19 @@ class _Runs:
         self._stopwatch = Stopwatch(stage, findings)
         self._first: Conduct | None = None
 
-    def attempt(self, tracing: Tracing, label: str = "traced") -> Conduct:
+    def attempt(self, tracing: Tracing, label: str = "traced", *, fresh: bool = False) -> Conduct:
         is_timed, first = tracing == Tracing.OFF, self._first
         talk = Conversation(self._stage, self._requests, tracing)
         if self._is_cold:
             made_by_setup = self._stage.deploy(list_files=True)
             talk.script.evict(["."])
             talk.script.evict(made_by_setup, required=False)
-        elif not first or not is_timed:
+        elif fresh or not first:
             self._stage.deploy()
         if is_timed:
             talk.script.measure_time()
         # Asking at once times the first reply best, but a banner after the ready line must first be let by.
-        talk.start(settle=not first or not is_timed or first.trace.banner_lines > 0)
+        talk.start(settle=not first or not is_timed or first.trace.banner_lines > 0, is_timed_from_exec=is_timed)
         talk.ask()
         self._stopwatch.start()
         conduct = talk.finish(label, like=first if is_timed else None)

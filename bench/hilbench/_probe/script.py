@@ -144,6 +144,10 @@ class Script:
         """Wait, briefly, until every thread sleeps."""
         self.steps.append(["settle"])
 
+    def await_listener(self) -> None:
+        """Wait, for up to a second, until it waits for input."""
+        self.steps.append(["await-listener"])
+
     def ask(self, request: bytes) -> None:
         self.steps.append(["ask", request])
 
