@@ -236,6 +236,10 @@ static bool keep(const char *name, const char *path, size_t size) {
     } else if (!strcmp(name, "shared-unseen")) { /* a page at a time, each then dropped from the page table */
         char *memory = reserve(size, MAP_SHARED);
         for (size_t at = 0; at < size; at += 256 * PAGE) madvise(touch(memory + at, 256 * PAGE), 256 * PAGE, MADV_DONTNEED);
+    } else if (!strcmp(name, "shared-by-children")) { /* each fills a part and exits */
+        char *memory = reserve(size, MAP_SHARED);
+        for (size_t at = 0; at < size; at += size / 4, wait(NULL))
+            if (!fork()) touch(memory + at, size / 4), _exit(0);
     } else if (!strcmp(name, "share-space")) clone(stay, reserve(65536, MAP_PRIVATE) + 65536, CLONE_VM | SIGCHLD, NULL);
     else if (!strcmp(name, "lose-child")) {
         if (!fork()) raise(SIGSEGV);
@@ -254,6 +258,7 @@ static void panic(void) {
     _exit(2);
 }
 
+static void *end_process(void *unused) { _exit(unused != NULL); }
 static void throw(void) { siglongjmp(next_step, 1); }
 
 static void divert(ucontext_t *context, void (*to)(void)) {
@@ -274,6 +279,7 @@ static void on_fault(int number, siginfo_t *info, void *context) {
     else if (!strcmp(handling, "panic")) divert(context, panic); /* as Go does */
     else if (!strcmp(handling, "throw")) divert(context, throw); /* as a JVM does */
     else if (!strcmp(handling, "abort")) abort();
+    else if (!strcmp(handling, "delegate")) pthread_create(&(pthread_t){0}, NULL, end_process, NULL), idle(NULL);
     else if (!strcmp(handling, "again")) signal(number, SIG_DFL), raise(number);
     else if (!strcmp(handling, "explain")) fputs("ERROR: bad memory\n", stderr), _exit(1);
     else _exit(atoi(handling));

@@ -65,7 +65,10 @@ class Conduct:
     def error_in(self, reply: Reply) -> str | None:
         if complaint := self.error_among(reply.stderr.splitlines()):
             return complaint
-        return reply.text if self.is_error_reply(reply.text) else None
+        if self.is_error_reply(reply.text):
+            return reply.text
+        # A pattern such as ^(?!OK) says how a good reply begins, and would match any later line of it.
+        return None if self.is_error_reply("") else self.error_among(reply.text.splitlines()[1:])
 
     @property
     def complaint(self) -> str | None:

@@ -75,7 +75,7 @@ def rises_steadily(series: Sequence[float]) -> bool:
 
 
 class LateRise(NamedTuple):
-    """How far a series ends above its peak before its last quarter."""
+    """How far a series ends above its peak between its first fifth and its last quarter."""
 
     amount: float
     since: int  # the place at which it was last within that peak
@@ -86,9 +86,10 @@ def late_rise(series: Sequence[float]) -> LateRise | None:
     """A sawtooth has been that high before, and a passing buffer does not last to the end."""
     if len(series) < FEWEST_WINDOWS:
         return None
-    start = len(series) * 3 // 4
-    peak = max(series[:start])
-    if min(series[-2:]) <= peak:
+    # Only a level that lasts for two samples counts, so that one passing buffer hides no later leak.
+    levels = [min(pair) for pair in pairwise(series)]
+    peak = max(levels[len(series) // 5 : len(series) * 3 // 4])
+    if levels[-1] <= peak:
         return None
     since = max(at for at, value in enumerate(series) if value <= peak)
     highs = [at for at in range(since + 1, len(series)) if series[at] > max(series[since:at])]

@@ -22,6 +22,7 @@ enum { CALLS_BEFORE_RETURN = 8, CALLS_BEFORE_PANIC_ENDS = 20000 };
 #define STUCK (100 * MILLISECOND)
 
 static bool stop_is_expected, root_was_killed, child_was_killed;
+static bool has_recovered; /* from a fault, so it may take them by design */
 
 void crash_expect_stop(bool expected) { stop_is_expected = expected; }
 
@@ -95,6 +96,7 @@ void crash_note_signal(Task *task) {
     if (info.si_signo == SIGBUS && from_kernel) exposure_note_bus_error(task->tid, signals->last.address);
     /* A handler that aborts, or raises its signal again, must not wipe out the fault that it is handling. */
     if (is_in_handler(task) || (!from_kernel && has_not_gone_on(task))) return;
+    has_recovered |= signals->state != GOING_ON;
     streams_drain();
     Registers at = registers_read(task->tid);
     *signals = (Signals){signals->last, signals->last, IN_HANDLER, at.stack, at.counter, now(), progress_of(task), 0, false};
@@ -114,6 +116,7 @@ void crash_note_call(Task *task) {
     Signals *signals = &task->signals;
     if (signals->state == GOING_ON || is_sigreturn(task->call.number) || is_in_handler(task)) return;
     if (signals->state == IN_HANDLER) signals->state = OUT_OF_HANDLER;
+    has_recovered = true;
     int most_calls = signals->state == DIVERTED ? CALLS_BEFORE_PANIC_ENDS : CALLS_BEFORE_RETURN;
     bool takes_up_work = calls_sorts(&task->call) & (CALL_OPENS | CALL_READS | CALL_RECEIVES);
     if (takes_up_work || ++signals->calls > most_calls) signals->state = GOING_ON;
@@ -125,6 +128,7 @@ void crash_note_return(Task *task, const Registers *after) {
     if (after->counter == signals->counter) signals->state = GOING_ON;
     else if (!is_in_handler(task)) signals->state = DIVERTED;
     signals->was_diverted = signals->state == DIVERTED;
+    has_recovered |= signals->state != IN_HANDLER;
 }
 
 /* With no `task`, only the signal's number is known. */
@@ -169,7 +173,7 @@ void crash_note_exit(Task *task, int status, pid_t root) {
         /* Another thread may end the process in good order just as this one handles a fault that was meant. */
         bool is_bad_end = status && !stop_is_expected;
         bool ends_process = task->call.number == SYS_exit_group || tasks_count() == 1;
-        if (is_bad_end || (ends_process && WIFEXITED(status)) || now() - signals->time > STUCK)
+        if (!has_recovered || is_bad_end || (ends_process && WIFEXITED(status)) || now() - signals->time > STUCK)
             report(task->process, root, task, &signals->fault, exit_code);
     } else if (has_not_gone_on(task) && exit_code > 0) {
         report(task->process, root, task, &signals->fault, exit_code);

@@ -27,6 +27,7 @@ typedef struct {
     uint64_t inode; /* or a segment's id */
     char *path;     /* NULL if it has none */
     bool in_ram;
+    Buffer pages_seen;    /* a bit for each page that was ever mapped, kept only while its size cannot be read */
     int64_t size, before; /* the part that was there before the subject opened it */
     /* Of the latest reading: */
     bool is_held, has_size;
@@ -188,6 +189,25 @@ static dev_t hidden_device(void) {
 
 static bool is_named(const Mapping *m, const char *start) { return !strncmp(m->name.data, start, strlen(start)); }
 
+/* Only root can ask the size of what is only mapped. Anyone else adds up the pages that any process has had. */
+static void count_pages_seen(Holding *holding, pid_t tid, const Mapping *m) {
+    Buffer *bits = &holding->pages_seen;
+    int64_t page_size = sysconf(_SC_PAGESIZE), seen = 0;
+    int pagemap = pagemap_open(tid);
+    uint64_t entries[PAGEMAP_BATCH], address = m->start;
+    for (ssize_t got; address < m->end && (got = pagemap_read(pagemap, entries, address, m->end)) > 0;) {
+        for (ssize_t i = 0; i < got; i++, address += page_size) {
+            size_t page = (m->offset + address - m->start) / page_size;
+            if (!(entries[i] & PAGE_PRESENT)) continue;
+            while (bits->size <= page / 8) buffer_add(bits, "", 1);
+            bits->data[page / 8] |= 1 << page % 8;
+        }
+    }
+    close(pagemap);
+    for (size_t i = 0; i < bits->size; i++) seen += __builtin_popcount((uint8_t)bits->data[i]) * page_size;
+    if (seen > holding->size) holding->size = seen;
+}
+
 /* Returns how much it maps of shared memory that somebody else made. */
 static int64_t read_mappings(pid_t tid, bool has_smaps) {
     int64_t of_others = 0;
@@ -209,8 +229,7 @@ static int64_t read_mappings(pid_t tid, bool has_smaps) {
         holding->is_held = true;
         holding->mapped += has_smaps ? share : (int64_t)(m.end - m.start);
         if (m.access[1] == 'w' && m.access[3] == 's') holding->mapped_to_write += share;
-        /* Without its size, the most that was ever seen mapped is the best that can be known. */
-        if (!holding->has_size && has_smaps && holding->mapped > holding->size) holding->size = holding->mapped;
+        if (!holding->has_size && m.rss) count_pages_seen(holding, tid, &m);
     }
     return of_others;
 }
@@ -219,6 +238,7 @@ static void drop_the_released(bool in_ram) {
     for (size_t i = count; i--;) {
         if (holdings[i].in_ram != in_ram || holdings[i].is_held) continue;
         free(holdings[i].path);
+        free(holdings[i].pages_seen.data);
         holdings[i] = holdings[--count];
         count_in_ram -= in_ram;
     }

@@ -23,6 +23,7 @@ def test_an_exit_from_a_handler_is_a_crash_with_its_address_and_file(bench, targ
         "altstack catch=panic",
         "catch=abort",
         "catch=again",
+        "catch=delegate",
     ]
     scenarios = [CUT | {"name": way, "args": f"{way} map=model.bin say=READY serve sum"} for way in ways]
     result = bench.run(*scenarios, target=target, exit_codes=[0, 2])

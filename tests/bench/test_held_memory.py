@@ -86,6 +86,11 @@ def test_a_leak_that_starts_late_cannot_pass(bench):
     assert [result[name]["verdict"] for name in steps] == ["skipped", "skipped", "pass"], result.output
 
 
+def test_an_early_peak_hides_no_late_leak():
+    series = [900] * 10 + [5] * 40 + [900] + [5] * 40 + list(range(6, 15))
+    assert (late_rise(series).amount, late_rise(series).goes_on) == (9, True)
+
+
 @given(st.integers(2, 40), st.integers(200, 1000), st.integers(0, 40))
 def test_a_sawtooth_is_no_leak_wherever_it_ends(period, length, phase):
     series = [(at + phase) % period for at in range(length)]

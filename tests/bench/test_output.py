@@ -70,6 +70,12 @@ def test_a_run_that_gives_no_reply_may_have_complained_on_stderr(bench):
     assert result["s4"]["outcome"] == "stops"
 
 
+def test_an_error_on_a_later_line_of_a_process_s_reply_fails(bench):
+    scenarios = (ONCE | {"error_reply": pattern} for pattern in ("^ERROR", "^(?!one)"))
+    result = bench.run(*scenarios, args="say={input} say=ERROR", ready=None)
+    assert [each["verdict"] for each in result.record["scenarios"]] == ["fail", "pass"], result.output
+
+
 def test_a_warning_under_a_fault_is_not_taken_for_a_wrong_answer(bench):
     scenario = {"kind": "fault", "fault": "truncated-after-ready", "file": "model.bin", "requests": "requests.txt"}
     result = bench.run(scenario, args="load=model.bin say=READY serve 2:if-short=model.bin 2:say=warning echo")

@@ -1,4 +1,4 @@
-/* Takes the place of open and prctl in a probe. Files under /proc and /dev whose path holds one of the words of $MISSING are not
+/* Takes the place of open, stat and prctl in a probe. Files under /proc and /dev whose path holds one of the words of $MISSING are not
  * there, and in those whose path holds $ZEROED every size reads 0. No file under /proc has a line that begins with one
  * of the words of $HIDDEN. */
 #undef open
@@ -44,6 +44,10 @@ int old_open(const char *path, int flags, int mode) {
     bool is_text = strstr(path, "smaps") || strstr(path, "status") || strstr(path, "vmstat");
     return fd >= 0 && !strncmp(path, "/proc/", 6) && is_text ? altered_copy(fd, has_word_of("ZEROED", path, false)) : fd;
 }
+
+#undef stat
+int stat(const char *path, void *status);
+int old_stat(const char *path, void *status) { return stat(has_word_of("MISSING", path, false) ? "" : path, status); }
 
 /* With $NO_SECCOMP set, the kernel has no filters. */
 #undef prctl

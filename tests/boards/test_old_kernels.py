@@ -14,7 +14,7 @@ LINUX_4_1 = {"MISSING": "smaps_rollup children", "HIDDEN": "RssAnon RssShmem Rss
 @pytest.fixture
 def kernel(monkeypatch):
     sources = [*sorted((ROOT / "bench/probe").glob("*.[ch]")), ROOT / "tests/boards/old_kernel.c"]
-    probe = compile_static("old-probe", sources, HOST_ARCH, ["-Dopen=old_open", "-Dprctl=old_prctl"])
+    probe = compile_static("old-probe", sources, HOST_ARCH, ["-Dopen=old_open", "-Dprctl=old_prctl", "-Dstat=old_stat"])
     monkeypatch.setattr("hilbench._targets.local.probe_program", lambda arch: probe)
 
     def lacking(**variables):
@@ -49,6 +49,12 @@ def test_growth_that_the_kernel_cannot_give_is_skipped(bench, kernel):
     kernel(MISSING="smaps", HIDDEN="RssAnon RssShmem")
     result = bench.run(GROWTH, args=f"say=READY serve hold-shared={MIB} echo")
     assert (result.code, result.value("growth")) == (4, None)
+
+
+def test_shared_memory_is_added_up_where_its_size_cannot_be_asked(bench, kernel):
+    kernel(MISSING="map_files")
+    result = bench.run(MEMORY, args=f"shared-by-children={12 * MIB} say=READY serve echo")
+    assert result.value("peak_rss") == pytest.approx(12 * MIB, abs=300 * KIB)
 
 
 def test_pages_shared_after_fork_count_once(bench, kernel):
