@@ -43,9 +43,9 @@ static char state_of(const Task *task) {
 /* Its number is -1 if the kernel does not say. */
 static Registers call_of(const Task *task) {
     Registers call = {0};
-    unsigned long *arguments = call.arguments;
+    unsigned long *first = call.arguments;
     read_file(&text, "/proc/%d/syscall", task->tid);
-    if (sscanf(text.data, "%ld %lx %lx %lx %lx", &call.number, arguments, arguments + 1, arguments + 2, arguments + 3) != 5)
+    if (sscanf(text.data, "%ld %lx %lx %lx %lx", &call.number, first, first + 1, first + 2, first + 3) != 5)
         call.number = -1;
 #if defined(__arm__)
     if (!call.number) call.number = -1;
@@ -126,7 +126,8 @@ size_t subject_stack_pointers(pid_t tid, uint64_t pointers[MOST_TASKS]) {
         if (task->space != first->space || !read_file(&text, "/proc/%d/syscall", task->tid)) continue;
         /* The line ends with the stack pointer and the program counter. */
         char *space = strrchr(text.data, ' ');
-        if (space && (space = memrchr(text.data, ' ', space - text.data))) pointers[found++] = strtoull(space, NULL, 16);
+        if (space && (space = memrchr(text.data, ' ', space - text.data)))
+            pointers[found++] = strtoull(space, NULL, 16);
     }
     return found;
 }

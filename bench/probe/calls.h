@@ -1,9 +1,9 @@
-/* The system calls at which a traced subject stops, by what they may do. It stops only for the sorts that a job wants. */
+/* The system calls at which a traced subject stops, sorted by what they may do. A job says which it wants. */
 #pragma once
 #include "registers.h"
 
 enum {
-    CALL_RELEASES = 1 << 0,  /* mapped memory. It falls only here and at exit, so a reading before each gives the peak */
+    CALL_RELEASES = 1 << 0,  /* mapped memory, which falls only here and at exit; so a reading here is a peak */
     CALL_DROPS = 1 << 1,     /* the same for memory that is held in a file or a SysV segment */
     CALL_RENAMES = 1 << 2,
     CALL_ALLOCATES = 1 << 3,

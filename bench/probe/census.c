@@ -18,7 +18,8 @@ static void list_everyone(void) {
     DIR *entries = opendir("/proc");
     for (struct dirent *entry; entries && (entry = readdir(entries));) {
         Child child = {atoi(entry->d_name), 0};
-        const char *name_end = child.process && read_file(&text, "/proc/%d/stat", child.process) ? strrchr(text.data, ')') : NULL;
+        if (!child.process || !read_file(&text, "/proc/%d/stat", child.process)) continue;
+        const char *name_end = strrchr(text.data, ')');
         if (name_end && sscanf(name_end, ") %*c %d", &child.parent) == 1) buffer_add(&everyone, &child, sizeof child);
     }
     if (entries) closedir(entries);
@@ -75,6 +76,7 @@ void census_signal(int number) {
 
 Load census_load(void) {
     Load load = {0};
-    if (read_file(&text, "/proc/loadavg")) sscanf(text.data, "%*s %*s %*s %d/%d %d", &load.running, &load.tasks, &load.newest);
+    if (read_file(&text, "/proc/loadavg"))
+        sscanf(text.data, "%*s %*s %*s %d/%d %d", &load.running, &load.tasks, &load.newest);
     return load;
 }

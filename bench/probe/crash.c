@@ -99,7 +99,15 @@ void crash_note_signal(Task *task) {
     has_recovered |= signals->state != GOING_ON;
     streams_drain();
     Registers at = registers_read(task->tid);
-    *signals = (Signals){signals->last, signals->last, IN_HANDLER, at.stack, at.counter, now(), progress_of(task), 0, false};
+    *signals = (Signals){
+        .last = signals->last,
+        .fault = signals->last,
+        .state = IN_HANDLER,
+        .stack = at.stack,
+        .counter = at.counter,
+        .time = now(),
+        .progress = progress_of(task),
+    };
     streams_totals(signals->fault.printed);
     /* At once, since its handler may unmap the file; but not without end, since some runtimes fault by design. */
     if (from_kernel && located++ < MOST_LOCATED) signals->fault.place = locate(task->tid, signals->fault.address);
@@ -132,7 +140,8 @@ void crash_note_return(Task *task, const Registers *after) {
 }
 
 /* With no `task`, only the signal's number is known. */
-static void put_crash(bool is_sure, pid_t process, pid_t root, const Task *task, const Signal *signal, int handler_exit_code) {
+static void put_crash(bool is_sure, pid_t process, pid_t root, const Task *task, const Signal *signal,
+                      int handler_exit_code) {
     Words place = signal->place.size ? signal->place : locate(task ? task->tid : 0, signal->address);
     Buffer *words = event("crash");
     put_number(words, is_sure);

@@ -27,15 +27,18 @@ void effects_note_call(const Registers *call) {
 /* /dev/null, zero, full, random and urandom. */
 static bool is_harmless_device(const struct stat *file) {
     unsigned number = minor(file->st_rdev);
-    return S_ISCHR(file->st_mode) && major(file->st_rdev) == 1 && (number == 3 || number == 5 || (number >= 7 && number <= 9));
+    if (!S_ISCHR(file->st_mode) || major(file->st_rdev) != 1) return false;
+    return number == 3 || number == 5 || (number >= 7 && number <= 9);
 }
 
 void effects_note_open(pid_t tid, const Registers *call, long fd) {
     struct stat file;
     if (!descriptor_stat(tid, fd, &file) || S_ISDIR(file.st_mode) || is_harmless_device(&file)) return;
     const char *path = descriptor_path(tid, fd);
+    bool writes = calls_open_flags(tid, call) & (O_WRONLY | O_RDWR | O_CREAT);
     if (!S_ISREG(file.st_mode)) outside |= *path == '/'; /* even reading a device or a named pipe may change it */
-    else if (calls_open_flags(tid, call) & (O_WRONLY | O_RDWR | O_CREAT)) *(is_in_own_folder(path) ? &inside : &outside) = true;
+    else if (writes && is_in_own_folder(path)) inside = true;
+    else if (writes) outside = true;
 }
 
 void effects_report(void) {

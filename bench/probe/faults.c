@@ -62,7 +62,8 @@ static int evict(const char *path, const struct stat *entry, int type, struct FT
     }
     if (cached && !eviction_is_required) event("cached");
     else if (cached < 0) eviction_error = unable(system_failure("cannot confirm that %s left the page cache", path));
-    else if (cached) eviction_error = unable(failure("%s cannot be evicted from memory; is the work folder on tmpfs?", path));
+    else if (cached)
+        eviction_error = unable(failure("%s cannot be evicted from memory; is the work folder on tmpfs?", path));
     close(fd);
     return cached != 0;
 }

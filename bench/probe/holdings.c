@@ -118,17 +118,19 @@ static int note_if_lost(const char *path, const struct stat *file, int type, str
     return 0;
 }
 
+static bool is_folder_on(dev_t device, const char *path) {
+    struct stat folder;
+    return stat(path, &folder) == 0 && S_ISDIR(folder.st_mode) && folder.st_dev == device;
+}
+
 /* A renamed file is looked for in all of a file system in RAM. A disk is large, so there it is looked for nearby. */
 static void search_near(const Holding *holding) {
     char path[PATH_MAX], above[PATH_MAX];
-    struct stat folder;
     snprintf(path, sizeof path, "%s", holding->path);
-    do {
-        strcpy(above, dirname(path));
+    while (strrchr(path, '/') && !is_folder_on(holding->device, path)) *strrchr(path, '/') = 0;
+    for (strcpy(above, path); holding->in_ram && is_folder_on(holding->device, dirname(above)) && strcmp(above, path);)
         strcpy(path, above);
-    } while (strcmp(path, "/") && (stat(path, &folder) || (holding->in_ram && !stat(dirname(above), &folder) &&
-                                                            folder.st_dev == holding->device)));
-    if (holding->in_ram || strcmp(path, "/")) nftw(path, note_if_lost, 16, FTW_PHYS | FTW_MOUNT);
+    if (*path) nftw(path, note_if_lost, 16, FTW_PHYS | FTW_MOUNT);
     if (!holding->has_size) nftw(".", note_if_lost, 16, FTW_PHYS | FTW_MOUNT);
 }
 
@@ -138,19 +140,20 @@ static void note_descriptor(pid_t tid, long fd) {
     Holding *holding = find(file.st_dev, file.st_ino);
     if (holding) set_size(holding, size_of(&file));
     if (holding && !holding->path && file.st_nlink) set_path(holding, descriptor_path(tid, fd));
-    if (!holding && searching && !lstat(descriptor_link(tid, fd), &link) && link.st_mode & S_IWUSR) note_file(tid, fd, O_CREAT);
+    if (holding || !searching) return;
+    if (lstat(descriptor_link(tid, fd), &link) == 0 && link.st_mode & S_IWUSR) note_file(tid, fd, O_CREAT);
 }
 
 static void read_segments(void) {
     read_file(&text, "/proc/sysvipc/shm");
     for (const char *line = text.data; (line = strchr(line, '\n')); line++) {
-        long long id, resident, swapped;
+        long long id, resident, swap;
         char row[256];
         snprintf(row, sizeof row, "%.255s", line + 1);
-        if (sscanf(row, "%*d %lld %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lld %lld", &id, &resident, &swapped) != 3)
-            continue;
+        const char *columns = "%*d %lld %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lld %lld";
+        if (sscanf(row, columns, &id, &resident, &swap) != 3) continue;
         Holding *holding = find(SYSV_DEVICE, id);
-        if (holding) set_size(holding, resident + swapped);
+        if (holding) set_size(holding, resident + swap);
     }
 }
 
@@ -172,7 +175,8 @@ static void read_sizes(bool in_ram) {
         *(holding->device == SYSV_DEVICE ? &has_segments : &has_nameless) = true;
     }
     if (has_segments) read_segments();
-    for (size_t i = has_nameless ? tasks_processes(processes) : 0; i--;) descriptors_visit(processes[i], note_descriptor);
+    for (size_t i = has_nameless ? tasks_processes(processes) : 0; i--;)
+        descriptors_visit(processes[i], note_descriptor);
 }
 
 /* Memfds, SysV segments and shared anonymous memory all lie on one hidden tmpfs. */
@@ -258,7 +262,7 @@ void holdings_add_to(Usage *usage, const pid_t *tids, size_t spaces) {
         shared += made > holding->mapped_to_write ? made : holding->mapped_to_write;
     }
     usage->rss += usage->unmapped;
-    usage->pss += usage->unmapped;
+    if (usage->pss >= 0) usage->pss += usage->unmapped;
     /* The kernel's own figure also counts programs and data that are only read from a tmpfs. */
     if (has_smaps) usage->shared = shared;
     else if (usage->shared >= 0) usage->shared += usage->unmapped;
@@ -273,7 +277,7 @@ int64_t holdings_on_disk(void) {
 }
 
 Error holdings_report(void) {
-    if (too_many) return failure("the subject made more files than the limit of %d that can be followed", MOST_HOLDINGS);
+    if (too_many) return failure("the subject made more files than the limit of %d", MOST_HOLDINGS);
     if (to_be_listed) holdings_on_disk();
     for (size_t i = 0; to_be_listed && i < count; i++)
         if (!holdings[i].in_ram && holdings[i].path) put_text(event("wrote"), holdings[i].path);

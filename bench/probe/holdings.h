@@ -1,4 +1,4 @@
-/* What the subject has made and still holds, mapped or not: files, memfds, SysV segments and shared anonymous memory. */
+/* What the subject has made and still holds, mapped or not: files, memfds, SysV segments and shared memory. */
 #pragma once
 #include "registers.h"
 #include "usage.h"

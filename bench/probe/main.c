@@ -46,7 +46,8 @@ static void answer(Words request, Buffer *reply) {
     size_t i = 0;
     while (i < COUNT(requests) && strcmp(requests[i].name, name)) i++;
     put_text(reply, "ok");
-    Error error = i < COUNT(requests) ? fields_check(name, requests[i].fields, request) : failure("unknown request '%s'", name);
+    Error error = i < COUNT(requests) ? NULL : failure("unknown request '%s'", name);
+    if (!error) error = fields_check(name, requests[i].fields, request);
     if (!error) error = requests[i].serve(&request, reply);
     if (error) {
         reply->size = 0;

@@ -55,7 +55,8 @@ typedef struct user_regs_struct Raw;
 
 static Registers decode(const Raw *r) {
     return (Registers){
-        true, (long)r->rax == -ENOSYS, r->orig_rax, r->rax, {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}, r->rsp, r->rip,
+        true, (long)r->rax == -ENOSYS, r->orig_rax, r->rax,
+        {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}, r->rsp, r->rip,
     };
 }
 

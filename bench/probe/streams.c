@@ -239,7 +239,8 @@ static bool read_output(Output *output) {
         return false;
     }
     keep_for_log(output, chunk, got);
-    if (gathering && output == &outputs[STDERR] && complaint.size < TAIL) buffer_add(&complaint, chunk, got < TAIL ? got : TAIL);
+    if (gathering && output == &outputs[STDERR] && complaint.size < TAIL)
+        buffer_add(&complaint, chunk, got < TAIL ? got : TAIL);
     if (!announced && !ready_pattern.present) announce(time);
     (has_lengths ? split_by_lengths : split_lines)(output, chunk, chunk + got, time);
     return true;

@@ -131,7 +131,8 @@ void task_leave(Task *task) {
 static int64_t cpu_of_the_reaped(void) {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
-    return (usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND + (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
+    struct timeval user = usage.ru_utime, system = usage.ru_stime;
+    return (user.tv_sec + system.tv_sec) * SECOND + (user.tv_usec + system.tv_usec) * 1000;
 }
 
 Counters tasks_counters(void) {

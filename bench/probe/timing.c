@@ -68,7 +68,8 @@ Spent timing_spent(void) {
      * of that than other work can account for. */
     int64_t unseen = counters.cpu - counters.ran;
     has_unseen_threads |= unseen > UNSEEN_WORTH_COUNTING;
-    return (Spent){counters.cpu, counters.queued + (has_unseen_threads ? unseen : 0), stalls + own_late, counters.turns};
+    if (has_unseen_threads) counters.queued += unseen;
+    return (Spent){counters.cpu, counters.queued, stalls + own_late, counters.turns};
 }
 
 void timing_put(Buffer *words, Spent spent) {

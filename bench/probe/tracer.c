@@ -76,8 +76,9 @@ static void on_call_stop(Task *task) {
         return;
     }
     if (task->awaited & CALL_PRINTS) streams_drain();
-    if (task->awaited & CALL_CREATES && registers.result >= 0) holdings_note_made(task->tid, &task->call, registers.result);
-    if (task->awaited & CALL_OPENS && registers.result >= 0) effects_note_open(task->tid, &task->call, registers.result);
+    unsigned succeeded = registers.result >= 0 ? task->awaited : 0;
+    if (succeeded & CALL_CREATES) holdings_note_made(task->tid, &task->call, registers.result);
+    if (succeeded & CALL_OPENS) effects_note_open(task->tid, &task->call, registers.result);
     task->awaited = 0;
     crash_note_return(task, &registers);
 }

@@ -35,10 +35,10 @@ static void add_process(Usage *total, pid_t tid, bool alone) {
     UsageSource source = FROM_ROLLUP;
     while (source < FROM_STATUS && !(read_file(&text, "/proc/%d/%s", tid, source_names[source]) && bytes("Rss:") > 0))
         source++;
-    int64_t rss = -1, pss = 0, anonymous = 0, own = 0, shared = -1, swapped = 0;
+    int64_t rss = -1, pss = -1, anonymous = 0, own = 0, shared = -1, swapped = 0;
     if (source < FROM_STATUS) {
         rss = bytes("Rss:");
-        pss = or_else(bytes("Pss:"), 0);
+        pss = bytes("Pss:");
         own = anonymous = bytes("Anonymous:");
         if (!alone && anonymous > 0 && (own = bytes("Pss_Anon:")) < 0) own = share_of_anonymous(tid);
         shared = bytes("Pss_Shmem:");
@@ -55,7 +55,7 @@ static void add_process(Usage *total, pid_t tid, bool alone) {
     }
     if (rss <= 0) return;
     total->rss += rss - anonymous + own;
-    total->pss += pss;
+    add_known(&total->pss, pss);
     add_known(&total->anonymous, own);
     add_known(&total->shared, shared);
     add_known(&total->swapped, swapped);

@@ -44,6 +44,26 @@ def test_a_test_s_measurements_and_verdicts_go_in_the_record(pytester):
     assert "SIGBUS" in scenarios[2]["reason"]
 
 
+def test_every_crash_is_in_the_record_and_a_run_leaves_its_files_once(pytester):
+    pytester.makepyfile(f"""
+        def test_it(hil_target):
+            hil_target.deploy({str(specimen())!r})
+            for size in (4096, 8192):
+                hil_target.run("file=log", "write=4096", "maps=500")
+                assert hil_target.run("load=log", "fill", "sum").stdout == f"{{size // 4096}}\\n"
+            crash = hil_target.run("in-child", "segv").crash
+            assert (crash.signal, crash.address, crash.in_child) == ("SIGSEGV", 8, True)
+            assert hil_target.run("catch=0", "segv=16").crash.handler_exit_code == 0
+            assert hil_target.run("catch=jump", "segv").crash is None
+    """)
+    pytester.runpytest_subprocess("--hil-target", "local", "--hil-out", "out").assert_outcomes(passed=1)
+    (scenario,) = json.loads((pytester.path / "out/record.json").read_text())["scenarios"]
+    assert [crash["address"] for crash in (scenario["details"]["crash"], *scenario["details"]["more_crashes"])] == [
+        8,
+        24,
+    ]
+
+
 def test_another_package_adds_a_kind(bench):
     (bench.folder / "my_kinds.py").write_text(KIND)
     (info := bench.folder / "my_kinds-1.dist-info").mkdir()

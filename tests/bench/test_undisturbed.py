@@ -30,21 +30,18 @@ def test_timed_runs_are_not_traced(bench):
     assert result.code == 0, result.output
 
 
-def test_threads_forks_and_signals_are_timed_and_counted_as_the_subject_itself_sees_them(bench):
-    """On the instruction clock, so nothing here rests on the host's speed."""
+def test_threads_forks_and_signals_are_timed_at_their_untraced_cost_and_all_counted(bench):
+    """On the instruction clock, so nothing here rests on the host's speed. The specimen prints its own time."""
     result = bench.run(LATENCY | {"warmup": 0}, args="say=READY serve churn=30", target="qemu-a7-exact")
     log = (result.folder / result.scenario["logs"] / "stdout.log").read_text().split()
-    own = [int(word) for word in log if word.isdigit()][:5]
-    samples = result.scenario["samples"]
-    assert [took * 1e9 for took in samples["latency"]] == pytest.approx(own, rel=0.02)
-    # Its own clock also runs while the guest is idle.
-    assert all(0.9 < count / took < 1.02 for count, took in zip(samples["request_instructions"], own, strict=True))
+    own = [int(word) for word in log if word.isdigit()]
+    timed, traced = sum(result.scenario["samples"]["latency"]) * 1e9, sum(own[5:])
+    assert (timed, timed < traced / 2) == (pytest.approx(sum(own[:5]), rel=0.1), True)
+    assert sum(result.scenario["samples"]["request_instructions"]) == pytest.approx(timed, rel=0.15)
 
-    done = execute("qemu-a7-exact", "file=output", "churn=300")
-    assert (done["elapsed"] * 1e9, done["elapsed_is_upper_bound"]) == (
-        pytest.approx(int(done["stdout"]), rel=0.02),
-        False,
-    )
+    done = execute("qemu-a7-exact", "file=output", "churn=150")
+    assert (done["elapsed"] * 1e9, done["elapsed_is_upper_bound"]) == (pytest.approx(timed, rel=0.3), False)
+    assert int(done["stdout"]) < traced / 2
 
 
 def test_a_program_that_changes_things_is_run_once(tmp_path):

@@ -1,6 +1,6 @@
-/* Takes the place of open, stat and prctl in a probe. Files under /proc and /dev whose path holds one of the words of $MISSING are not
- * there, and in those whose path holds $ZEROED every size reads 0. No file under /proc has a line that begins with one
- * of the words of $HIDDEN. */
+/* Takes the place of open, stat and prctl in a probe. Files under /proc and /dev whose path holds one of the words of
+ * $MISSING are not there, and in those whose path holds $ZEROED every size reads 0. No file under /proc has a line that
+ * begins with one of the words of $HIDDEN. */
 #undef open
 #include <ctype.h>
 #include <fcntl.h>
@@ -42,7 +42,8 @@ int old_open(const char *path, int flags, int mode) {
         return open("/proc/missing", flags);
     int fd = open(path, flags, mode);
     bool is_text = strstr(path, "smaps") || strstr(path, "status") || strstr(path, "vmstat");
-    return fd >= 0 && !strncmp(path, "/proc/", 6) && is_text ? altered_copy(fd, has_word_of("ZEROED", path, false)) : fd;
+    if (fd < 0 || strncmp(path, "/proc/", 6) || !is_text) return fd;
+    return altered_copy(fd, has_word_of("ZEROED", path, false));
 }
 
 #undef stat

@@ -128,7 +128,7 @@ def _add_peak(trace: Trace, findings: Findings) -> None:
     if peak is None or peak.rss <= 0:
         raise BenchError("the kernel reported no resident memory for the subject")
     findings.set("peak_rss", [peak.rss], f"{peak.source}, read before every release of memory")
-    if peak.source == "status" or peak.anonymous is None:
+    if peak.pss is None or peak.anonymous is None:
         for series in ("pss", "anonymous", "file_backed"):
             findings.lack(series, "this kernel does not break the peak down")
         return

@@ -48,7 +48,7 @@ class Usage(NamedTuple):
 
     time: float
     rss: int
-    pss: int
+    pss: int | None
     anonymous: int | None
     shared: int | None
     swapped: int | None
