@@ -31,7 +31,8 @@ static bool has_been_still(void) {
     if (subject_awaits_disk()) open_window(quiet_needed);
     int64_t passed = now() - window_start;
     if (passed < quiet_needed) return false;
-    if ((cpu_wanted() - cpu_at_window_start) * STILL_BELOW_ONE_IN < passed) return true;
+    /* One that is awake and has used little may only be waiting for a core. */
+    if ((cpu_wanted() - cpu_at_window_start) * STILL_BELOW_ONE_IN < passed) return subject_is_asleep();
     if (streams_were_asked() && subject_awaits() > AWAITS_UNKNOWN) return true; /* busy, but not with our request */
     open_window(quiet_needed);
     return false;

@@ -6,6 +6,9 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "fields.h"
+#include "messages.h"
+
 enum { VERSION = 2, ESCAPE = 0x7d, FLIP = 0x40 };
 enum { HELLO = 1, MORE = 2, NEXT = 4, STRANGER = 8 };
 enum { LONGEST_LINE = 4 << 20, LONGEST_REQUEST = 256 << 20, READ_SIZE = 64 << 10 };
@@ -94,9 +97,12 @@ static bool is_welcome(Words terms) {
 static void greet(Words terms) {
     handler.reset();
     request.size = reply.size = reply_sent = 0;
-    put_number(&reply, VERSION);
+    Error error = fields_check("hello", GREETING_FIELDS, terms);
+    bool is_ours = take_number(&terms) == VERSION;
+    if (is_ours && error) put_text(&reply, error);
+    else put_number(&reply, VERSION);
     fragment_size = reply.size;
-    if (take_number(&terms) != VERSION) return; /* the host reads our version and gives up */
+    if (!is_ours || error) return; /* the host reads the answer and gives up */
     lease = take_number(&terms);
     fragment_size = take_number(&terms);
     Words name = take(&terms);

@@ -21,6 +21,9 @@
 #define EVENT(name, fields)
 #endif
 
+/* Opens a session. The answer is the probe's version. */
+#define GREETING_FIELDS "version:number lease:number fragment_size:number owner:text"
+
 /* The host's requests. A reply is "ok" and its fields, or "error" and a text. */
 REQUEST("ping", ping, "words:bytes*", "words:bytes*")
 REQUEST("reset", reset, "", "")

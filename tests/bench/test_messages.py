@@ -55,6 +55,11 @@ def test_any_event_is_decoded_whole_or_refused(name, given):
     assert len(event) == len(given)
 
 
+def test_the_probe_refuses_a_malformed_greeting():
+    with running_probe() as (stream, _), pytest.raises(BenchError, match="no valid owner"):
+        Link(stream, owner="a\0b")
+
+
 def test_the_probe_runs_no_script_with_a_malformed_step_and_no_malformed_request():
     steps = [[name, *wrong] for name, fields in specification("STEP").items() for wrong in malformed(fields)]
     requests = [["start", 0, step] for step in (*steps, ["dance"], b"no list")]

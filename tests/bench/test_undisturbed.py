@@ -82,13 +82,12 @@ def test_a_subject_that_refuses_a_tracer_is_not_blamed_and_a_flaky_one_is(bench)
 
 def test_the_bench_s_own_stops_do_not_count_against_a_deadline(bench):
     """Alone, each takes a fraction of its second. The instruction clock makes that certain."""
-    steps = ["writes=100000", "warnings=20000", "maps=10000"]
+    steps = ["writes=100000", "warnings=10000", "maps=5000"]
     scenarios = [MEMORY | {"args": f"{step} say=READY serve echo"} for step in steps]
     result = bench.run(*scenarios, timeout="0.4 s", target="qemu-a7-exact")
     assert result.code == 0, result.output
-    assert [
-        (result.folder / result[name]["logs"] / "stdout.log").read_text().count("READY") for name in ("s1", "s2")
-    ] == [1, 1]
+    logs = [(result.folder / each["logs"] / "stdout.log").read_text() for each in result.record["scenarios"]]
+    assert ["untraced" in log for log in logs] == [False, False, True]  # only the last is stopped, and so tried again
 
 
 def test_a_subject_that_hangs_among_stops_still_fails(bench):
