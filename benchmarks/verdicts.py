@@ -9,6 +9,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 
 from _common import KIB, MIB, ROOT, SCRIPTS, Row, busy_core, figures, run_parts, run_suite, specimen, write_suite
 from _guest import Program, run_on
@@ -101,13 +102,14 @@ def _timed(folder: Path, work: int, is_busy: bool) -> Record:
 
 
 def disturbance(folder: Path) -> Iterator[Row]:
-    """On the instruction clock. The subject also times itself, in a run that the probe only starts."""
+    """On the instruction clock. The subject also times itself, in runs that the probe only starts. Medians of five."""
     program, target, steps = (
         specimen("armv7"),
         "qemu-a7-exact",
         ["leak=16", "churn=300"],
     )  # a heap, as a server has, slows a fork
-    alone = int(run_on(target, Program(program), steps, timeout=60))
+    starts = [int(run_on(target, Program(program), steps, timeout=60)) for _ in range(5)]
+    rounds = run_on(target, Program(program), [steps[0], *steps[1:] * 8], timeout=60).split()[3:]  # after 3 to warm up
     subject = {"binary": str(program), "ready": "^READY", "timeout": "1 min"}
     scenarios = [
         {"kind": "startup", "cache": "warm", "runs": 5, "args": [*steps, "say=READY"]},
@@ -115,21 +117,21 @@ def disturbance(folder: Path) -> Iterator[Row]:
     ]
     record = run_suite(write_suite(folder, subject, scenarios), target)
     with contextlib.closing(find_target(target)) as found:
-        elapsed = execute(found, program, steps, 60)[0].elapsed
+        elapsed = median(execute(found, program, steps, 60)[0].elapsed for _ in range(5))
     timed = {name: figures(record, name)[0] for name in ("startup_median", "latency_p50")} | {"exec": elapsed}
-    yield "300 threads, forks and signals", "ns", "against itself"
-    yield "by its own clock, untraced", alone, ""
+    yield "300 threads, forks and signals", "by the bench, ns", "by itself, ns", "error"
     for name, seconds in timed.items():
-        yield name, round(seconds * 1e9), f"{seconds * 1e9 / alone - 1:+.2%}"
+        alone = int(median(map(int, rounds) if name == "latency_p50" else starts))
+        yield name, round(seconds * 1e9), alone, f"{seconds * 1e9 / alone - 1:+.2%}"
 
-    yield "100,000 writes, by its own clock", "ns", "against a timed run"
+    yield "100,000 writes, by its own clock", "ns", "against a timed run", ""
     for sink, step in (("to /dev/null", "writes"), ("to standard error", "warnings")):
         args = f"say=READY serve 1:clock 1:{step}=100000 1:clock say=done"
         asked = {"requests": _REQUESTS, "args": args, "ignore": "^ok"}
         scenarios = [{"kind": "latency", "repeat": 1, **asked}, {"kind": "memory", **asked}]
         in_latency, in_memory = _between_clocks(write_suite(folder, subject, scenarios), target)
-        yield f"{sink}, in a latency scenario", in_latency, ""
-        yield f"{sink}, in a memory scenario", in_memory, f"{in_memory / in_latency:.2f}"
+        yield f"{sink}, in a latency scenario", in_latency, "", ""
+        yield f"{sink}, in a memory scenario", in_memory, f"{in_memory / in_latency:.2f}", ""
 
 
 def _between_clocks(suite: Path, target: str) -> Iterator[int]:

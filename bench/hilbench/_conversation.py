@@ -42,6 +42,8 @@ class Conversation:
         self.runs_to_its_end = not requests and not behaviour.announces_itself
         self._is_traced = tracing != Tracing.OFF
         self.script = stage.script(keep, tracing=tracing)
+        if self._is_traced:
+            self.script.notice_escape()
         self.script.patterns(behaviour.ready if behaviour.announces_itself else None, behaviour.ignore)
         self._is_endless = False
 

@@ -78,9 +78,9 @@ static const Rule rules[] = {
 #endif
 };
 
-static unsigned wanted = CALL_TRACES;
+static unsigned wanted;
 
-void calls_want(unsigned sorts) { wanted |= sorts; }
+void calls_want(unsigned sorts) { wanted |= sorts | CALL_TRACES; }
 unsigned calls_wanted(void) { return wanted; }
 
 #define LOAD(offset) (struct sock_filter) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)

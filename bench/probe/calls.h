@@ -17,7 +17,7 @@ enum {
     CALL_RECEIVES = 1 << 11, /* a connection or a message */
 };
 
-/* Before the subject starts. */
+/* Before the subject starts. Any filter also stops at CALL_TRACES. A job that wants nothing is spared its cost. */
 void calls_want(unsigned sorts);
 unsigned calls_wanted(void);
 /* Makes the wanted calls, in this process and its descendants, stop. False if the kernel has no seccomp filters. */

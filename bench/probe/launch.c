@@ -60,7 +60,7 @@ static void become_subject(Words arguments, Words environment, const int streams
     cpu_group_enter();
     int64_t before_group = own_cpu();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
-    shared->has_filter = tasks_are_traced() && calls_filter();
+    shared->has_filter = tasks_are_traced() && calls_wanted() && calls_filter();
     shared->cpu = own_cpu();
     shared->cpu_in_group = shared->cpu - before_group;
     shared->time = now();

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "blocked.h"
+#include "calls.h"
 #include "cap.h"
 #include "effects.h"
 #include "ending.h"
@@ -41,6 +42,12 @@ static Error step_untraced(Words *arguments) {
     Error error = keeper_start();
     timing_take_precedence();
     return error;
+}
+
+static Error step_notice_escape(Words *arguments) {
+    (void)arguments;
+    calls_want(CALL_TRACES);
+    return NULL;
 }
 
 static Error step_spawn(Words *arguments) {

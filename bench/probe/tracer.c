@@ -34,7 +34,7 @@ void tracer_begin(pid_t process) {
 }
 
 /* Without seccomp filters, the only way to stop at some calls is to stop at all of them. */
-static bool has_no_filter(void) { return saw_exec && calls_wanted() != CALL_TRACES && !launch_has_filter(); }
+static bool has_no_filter(void) { return saw_exec && calls_wanted() & ~CALL_TRACES && !launch_has_filter(); }
 
 static void resume(const Task *task, int signal) {
     bool sees_calls = task->awaited || task->signals.state != GOING_ON || has_no_filter();

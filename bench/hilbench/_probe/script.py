@@ -54,6 +54,10 @@ class Script:
         """The host's own deadline: a step, stretched by sampling, then the wait for it to die."""
         return 5 * self.timeout + 90
 
+    def notice_escape(self) -> None:
+        """End the run if the subject makes a process that cannot be traced."""
+        self.steps.append(["notice-escape"])
+
     def patterns(self, ready: str | None, ignore: str | None) -> None:
         for step, pattern in (("ready-pattern", ready), ("ignore-pattern", ignore)):
             if pattern is not None:
