@@ -201,8 +201,10 @@ void crash_note_death(pid_t process, int status, pid_t root) {
 }
 
 void crash_report_kills(void) {
-    OomKill oom = kernel_log_report();
-    if ((root_was_killed || child_was_killed) && oom == OOM_KILLED) event("oom");
+    kernel_log_report();
+    if (!root_was_killed && !child_was_killed) return;
+    OomKill oom = kernel_log_oom_kill();
+    if (oom == OOM_KILLED) event("oom");
     else if (root_was_killed) report(0, 0, NULL, &(Signal){.number = SIGKILL}, NOT_FROM_A_HANDLER);
-    else if (child_was_killed && oom == OOM_UNKNOWN) event("unexplained-kill");
+    else if (oom == OOM_UNKNOWN) event("unexplained-kill");
 }
