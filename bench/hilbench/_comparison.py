@@ -25,7 +25,7 @@ _LIKENESS = ("clock", "name", "emulated", "arch", "model", "cores", "cpu_feature
 _HARMLESS_SETTINGS = {"runs", "timeout", "expect"}
 _JUDGED = ("pass", "fail")
 _MASKED = "time lost to other work may hide a regression"
-_SWUNG = "a slowdown is no larger than the swings within the runs"
+_SWUNG = "the host's speed swung within the runs, and could account for a slowdown"
 _LAUNCH = {"arguments": "arguments", "environment": "environment", "setup": "set-up"}
 # A soak measures only how its latency drifts, so one that is slower from start to end would look the same.
 _SOAK_LATENCY = "latency_median"

@@ -10,7 +10,7 @@ _HOST_MARGIN = 0.5  # by which a few samples on such a host may lie apart by cha
 _TAIL_FACTOR = 5
 _STALL_FACTOR = 10
 _LONGEST_STALL = 0.05  # in seconds, of one sample, that the bench may fail to put down to other work
-_FEW = 3
+_FEW, _MANY = 3, 10
 _SHARE = 0.1
 _FEW_EVENTS = 5
 
@@ -40,6 +40,8 @@ def _doubt_of_the_samples(difference: Difference, margin: float) -> str | None:
     old, new = difference.old.ranked(), difference.new.ranked(own=True)
     if difference.is_worse_by(median(old), median(new), _TYPICAL_FACTOR):
         return "the typical sample is at least twice as bad"
+    if min(len(old), len(new)) >= _MANY and difference.is_worse_by(median(old), median(new), 1 + _HOST_MARGIN):
+        return "the typical sample is at least half as bad again"
     factor = 1 + max(margin, difference.threshold)
     if min(len(old), len(new)) >= _FEW and difference.is_worse_by(old[-1], new[0], factor):
         return "every sample is worse than every earlier one"

@@ -157,10 +157,10 @@ class Difference:
         return any(view.is_worse and view.is_large and view.weigh().is_sound for view in views)
 
     def is_within_the_swing(self) -> bool:
-        """A host whose speed swings within a run may as well have swung between the two."""
-        swing = min(max(self.old.swing(), self.new.swing()), _MOST_SWING)
-        wider = replace(self, threshold=swing)
-        return swing > self.threshold and not (wider.is_large and wider.weigh().is_sound)
+        """A host whose speed swings within a run may have swung between the two, and further than a short run shows."""
+        wider = replace(self, threshold=_MOST_SWING)
+        is_swinging = min(max(self.old.swing(), self.new.swing()), _MOST_SWING) > self.threshold
+        return is_swinging and not (wider.is_large and wider.weigh().is_sound)
 
     def _tested(self, test: str, p: float) -> Evidence:
         return Evidence(p < self.alpha, f"{test}, p = {p:.1g}")
@@ -196,7 +196,7 @@ class Difference:
         from scipy.stats import mannwhitneyu
 
         count = min(_MOST_BLOCKS, len(self.old.samples), len(self.new.samples))
-        slower = max(self.old, self.new, key=lambda run: median(run.samples))
+        slower = self.new if self.is_worse else self.old
         old, new = (
             [self._direction * statistic(block) for block in blocks]
             for blocks in (

@@ -64,6 +64,20 @@ def test_a_disturbed_baseline_does_not_let_a_slower_run_pass():
     assert (comparison.regressed, len(comparison.gaps)) == ([], 1)
 
 
+def test_one_stall_in_a_faster_run_is_no_regression_against_a_disturbed_baseline():
+    old = made_up.startup(0.034 + step / 1e5 for step in range(20))
+    old.samples["startup_stolen"] = [0.022] * 20
+    new = made_up.startup([*(0.022 + step / 1e5 for step in range(19)), 0.077])
+    assert not regressed([old], [new], clock="board")
+
+
+@pytest.mark.parametrize(("slowness", "is_incomplete"), [(1.3, False), (1.7, True)])
+def test_many_scattered_samples_that_are_typically_much_slower_do_not_pass(slowness, is_incomplete):
+    old, new = (made_up.startup(level * (0.1 + step % 5 / 20) for step in range(20)) for level in (1, slowness))
+    comparison = compare(record(old), record(new))
+    assert (comparison.regressed, bool(comparison.gaps)) == ([], is_incomplete)
+
+
 @pytest.mark.parametrize(("work", "is_regression"), [(1, False), (3, True)])
 def test_losses_that_are_known_only_on_average_do_not_make_a_slow_tail(work, is_regression):
     """The host takes as long again as the subject does, all of it from every fourth sample."""
@@ -76,7 +90,13 @@ def test_losses_that_are_known_only_on_average_do_not_make_a_slow_tail(work, is_
 
 @pytest.mark.parametrize(
     ("swing", "slowness", "clock", "is_regression"),
-    [(1.8, 1.5, "host", False), (1.8, 2.5, "host", True), (1, 1.5, "host", True), (1.8, 1.5, "board", True)],
+    [
+        (1.8, 1.5, "host", False),
+        (1.4, 1.9, "host", False),
+        (1.8, 2.5, "host", True),
+        (1, 1.5, "host", True),
+        (1.8, 1.5, "board", True),
+    ],
 )
 def test_a_slowdown_within_the_host_s_own_swings_is_neither_a_regression_nor_a_pass(
     swing, slowness, clock, is_regression
