@@ -1,9 +1,11 @@
 import subprocess
+import sys
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
 from engine.claw_support import DEADLINE, HOST, clawtool
+from hilbench_toolchain._compiler import zig_cc
 
 
 @pytest.mark.parametrize(("arch", "machine"), [("armv7", "ARM"), ("aarch64", "AArch64"), ("x86_64", "x64")])
@@ -42,3 +44,14 @@ def test_failed_cc_says_why_and_loses_nothing(tmp_path, source, out, message):
     assert message in done.stderr
     assert "Traceback" not in done.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_one_c_library_serves_every_working_folder(tmp_path, monkeypatch):
+    """zig builds one for each way that it names its own sources, and those lie below only one of these folders."""
+    (tmp_path / "main.c").write_text("#include <stdio.h>\n")
+    named = []
+    for folder in (tmp_path, sys.prefix):
+        monkeypatch.chdir(folder)
+        expanded = zig_cc(["-target", f"{HOST}-linux-musl", "-c", "-E", str(tmp_path / "main.c")])
+        named.append(next(line for line in expanded.splitlines() if "stdio.h" in line))
+    assert named[0] == named[1]

@@ -5,6 +5,7 @@ import logging
 import shutil
 import tempfile
 from collections.abc import Iterator
+from importlib.resources import files
 from pathlib import Path
 
 from hilbench_toolchain._cache import cache_root, file_sha256, writing_to_cache
@@ -41,10 +42,15 @@ def environment() -> Iterator[dict[str, str]]:
             clear()
         local = tempfile.TemporaryDirectory(dir=scratch(), ignore_cleanup_errors=True)
     with local:
-        yield {"ZIG_GLOBAL_CACHE_DIR": str(shared), "ZIG_LOCAL_CACHE_DIR": local.name}
+        yield {"ZIG_GLOBAL_CACHE_DIR": str(shared), "ZIG_LOCAL_CACHE_DIR": local.name, "ZIG_LIB_DIR": _libc_sources()}
         with writing_to_cache():
             for library in [path for pattern in _LINKED for path in shared.glob(pattern)]:
                 _keep_hash(library, Path(local.name))
+
+
+def _libc_sources() -> str:
+    """By a way that is never below the working folder, where zig would shorten the path and build a libc for each."""
+    return f"/proc/self/root{files('ziglang') / 'lib'}"
 
 
 def _matches(hash_file: Path) -> bool:
