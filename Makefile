@@ -2,6 +2,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# The tests start the bench hundreds of times, and without bytecode each start compiles it again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: qualify test lint host-packages
 
