@@ -11,6 +11,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -259,6 +260,15 @@ static void panic(void) {
 }
 
 static void *end_process(void *unused) { _exit(unused != NULL); }
+static void *end_process_soon(void *unused) { return usleep(2000), end_process(unused); }
+
+/* Has another thread end the process, and makes system calls until then. A tracer is thus likely to be handling one of
+ * this thread's stops as it is killed. */
+static void busy_until_ended(void) {
+    pthread_create(&(pthread_t){0}, NULL, end_process_soon, NULL);
+    for (;;) getppid();
+}
+
 static void throw(void) { siglongjmp(next_step, 1); }
 
 static void divert(ucontext_t *context, void (*to)(void)) {
@@ -275,11 +285,13 @@ static void divert(ucontext_t *context, void (*to)(void)) {
 static void on_fault(int number, siginfo_t *info, void *context) {
     void *page = (void *)((size_t)info->si_addr / PAGE * PAGE);
     if (!strcmp(handling, "jump")) throw();
+    else if (!strcmp(handling, "call-and-jump")) getppid(), throw();
     else if (!strcmp(handling, "mend")) mmap(page, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     else if (!strcmp(handling, "panic")) divert(context, panic); /* as Go does */
     else if (!strcmp(handling, "throw")) divert(context, throw); /* as a JVM does */
     else if (!strcmp(handling, "abort")) abort();
     else if (!strcmp(handling, "delegate")) pthread_create(&(pthread_t){0}, NULL, end_process, NULL), idle(NULL);
+    else if (!strcmp(handling, "delegate-busy")) busy_until_ended();
     else if (!strcmp(handling, "again")) signal(number, SIG_DFL), raise(number);
     else if (!strcmp(handling, "explain")) fputs("ERROR: bad memory\n", stderr), _exit(1);
     else _exit(atoi(handling));
@@ -356,6 +368,13 @@ static void *run_one(void *step) {
     return NULL;
 }
 
+static atomic_int repeats;
+
+static void *repeat(void *step) {
+    for (;; repeats++) run_one(step);
+    return NULL;
+}
+
 static void run(char **first, char **last) {
     for (char **volatile step = first; step < last; step++) {
         if (handling && sigsetjmp(next_step, 0)) continue;
@@ -379,6 +398,9 @@ static void run(char **first, char **last) {
         } else if (!strcmp(name, "in-thread")) { /* the next step runs in one */
             pthread_t thread;
             pthread_create(&thread, NULL, run_one, ++step), pthread_join(thread, NULL);
+        } else if (!strcmp(name, "meanwhile")) { /* a thread repeats the next step for good, twice before we go on */
+            pthread_create(&(pthread_t){0}, NULL, repeat, ++step);
+            while (repeats < 2) usleep(1000);
         } else if (!strcmp(name, "in-child")) { /* whose end is ignored */
             if (step++, !fork()) run_one(step), _exit(0);
             wait(NULL);

@@ -57,12 +57,11 @@ static bool is_blocked(pid_t tid, int number) {
 }
 
 /* A handler runs below a frame in which the kernel has saved the stack pointer and the program counter of the fault. */
-static bool is_in_handler(const Task *task) {
+static bool is_below_frame(const Task *task, uintptr_t stack_pointer) {
     enum { NEAR = 1 << 20 };
     static uintptr_t words[(256 << 10) / sizeof(uintptr_t)];
     const Signals *signals = &task->signals;
-    if (signals->state != IN_HANDLER) return false;
-    uintptr_t stack = registers_read(task->tid).stack / sizeof *words * sizeof *words;
+    uintptr_t stack = stack_pointer / sizeof *words * sizeof *words;
     size_t size = sizeof words;
     if (stack < signals->stack && signals->stack - stack < size) size = signals->stack - stack;
     /* Just above the fault, it has either jumped out, or it has an alternate stack there. */
@@ -75,6 +74,22 @@ static bool is_in_handler(const Task *task) {
     return false;
 }
 
+bool crash_note_stop(Task *task) {
+    Signals *signals = &task->signals;
+    if (signals->state != IN_HANDLER) return true;
+    Registers at = registers_read(task->tid);
+    if (at.was_killed) return false;
+    bool is_below = is_below_frame(task, at.stack);
+    if (registers_read(task->tid).was_killed) return false; /* its stack may have gone while we read it */
+    signals->is_below_frame = is_below;
+    signals->last_stop = now();
+    return true;
+}
+
+static bool is_in_handler(const Task *task) {
+    return task->signals.state == IN_HANDLER && task->signals.is_below_frame;
+}
+
 /* Rises with each reply, and with each read by any thread of the process, to which the work may have moved. */
 static int64_t progress_of(const Task *task) {
     static Buffer text;
@@ -85,11 +100,11 @@ static bool has_not_gone_on(const Task *task) {
     return task->signals.state == DIVERTED && task->signals.progress == progress_of(task);
 }
 
-void crash_note_signal(Task *task) {
+void crash_note_signal(Task *task, int number) {
     static int located;
     Signals *signals = &task->signals;
     siginfo_t info;
-    if (ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info)) return;
+    if (ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_signo != number) return; /* it has been killed */
     bool from_kernel = info.si_code > 0 && is_fault(info.si_signo);
     signals->last = (Signal){info.si_signo, info.si_code, from_kernel ? (uintptr_t)info.si_addr : 0, {0}, {0}};
     if (!is_fault(info.si_signo)) return;
@@ -173,7 +188,9 @@ static bool is_crash(int status, bool is_root) {
 
 void crash_note_exit(Task *task, int status, pid_t root) {
     static int suspicions;
-    const Signals *signals = &task->signals;
+    Signals *signals = &task->signals;
+    if (signals->has_exited) return;
+    signals->has_exited = true;
     int exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : NOT_FROM_A_HANDLER;
     if (is_crash(status, task->process == root) && WTERMSIG(status) == signals->last.number) {
         bool is_from_the_fault = is_fault(signals->last.number) || is_in_handler(task);
@@ -181,8 +198,10 @@ void crash_note_exit(Task *task, int status, pid_t root) {
     } else if (is_in_handler(task)) {
         /* Another thread may end the process in good order just as this one handles a fault that was meant. */
         bool is_bad_end = status && !stop_is_expected;
-        bool ends_process = task->call.number == SYS_exit_group || tasks_count() == 1;
-        if (!has_recovered || is_bad_end || (ends_process && WIFEXITED(status)) || now() - signals->time > STUCK)
+        long call = task->call.number;
+        bool ends_process = call == SYS_exit_group || (call == SYS_exit && tasks_count() == 1);
+        bool is_stuck = signals->last_stop - signals->time > STUCK;
+        if (!has_recovered || is_bad_end || (ends_process && WIFEXITED(status)) || is_stuck)
             report(task->process, root, task, &signals->fault, exit_code);
     } else if (has_not_gone_on(task) && exit_code > 0) {
         report(task->process, root, task, &signals->fault, exit_code);

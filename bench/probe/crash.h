@@ -25,17 +25,23 @@ typedef struct {
     int64_t time, progress;
     int calls;
     bool was_diverted;
+    bool is_below_frame; /* at its last stop, which was at `last_stop` */
+    int64_t last_stop;
+    bool has_exited;
 } Signals;
 
 struct Task;
 
 /* From here on, deaths by SIGTERM and SIGKILL are the probe's doing. */
 void crash_expect_stop(bool expected);
+/* Comes first at each stop. False if the thread has been killed since, and so must be left to reach its exit. */
+bool crash_note_stop(struct Task *task);
 /* A signal is about to be delivered to the thread. It may yet be handled, so it is only remembered. */
-void crash_note_signal(struct Task *task);
+void crash_note_signal(struct Task *task, int number);
 void crash_note_call(struct Task *task);
 void crash_note_return(struct Task *task, const Registers *after);
-/* The thread is exiting with this wait status, and its memory can still be read. */
+/* The thread is exiting with this wait status. A thread that is killed while it is stopped may pass its exit stop
+ * unseen, so this is called at its death too, and then goes by its last stop. */
 void crash_note_exit(struct Task *task, int status, pid_t root);
 /* It has gone. Untraced, this is all that is seen. */
 void crash_note_death(pid_t process, int status, pid_t root);

@@ -19,6 +19,7 @@ static Registers decode(const Raw *raw) {
     const unsigned long *r = raw->uregs;
     return (Registers){
         true, !r[DIRECTION], r[NUMBER], r[0], {r[FIRST_ARGUMENT], r[1], r[2], r[3], r[4], r[5]}, r[STACK], r[COUNTER],
+        false,
     };
 }
 
@@ -41,7 +42,9 @@ typedef struct user_regs_struct Raw;
 
 static Registers decode(const Raw *raw) {
     const unsigned long long *x = raw->regs;
-    return (Registers){true, !x[DIRECTION], x[NUMBER], x[0], {x[0], x[1], x[2], x[3], x[4], x[5]}, raw->sp, raw->pc};
+    return (Registers){
+        true, !x[DIRECTION], x[NUMBER], x[0], {x[0], x[1], x[2], x[3], x[4], x[5]}, raw->sp, raw->pc, false,
+    };
 }
 
 /* The result has replaced the first argument, and the kernel shows it nowhere else. */
@@ -56,7 +59,7 @@ typedef struct user_regs_struct Raw;
 static Registers decode(const Raw *r) {
     return (Registers){
         true, (long)r->rax == -ENOSYS, r->orig_rax, r->rax,
-        {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}, r->rsp, r->rip,
+        {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}, r->rsp, r->rip, false,
     };
 }
 
@@ -76,7 +79,9 @@ static bool transfer(int request, pid_t tid, Raw *raw) {
 
 Registers registers_read(pid_t tid) {
     Raw raw;
-    return transfer(PTRACE_GETREGSET, tid, &raw) ? decode(&raw) : (Registers){.number = -1};
+    errno = 0;
+    if (transfer(PTRACE_GETREGSET, tid, &raw)) return decode(&raw);
+    return (Registers){.number = -1, .was_killed = errno == ESRCH};
 }
 
 void registers_repeat_interrupted_call(pid_t tid) {

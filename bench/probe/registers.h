@@ -10,6 +10,7 @@ typedef struct {
     long number, result;
     unsigned long arguments[6]; /* only before the call */
     uintptr_t stack, counter;
+    bool was_killed; /* since it stopped, so that nothing else is filled in */
 } Registers;
 
 Registers registers_read(pid_t tid);

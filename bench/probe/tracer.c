@@ -5,6 +5,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "calls.h"
 #include "effects.h"
@@ -41,6 +42,12 @@ static void resume(const Task *task, int signal) {
     ptrace(sees_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, (long)signal);
 }
 
+/* False if the thread has been killed since it stopped, so that what was read from it may be of its exit stop. */
+static bool is_still_at(pid_t tid, int status) {
+    siginfo_t info;
+    return ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 && info.si_code == status >> 8;
+}
+
 static void on_birth(const Task *parent, pid_t tid, bool by_vfork) {
     Task *child = task_find(tid);
     if (!child && !(child = task_add(tid))) return;
@@ -49,6 +56,22 @@ static void on_birth(const Task *parent, pid_t tid, bool by_vfork) {
     child->space = shares ? parent->space : ++spaces;
     if (child->held) resume(child, 0);
     child->held = false;
+}
+
+static void release_if_orphan(Task *task) {
+    static Buffer status;
+    if (task->tid != task->process || !read_file(&status, "/proc/%d/status", task->tid)) return;
+    if (sum_field(status.data, "PPid:") != getpid()) return;
+    task->space = ++spaces;
+    task->held = false;
+    resume(task, 0);
+}
+
+void tracer_release_orphans(void) {
+    size_t count;
+    const Task *tasks = tasks_list(&count);
+    for (size_t i = 0; i < count; i++)
+        if (tasks[i].held) release_if_orphan(task_find(tasks[i].tid));
 }
 
 static void on_wanted_call(Task *task) {
@@ -91,7 +114,7 @@ static bool ignores(pid_t tid, int number) {
 
 /* The kernel drops a signal that would be ignored, but not for a traced thread, whose epoll_wait it then interrupts. */
 static void on_signal(Task *task, int number) {
-    crash_note_signal(task);
+    crash_note_signal(task, number);
     if (!ignores(task->tid, number)) return;
     ignored_signals++;
     registers_repeat_interrupted_call(task->tid);
@@ -107,7 +130,7 @@ static int handle_stop(Task *task, int status) {
     case PTRACE_EVENT_FORK:
     case PTRACE_EVENT_VFORK:
     case PTRACE_EVENT_CLONE:
-        on_birth(task, detail, kind == PTRACE_EVENT_VFORK);
+        if (is_still_at(tid, status)) on_birth(task, detail, kind == PTRACE_EVENT_VFORK);
         break;
     case PTRACE_EVENT_EXEC:
         if ((pid_t)detail != tid) task_forget(detail); /* a thread that calls exec takes over its leader's id */
@@ -150,11 +173,13 @@ void tracer_on_stop(pid_t tid, int status, bool killing) {
     Task *task = task_find(tid);
     if (!task && kind == PTRACE_EVENT_STOP && !killing && (task = task_add(tid))) {
         task->held = true;
+        release_if_orphan(task);
         return;
     }
+    if (task && !crash_note_stop(task)) return;
     if (!task || killing) {
         if (task && kind == PTRACE_EVENT_EXIT) crash_note_exit(task, SIGKILL, root);
-        kill(tid, SIGKILL);
+        if (killing || kind != PTRACE_EVENT_EXIT) kill(tid, SIGKILL);
         ptrace(PTRACE_CONT, tid, 0, 0);
         return;
     }

@@ -31,10 +31,12 @@ bool tree_has_failed(void) { return root_status || tasks_are_too_many() || trace
 static bool has_started(void) { return tasks_are_traced() ? tracer_saw_exec() : launch_has_started(); }
 
 static void on_death(pid_t tid, int status, int64_t time) {
-    const Task *task = task_find(tid);
+    Task *task = task_find(tid);
     pid_t process = task ? task->process : tid;
+    if (task) crash_note_exit(task, status, root);
     task_forget(tid);
     crash_note_death(process, status, root);
+    if (tasks_are_traced() && tid == process && !killing) tracer_release_orphans();
     if (tid != root || signalled) return;
     root_end = time;
     root_status = status;
