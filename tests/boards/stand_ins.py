@@ -172,9 +172,6 @@ class Cable:
 class Guest:
     """An ARMv7 machine with a disk, Dropbear, a console on a TCP port and a power switch. Root has no password."""
 
-    _SWITCH = "import socket, sys, time; s = socket.socket(socket.AF_UNIX); s.connect(sys.argv[1]); "
-    _SWITCH += "s.sendall('\\n'.join([*sys.argv[2:], '']).encode()); time.sleep(0.3)"
-
     def __init__(self, folder):
         self._monitor = folder / "monitor"
         self.port, self.console_port = free_port(), free_port()
@@ -190,7 +187,7 @@ class Guest:
             *("-device", "virtio-net-device,netdev=net", "-device", "virtio-blk-device,drive=disk"),
         ]
         self.ssh = {"host": "127.0.0.1", "port": self.port, "user": "root", "config": os.devnull}
-        switch = [sys.executable, "-c", self._SWITCH, str(self._monitor)]
+        switch = [sys.executable, str(Path(__file__).with_name("power_switch.py")), str(self._monitor)]
         self.power = {"off": shlex.join([*switch, "stop"]), "on": shlex.join([*switch, "system_reset", "cont"])}
         self.power["pause"] = "0.1 s"
 
