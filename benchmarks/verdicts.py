@@ -21,6 +21,7 @@ from hilbench._targets import find_target
 from hilbench._targets.discovery import arch_of
 
 _RUNS = 10
+_PROCESSES = 21
 _REQUESTS = str(ROOT / "tests/specimens/requests.txt")
 
 
@@ -102,36 +103,42 @@ def _timed(folder: Path, work: int, is_busy: bool) -> Record:
 
 
 def disturbance(folder: Path) -> Iterator[Row]:
-    """On the instruction clock. The subject also times itself, in runs that the probe only starts. Medians of five."""
-    program, target, steps = (
-        specimen("armv7"),
-        "qemu-a7-exact",
-        ["leak=16", "churn=300"],
-    )  # a heap, as a server has, slows a fork
-    starts = [int(run_on(target, Program(program), steps, timeout=60)) for _ in range(5)]
-    rounds = run_on(target, Program(program), [steps[0], *steps[1:] * 8], timeout=60).split()[3:]  # after 3 to warm up
+    """On the instruction clock. The subject also times itself, in runs that the probe only starts.
+
+    Its own time differs from one process to the next by a few percent, so each side is the median of many processes.
+    """
+    program, target = specimen("armv7"), "qemu-a7-exact"
+    heap, churn = "leak=16", "churn=300"  # a heap, as a server has, slows a fork
+
+    def own_times(rounds: int) -> list[int]:
+        return [int(line) for line in run_on(target, Program(program), [heap, *[churn] * rounds], timeout=60).split()]
+
+    starts = [own_times(1)[0] for _ in range(_PROCESSES)]
+    requests = [round(median(own_times(8)[3:])) for _ in range(_PROCESSES)]  # after 3 to warm up
     subject = {"binary": str(program), "ready": "^READY", "timeout": "1 min"}
-    scenarios = [
-        {"kind": "startup", "cache": "warm", "runs": 5, "args": [*steps, "say=READY"]},
-        {"kind": "latency", "requests": _REQUESTS, "repeat": 1, "args": ["say=READY", "serve", steps[1]]},
-    ]
+    scenarios = [{"kind": "startup", "cache": "warm", "runs": _PROCESSES, "args": [heap, churn, "say=READY"]}]
+    for _ in range(_PROCESSES):
+        scenarios.append({"kind": "latency", "requests": _REQUESTS, "repeat": 1, "args": ["say=READY", "serve", churn]})
     record = run_suite(write_suite(folder, subject, scenarios), target)
     with contextlib.closing(find_target(target)) as found:
-        elapsed = median(execute(found, program, steps, 60)[0].elapsed for _ in range(5))
-    timed = {name: figures(record, name)[0] for name in ("startup_median", "latency_p50")} | {"exec": elapsed}
-    yield "300 threads, forks and signals", "by the bench, ns", "by itself, ns", "error"
-    for name, seconds in timed.items():
-        alone = int(median(map(int, rounds) if name == "latency_p50" else starts))
-        yield name, round(seconds * 1e9), alone, f"{seconds * 1e9 / alone - 1:+.2%}"
+        elapsed = [execute(found, program, [heap, churn], 60)[0].elapsed for _ in range(_PROCESSES)]
+    yield "300 threads, forks and signals", "by the bench, ns", "by itself, ns", "error", "its own range"
+    for name, seconds, own in (
+        ("startup_median", figures(record, "startup_median"), starts),
+        ("latency_p50", figures(record, "latency_p50"), requests),
+        ("exec", elapsed, starts),
+    ):
+        timed, alone = round(median(seconds) * 1e9), round(median(own))
+        yield name, timed, alone, f"{timed / alone - 1:+.2%}", f"{(max(own) - min(own)) / alone:.2%}"
 
-    yield "100,000 writes, by its own clock", "ns", "against a timed run", ""
+    yield "100,000 writes, by its own clock", "ns", "against a timed run", "", ""
     for sink, step in (("to /dev/null", "writes"), ("to standard error", "warnings")):
         args = f"say=READY serve 1:clock 1:{step}=100000 1:clock say=done"
         asked = {"requests": _REQUESTS, "args": args, "ignore": "^ok"}
         scenarios = [{"kind": "latency", "repeat": 1, **asked}, {"kind": "memory", **asked}]
         in_latency, in_memory = _between_clocks(write_suite(folder, subject, scenarios), target)
-        yield f"{sink}, in a latency scenario", in_latency, "", ""
-        yield f"{sink}, in a memory scenario", in_memory, f"{in_memory / in_latency:.2f}", ""
+        yield f"{sink}, in a latency scenario", in_latency, "", "", ""
+        yield f"{sink}, in a memory scenario", in_memory, f"{in_memory / in_latency:.2f}", "", ""
 
 
 def _between_clocks(suite: Path, target: str) -> Iterator[int]:
