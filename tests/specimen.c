@@ -285,7 +285,7 @@ static void divert(ucontext_t *context, void (*to)(void)) {
 static void on_fault(int number, siginfo_t *info, void *context) {
     void *page = (void *)((size_t)info->si_addr / PAGE * PAGE);
     if (!strcmp(handling, "jump")) throw();
-    else if (!strcmp(handling, "call-and-jump")) getppid(), throw();
+    else if (!strcmp(handling, "wait-and-jump")) usleep(20000), throw();
     else if (!strcmp(handling, "mend")) mmap(page, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
     else if (!strcmp(handling, "panic")) divert(context, panic); /* as Go does */
     else if (!strcmp(handling, "throw")) divert(context, throw); /* as a JVM does */

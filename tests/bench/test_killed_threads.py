@@ -1,47 +1,55 @@
 """When one thread ends a process, the others are killed even while the tracer has them stopped.
 
-Each subject meets that race in about one run of ten, so it runs many times.
+Each subject meets that race in only a few runs of a hundred, so it runs many times.
 """
 
+import contextlib
 import signal
 
 import pytest
 
-from bench_support import specimen
+from bench_support import specimen_for
+from hilbench._deployment import Deployment
 from hilbench._probe.script import Script, Tracing
-from hilbench._targets.local import LocalTarget
+from hilbench._stage import FOLDER
+from hilbench._targets import find_target
 
 
-@pytest.fixture(scope="module")
-def run_traced(tmp_path_factory):
-    program = str(specimen())
-    with LocalTarget().session(tmp_path_factory.mktemp("logs")) as probe:
-
-        def run(steps):
-            script = Script(".", 30, tracing=Tracing.ON)
-            script.measure_memory()
-            script.spawn([program, *steps.split()], {})
-            script.await_exit()
-            script.stop(0, 30)
+@pytest.fixture
+def run_traced(tmp_path):
+    def run(steps, *, times, on="local"):
+        target = cleanup.enter_context(contextlib.closing(find_target(on)))
+        probe = cleanup.enter_context(target.session(tmp_path))
+        deployment, info = Deployment(target, specimen_for(on), (), ()), target.describe(probe)
+        deployment.check_on(info, probe)
+        deployment.payload.deploy(probe, FOLDER)
+        script = Script(FOLDER, 30, virtual=info.clock == "instructions", tracing=Tracing.ON)
+        script.measure_memory()
+        script.spawn([*deployment.payload.command, *steps.split()], {})
+        script.await_exit()
+        script.stop(0, 30)
+        for _ in range(times):
             trace = probe.run(script)
             assert (trace.error, trace.exit_code) == (None, 0)
-            return trace
+            yield trace
 
+    with contextlib.ExitStack() as cleanup:
         yield run
 
 
 @pytest.mark.parametrize("handler", ["delegate", "delegate-busy"])
 def test_a_thread_that_is_killed_in_its_handler_has_crashed(run_traced, handler):
-    for _ in range(150):
-        crashes = run_traced(f"catch={handler} segv").all_crashes
+    for trace in run_traced(f"catch={handler} segv", times=150):
+        crashes = trace.all_crashes
         assert [(crash.signal, crash.address, crash.handler_exit_code) for crash in crashes] == [("SIGSEGV", 8, 0)]
 
 
 def test_a_thread_that_faults_by_design_has_not(run_traced):
-    for _ in range(30):
-        assert run_traced("catch=call-and-jump meanwhile segv").all_crashes == []
+    """On the instruction clock, where a stall of the host cannot make it look stuck in its handler."""
+    for trace in run_traced("catch=wait-and-jump meanwhile segv", times=30, on="qemu-a7-exact"):
+        assert trace.all_crashes == []
 
 
 def test_a_child_is_not_left_stopped_when_its_parent_is_killed_in_the_fork(run_traced):
-    for _ in range(150):
-        assert run_traced("meanwhile spawn").stopped_by != signal.SIGKILL
+    for trace in run_traced("meanwhile spawn", times=150):
+        assert trace.stopped_by != signal.SIGKILL
