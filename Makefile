@@ -14,9 +14,13 @@ test: PACKAGES += $(TEST_PACKAGES)
 test: host-packages lint
 	$(BIN)/pytest tests -n 2 --dist worksteal --durations 10
 
+C_FILES := $(shell find bench/probe benchmarks engine scenarios tests -name '*.[ch]' -not -path '*/build/*')
+
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	$(BIN)/lint-imports --no-logo
 	$(BIN)/mypy
 
 PACKAGES := qemu-system-arm mmdebstrap debian-archive-keyring gpg e2fsprogs ca-certificates

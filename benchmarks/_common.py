@@ -11,10 +11,11 @@ from typing import Any
 
 import yaml
 
-from hilbench._processes import helper
 from hilbench._record import Record
-from hilbench._record_files import RECORD, read_record
-from hilbench_toolchain._compiler import Arch, compile_static
+from hilbench._results.record_files import RECORD, read_record
+from hilbench_base.architectures import Arch
+from hilbench_base.processes import background_program
+from hilbench_toolchain.compiler import compile_static
 
 ROOT = Path(__file__).parents[1]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
@@ -24,16 +25,22 @@ Row = tuple[object, ...]
 
 
 def specimen(arch: Arch) -> Path:
-    return compile_static("specimen", [ROOT / "tests/specimen.c"], arch)
+    return compile_static("specimen", [ROOT / "tests/specimens/specimen.c"], arch)
 
 
 def clawtool(*arguments: str | Path) -> None:
-    subprocess.run([SCRIPTS / "clawtool", *arguments], check=True, stdout=subprocess.DEVNULL, timeout=3600)
+    subprocess.run(
+        [SCRIPTS / "clawtool", *arguments], check=True, stdout=subprocess.DEVNULL, timeout=3600
+    )
 
 
-def write_suite(folder: Path, subject: Mapping[str, Any], scenarios: Iterable[Mapping[str, Any]]) -> Path:
+def write_suite(
+    folder: Path, subject: Mapping[str, Any], scenarios: Iterable[Mapping[str, Any]]
+) -> Path:
     named = [{"name": f"s{number}", **scenario} for number, scenario in enumerate(scenarios)]
-    (folder / "suite.yaml").write_text(yaml.safe_dump({"subject": {"name": "subject", **subject}, "scenarios": named}))
+    (folder / "suite.yaml").write_text(
+        yaml.safe_dump({"subject": {"name": "subject", **subject}, "scenarios": named})
+    )
     return folder / "suite.yaml"
 
 
@@ -48,13 +55,21 @@ def run_suite(suite: Path, target: str, *options: str | Path) -> Record:
 
 def figures(record: Record, name: str) -> list[float]:
     """Of each scenario that has it."""
-    found = (result.measurements[name].value for result in record.scenarios if name in result.measurements)
+    found = (
+        result.measurements[name].value
+        for result in record.scenarios
+        if name in result.measurements
+    )
     return [value for value in found if value is not None]
 
 
 @contextlib.contextmanager
 def busy_core(is_wanted: bool = True) -> Iterator[None]:
-    with helper(["sh", "-c", "while :; do :; done"]) if is_wanted else contextlib.nullcontext():
+    with (
+        background_program(["sh", "-c", "while :; do :; done"])
+        if is_wanted
+        else contextlib.nullcontext()
+    ):
         yield
 
 

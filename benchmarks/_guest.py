@@ -6,15 +6,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from hilbench._payload import Payload
 from hilbench._probe.script import Script, Tracing
-from hilbench._stage import FOLDER
+from hilbench._subject.payload import Payload
+from hilbench._subject.testbed import FOLDER
 from hilbench._targets import find_target
-from hilbench_images._debian import unpack
-from hilbench_images._recipe import Packages
-from hilbench_toolchain._cache import cached, content_key
-from hilbench_toolchain._compiler import COMMON_FLAGS, zig_cc
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.cache import cached, content_key
+from hilbench_base.errors import BenchError
+from hilbench_images.debian import unpack
+from hilbench_images.recipe import Packages
+from hilbench_toolchain.compiler import COMMON_FLAGS, zig_cc
 
 _RELEASE = "bookworm"
 _PACKAGES = ["libxnnpack-dev", "libpthreadpool-dev"]
@@ -55,11 +55,17 @@ def build_with_xnnpack(name: str, sources: Sequence[Path], flags: Sequence[str] 
 
 
 def run_on(
-    target: str, program: Program, arguments: Sequence[str] = (), files: Sequence[Path] = (), timeout: float = 600
+    target: str,
+    program: Program,
+    arguments: Sequence[str] = (),
+    files: Sequence[Path] = (),
+    timeout: float = 600,
 ) -> str:
     """Its standard output. `files` land in its working directory, and `timeout` is on the target's clock."""
     payload = Payload(program.binary, [*program.files, *files])
-    script = Script(FOLDER, timeout, _LARGEST_OUTPUT, virtual=target.endswith("exact"), tracing=Tracing.OFF)
+    script = Script(
+        FOLDER, timeout, _LARGEST_OUTPUT, virtual=target.endswith("exact"), tracing=Tracing.OFF
+    )
     script.spawn([payload.program, *program.arguments, *arguments], {})
     script.await_exit()
     script.linger(0.1, 1)
@@ -67,7 +73,12 @@ def run_on(
         payload.deploy(probe, FOLDER)
         trace = probe.run(script)
     if trace.error or trace.exit_code != 0:
-        cause = trace.error or trace.stderr.content.decode(errors="replace") or trace.all_crashes or "no message"
+        cause = (
+            trace.error
+            or trace.stderr.content.decode(errors="replace")
+            or trace.all_crashes
+            or "no message"
+        )
         raise BenchError(f"{program.binary.name} failed on {target}: {cause}")
     return trace.stdout.content.decode()
 
@@ -76,7 +87,9 @@ def _xnnpack() -> Path:
     def fetch(folder: Path) -> None:
         root = folder / "root"
         came = unpack(_RELEASE, Packages(arch="armhf", packages=_PACKAGES), root)
-        (folder / "version").write_text(next(entry["version"] for entry in came if entry["name"] == _PACKAGES[0]))
+        (folder / "version").write_text(
+            next(entry["version"] for entry in came if entry["name"] == _PACKAGES[0])
+        )
         (root / "usr/include").rename(folder / "include")
         for name in (_LOADER, *_LIBRARIES):
             shutil.copy(next(root.glob(f"**/arm-linux-gnueabihf/{name}")), folder)

@@ -16,14 +16,14 @@ import yaml
 from _common import MIB, Row, run_parts
 from labgrid import Environment
 
-from hilbench._payload import Payload
 from hilbench._probe.client import Probe
 from hilbench._probe.script import Script
+from hilbench._subject.payload import Payload
 from hilbench._targets import find_target
 from hilbench._targets.board import BoardTarget
 from hilbench._targets.lab import BoardSettings
-from hilbench_images._image import build_image, make_disk
-from hilbench_images._recipe import shipped_recipe
+from hilbench_images.image import build_image, make_disk
+from hilbench_images.recipe import shipped_recipe
 
 _GUESTS, _COMMANDS, _DEPLOYS = 3, 30, 5
 
@@ -64,9 +64,15 @@ def _labgrid_guest(folder: Path, port: int) -> Iterator[Any]:
     devices = f"-smp 2 -initrd {image.initramfs} -drive if=none,id=disk,format=raw,cache=unsafe,file={folder}/disk"
     devices += f" -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"
     devices += " -device virtio-net-device,netdev=net -device virtio-blk-device,drive=disk"
-    machine = {"qemu_bin": "qemu", "machine": "virt,highmem=off", "cpu": "cortex-a7", "memory": "512M"}
+    machine = {
+        "qemu_bin": "qemu",
+        "machine": "virt,highmem=off",
+        "cpu": "cortex-a7",
+        "memory": "512M",
+    }
     drivers = {
-        "QEMUDriver": machine | {"kernel": "kernel", "boot_args": "console=ttyAMA0 loglevel=5", "extra_args": devices},
+        "QEMUDriver": machine
+        | {"kernel": "kernel", "boot_args": "console=ttyAMA0 loglevel=5", "extra_args": devices},
         "ShellDriver": {"prompt": "/root # ", "login_prompt": "login: ", "username": "root"},
         "SSHDriver": {},
     }
@@ -105,17 +111,37 @@ def speed(folder: Path) -> Iterator[Row]:
             boots.append(_seconds(partial(_boot, guest)))
         ssh = guest.get_driver("SSHDriver")
         drivers = {"console": guest.get_driver("ShellDriver"), "SSH": ssh}
-        commands = {name: _seconds(partial(driver.run_check, "true"), _COMMANDS) for name, driver in drivers.items()}
+        commands = {
+            name: _seconds(partial(driver.run_check, "true"), _COMMANDS)
+            for name, driver in drivers.items()
+        }
 
-        def put() -> None:  # the guest has no scp, so this is `cat` over labgrid's own master connection
+        def put() -> (
+            None
+        ):  # the guest has no scp, so this is `cat` over labgrid's own master connection
             with (folder / "model.bin").open("rb") as file:
-                command = ["ssh", *ssh.ssh_prefix, "-p", str(port), "root@127.0.0.1", "cat >/data/model-$$.bin"]
+                command = [
+                    "ssh",
+                    *ssh.ssh_prefix,
+                    "-p",
+                    str(port),
+                    "root@127.0.0.1",
+                    "cat >/data/model-$$.bin",
+                ]
                 subprocess.run(command, stdin=file, check=True, timeout=600)
 
         deploy = _seconds(put, _DEPLOYS)
         for client in ("paramiko", "system"):
-            address = {"host": "127.0.0.1", "port": port, "user": "root", "client": client, "host_key": "any"}
-            board = BoardTarget(client, BoardSettings.model_validate({"ssh": address | {"config": os.devnull}}))
+            address = {
+                "host": "127.0.0.1",
+                "port": port,
+                "user": "root",
+                "client": client,
+                "host_key": "any",
+            }
+            board = BoardTarget(
+                client, BoardSettings.model_validate({"ssh": address | {"config": os.devnull}})
+            )
             with contextlib.closing(board), board.session(folder) as probe:
                 ours[f"SSH by {client}"] = _ours(probe, folder)
 

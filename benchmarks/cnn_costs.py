@@ -16,19 +16,19 @@ from _common import Row, show
 from _guest import Program, build_with_xnnpack, run_on, xnnpack_version
 from numpy.typing import NDArray
 
-from hilbench_toolchain._arrays import read_samples
-from hilbench_toolchain._cnn import _data
-from hilbench_toolchain._cnn._arena import plan_memory
-from hilbench_toolchain._cnn._float import fuse
-from hilbench_toolchain._cnn._inspect import Contents, read_contents
-from hilbench_toolchain._cnn._keras import import_keras
-from hilbench_toolchain._cnn._layers import Kind, Network
-from hilbench_toolchain._cnn._pcnn import write_pcnn
-from hilbench_toolchain._cnn._quantise import Quantised, calibrate
-from hilbench_toolchain._cnn._tflite import import_tflite
-from hilbench_toolchain._compiler import compile_static
-from hilbench_toolchain._engine import FLAGS, cnn_sources
-from hilbench_toolchain._public_data import fetch
+from hilbench_base.arrays import read_samples
+from hilbench_toolchain.cnn import data as _data
+from hilbench_toolchain.cnn.arena import plan_memory
+from hilbench_toolchain.cnn.float import fuse
+from hilbench_toolchain.cnn.inspect import Contents, read_contents
+from hilbench_toolchain.cnn.keras import import_keras
+from hilbench_toolchain.cnn.layers import Kind, Network
+from hilbench_toolchain.cnn.pcnn import write_pcnn
+from hilbench_toolchain.cnn.quantise import Quantised, calibrate
+from hilbench_toolchain.cnn.tflite import import_tflite
+from hilbench_toolchain.compiler import compile_static
+from hilbench_toolchain.engine import FLAGS, cnn_sources
+from hilbench_toolchain.public_data import fetch
 
 NEON, NO_VFP = "qemu-a7-exact", "qemu-a7-novfp-exact"
 _HERE = Path(__file__).with_name("cnn")
@@ -56,7 +56,9 @@ class Subject:
     input: Path
 
     @classmethod
-    def write(cls, name: str, network: Network, values: NDArray[np.int8], folder: Path) -> "Subject":
+    def write(
+        cls, name: str, network: Network, values: NDArray[np.int8], folder: Path
+    ) -> "Subject":
         subject = cls(name, network, folder / f"{name}.pcnn", folder / f"{name}.input")
         subject.model.write_bytes(write_pcnn(network))
         subject.input.write_bytes(values.tobytes())
@@ -84,7 +86,9 @@ class Subject:
     def xnnpack(self) -> NDArray[np.int64]:
         """A row of int8 counts and a row of float32 counts."""
         program = build_with_xnnpack("xnnpack", _sources("xnnpack.c"), FLAGS)
-        return _numbers(run_on(NEON, program, [self.model.name, self.input.name], [self.model, self.input])).T
+        return _numbers(
+            run_on(NEON, program, [self.model.name, self.input.name], [self.model, self.input])
+        ).T
 
 
 def _digits() -> NDArray[Any]:
@@ -106,26 +110,53 @@ def _pair(label: str, without: int, ours: int) -> Row:
 
 def beside_xnnpack(subject: Subject) -> Iterator[Row]:
     """The totals charge pico-cnn for every layer, even one that XNNPACK has no operator for."""
-    yield subject.name, "output", "window", "products", "no VFP", "NEON", "XNNPACK", "NEON / XNNPACK"
-    layers, counts = subject.contents.layers, np.array([subject.no_vfp, subject.neon, subject.xnnpack[0]]).T
+    yield (
+        subject.name,
+        "output",
+        "window",
+        "products",
+        "no VFP",
+        "NEON",
+        "XNNPACK",
+        "NEON / XNNPACK",
+    )
+    layers, counts = (
+        subject.contents.layers,
+        np.array([subject.no_vfp, subject.neon, subject.xnnpack[0]]).T,
+    )
     for layer, (no_vfp, neon, theirs) in zip(layers, counts.tolist(), strict=True):
         about = layer.kind.name, "x".join(map(str, layer.shape)), layer.window, layer.products
         yield *about, no_vfp, neon, theirs or "none", f"{neon / theirs:.2f}" if theirs else ""
     filters = [layer.kind in _FILTERS for layer in layers]
     for label, chosen in (("layers with weights", counts[filters]), ("all layers", counts)):
         no_vfp, neon, theirs = chosen.sum(axis=0).tolist()
-        yield label, "", "", sum(layer.products for layer in layers), no_vfp, neon, theirs, f"{neon / theirs:.2f}"
+        yield (
+            label,
+            "",
+            "",
+            sum(layer.products for layer in layers),
+            no_vfp,
+            neon,
+            theirs,
+            f"{neon / theirs:.2f}",
+        )
 
 
 def quantisation(subject: Subject) -> Iterator[Row]:
     """Over the layers that have weights. With NEON, the float32 side is XNNPACK's."""
     layers = [layer for layer in subject.contents.layers if layer.kind in _FILTERS]
     filters = subject.xnnpack[1] > 0
-    floats = sum(layer.products // (layer.shape[0] * layer.shape[1]) + layer.shape[2] for layer in layers)
+    floats = sum(
+        layer.products // (layer.shape[0] * layer.shape[1]) + layer.shape[2] for layer in layers
+    )
     yield subject.name, "float32", "int8", "ratio"
-    yield _pair("instructions, no VFP", subject.count("floats", NO_VFP).sum(), subject.no_vfp[filters].sum())
+    yield _pair(
+        "instructions, no VFP", subject.count("floats", NO_VFP).sum(), subject.no_vfp[filters].sum()
+    )
     yield _pair("instructions, NEON", subject.xnnpack[1].sum(), subject.neon[filters].sum())
-    yield _pair("bytes of weights, biases and scales", 4 * floats, sum(layer.size for layer in layers))
+    yield _pair(
+        "bytes of weights, biases and scales", 4 * floats, sum(layer.size for layer in layers)
+    )
     yield _pair("bytes of arena", 4 * subject.contents.arena, subject.contents.arena)
 
 
@@ -143,9 +174,17 @@ def fusion(folder: Path) -> Iterator[Iterator[Row]]:
         ("MNIST", _data.MNIST_KERAS, _digits(), 255),
         ("ResNet-8", _data.RESNET_KERAS, _data.seeded_images(20).view(np.uint8) ^ 128, 1),
     ):
-        graph, samples = import_keras(fetch(file).read_bytes()), (pixels / divisor).astype(np.float32)
+        graph, samples = (
+            import_keras(fetch(file).read_bytes()),
+            (pixels / divisor).astype(np.float32),
+        )
         apart, fused = (
-            Subject.write(f"{name}-{form}", Quantised(it, calibrate(it, samples)).network(), pixels[0] ^ 128, folder)
+            Subject.write(
+                f"{name}-{form}",
+                Quantised(it, calibrate(it, samples)).network(),
+                pixels[0] ^ 128,
+                folder,
+            )
             for form, it in (("unfused", graph), ("fused", fuse(graph)))
         )
         yield table(name, apart, fused)
@@ -154,7 +193,10 @@ def fusion(folder: Path) -> Iterator[Iterator[Row]]:
 def mapping(subject: Subject) -> Iterator[Row]:
     """Without: the file is read into the heap, and each tensor has a buffer of its own."""
     copied, mapped, network = subject.count("copied"), subject.count("mapped"), subject.network
-    tensors = {tensor.storage: tensor.size for tensor in (network.input, *(it.output for it in network.layers))}
+    tensors = {
+        tensor.storage: tensor.size
+        for tensor in (network.input, *(it.output for it in network.layers))
+    }
     yield subject.name, "without", "with", "ratio"
     yield _pair("instructions to load, the kernel's included", copied[0], mapped[0])
     yield _pair("anonymous bytes for the file", copied[1], mapped[1])

@@ -7,7 +7,8 @@
 #include <string.h>
 #include <time.h>
 
-#define CHECK(holds) ((holds) ? (void)0 : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #holds), exit(1)))
+#define CHECK(holds)                                                                               \
+    ((holds) ? (void)0 : (fprintf(stderr, "%s:%d: %s\n", __FILE__, __LINE__, #holds), exit(1)))
 
 /* On the instruction clock, a nanosecond of CPU time is an instruction. */
 static inline long long cpu_time(void) {
@@ -17,16 +18,16 @@ static inline long long cpu_time(void) {
 }
 
 /* The least of several runs, which leaves out page faults and some timer interrupts. */
-#define LEAST(runs, statement)                          \
-    ({                                                  \
-        long long least = INT64_MAX;                    \
-        for (int run = 0; run < (runs); run++) {        \
-            long long began = cpu_time();               \
-            statement;                                  \
-            long long took = cpu_time() - began;        \
-            least = took < least ? took : least;        \
-        }                                               \
-        least;                                          \
+#define LEAST(runs, statement)                                                                     \
+    ({                                                                                             \
+        long long least = INT64_MAX;                                                               \
+        for (int run = 0; run < (runs); run++) {                                                   \
+            long long began = cpu_time();                                                          \
+            statement;                                                                             \
+            long long took = cpu_time() - began;                                                   \
+            least = took < least ? took : least;                                                   \
+        }                                                                                          \
+        least;                                                                                     \
     })
 #define COUNT(runs, statement) (LEAST(runs, statement) - LEAST(3, ))
 

@@ -17,7 +17,9 @@ from hilbench._targets.discovery import arch_of
 def _cost(command: Sequence[str | Path], folder: Path) -> tuple[float, int]:
     """Seconds, and the peak RSS of its largest process."""
     began = time.perf_counter()
-    process = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    )
     _, status, usage = os.wait4(process.pid, 0)
     process.returncode = os.waitstatus_to_exitcode(status)
     if process.returncode:
@@ -35,11 +37,17 @@ def start(folder: Path) -> Iterator[Row]:
         "the same with the plugin": [*pytest, "-p", "hilbench"],
     }
     rounds = [[_cost(command, folder)[0] for command in commands.values()] for _ in range(15)]
-    yield from ((name, f"{min(times) * 1e3:.0f} ms") for name, *times in zip(commands, *rounds, strict=True))
+    yield from (
+        (name, f"{min(times) * 1e3:.0f} ms") for name, *times in zip(commands, *rounds, strict=True)
+    )
 
 
 def scaling(folder: Path) -> Iterator[Row]:
-    subject = {"binary": str(specimen(arch_of(platform.machine()))), "ready": "^READY", "args": "say=READY serve echo"}
+    subject = {
+        "binary": str(specimen(arch_of(platform.machine()))),
+        "ready": "^READY",
+        "args": "say=READY serve echo",
+    }
     memory: dict[str, Any] = {"kind": "memory", "limits": {"peak_rss": "1 MiB"}}
     latency = {
         "kind": "latency",
@@ -51,12 +59,22 @@ def scaling(folder: Path) -> Iterator[Row]:
         with (folder / "model.bin").open("wb") as file:
             file.truncate(file_size)
         suite = write_suite(folder, subject | {"files": "model.bin"}, scenarios)
-        seconds, peak = _cost([SCRIPTS / "hilbench", "run", suite, "--target", "local", "--out", "out"], folder)
-        return label, f"{seconds:.1f}", peak // MIB, (folder / "out/record.json").stat().st_size // 1024
+        seconds, peak = _cost(
+            [SCRIPTS / "hilbench", "run", suite, "--target", "local", "--out", "out"], folder
+        )
+        return (
+            label,
+            f"{seconds:.1f}",
+            peak // MIB,
+            (folder / "out/record.json").stat().st_size // 1024,
+        )
 
     yield "on local", "seconds", "host MiB", "record KiB"
     yield from (run(f"{count:,} scenarios", [memory] * count) for count in (1, 10, 100, 1000))
-    yield from (run(f"{5 * count:,} requests", [latency | {"repeat": count}]) for count in (200, 2000, 20_000))
+    yield from (
+        run(f"{5 * count:,} requests", [latency | {"repeat": count}])
+        for count in (200, 2000, 20_000)
+    )
     yield from (run(f"a file of {size:,} MiB", [memory], size * MIB) for size in (4, 40, 400))
 
 
@@ -70,7 +88,10 @@ def report(folder: Path) -> Iterator[Row]:
         "duration": "72 h",
         "interval": "4 min",
     }
-    soaked = run_suite(write_suite(folder, subject, [soak | {"limits": {"growth_72h": "100 KiB"}}]), "qemu-a7-exact")
+    soaked = run_suite(
+        write_suite(folder, subject, [soak | {"limits": {"growth_72h": "100 KiB"}}]),
+        "qemu-a7-exact",
+    )
     for number in range(20):
         copy = record.model_copy(deep=True)
         copy.target.name = f"copy-{number}"

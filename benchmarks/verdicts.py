@@ -11,12 +11,24 @@ from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
 
-from _common import KIB, MIB, ROOT, SCRIPTS, Row, busy_core, figures, run_parts, run_suite, specimen, write_suite
+from _common import (
+    KIB,
+    MIB,
+    ROOT,
+    SCRIPTS,
+    Row,
+    busy_core,
+    figures,
+    run_parts,
+    run_suite,
+    specimen,
+    write_suite,
+)
 from _guest import Program, run_on
 
-from hilbench._comparison import compare
-from hilbench._execution import execute
 from hilbench._record import Record
+from hilbench._results.comparison import compare
+from hilbench._run.execute import execute
 from hilbench._targets import find_target
 from hilbench._targets.discovery import arch_of
 
@@ -35,14 +47,20 @@ def specimens(folder: Path) -> Iterator[Row]:
                 if result.verdict != ("fail" if result.name.startswith("bad-") else "pass"):
                     wrong[f"{result.name}: {result.verdict} ({result.reason})"] += 1
     faulty = sum(result.name.startswith("bad-") for result in results)
-    yield f"verdicts on {faulty} faulty and {len(results) - faulty} healthy specimens", _RUNS * len(results)
+    yield (
+        f"verdicts on {faulty} faulty and {len(results) - faulty} healthy specimens",
+        _RUNS * len(results),
+    )
     yield "wrong", wrong.total()
     yield from wrong.items()
 
 
 def peak(folder: Path) -> Iterator[Row]:
     """The peak less that of the same program with no allocation, and less the allocation."""
-    sizes, ways = [100 * KIB, MIB, 10 * MIB, 200 * MIB], ["hold", "spike", "spike-thread", "spike-child"]
+    sizes, ways = (
+        [100 * KIB, MIB, 10 * MIB, 200 * MIB],
+        ["hold", "spike", "spike-thread", "spike-child"],
+    )
     yield "error in KiB", *ways
     for target, arch in (("local", arch_of(platform.machine())), ("qemu-a7", arch_of("armv7l"))):
         steps = ["", *(f"{way}={size}" for size in sizes for way in ways)]
@@ -97,7 +115,10 @@ def _timed(folder: Path, work: int, is_busy: bool) -> Record:
         "ready": "^READY",
         "args": f"spin={2_000_000 * work} say=READY serve spin={500_000 * work} echo",
     }
-    scenarios = [{"kind": "startup"}, *({"kind": kind, "requests": _REQUESTS} for kind in ("latency", "memory"))]
+    scenarios = [
+        {"kind": "startup"},
+        *({"kind": kind, "requests": _REQUESTS} for kind in ("latency", "memory")),
+    ]
     with busy_core(is_busy):
         return run_suite(write_suite(folder, subject, scenarios), "qemu-a7")
 
@@ -111,25 +132,51 @@ def disturbance(folder: Path) -> Iterator[Row]:
     heap, churn = "leak=16", "churn=300"  # a heap, as a server has, slows a fork
 
     def own_times(rounds: int) -> list[int]:
-        return [int(line) for line in run_on(target, Program(program), [heap, *[churn] * rounds], timeout=60).split()]
+        return [
+            int(line)
+            for line in run_on(
+                target, Program(program), [heap, *[churn] * rounds], timeout=60
+            ).split()
+        ]
 
     starts = [own_times(1)[0] for _ in range(_PROCESSES)]
     requests = [round(median(own_times(8)[3:])) for _ in range(_PROCESSES)]  # after 3 to warm up
     subject = {"binary": str(program), "ready": "^READY", "timeout": "1 min"}
-    scenarios = [{"kind": "startup", "cache": "warm", "runs": _PROCESSES, "args": [heap, churn, "say=READY"]}]
+    scenarios = [
+        {"kind": "startup", "cache": "warm", "runs": _PROCESSES, "args": [heap, churn, "say=READY"]}
+    ]
     for _ in range(_PROCESSES):
-        scenarios.append({"kind": "latency", "requests": _REQUESTS, "repeat": 1, "args": ["say=READY", "serve", churn]})
+        scenarios.append(
+            {
+                "kind": "latency",
+                "requests": _REQUESTS,
+                "repeat": 1,
+                "args": ["say=READY", "serve", churn],
+            }
+        )
     record = run_suite(write_suite(folder, subject, scenarios), target)
     with contextlib.closing(find_target(target)) as found:
         elapsed = [execute(found, program, [heap, churn], 60)[0].elapsed for _ in range(_PROCESSES)]
-    yield "300 threads, forks and signals", "by the bench, ns", "by itself, ns", "error", "its own range"
+    yield (
+        "300 threads, forks and signals",
+        "by the bench, ns",
+        "by itself, ns",
+        "error",
+        "its own range",
+    )
     for name, seconds, own in (
         ("startup_median", figures(record, "startup_median"), starts),
         ("latency_p50", figures(record, "latency_p50"), requests),
         ("exec", elapsed, starts),
     ):
         timed, alone = round(median(seconds) * 1e9), round(median(own))
-        yield name, timed, alone, f"{timed / alone - 1:+.2%}", f"{(max(own) - min(own)) / alone:.2%}"
+        yield (
+            name,
+            timed,
+            alone,
+            f"{timed / alone - 1:+.2%}",
+            f"{(max(own) - min(own)) / alone:.2%}",
+        )
 
     yield "100,000 writes, by its own clock", "ns", "against a timed run", "", ""
     for sink, step in (("to /dev/null", "writes"), ("to standard error", "warnings")):
@@ -144,7 +191,9 @@ def disturbance(folder: Path) -> Iterator[Row]:
 def _between_clocks(suite: Path, target: str) -> Iterator[int]:
     """For each scenario, the nanoseconds between the first two times that the specimen printed."""
     out = suite.parent / "out"
-    subprocess.run([SCRIPTS / "hilbench", "run", suite, "--target", target, "--out", out], capture_output=True)
+    subprocess.run(
+        [SCRIPTS / "hilbench", "run", suite, "--target", target, "--out", out], capture_output=True
+    )
     for log in sorted(out.glob("evidence/*/stdout.log")):
         before, after = map(int, re.findall(r"^ok (\d+)", log.read_text(), re.MULTILINE)[:2])
         yield after - before
@@ -153,20 +202,33 @@ def _between_clocks(suite: Path, target: str) -> Iterator[int]:
 def shutdown(folder: Path) -> Iterator[Row]:
     """Three requests to a daemon that wakes 50 times a second and never reads its input."""
     (folder / "three.txt").write_text("one\ntwo\nthree\n")
-    subject = {"binary": str(specimen("armv7")), "args": "tick listen=app.sock serve echo", "socket": "app.sock"}
+    subject = {
+        "binary": str(specimen("armv7")),
+        "args": "tick listen=app.sock serve echo",
+        "socket": "app.sock",
+    }
     kinds: list[dict[str, object]] = [{"kind": "latency", "repeat": 1}, {"kind": "memory"}]
     scenarios = [
-        kind | {"requests": "three.txt", "timeout": timeout} for kind in kinds for timeout in ("10 s", "10 min")
+        kind | {"requests": "three.txt", "timeout": timeout}
+        for kind in kinds
+        for timeout in ("10 s", "10 min")
     ]
-    runs = [run_suite(write_suite(folder, subject, scenarios), "qemu-a7").scenarios for _ in range(3)]
+    runs = [
+        run_suite(write_suite(folder, subject, scenarios), "qemu-a7").scenarios for _ in range(3)
+    ]
     yield "on qemu-a7, the least of 3", "seconds"
     for scenario, results in zip(scenarios, zip(*runs, strict=True), strict=True):
-        yield f"{scenario['kind']} with timeout: {scenario['timeout']}", min(each.duration or 0 for each in results)
+        yield (
+            f"{scenario['kind']} with timeout: {scenario['timeout']}",
+            min(each.duration or 0 for each in results),
+        )
 
 
 def false_alarms(folder: Path) -> Iterator[Row]:
     """On the host's clock, beside the misses that are their price. The host is busy in a third of the runs."""
-    like, doubled = zip(*([_timed(folder, work, run % 3 == 2) for work in (1, 2)] for run in range(15)), strict=True)
+    like, doubled = zip(
+        *([_timed(folder, work, run % 3 == 2) for work in (1, 2)] for run in range(15)), strict=True
+    )
     yield "of 100 comparisons on qemu-a7", "regression", "incomplete", "neither"
     for label, pairs in (
         ("like with like", itertools.permutations(like, 2)),

@@ -1,4 +1,5 @@
-/* Misaligned accesses that the ARMv7 kernel would fix up in silence get SIGBUS instead, for the whole board. */
+/* Misaligned accesses that the ARMv7 kernel would fix up in silence get SIGBUS instead, for the
+ * whole board. */
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -24,19 +25,23 @@ static bool misaligned_load_dies(void) {
         _exit(0);
     }
     int status;
-    return child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS;
+    return child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status) &&
+           WTERMSIG(status) == SIGBUS;
 }
 
 Error fault_strict_alignment(Words *arguments) {
     (void)arguments;
     static Buffer text;
-    if (!read_file(&text, MODE_FILE)) return unable(failure("only a 32-bit ARM kernel has " MODE_FILE));
+    if (!read_file(&text, MODE_FILE))
+        return unable(failure("only a 32-bit ARM kernel has " MODE_FILE));
     char before[24];
     snprintf(before, sizeof before, "%d", (int)sum_field(text.data, "User faults:"));
     Error error = undo_later_write(MODE_FILE, before);
     if (error) return error;
-    if (!write_file(MODE_FILE, WARN_AND_SIGNAL)) return unable(system_failure("cannot write " MODE_FILE));
-    if (!misaligned_load_dies()) return unable(failure("a misaligned load raises no SIGBUS here, even in strict mode"));
+    if (!write_file(MODE_FILE, WARN_AND_SIGNAL))
+        return unable(system_failure("cannot write " MODE_FILE));
+    if (!misaligned_load_dies())
+        return unable(failure("a misaligned load raises no SIGBUS here, even in strict mode"));
     event("armed");
     return NULL;
 }

@@ -1,5 +1,6 @@
-/* A file on a disk with one unreadable block: a file system image, on a loop device, under the device-mapper.
- * Both devices go when the last user does, so the end of the job's mount namespace removes everything. */
+/* A file on a disk with one unreadable block: a file system image, on a loop device, under the
+ * device-mapper. Both devices go when the last user does, so the end of the job's mount namespace
+ * removes everything. */
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/dm-ioctl.h>
@@ -29,14 +30,17 @@ typedef struct {
 } Message;
 
 static Error attach_loop(const char *image, struct stat *device) {
-    int control = open("/dev/loop-control", O_RDWR | O_CLOEXEC), backing = open(image, O_RDWR | O_CLOEXEC), loop = -1;
+    int control = open("/dev/loop-control", O_RDWR | O_CLOEXEC),
+        backing = open(image, O_RDWR | O_CLOEXEC), loop = -1;
     char path[32];
     if (control >= 0 && backing >= 0) {
         snprintf(path, sizeof path, "/dev/loop%d", ioctl(control, LOOP_CTL_GET_FREE));
         loop = open(path, O_RDWR | O_CLOEXEC);
     }
-    if (loop < 0 || ioctl(loop, LOOP_SET_FD, backing)) return system_failure("cannot set up a loop device");
-    if (!ioctl(loop, LOOP_SET_STATUS64, &(struct loop_info64){.lo_flags = LO_FLAGS_AUTOCLEAR}) && !fstat(loop, device))
+    if (loop < 0 || ioctl(loop, LOOP_SET_FD, backing))
+        return system_failure("cannot set up a loop device");
+    if (!ioctl(loop, LOOP_SET_STATUS64, &(struct loop_info64){.lo_flags = LO_FLAGS_AUTOCLEAR}) &&
+        !fstat(loop, device))
         return NULL;
     Error error = system_failure("cannot set up %s", path);
     ioctl(loop, LOOP_CLR_FD);
@@ -61,14 +65,19 @@ static Error map_disk(dev_t loop, int64_t size, int64_t bad, bool armed, char de
     for (size_t i = 0; i < COUNT(table.segments); i++) {
         Segment *segment = &table.segments[i];
         bool fails = armed && i == 1;
-        segment->spec = (struct dm_target_spec){.sector_start = edges[i], .length = edges[i + 1] - edges[i], .next = sizeof *segment};
+        segment->spec = (struct dm_target_spec){
+            .sector_start = edges[i], .length = edges[i + 1] - edges[i], .next = sizeof *segment};
         strcpy(segment->spec.target_type, fails ? "error" : "linear");
-        if (!fails) snprintf(segment->parameters, sizeof segment->parameters, "%u:%u %lld", major(loop), minor(loop), (long long)edges[i]);
+        if (!fails)
+            snprintf(segment->parameters, sizeof segment->parameters, "%u:%u %lld", major(loop),
+                     minor(loop), (long long)edges[i]);
     }
     int control = open("/dev/mapper/control", O_RDWR | O_CLOEXEC);
-    if (control < 0 || !tell_mapper(control, DM_DEV_CREATE, &reply, 0)) return system_failure("cannot use the device-mapper");
+    if (control < 0 || !tell_mapper(control, DM_DEV_CREATE, &reply, 0))
+        return system_failure("cannot use the device-mapper");
     snprintf(device, 32, "/dev/dm-%u", minor(reply.header.dev));
-    bool mapped = tell_mapper(control, DM_TABLE_LOAD, &table, 0) && tell_mapper(control, DM_DEV_SUSPEND, &reply, 0) &&
+    bool mapped = tell_mapper(control, DM_TABLE_LOAD, &table, 0) &&
+                  tell_mapper(control, DM_DEV_SUSPEND, &reply, 0) &&
                   open(device, O_RDONLY | O_CLOEXEC) >= 0;
     Error error = mapped ? NULL : system_failure("cannot map a disk");
     tell_mapper(control, DM_DEV_REMOVE, &reply, DM_DEFERRED_REMOVE);
@@ -85,7 +94,8 @@ static Error prove(const char *path, off_t offset) {
     return NULL;
 }
 
-/* The image holds `path` under the name "file". Its byte `offset` lies in the block at byte `bad` of the image. */
+/* The image holds `path` under the name "file". Its byte `offset` lies in the block at byte `bad`
+ * of the image. */
 Error fault_bad_block(Words *arguments) {
     const char *image = take_text(arguments), *path = take_text(arguments);
     int64_t offset = take_number(arguments), bad = take_number(arguments);
@@ -98,8 +108,10 @@ Error fault_bad_block(Words *arguments) {
     if (!error) error = map_disk(loop.st_rdev, file.st_size, bad, armed, device);
     if (error) return unable(error);
     mkdir(MOUNT_POINT, 0700);
-    if (mount(device, MOUNT_POINT, "ext4", MS_NOATIME, NULL) && mount(device, MOUNT_POINT, "ext2", MS_NOATIME, NULL))
+    if (mount(device, MOUNT_POINT, "ext4", MS_NOATIME, NULL) &&
+        mount(device, MOUNT_POINT, "ext2", MS_NOATIME, NULL))
         return unable(system_failure("cannot mount an ext2 file system"));
-    if (mount(MOUNT_POINT "/file", path, NULL, MS_BIND, NULL)) return system_failure("cannot mount over %s", path);
+    if (mount(MOUNT_POINT "/file", path, NULL, MS_BIND, NULL))
+        return system_failure("cannot mount over %s", path);
     return armed ? prove(path, offset) : NULL;
 }

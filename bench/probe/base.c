@@ -115,7 +115,8 @@ bool read_file(Buffer *into, const char *format, ...) {
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) return false;
     ssize_t got;
-    while ((got = read(fd, buffer_reserve(into, CHUNK), CHUNK)) > 0 && into->size < LARGEST) into->size += got;
+    while ((got = read(fd, buffer_reserve(into, CHUNK), CHUNK)) > 0 && into->size < LARGEST)
+        into->size += got;
     into->data[into->size] = 0;
     close(fd);
     return got == 0;
@@ -138,6 +139,7 @@ bool is_in_own_folder(const char *path) {
 int64_t sum_field(const char *text, const char *key) {
     int64_t sum = -1;
     for (const char *at = text; (at = strstr(at, key)); at++)
-        if (at == text || at[-1] == '\n') sum = (sum < 0 ? 0 : sum) + strtoll(at + strlen(key), NULL, 10);
+        if (at == text || at[-1] == '\n')
+            sum = (sum < 0 ? 0 : sum) + strtoll(at + strlen(key), NULL, 10);
     return sum;
 }

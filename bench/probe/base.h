@@ -1,4 +1,5 @@
-/* What every part of the probe needs: buffers, the word lists that messages are made of, the clock and errors. */
+/* What every part of the probe needs: buffers, the word lists that messages are made of, the clock
+ * and errors. */
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
@@ -17,7 +18,8 @@ typedef struct {
 char *buffer_reserve(Buffer *buffer, size_t size);
 void buffer_add(Buffer *buffer, const void *data, size_t size);
 
-/* A word is a 32-bit little-endian length, that many bytes, and a NUL so that text is usable in place. */
+/* A word is a 32-bit little-endian length, that many bytes, and a NUL so that text is usable in
+ * place. */
 typedef struct {
     const char *data;
     size_t size;
@@ -28,7 +30,8 @@ void put_text(Buffer *buffer, const char *text);
 void put_number(Buffer *buffer, int64_t number);
 /* Whether the list begins with a whole word. */
 bool has_word(Words words);
-/* Past the end, every word is empty. A word may itself be a list. fields.h checks a message before it is taken. */
+/* Past the end, every word is empty. A word may itself be a list. fields.h checks a message before
+ * it is taken. */
 Words take(Words *words);
 const char *take_text(Words *words);
 int64_t take_number(Words *words);
@@ -47,5 +50,6 @@ bool read_file(Buffer *into, const char *format, ...) __attribute__((format(prin
 bool write_file(const char *path, const char *text);
 /* Whether an absolute path lies below the current directory. */
 bool is_in_own_folder(const char *path);
-/* The sum of the numbers after `key` at the start of a line of `text`, or -1 if there is no such line. */
+/* The sum of the numbers after `key` at the start of a line of `text`, or -1 if there is no such
+ * line. */
 int64_t sum_field(const char *text, const char *key);

@@ -5,9 +5,9 @@
 /* The input that any sleeping thread waits for, the most definite last. */
 typedef enum {
     AWAITS_NO_INPUT,
-    AWAITS_UNKNOWN,  /* before 5.15, an ARM kernel does not say */
-    AWAITS_CHANNEL,  /* in a read of its socket or serial line */
-    AWAITS_ANY,      /* in poll or one of its kin */
+    AWAITS_UNKNOWN, /* before 5.15, an ARM kernel does not say */
+    AWAITS_CHANNEL, /* in a read of its socket or serial line */
+    AWAITS_ANY,     /* in poll or one of its kin */
     AWAITS_STDIN,
 } Awaited;
 
@@ -18,5 +18,6 @@ bool subject_is_idle(void);
 Awaited subject_awaits(void);
 bool subject_is_listening(void);
 bool subject_awaits_disk(void);
-/* The stack pointers of the sleeping threads that share this one's address space. Returns how many. */
+/* The stack pointers of the sleeping threads that share this one's address space. Returns how many.
+ */
 size_t subject_stack_pointers(pid_t tid, uint64_t pointers[MOST_TASKS]);

@@ -36,7 +36,8 @@ Error board_describe(Words *arguments, Buffer *reply) {
 /* The content of a file, or no word at all if it cannot be read. */
 Error board_read(Words *arguments, Buffer *reply) {
     static Buffer content;
-    if (read_file(&content, "%s", take_text(arguments))) put_bytes(reply, content.data, content.size);
+    if (read_file(&content, "%s", take_text(arguments)))
+        put_bytes(reply, content.data, content.size);
     return NULL;
 }
 
@@ -52,8 +53,11 @@ Error board_reseed(Words *arguments, Buffer *reply) {
     struct timespec date = {.tv_sec = take_number(arguments)};
     int fd = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
     bool seeded = fd >= 0 && write_all(fd, seed.data, seed.size) &&
-                  ioctl(fd, RNDADDTOENTCNT, &(int){8 * seed.size}) == 0 && ioctl(fd, RNDRESEEDCRNG) == 0;
-    Error error = seeded && clock_settime(CLOCK_REALTIME, &date) == 0 ? NULL : system_failure("cannot reseed the guest");
+                  ioctl(fd, RNDADDTOENTCNT, &(int){8 * seed.size}) == 0 &&
+                  ioctl(fd, RNDRESEEDCRNG) == 0;
+    Error error = seeded && clock_settime(CLOCK_REALTIME, &date) == 0
+                      ? NULL
+                      : system_failure("cannot reseed the guest");
     close(fd);
     return error;
 }

@@ -24,7 +24,8 @@ static void extend_timeline(const Usage *usage) {
         return;
     }
     if (points == MOST_POINTS) {
-        for (size_t i = 0; i < points; i += 2) timeline[i / 2] = timeline[i + (timeline[i + 1].rss > timeline[i].rss)];
+        for (size_t i = 0; i < points; i += 2)
+            timeline[i / 2] = timeline[i + (timeline[i + 1].rss > timeline[i].rss)];
         points /= 2;
         stride *= 2;
     }
@@ -52,13 +53,15 @@ void breakdown_note(const Usage *usage, const pid_t *tids, size_t count) {
     for (size_t i = 0; i < count; i++) {
         read_file(&text, "/proc/%d/smaps", tids[i]);
         Mapping m;
-        for (const char *next = text.data; table.size < LARGEST_TABLE && mappings_next(&next, &m);) {
+        for (const char *next = text.data;
+             table.size < LARGEST_TABLE && mappings_next(&next, &m);) {
             if (m.rss) add_row(&m);
         }
     }
     static const char name[] = "[held, not mapped]";
     int64_t size = usage->unmapped;
-    if (size) add_row(&(Mapping){.end = size, .name = {name, sizeof name - 1}, .rss = size, .pss = size});
+    if (size)
+        add_row(&(Mapping){.end = size, .name = {name, sizeof name - 1}, .rss = size, .pss = size});
 }
 
 void breakdown_report(void) {
@@ -96,16 +99,21 @@ static void report_pools_of(pid_t tid) {
     int pagemap = pagemap_open(tid);
     Mapping m;
     for (const char *next = text.data; mappings_next(&next, &m);) {
-        /* The kernel joins a stack to a pool that lies just above it, so only the part below the pointer goes. */
+        /* The kernel joins a stack to a pool that lies just above it, so only the part below the
+         * pointer goes. */
         for (size_t i = 0; i < stack_count; i++)
-            if (stacks[i] >= m.start && stacks[i] < m.end) m.start = stacks[i] / page_size * page_size;
-        if (!strncmp(m.name.data, "[stack]", 7)) continue; /* its pointer is not known while it runs */
+            if (stacks[i] >= m.start && stacks[i] < m.end)
+                m.start = stacks[i] / page_size * page_size;
+        if (!strncmp(m.name.data, "[stack]", 7))
+            continue; /* its pointer is not known while it runs */
         if (m.access[1] != 'w' || m.end - m.start < SMALLEST_POOL) continue;
-        /* In a private mapping, a page that was only read is still the file's or the shared page of zeros, and the
-         * first write to it will need a new one. smaps leaves both out of the anonymous pages. */
+        /* In a private mapping, a page that was only read is still the file's or the shared page of
+         * zeros, and the first write to it will need a new one. smaps leaves both out of the
+         * anonymous pages. */
         bool is_private = m.access[3] == 'p';
         int64_t resident = is_private ? m.anonymous : m.rss;
-        int64_t present = resident ? present_bytes(pagemap, m.start, m.end, is_private ? PAGE_OF_FILE : 0) : 0;
+        int64_t present =
+            resident ? present_bytes(pagemap, m.start, m.end, is_private ? PAGE_OF_FILE : 0) : 0;
         Buffer *words = event("pool");
         put_bytes(words, m.name.data, m.name.size);
         put_number(words, m.end - m.start);

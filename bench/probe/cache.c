@@ -1,5 +1,6 @@
-/* Files kept from one run to the next, beside the work folder and named by their SHA-256. Nothing depends on them:
- * each is hashed again before it is used, and a file that cannot be kept is simply sent again next time. */
+/* Files kept from one run to the next, beside the work folder and named by their SHA-256. Nothing
+ * depends on them: each is hashed again before it is used, and a file that cannot be kept is simply
+ * sent again next time. */
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -28,9 +29,12 @@ static DIR *open_cache(void) {
     return NULL;
 }
 
-static int64_t used_at(const struct stat *status) { return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec; }
+static int64_t used_at(const struct stat *status) {
+    return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec;
+}
 
-/* Drops the files used longest ago until the rest fit in the capacity, and in as much room as they leave free. */
+/* Drops the files used longest ago until the rest fit in the capacity, and in as much room as they
+ * leave free. */
 static void trim(DIR *cache) {
     for (;;) {
         char oldest[NAME_MAX + 1] = "";
@@ -38,14 +42,17 @@ static void trim(DIR *cache) {
         rewinddir(cache);
         for (struct dirent *entry; (entry = readdir(cache));) {
             struct stat status;
-            if (fstatat(dirfd(cache), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) || S_ISDIR(status.st_mode)) continue;
+            if (fstatat(dirfd(cache), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
+                S_ISDIR(status.st_mode))
+                continue;
             total += (status.st_size / 4096 + 1) * 4096;
             if (used_at(&status) >= oldest_use) continue;
             oldest_use = used_at(&status);
             strcpy(oldest, entry->d_name);
         }
         int64_t room = workdir_room();
-        if ((total <= capacity && (room < 0 || total <= room)) || unlinkat(dirfd(cache), oldest, 0)) return;
+        if ((total <= capacity && (room < 0 || total <= room)) || unlinkat(dirfd(cache), oldest, 0))
+            return;
     }
 }
 
@@ -92,7 +99,8 @@ static bool has_hash(const char *path, const char *expected) {
 Error cache_recall(Words *arguments, Buffer *reply) {
     const char *name = take_text(arguments);
     DIR *cache = open_cache();
-    bool found = access(name, F_OK) == 0 || (cache && linkat(dirfd(cache), name, AT_FDCWD, name, 0) == 0);
+    bool found =
+        access(name, F_OK) == 0 || (cache && linkat(dirfd(cache), name, AT_FDCWD, name, 0) == 0);
     if (found && !has_hash(name, name)) {
         unlink(name);
         if (cache) unlinkat(dirfd(cache), name, 0);

@@ -27,9 +27,10 @@ typedef struct {
 } Rule;
 
 #define CALL(name, sorts) {SYS_##name, sorts, ALWAYS, 0, 0}
-#define OPEN(name, flags)                                                          \
-    {SYS_##name, CALL_OPENS, ALWAYS, 0, 0}, {SYS_##name, CALL_DROPS, HAS_ANY, flags, O_TRUNC}, \
-        {SYS_##name, CALL_CREATES, HAS_ANY, flags, O_WRONLY | O_RDWR | O_CREAT}
+#define OPEN(name, flags)                                                                          \
+    {SYS_##name, CALL_OPENS, ALWAYS, 0, 0}, {SYS_##name, CALL_DROPS, HAS_ANY, flags, O_TRUNC}, {   \
+        SYS_##name, CALL_CREATES, HAS_ANY, flags, O_WRONLY | O_RDWR | O_CREAT                      \
+    }
 #define REMOVES (CALL_DROPS | CALL_CHANGES)
 
 static const Rule rules[] = {
@@ -38,43 +39,101 @@ static const Rule rules[] = {
     {MMAP, CALL_ALLOCATES, ALWAYS, 0, 0},
     {MMAP, CALL_RELEASES, HAS_ANY, 3, MAP_FIXED}, /* which replaces whatever was there */
     {MMAP, CALL_MAPS, HAS_NONE, 3, MAP_ANONYMOUS},
-    CALL(mremap, CALL_RELEASES | CALL_ALLOCATES), CALL(brk, CALL_RELEASES | CALL_ALLOCATES),
-    CALL(munmap, CALL_RELEASES), CALL(madvise, CALL_RELEASES),
-    CALL(execve, CALL_RELEASES), CALL(execveat, CALL_RELEASES),
-    CALL(fallocate, CALL_RELEASES), CALL(ftruncate, CALL_RELEASES), CALL(truncate, CALL_RELEASES | CALL_CHANGES),
-    CALL(shmget, CALL_CREATES | CALL_CHANGES), CALL(shmat, CALL_ALLOCATES), CALL(shmdt, CALL_RELEASES),
-    CALL(shmctl, CALL_DROPS), CALL(memfd_create, CALL_CREATES),
-    OPEN(openat, 2), CALL(openat2, CALL_OPENS | CALL_CREATES | CALL_DROPS),
-    CALL(close, CALL_DROPS), CALL(close_range, CALL_DROPS), CALL(dup3, CALL_DROPS), CALL(unlinkat, REMOVES),
-    CALL(renameat, REMOVES | CALL_RENAMES), CALL(renameat2, REMOVES | CALL_RENAMES),
+    CALL(mremap, CALL_RELEASES | CALL_ALLOCATES),
+    CALL(brk, CALL_RELEASES | CALL_ALLOCATES),
+    CALL(munmap, CALL_RELEASES),
+    CALL(madvise, CALL_RELEASES),
+    CALL(execve, CALL_RELEASES),
+    CALL(execveat, CALL_RELEASES),
+    CALL(fallocate, CALL_RELEASES),
+    CALL(ftruncate, CALL_RELEASES),
+    CALL(truncate, CALL_RELEASES | CALL_CHANGES),
+    CALL(shmget, CALL_CREATES | CALL_CHANGES),
+    CALL(shmat, CALL_ALLOCATES),
+    CALL(shmdt, CALL_RELEASES),
+    CALL(shmctl, CALL_DROPS),
+    CALL(memfd_create, CALL_CREATES),
+    OPEN(openat, 2),
+    CALL(openat2, CALL_OPENS | CALL_CREATES | CALL_DROPS),
+    CALL(close, CALL_DROPS),
+    CALL(close_range, CALL_DROPS),
+    CALL(dup3, CALL_DROPS),
+    CALL(unlinkat, REMOVES),
+    CALL(renameat, REMOVES | CALL_RENAMES),
+    CALL(renameat2, REMOVES | CALL_RENAMES),
     CALL(linkat, CALL_CHANGES | CALL_RENAMES),
-    CALL(read, CALL_READS), CALL(readv, CALL_READS), CALL(pread64, CALL_READS), CALL(preadv, CALL_READS),
-    CALL(preadv2, CALL_READS), CALL(sendfile, CALL_READS), CALL(splice, CALL_READS), CALL(copy_file_range, CALL_READS),
-    CALL(accept, CALL_RECEIVES), CALL(accept4, CALL_RECEIVES), CALL(recvfrom, CALL_RECEIVES),
+    CALL(read, CALL_READS),
+    CALL(readv, CALL_READS),
+    CALL(pread64, CALL_READS),
+    CALL(preadv, CALL_READS),
+    CALL(preadv2, CALL_READS),
+    CALL(sendfile, CALL_READS),
+    CALL(splice, CALL_READS),
+    CALL(copy_file_range, CALL_READS),
+    CALL(accept, CALL_RECEIVES),
+    CALL(accept4, CALL_RECEIVES),
+    CALL(recvfrom, CALL_RECEIVES),
     CALL(recvmsg, CALL_RECEIVES),
-    CALL(mkdirat, CALL_CHANGES), CALL(mknodat, CALL_CHANGES), CALL(symlinkat, CALL_CHANGES),
-    CALL(fchmod, CALL_CHANGES), CALL(fchmodat, CALL_CHANGES), CALL(fchown, CALL_CHANGES), CALL(fchownat, CALL_CHANGES),
-    CALL(utimensat, CALL_CHANGES), CALL(setxattr, CALL_CHANGES), CALL(fsetxattr, CALL_CHANGES),
-    CALL(socket, CALL_CHANGES), CALL(kill, CALL_CHANGES), CALL(pidfd_send_signal, CALL_CHANGES),
-    CALL(msgget, CALL_CHANGES), CALL(semget, CALL_CHANGES), CALL(mq_open, CALL_CHANGES),
-    CALL(mount, CALL_CHANGES), CALL(umount2, CALL_CHANGES), CALL(swapon, CALL_CHANGES), CALL(swapoff, CALL_CHANGES),
-    CALL(init_module, CALL_CHANGES), CALL(finit_module, CALL_CHANGES), CALL(delete_module, CALL_CHANGES),
-    CALL(reboot, CALL_CHANGES), CALL(syslog, CALL_CHANGES), CALL(sethostname, CALL_CHANGES),
-    CALL(adjtimex, CALL_CHANGES), CALL(io_uring_setup, CALL_CHANGES), CALL(bpf, CALL_CHANGES),
-    CALL(ptrace, CALL_TRACES), {SYS_clone, CALL_TRACES, HAS_ANY, 0, CLONE_UNTRACED},
+    CALL(mkdirat, CALL_CHANGES),
+    CALL(mknodat, CALL_CHANGES),
+    CALL(symlinkat, CALL_CHANGES),
+    CALL(fchmod, CALL_CHANGES),
+    CALL(fchmodat, CALL_CHANGES),
+    CALL(fchown, CALL_CHANGES),
+    CALL(fchownat, CALL_CHANGES),
+    CALL(utimensat, CALL_CHANGES),
+    CALL(setxattr, CALL_CHANGES),
+    CALL(fsetxattr, CALL_CHANGES),
+    CALL(socket, CALL_CHANGES),
+    CALL(kill, CALL_CHANGES),
+    CALL(pidfd_send_signal, CALL_CHANGES),
+    CALL(msgget, CALL_CHANGES),
+    CALL(semget, CALL_CHANGES),
+    CALL(mq_open, CALL_CHANGES),
+    CALL(mount, CALL_CHANGES),
+    CALL(umount2, CALL_CHANGES),
+    CALL(swapon, CALL_CHANGES),
+    CALL(swapoff, CALL_CHANGES),
+    CALL(init_module, CALL_CHANGES),
+    CALL(finit_module, CALL_CHANGES),
+    CALL(delete_module, CALL_CHANGES),
+    CALL(reboot, CALL_CHANGES),
+    CALL(syslog, CALL_CHANGES),
+    CALL(sethostname, CALL_CHANGES),
+    CALL(adjtimex, CALL_CHANGES),
+    CALL(io_uring_setup, CALL_CHANGES),
+    CALL(bpf, CALL_CHANGES),
+    CALL(ptrace, CALL_TRACES),
+    {SYS_clone, CALL_TRACES, HAS_ANY, 0, CLONE_UNTRACED},
 #if defined(SYS_open)
-    OPEN(open, 1), CALL(creat, CALL_OPENS | CALL_CREATES | CALL_DROPS), CALL(dup2, CALL_DROPS),
-    CALL(unlink, REMOVES), CALL(rename, REMOVES | CALL_RENAMES), CALL(link, CALL_CHANGES | CALL_RENAMES),
-    CALL(mkdir, CALL_CHANGES), CALL(rmdir, CALL_CHANGES), CALL(mknod, CALL_CHANGES), CALL(symlink, CALL_CHANGES),
-    CALL(chmod, CALL_CHANGES), CALL(chown, CALL_CHANGES), CALL(utimes, CALL_CHANGES),
+    OPEN(open, 1),
+    CALL(creat, CALL_OPENS | CALL_CREATES | CALL_DROPS),
+    CALL(dup2, CALL_DROPS),
+    CALL(unlink, REMOVES),
+    CALL(rename, REMOVES | CALL_RENAMES),
+    CALL(link, CALL_CHANGES | CALL_RENAMES),
+    CALL(mkdir, CALL_CHANGES),
+    CALL(rmdir, CALL_CHANGES),
+    CALL(mknod, CALL_CHANGES),
+    CALL(symlink, CALL_CHANGES),
+    CALL(chmod, CALL_CHANGES),
+    CALL(chown, CALL_CHANGES),
+    CALL(utimes, CALL_CHANGES),
 #endif
 #if defined(__arm__)
-    CALL(ftruncate64, CALL_RELEASES), CALL(truncate64, CALL_RELEASES | CALL_CHANGES), CALL(sendfile64, CALL_READS),
-    CALL(recv, CALL_RECEIVES), CALL(chown32, CALL_CHANGES), CALL(fchown32, CALL_CHANGES),
-    CALL(utimensat_time64, CALL_CHANGES), CALL(settimeofday_time32, CALL_CHANGES),
-    CALL(clock_settime32, CALL_CHANGES), CALL(clock_settime64, CALL_CHANGES),
+    CALL(ftruncate64, CALL_RELEASES),
+    CALL(truncate64, CALL_RELEASES | CALL_CHANGES),
+    CALL(sendfile64, CALL_READS),
+    CALL(recv, CALL_RECEIVES),
+    CALL(chown32, CALL_CHANGES),
+    CALL(fchown32, CALL_CHANGES),
+    CALL(utimensat_time64, CALL_CHANGES),
+    CALL(settimeofday_time32, CALL_CHANGES),
+    CALL(clock_settime32, CALL_CHANGES),
+    CALL(clock_settime64, CALL_CHANGES),
 #else
-    CALL(settimeofday, CALL_CHANGES), CALL(clock_settime, CALL_CHANGES),
+    CALL(settimeofday, CALL_CHANGES),
+    CALL(clock_settime, CALL_CHANGES),
 #endif
 };
 
@@ -84,13 +143,15 @@ void calls_want(unsigned sorts) { wanted |= sorts | CALL_TRACES; }
 unsigned calls_wanted(void) { return wanted; }
 
 #define LOAD(offset) (struct sock_filter) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
-#define JUMP(test, value, yes, no) (struct sock_filter) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, yes, no)
+#define JUMP(test, value, yes, no)                                                                 \
+    (struct sock_filter) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, yes, no)
 #define RETURN(action) (struct sock_filter) BPF_STMT(BPF_RET | BPF_K, action)
 
 bool calls_filter(void) {
     static struct sock_filter filter[5 * COUNT(rules) + 5];
     struct sock_filter *next = filter;
-    /* A 32-bit subject on a 64-bit kernel numbers its calls differently, so it stops at all of them. */
+    /* A 32-bit subject on a 64-bit kernel numbers its calls differently, so it stops at all of
+     * them. */
     *next++ = LOAD(offsetof(struct seccomp_data, arch));
     *next++ = JUMP(BPF_JEQ, NATIVE, 1, 0);
     *next++ = RETURN(SECCOMP_RET_TRACE);
@@ -101,7 +162,8 @@ bool calls_filter(void) {
         if (rule->test != ALWAYS) {
             bool stops_if_so = rule->test == HAS_ANY;
             *next++ = LOAD(offsetof(struct seccomp_data, args) + 8 * rule->argument);
-            *next++ = JUMP(rule->test == AT_MOST ? BPF_JGT : BPF_JSET, rule->value, !stops_if_so, stops_if_so);
+            *next++ = JUMP(rule->test == AT_MOST ? BPF_JGT : BPF_JSET, rule->value, !stops_if_so,
+                           stops_if_so);
         }
         *next++ = RETURN(SECCOMP_RET_TRACE);
         if (rule->test != ALWAYS) *next++ = LOAD(offsetof(struct seccomp_data, nr));
@@ -110,7 +172,8 @@ bool calls_filter(void) {
     struct sock_fprog program = {next - filter, filter};
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0) return true;
     /* Without CAP_SYS_ADMIN, the kernel first wants a promise that exec will gain no privileges. */
-    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 && prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+    return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
+           prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
 }
 
 static bool applies(const Rule *rule, const Registers *call) {

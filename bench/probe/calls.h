@@ -1,14 +1,16 @@
-/* The system calls at which a traced subject stops, sorted by what they may do. A job says which it wants. */
+/* The system calls at which a traced subject stops, sorted by what they may do. A job says which it
+ * wants. */
 #pragma once
 #include "registers.h"
 
 enum {
-    CALL_RELEASES = 1 << 0,  /* mapped memory, which falls only here and at exit; so a reading here is a peak */
-    CALL_DROPS = 1 << 1,     /* the same for memory that is held in a file or a SysV segment */
+    CALL_RELEASES = 1
+        << 0, /* mapped memory, which falls only here and at exit; so a reading here is a peak */
+    CALL_DROPS = 1 << 1, /* the same for memory that is held in a file or a SysV segment */
     CALL_RENAMES = 1 << 2,
     CALL_ALLOCATES = 1 << 3,
-    CALL_CREATES = 1 << 4,   /* opens a file for writing, or makes a memfd or a SysV segment */
-    CALL_OPENS = 1 << 5,     /* opens anything */
+    CALL_CREATES = 1 << 4, /* opens a file for writing, or makes a memfd or a SysV segment */
+    CALL_OPENS = 1 << 5,   /* opens anything */
     CALL_READS = 1 << 6,
     CALL_MAPS = 1 << 7,
     CALL_PRINTS = 1 << 8,    /* to standard output or standard error */
@@ -17,10 +19,12 @@ enum {
     CALL_RECEIVES = 1 << 11, /* a connection or a message */
 };
 
-/* Before the subject starts. Any filter also stops at CALL_TRACES. A job that wants nothing is spared its cost. */
+/* Before the subject starts. Any filter also stops at CALL_TRACES. A job that wants nothing is
+ * spared its cost. */
 void calls_want(unsigned sorts);
 unsigned calls_wanted(void);
-/* Makes the wanted calls, in this process and its descendants, stop. False if the kernel has no seccomp filters. */
+/* Makes the wanted calls, in this process and its descendants, stop. False if the kernel has no
+ * seccomp filters. */
 bool calls_filter(void);
 
 unsigned calls_sorts(const Registers *call);

@@ -20,7 +20,8 @@ static void list_everyone(void) {
         Child child = {atoi(entry->d_name), 0};
         if (!child.process || !read_file(&text, "/proc/%d/stat", child.process)) continue;
         const char *name_end = strrchr(text.data, ')');
-        if (name_end && sscanf(name_end, ") %*c %d", &child.parent) == 1) buffer_add(&everyone, &child, sizeof child);
+        if (name_end && sscanf(name_end, ") %*c %d", &child.parent) == 1)
+            buffer_add(&everyone, &child, sizeof child);
     }
     if (entries) closedir(entries);
 }
@@ -34,7 +35,8 @@ static void add_children(pid_t process, pid_t tid) {
     }
     read_file(&text, "/proc/%d/task/%d/children", process, tid);
     char *next = text.data;
-    for (pid_t child; (child = strtol(next, &next, 10));) buffer_add(&processes, &child, sizeof child);
+    for (pid_t child; (child = strtol(next, &next, 10));)
+        buffer_add(&processes, &child, sizeof child);
 }
 
 static void add_threads(pid_t process) {
@@ -55,7 +57,8 @@ const Member *census(size_t *count) {
     processes.size = members.size = everyone.size = 0;
     if (!read_file(&text, "/proc/%d/task/%d/children", self, self)) list_everyone();
     add_children(self, self);
-    for (size_t i = 0; i < processes.size / sizeof(pid_t); i++) add_threads(((pid_t *)processes.data)[i]);
+    for (size_t i = 0; i < processes.size / sizeof(pid_t); i++)
+        add_threads(((pid_t *)processes.data)[i]);
     *count = members.size / sizeof(Member);
     return (const Member *)members.data;
 }
@@ -68,8 +71,10 @@ void census_signal(int number) {
         if (found[i].tid != found[i].process) continue;
         /* A whole group at once, since a fork bomb outruns any list. */
         pid_t group = number == SIGKILL ? getpgid(found[i].process) : -1;
-        if (group <= 0 || group == getpgrp()) kill(found[i].process, number);
-        else if (group != last_group) kill(-group, number);
+        if (group <= 0 || group == getpgrp())
+            kill(found[i].process, number);
+        else if (group != last_group)
+            kill(-group, number);
         last_group = group;
     }
 }

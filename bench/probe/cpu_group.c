@@ -25,6 +25,7 @@ void cpu_group_discount(int64_t cpu) { discount += cpu; }
 
 int64_t cpu_group_used(void) {
     static Buffer text;
-    int64_t used = *group && read_file(&text, "%s/cpu.stat", group) ? sum_field(text.data, "usage_usec ") : -1;
+    int64_t used =
+        *group && read_file(&text, "%s/cpu.stat", group) ? sum_field(text.data, "usage_usec ") : -1;
     return used > 0 ? used * 1000 - discount : -1;
 }

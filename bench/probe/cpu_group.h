@@ -1,5 +1,5 @@
-/* A cgroup that adds up the CPU time of an untraced tree. Of a child that has ended, /proc keeps only clock ticks,
- * and on the instruction clock a tick is ten million instructions. */
+/* A cgroup that adds up the CPU time of an untraced tree. Of a child that has ended, /proc keeps
+ * only clock ticks, and on the instruction clock a tick is ten million instructions. */
 #pragma once
 #include "base.h"
 

@@ -28,12 +28,12 @@ void crash_expect_stop(bool expected) { stop_is_expected = expected; }
 
 /* Programs end their own helpers with SIGTERM, SIGKILL or SIGPIPE. Nobody means one of these. */
 static bool is_fault(int number) {
-    return number == SIGBUS || number == SIGSEGV || number == SIGILL || number == SIGFPE || number == SIGABRT ||
-           number == SIGSYS || number == SIGTRAP;
+    return number == SIGBUS || number == SIGSEGV || number == SIGILL || number == SIGFPE ||
+           number == SIGABRT || number == SIGSYS || number == SIGTRAP;
 }
 
-/* The mapping and the offset, then what tells the causes of SIGBUS apart: the file's size, and whether its file system
- * is full. */
+/* The mapping and the offset, then what tells the causes of SIGBUS apart: the file's size, and
+ * whether its file system is full. */
 static Words locate(pid_t tid, uintptr_t address) {
     Mapping m;
     bool found = false;
@@ -47,8 +47,11 @@ static Words locate(pid_t tid, uintptr_t address) {
     Buffer words = {0};
     put_text(&words, path);
     put_number(&words, found ? (int64_t)(m.offset + (address - m.start)) : -1);
-    put_number(&words, is_file && (mapping_stat(tid, &m, &file) || stat(path, &file) == 0) ? file.st_size : -1);
-    put_number(&words, is_file && statfs(dirname(path), &system) == 0 && system.f_blocks && !system.f_bavail);
+    put_number(&words, is_file && (mapping_stat(tid, &m, &file) || stat(path, &file) == 0)
+                           ? file.st_size
+                           : -1);
+    put_number(&words, is_file && statfs(dirname(path), &system) == 0 && system.f_blocks &&
+                           !system.f_bavail);
     return (Words){words.data, words.size};
 }
 
@@ -56,7 +59,8 @@ static bool is_blocked(pid_t tid, int number) {
     return signal_set_of(tid, "SigBlk:") >> (number - 1) & 1;
 }
 
-/* A handler runs below a frame in which the kernel has saved the stack pointer and the program counter of the fault. */
+/* A handler runs below a frame in which the kernel has saved the stack pointer and the program
+ * counter of the fault. */
 static bool is_below_frame(const Task *task, uintptr_t stack_pointer) {
     enum { NEAR = 1 << 20 };
     static uintptr_t words[(256 << 10) / sizeof(uintptr_t)];
@@ -65,11 +69,13 @@ static bool is_below_frame(const Task *task, uintptr_t stack_pointer) {
     size_t size = sizeof words;
     if (stack < signals->stack && signals->stack - stack < size) size = signals->stack - stack;
     /* Just above the fault, it has either jumped out, or it has an alternate stack there. */
-    if (stack >= signals->stack && stack - signals->stack < NEAR && !is_blocked(task->tid, signals->fault.number))
+    if (stack >= signals->stack && stack - signals->stack < NEAR &&
+        !is_blocked(task->tid, signals->fault.number))
         return false;
     size_t count = memory_of(task->tid, stack, words, size) / sizeof *words;
     for (size_t i = 0; i + 2 < count; i++)
-        if (words[i] == signals->stack && (words[i + 1] == signals->counter || words[i + 2] == signals->counter))
+        if (words[i] == signals->stack &&
+            (words[i + 1] == signals->counter || words[i + 2] == signals->counter))
             return true;
     return false;
 }
@@ -80,7 +86,8 @@ bool crash_note_stop(Task *task) {
     Registers at = registers_read(task->tid);
     if (at.was_killed) return false;
     bool is_below = is_below_frame(task, at.stack);
-    if (registers_read(task->tid).was_killed) return false; /* its stack may have gone while we read it */
+    if (registers_read(task->tid).was_killed)
+        return false; /* its stack may have gone while we read it */
     signals->is_below_frame = is_below;
     signals->last_stop = now();
     return true;
@@ -90,10 +97,12 @@ static bool is_in_handler(const Task *task) {
     return task->signals.state == IN_HANDLER && task->signals.is_below_frame;
 }
 
-/* Rises with each reply, and with each read by any thread of the process, to which the work may have moved. */
+/* Rises with each reply, and with each read by any thread of the process, to which the work may
+ * have moved. */
 static int64_t progress_of(const Task *task) {
     static Buffer text;
-    return streams_progress() + (read_file(&text, "/proc/%d/io", task->process) ? sum_field(text.data, "syscr:") : 0);
+    return streams_progress() +
+           (read_file(&text, "/proc/%d/io", task->process) ? sum_field(text.data, "syscr:") : 0);
 }
 
 static bool has_not_gone_on(const Task *task) {
@@ -104,12 +113,16 @@ void crash_note_signal(Task *task, int number) {
     static int located;
     Signals *signals = &task->signals;
     siginfo_t info;
-    if (ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_signo != number) return; /* it has been killed */
+    if (ptrace(PTRACE_GETSIGINFO, task->tid, 0, &info) || info.si_signo != number)
+        return; /* it has been killed */
     bool from_kernel = info.si_code > 0 && is_fault(info.si_signo);
-    signals->last = (Signal){info.si_signo, info.si_code, from_kernel ? (uintptr_t)info.si_addr : 0, {0}, {0}};
+    signals->last =
+        (Signal){info.si_signo, info.si_code, from_kernel ? (uintptr_t)info.si_addr : 0, {0}, {0}};
     if (!is_fault(info.si_signo)) return;
-    if (info.si_signo == SIGBUS && from_kernel) exposure_note_bus_error(task->tid, signals->last.address);
-    /* A handler that aborts, or raises its signal again, must not wipe out the fault that it is handling. */
+    if (info.si_signo == SIGBUS && from_kernel)
+        exposure_note_bus_error(task->tid, signals->last.address);
+    /* A handler that aborts, or raises its signal again, must not wipe out the fault that it is
+     * handling. */
     if (is_in_handler(task) || (!from_kernel && has_not_gone_on(task))) return;
     has_recovered |= signals->state != GOING_ON;
     streams_drain();
@@ -124,8 +137,10 @@ void crash_note_signal(Task *task, int number) {
         .progress = progress_of(task),
     };
     streams_totals(signals->fault.printed);
-    /* At once, since its handler may unmap the file; but not without end, since some runtimes fault by design. */
-    if (from_kernel && located++ < MOST_LOCATED) signals->fault.place = locate(task->tid, signals->fault.address);
+    /* At once, since its handler may unmap the file; but not without end, since some runtimes fault
+     * by design. */
+    if (from_kernel && located++ < MOST_LOCATED)
+        signals->fault.place = locate(task->tid, signals->fault.address);
 }
 
 static bool is_sigreturn(long number) {
@@ -137,7 +152,8 @@ static bool is_sigreturn(long number) {
 
 void crash_note_call(Task *task) {
     Signals *signals = &task->signals;
-    if (signals->state == GOING_ON || is_sigreturn(task->call.number) || is_in_handler(task)) return;
+    if (signals->state == GOING_ON || is_sigreturn(task->call.number) || is_in_handler(task))
+        return;
     if (signals->state == IN_HANDLER) signals->state = OUT_OF_HANDLER;
     has_recovered = true;
     int most_calls = signals->state == DIVERTED ? CALLS_BEFORE_PANIC_ENDS : CALLS_BEFORE_RETURN;
@@ -147,17 +163,22 @@ void crash_note_call(Task *task) {
 
 void crash_note_return(Task *task, const Registers *after) {
     Signals *signals = &task->signals;
-    if (signals->state == GOING_ON || signals->state == DIVERTED || !is_sigreturn(task->call.number)) return;
-    if (after->counter == signals->counter) signals->state = GOING_ON;
-    else if (!is_in_handler(task)) signals->state = DIVERTED;
+    if (signals->state == GOING_ON || signals->state == DIVERTED ||
+        !is_sigreturn(task->call.number))
+        return;
+    if (after->counter == signals->counter)
+        signals->state = GOING_ON;
+    else if (!is_in_handler(task))
+        signals->state = DIVERTED;
     signals->was_diverted = signals->state == DIVERTED;
     has_recovered |= signals->state != IN_HANDLER;
 }
 
 /* With no `task`, only the signal's number is known. */
-static void put_crash(bool is_sure, pid_t process, pid_t root, const Task *task, const Signal *signal,
-                      int handler_exit_code) {
-    Words place = signal->place.size ? signal->place : locate(task ? task->tid : 0, signal->address);
+static void put_crash(bool is_sure, pid_t process, pid_t root, const Task *task,
+                      const Signal *signal, int handler_exit_code) {
+    Words place =
+        signal->place.size ? signal->place : locate(task ? task->tid : 0, signal->address);
     Buffer *words = event("crash");
     put_number(words, is_sure);
     put_number(words, signal->number);
@@ -172,7 +193,8 @@ static void put_crash(bool is_sure, pid_t process, pid_t root, const Task *task,
 }
 
 /* Once for each process. */
-static void report(pid_t process, pid_t root, const Task *task, const Signal *signal, int handler_exit_code) {
+static void report(pid_t process, pid_t root, const Task *task, const Signal *signal,
+                   int handler_exit_code) {
     static pid_t reported[MOST_CRASHES];
     static size_t count;
     for (size_t i = 0; i < count; i++)
@@ -194,9 +216,11 @@ void crash_note_exit(Task *task, int status, pid_t root) {
     int exit_code = WIFEXITED(status) ? WEXITSTATUS(status) : NOT_FROM_A_HANDLER;
     if (is_crash(status, task->process == root) && WTERMSIG(status) == signals->last.number) {
         bool is_from_the_fault = is_fault(signals->last.number) || is_in_handler(task);
-        report(task->process, root, task, is_from_the_fault ? &signals->fault : &signals->last, NOT_FROM_A_HANDLER);
+        report(task->process, root, task, is_from_the_fault ? &signals->fault : &signals->last,
+               NOT_FROM_A_HANDLER);
     } else if (is_in_handler(task)) {
-        /* Another thread may end the process in good order just as this one handles a fault that was meant. */
+        /* Another thread may end the process in good order just as this one handles a fault that
+         * was meant. */
         bool is_bad_end = status && !stop_is_expected;
         long call = task->call.number;
         bool ends_process = call == SYS_exit_group || (call == SYS_exit && tasks_count() == 1);
@@ -206,7 +230,8 @@ void crash_note_exit(Task *task, int status, pid_t root) {
     } else if (has_not_gone_on(task) && exit_code > 0) {
         report(task->process, root, task, &signals->fault, exit_code);
     } else if (signals->was_diverted && exit_code > 0 && suspicions++ < MOST_CRASHES) {
-        put_crash(false, task->process, root, task, &signals->fault, exit_code); /* the host reads its last words */
+        put_crash(false, task->process, root, task, &signals->fault,
+                  exit_code); /* the host reads its last words */
     }
 }
 
@@ -223,7 +248,10 @@ void crash_report_kills(void) {
     kernel_log_report();
     if (!root_was_killed && !child_was_killed) return;
     OomKill oom = kernel_log_oom_kill();
-    if (oom == OOM_KILLED) event("oom");
-    else if (root_was_killed) report(0, 0, NULL, &(Signal){.number = SIGKILL}, NOT_FROM_A_HANDLER);
-    else if (oom == OOM_UNKNOWN) event("unexplained-kill");
+    if (oom == OOM_KILLED)
+        event("oom");
+    else if (root_was_killed)
+        report(0, 0, NULL, &(Signal){.number = SIGKILL}, NOT_FROM_A_HANDLER);
+    else if (oom == OOM_UNKNOWN)
+        event("unexplained-kill");
 }

@@ -1,4 +1,5 @@
-/* Crashes: deaths by signal, and exits from the handler of a fault signal. Which signal, why, and at what address. */
+/* Crashes: deaths by signal, and exits from the handler of a fault signal. Which signal, why, and
+ * at what address. */
 #pragma once
 #include <sys/types.h>
 
@@ -12,14 +13,17 @@ typedef struct {
     int64_t printed[OUTPUTS]; /* how much had been printed by then */
 } Signal;
 
-/* What a traced thread has been sent. After a fault signal it stops at every call, until it is seen to go on. */
+/* What a traced thread has been sent. After a fault signal it stops at every call, until it is seen
+ * to go on. */
 typedef struct {
     Signal last, fault;
     enum {
         GOING_ON,
         IN_HANDLER,
-        OUT_OF_HANDLER, /* by a jump, or with its context rewritten for a return that is still to come */
-        DIVERTED,       /* the handler returned to other code, as Go's does to panic and a JVM's to throw */
+        OUT_OF_HANDLER, /* by a jump, or with its context rewritten for a return that is still to
+                           come */
+        DIVERTED, /* the handler returned to other code, as Go's does to panic and a JVM's to throw
+                   */
     } state;
     uintptr_t stack, counter; /* at the fault */
     int64_t time, progress;
@@ -34,14 +38,16 @@ struct Task;
 
 /* From here on, deaths by SIGTERM and SIGKILL are the probe's doing. */
 void crash_expect_stop(bool expected);
-/* Comes first at each stop. False if the thread has been killed since, and so must be left to reach its exit. */
+/* Comes first at each stop. False if the thread has been killed since, and so must be left to reach
+ * its exit. */
 bool crash_note_stop(struct Task *task);
-/* A signal is about to be delivered to the thread. It may yet be handled, so it is only remembered. */
+/* A signal is about to be delivered to the thread. It may yet be handled, so it is only remembered.
+ */
 void crash_note_signal(struct Task *task, int number);
 void crash_note_call(struct Task *task);
 void crash_note_return(struct Task *task, const Registers *after);
-/* The thread is exiting with this wait status. A thread that is killed while it is stopped may pass its exit stop
- * unseen, so this is called at its death too, and then goes by its last stop. */
+/* The thread is exiting with this wait status. A thread that is killed while it is stopped may pass
+ * its exit stop unseen, so this is called at its death too, and then goes by its last stop. */
 void crash_note_exit(struct Task *task, int status, pid_t root);
 /* It has gone. Untraced, this is all that is seen. */
 void crash_note_death(pid_t process, int status, pid_t root);

@@ -33,12 +33,16 @@ static bool is_harmless_device(const struct stat *file) {
 
 void effects_note_open(pid_t tid, const Registers *call, long fd) {
     struct stat file;
-    if (!descriptor_stat(tid, fd, &file) || S_ISDIR(file.st_mode) || is_harmless_device(&file)) return;
+    if (!descriptor_stat(tid, fd, &file) || S_ISDIR(file.st_mode) || is_harmless_device(&file))
+        return;
     const char *path = descriptor_path(tid, fd);
     bool writes = calls_open_flags(tid, call) & (O_WRONLY | O_RDWR | O_CREAT);
-    if (!S_ISREG(file.st_mode)) outside |= *path == '/'; /* even reading a device or a named pipe may change it */
-    else if (writes && is_in_own_folder(path)) inside = true;
-    else if (writes) outside = true;
+    if (!S_ISREG(file.st_mode))
+        outside |= *path == '/'; /* even reading a device or a named pipe may change it */
+    else if (writes && is_in_own_folder(path))
+        inside = true;
+    else if (writes)
+        outside = true;
 }
 
 void effects_report(void) {

@@ -1,4 +1,5 @@
-/* What a program changes besides its own processes, which decides whether it can be run a second time unnoticed. */
+/* What a program changes besides its own processes, which decides whether it can be run a second
+ * time unnoticed. */
 #pragma once
 #include "registers.h"
 

@@ -32,8 +32,10 @@ static bool has_been_still(void) {
     int64_t passed = now() - window_start;
     if (passed < quiet_needed) return false;
     /* One that is awake and has used little may only be waiting for a core. */
-    if ((cpu_wanted() - cpu_at_window_start) * STILL_BELOW_ONE_IN < passed) return subject_is_asleep();
-    if (streams_were_asked() && subject_awaits() > AWAITS_UNKNOWN) return true; /* busy, but not with our request */
+    if ((cpu_wanted() - cpu_at_window_start) * STILL_BELOW_ONE_IN < passed)
+        return subject_is_asleep();
+    if (streams_were_asked() && subject_awaits() > AWAITS_UNKNOWN)
+        return true; /* busy, but not with our request */
     open_window(quiet_needed);
     return false;
 }
@@ -41,8 +43,10 @@ static bool has_been_still(void) {
 static bool has_finished(void) { return subject_is_idle() || has_been_still(); }
 
 Error ending_linger(Words *arguments) {
-    /* If its replies were really lines that it prints on a timer, the next is due within the time that they took. */
-    int64_t quiet = take_number(arguments) + streams_slowest_reply(), longest = take_number(arguments);
+    /* If its replies were really lines that it prints on a timer, the next is due within the time
+     * that they took. */
+    int64_t quiet = take_number(arguments) + streams_slowest_reply(),
+            longest = take_number(arguments);
     if (tree_is_gone()) return NULL;
     open_window(quiet);
     wait_for(subject_is_idle, SOON, MILLISECOND);
@@ -56,7 +60,8 @@ static bool reads_its_input(Awaited awaited) {
     return streams_use_stdin() && (streams_were_asked() || awaited != AWAITS_NO_INPUT);
 }
 
-/* If the first process had gone before, the subject is a daemon, and only the end of all the rest is its exit. */
+/* If the first process had gone before, the subject is a daemon, and only the end of all the rest
+ * is its exit. */
 static bool has_exited(void) { return !is_daemon && tree_root_has_ended() && has_finished(); }
 
 Error ending_stop(Words *arguments) {
@@ -70,7 +75,8 @@ Error ending_stop(Words *arguments) {
     if (tree_is_gone() || tree_has_failed()) return NULL;
     streams_note_farewell(subject_awaits() > AWAITS_UNKNOWN);
     tree_signal(SIGTERM);
-    for (int64_t deadline = now() + after_signal, left; !tree_is_gone() && (left = deadline - now()) > 0;)
+    for (int64_t deadline = now() + after_signal, left;
+         !tree_is_gone() && (left = deadline - now()) > 0;)
         pump(left < BRIEFLY ? left : BRIEFLY);
     put_number(event("stopped"), tree_is_gone() ? SIGTERM : SIGKILL);
     return NULL;

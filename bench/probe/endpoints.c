@@ -23,21 +23,25 @@ static socklen_t address_size;
 Error raw_pty_open(int *ours, int *theirs) {
     struct termios mode;
     *ours = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-    if (*ours < 0 || unlockpt(*ours) || (*theirs = open(ptsname(*ours), O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
+    if (*ours < 0 || unlockpt(*ours) ||
+        (*theirs = open(ptsname(*ours), O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
         tcgetattr(*theirs, &mode))
         return system_failure("cannot make a pseudo-terminal");
     cfmakeraw(&mode);
-    return tcsetattr(*theirs, TCSANOW, &mode) ? system_failure("cannot set up a pseudo-terminal") : NULL;
+    return tcsetattr(*theirs, TCSANOW, &mode) ? system_failure("cannot set up a pseudo-terminal")
+                                              : NULL;
 }
 
 Error serial_open(const char *link, int *ours, int *theirs) {
     Error error = raw_pty_open(ours, theirs);
     unlink(link);
-    return error || symlink(ptsname(*ours), link) == 0 ? error : system_failure("cannot make %s", link);
+    return error || symlink(ptsname(*ours), link) == 0 ? error
+                                                       : system_failure("cannot make %s", link);
 }
 
 static int try_connecting(void) {
-    int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), problem = 0;
+    int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+        problem = 0;
     if (connect(fd, &address.any, address_size)) problem = errno;
     if (problem == EINPROGRESS && poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 100) > 0)
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
@@ -51,7 +55,8 @@ static int try_connecting(void) {
 
 Error endpoints_expect_file(Words *arguments) {
     const char *path = take_text(arguments);
-    if (access(path, F_OK) == 0) return failure("%s is there before the subject starts; remove it in `setup`", path);
+    if (access(path, F_OK) == 0)
+        return failure("%s is there before the subject starts; remove it in `setup`", path);
     file = path;
     return NULL;
 }
@@ -64,10 +69,13 @@ Error endpoints_expect_socket(Words *arguments) {
         address_size = sizeof address.local;
         if (access(name, F_OK)) new_socket = name;
     } else {
-        address.tcp = (struct sockaddr_in){AF_INET, htons(atoi(name)), {htonl(INADDR_LOOPBACK)}, {0}};
+        address.tcp =
+            (struct sockaddr_in){AF_INET, htons(atoi(name)), {htonl(INADDR_LOOPBACK)}, {0}};
         address_size = sizeof address.tcp;
     }
-    return try_connecting() < 0 ? NULL : failure("something listens on %s before the subject starts; stop it", name);
+    return try_connecting() < 0
+               ? NULL
+               : failure("something listens on %s before the subject starts; stop it", name);
 }
 
 bool endpoints_are_expected(void) { return file || address_size; }

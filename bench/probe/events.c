@@ -31,7 +31,8 @@ Error unable(Error why) {
     return STOP;
 }
 
-/* Batched, because each flush wakes the probe and the link, which then compete with the subject for the CPU. */
+/* Batched, because each flush wakes the probe and the link, which then compete with the subject for
+ * the CPU. */
 void events_flush(bool even_if_recent) {
     close_event();
     if (!even_if_recent && now() - flushed < SECOND && queued.size < 48 << 10) return;

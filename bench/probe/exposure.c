@@ -42,14 +42,17 @@ Error exposure_cut_when_mapped(Words *arguments) {
 
 static bool is_watched(pid_t tid, int fd) {
     struct stat file;
-    return path && descriptor_stat(tid, fd, &file) && file.st_dev == watched.st_dev && file.st_ino == watched.st_ino;
+    return path && descriptor_stat(tid, fd, &file) && file.st_dev == watched.st_dev &&
+           file.st_ino == watched.st_ino;
 }
 
-/* By name too, since an overlay or a subvolume gives a mapping another device than it gives the file. */
+/* By name too, since an overlay or a subvolume gives a mapping another device than it gives the
+ * file. */
 static bool maps_watched(const Mapping *m) {
     const char *slash = strrchr(path, '/'), *name = slash ? slash + 1 : path;
     size_t size = strlen(name);
-    return m->inode == watched.st_ino && m->name.size > size && !memcmp(m->name.data + m->name.size - size, name, size);
+    return m->inode == watched.st_ino && m->name.size > size &&
+           !memcmp(m->name.data + m->name.size - size, name, size);
 }
 
 static void report_range(void) {
@@ -65,7 +68,8 @@ static void report_range(void) {
 static int64_t size_of_vector(pid_t tid, unsigned long address, unsigned long count) {
     static struct iovec parts[1024];
     int64_t size = 0;
-    size_t got = memory_of(tid, address, parts, (count < COUNT(parts) ? count : COUNT(parts)) * sizeof *parts);
+    size_t got = memory_of(tid, address, parts,
+                           (count < COUNT(parts) ? count : COUNT(parts)) * sizeof *parts);
     for (size_t i = 0; i < got / sizeof *parts; i++) size += parts[i].iov_len;
     return size;
 }
@@ -77,7 +81,8 @@ static int64_t offset_at(pid_t tid, unsigned long address, size_t size) {
 
 /* A 32-bit thread passes it in two registers. */
 static int64_t offset_in(const unsigned long *halves) {
-    return sizeof(long) == 8 ? (int64_t)halves[0] : (int64_t)((uint64_t)halves[1] << 32 | halves[0]);
+    return sizeof(long) == 8 ? (int64_t)halves[0]
+                             : (int64_t)((uint64_t)halves[1] << 32 | halves[0]);
 }
 
 /* What a call asks for, whether or not it is there to be had. */
@@ -96,12 +101,16 @@ void exposure_note_read(pid_t tid, const Registers *call) {
     if (!is_watched(tid, fd)) return;
 
     int64_t offset = AT_POSITION;
-    uint64_t size = is_vector ? (uint64_t)size_of_vector(tid, argument[1], argument[2]) : argument[2];
+    uint64_t size =
+        is_vector ? (uint64_t)size_of_vector(tid, argument[1], argument[2]) : argument[2];
     if (number == SYS_pread64) offset = offset_in(argument + (sizeof(long) == 8 ? 3 : 4));
     if (number == SYS_preadv || number == SYS_preadv2) offset = offset_in(argument + 3);
     if (is_copy) offset = offset_at(tid, argument[1], 8), size = argument[4];
-    if (is_send) offset = offset_at(tid, argument[2], number == SYS_sendfile ? sizeof(long) : 8), size = argument[3];
-    if (offset == AT_POSITION && read_file(&text, "/proc/%d/fdinfo/%d", tid, fd)) offset = sum_field(text.data, "pos:");
+    if (is_send)
+        offset = offset_at(tid, argument[2], number == SYS_sendfile ? sizeof(long) : 8),
+        size = argument[3];
+    if (offset == AT_POSITION && read_file(&text, "/proc/%d/fdinfo/%d", tid, fd))
+        offset = sum_field(text.data, "pos:");
     if (offset < 0) return;
     if (offset < read_from || offset > read_to) {
         report_range();
@@ -121,7 +130,8 @@ void exposure_note_mapping(pid_t tid, const Registers *call) {
 
 void exposure_note_bus_error(pid_t tid, uintptr_t address) {
     Mapping m;
-    for (const char *next = path && !touched[struck] ? mappings_read(tid) : ""; mappings_next(&next, &m);) {
+    for (const char *next = path && !touched[struck] ? mappings_read(tid) : "";
+         mappings_next(&next, &m);) {
         if (address < m.start || address >= m.end || !maps_watched(&m)) continue;
         put_number(event("touched"), struck);
         touched[struck] = true;
@@ -129,15 +139,19 @@ void exposure_note_bus_error(pid_t tid, uintptr_t address) {
 }
 
 /* Marks those of the excerpts that the mapping holds. */
-static void search(pid_t tid, const Mapping *m, char excerpts[EXCERPTS][EXCERPT], size_t size, bool found[EXCERPTS]) {
+static void search(pid_t tid, const Mapping *m, char excerpts[EXCERPTS][EXCERPT], size_t size,
+                   bool found[EXCERPTS]) {
     static char chunk[256 << 10];
     for (uint64_t at = m->start; at < m->end; at += sizeof chunk - EXCERPT) {
-        size_t got = memory_of(tid, at, chunk, m->end - at < sizeof chunk ? m->end - at : sizeof chunk);
-        for (int i = 0; i < EXCERPTS; i++) found[i] = found[i] || memmem(chunk, got, excerpts[i], size);
+        size_t got =
+            memory_of(tid, at, chunk, m->end - at < sizeof chunk ? m->end - at : sizeof chunk);
+        for (int i = 0; i < EXCERPTS; i++)
+            found[i] = found[i] || memmem(chunk, got, excerpts[i], size);
     }
 }
 
-/* Whether the start, the middle and the end of that part of the file are all in the subject's own memory. */
+/* Whether the start, the middle and the end of that part of the file are all in the subject's own
+ * memory. */
 static bool is_copied(const pid_t *tids, size_t count, int64_t offset) {
     char excerpts[EXCERPTS][EXCERPT];
     bool found[EXCERPTS] = {0};
@@ -145,7 +159,9 @@ static bool is_copied(const pid_t *tids, size_t count, int64_t offset) {
     size_t size = length < EXCERPT ? length : EXCERPT;
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     for (int i = 0; i < EXCERPTS; i++)
-        if (pread(fd, excerpts[i], size, offset + (length - size) * i / (EXCERPTS - 1)) != (ssize_t)size) size = 0;
+        if (pread(fd, excerpts[i], size, offset + (length - size) * i / (EXCERPTS - 1)) !=
+            (ssize_t)size)
+            size = 0;
     close(fd);
     for (size_t i = 0; size && i < count; i++) {
         read_file(&text, "/proc/%d/smaps", tids[i]);
@@ -179,7 +195,9 @@ Error exposure_strike(Words *arguments) {
 
 static int64_t room_in_use(void) {
     struct statfs system;
-    return statfs(folder, &system) ? 0 : (int64_t)(system.f_blocks - system.f_bfree) * (int64_t)system.f_bsize;
+    return statfs(folder, &system)
+               ? 0
+               : (int64_t)(system.f_blocks - system.f_bfree) * (int64_t)system.f_bsize;
 }
 
 Error exposure_watch_folder(Words *arguments) {

@@ -19,9 +19,10 @@ static bool map_own_id(const char *path, unsigned id) {
 
 Error enter_private_mounts(void) {
     unsigned user = geteuid(), group = getegid();
-    bool entered = unshare(CLONE_NEWNS) == 0 ||
-                   (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && write_file("/proc/self/setgroups", "deny") &&
-                    map_own_id("/proc/self/uid_map", user) && map_own_id("/proc/self/gid_map", group));
+    bool entered =
+        unshare(CLONE_NEWNS) == 0 ||
+        (unshare(CLONE_NEWUSER | CLONE_NEWNS) == 0 && write_file("/proc/self/setgroups", "deny") &&
+         map_own_id("/proc/self/uid_map", user) && map_own_id("/proc/self/gid_map", group));
     if (entered && mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) == 0) return NULL;
     return system_failure("cannot make a private mount namespace");
 }
@@ -60,10 +61,13 @@ static int evict(const char *path, const struct stat *entry, int type, struct FT
         posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
         cached = cached_pages(fd);
     }
-    if (cached && !eviction_is_required) event("cached");
-    else if (cached < 0) eviction_error = unable(system_failure("cannot confirm that %s left the page cache", path));
+    if (cached && !eviction_is_required)
+        event("cached");
+    else if (cached < 0)
+        eviction_error = unable(system_failure("cannot confirm that %s left the page cache", path));
     else if (cached)
-        eviction_error = unable(failure("%s cannot be evicted from memory; is the work folder on tmpfs?", path));
+        eviction_error =
+            unable(failure("%s cannot be evicted from memory; is the work folder on tmpfs?", path));
     close(fd);
     return cached != 0;
 }
@@ -80,7 +84,8 @@ Error fault_truncate(Words *arguments) {
     struct stat before, after;
     if (stat(path, &before) || truncate(path, before.st_size / 2) || stat(path, &after))
         return unable(system_failure("cannot truncate %s", path));
-    if (after.st_size >= before.st_size) return unable(failure("%s is empty, so it cannot be cut", path));
+    if (after.st_size >= before.st_size)
+        return unable(failure("%s is empty, so it cannot be cut", path));
     event("armed");
     return NULL;
 }
@@ -96,7 +101,8 @@ Error fault_corrupt(Words *arguments) {
     if (!status.st_size) return unable(failure("%s is empty, so it cannot be corrupted", path));
     if (count > status.st_size) count = status.st_size;
     for (int64_t i = 0; i < count; i++) {
-        state = state * 6364136223846793005u + 1442695040888963407u; /* Knuth's generator; the high bits are good */
+        state = state * 6364136223846793005u +
+                1442695040888963407u; /* Knuth's generator; the high bits are good */
         off_t from = status.st_size * i / count, to = status.st_size * (i + 1) / count;
         off_t at = from + (state >> 32) % (to - from);
         unsigned char before, after;

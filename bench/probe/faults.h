@@ -1,4 +1,5 @@
-/* Conditions that a job sets up around the subject. Each proves that it took effect, or says why it could not. */
+/* Conditions that a job sets up around the subject. Each proves that it took effect, or says why it
+ * could not. */
 #pragma once
 #include "base.h"
 

@@ -37,7 +37,8 @@ Error fields_check(const char *name, const char *fields, Words words) {
         bool is_needed = mark != '?' && mark != '*';
         while (is_needed || words.size) {
             if (!has_word(words) || !is_of_type(take(&words), type, length))
-                return failure("malformed message '%s': no valid %.*s", name, (int)(type - 1 - field), field);
+                return failure("malformed message '%s': no valid %.*s", name,
+                               (int)(type - 1 - field), field);
             if (mark != '*') break;
         }
         field = type + strcspn(type, " ");

@@ -1,4 +1,5 @@
-/* Checks a message against its fields in messages.h, so that whatever then takes its words can trust them. */
+/* Checks a message against its fields in messages.h, so that whatever then takes its words can
+ * trust them. */
 #pragma once
 #include "base.h"
 

@@ -49,7 +49,8 @@ Error file_append(Words *arguments, Buffer *reply) {
     return stored();
 }
 
-/* On a stream that loses nothing, so many bytes follow the reply as they are. The host sends them whatever it says. */
+/* On a stream that loses nothing, so many bytes follow the reply as they are. The host sends them
+ * whatever it says. */
 Error file_pour(Words *arguments, Buffer *reply) {
     (void)reply;
     link_divert(take_number(arguments), store);
@@ -78,7 +79,8 @@ Error file_make_folder(Words *arguments, Buffer *reply) {
     snprintf(path, sizeof path, "%s/", take_text(arguments));
     for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
         *slash = 0;
-        if (mkdir(path, 0755) && errno != EEXIST) return system_failure("cannot make the folder %s", path);
+        if (mkdir(path, 0755) && errno != EEXIST)
+            return system_failure("cannot make the folder %s", path);
     }
     return NULL;
 }
@@ -87,7 +89,9 @@ Error file_copy(Words *arguments, Buffer *reply) {
     (void)reply;
     const char *from = take_text(arguments), *to = take_text(arguments);
     int in = open(from, O_RDONLY | O_CLOEXEC);
-    int out = in < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (mode_t)take_number(arguments));
+    int out =
+        in < 0 ? -1
+               : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (mode_t)take_number(arguments));
     ssize_t moved = -1;
     while (out >= 0 && (moved = sendfile(out, in, NULL, 1 << 24)) > 0) continue;
     Error error = moved ? system_failure("cannot write %s", to) : NULL;

@@ -20,14 +20,15 @@
 #include "tasks.h"
 
 enum { MOST_HOLDINGS = 20000 };
-#define SYSV_DEVICE ((dev_t)-1)
+#define SYSV_DEVICE ((dev_t) - 1)
 
 typedef struct {
     dev_t device;
     uint64_t inode; /* or a segment's id */
     char *path;     /* NULL if it has none */
     bool in_ram;
-    Buffer pages_seen;    /* a bit for each page that was ever mapped, kept only while its size cannot be read */
+    Buffer pages_seen; /* a bit for each page that was ever mapped, kept only while its size cannot
+                          be read */
     int64_t size, before; /* the part that was there before the subject opened it */
     /* Of the latest reading: */
     bool is_held, has_size;
@@ -59,8 +60,10 @@ static Holding *find(dev_t device, uint64_t inode) {
 
 static Holding *add(dev_t device, uint64_t inode, bool in_ram) {
     too_many |= count == MOST_HOLDINGS;
-    if (count == MOST_HOLDINGS || !(holdings = realloc(holdings, (count + 1) * sizeof *holdings))) return NULL;
-    holdings[count] = (Holding){.device = device, .inode = inode, .in_ram = in_ram, .before = INT64_MAX};
+    if (count == MOST_HOLDINGS || !(holdings = realloc(holdings, (count + 1) * sizeof *holdings)))
+        return NULL;
+    holdings[count] =
+        (Holding){.device = device, .inode = inode, .in_ram = in_ram, .before = INT64_MAX};
     count_in_ram += in_ram;
     return &holdings[count++];
 }
@@ -81,7 +84,9 @@ static int64_t size_of(const struct stat *file) { return file->st_blocks * INT64
 static void note_file(pid_t tid, long fd, int flags) {
     struct stat file;
     struct statfs system;
-    if (!descriptor_stat(tid, fd, &file) || !S_ISREG(file.st_mode) || statfs(descriptor_link(tid, fd), &system)) return;
+    if (!descriptor_stat(tid, fd, &file) || !S_ISREG(file.st_mode) ||
+        statfs(descriptor_link(tid, fd), &system))
+        return;
     uint32_t type = system.f_type;
     bool in_ram = type == TMPFS_MAGIC || type == RAMFS_MAGIC || type == HUGETLBFS_MAGIC;
     if (!in_ram && (!on_disk_too || !system.f_blocks)) return; /* /proc and /sys have no blocks */
@@ -98,14 +103,16 @@ void holdings_note_made(pid_t tid, const Registers *call, long result) {
     if (call->number != SYS_shmget) {
         int flags = calls_open_flags(tid, call);
         if (flags & (O_WRONLY | O_RDWR | O_CREAT)) note_file(tid, result, flags);
-    } else if (!find(SYSV_DEVICE, result) && (!call->arguments[0] || call->arguments[2] & 01000)) { /* IPC_CREAT */
+    } else if (!find(SYSV_DEVICE, result) &&
+               (!call->arguments[0] || call->arguments[2] & 01000)) { /* IPC_CREAT */
         Holding *holding = add(SYSV_DEVICE, result, true);
         if (holding) set_size(holding, 0);
     }
 }
 
 static bool is_at(const Holding *holding, const char *path, struct stat *file) {
-    return lstat(path, file) == 0 && file->st_dev == holding->device && file->st_ino == holding->inode;
+    return lstat(path, file) == 0 && file->st_dev == holding->device &&
+           file->st_ino == holding->inode;
 }
 
 static int note_if_lost(const char *path, const struct stat *file, int type, struct FTW *place) {
@@ -123,12 +130,14 @@ static bool is_folder_on(dev_t device, const char *path) {
     return stat(path, &folder) == 0 && S_ISDIR(folder.st_mode) && folder.st_dev == device;
 }
 
-/* A renamed file is looked for in all of a file system in RAM. A disk is large, so there it is looked for nearby. */
+/* A renamed file is looked for in all of a file system in RAM. A disk is large, so there it is
+ * looked for nearby. */
 static void search_near(const Holding *holding) {
     char path[PATH_MAX], above[PATH_MAX];
     snprintf(path, sizeof path, "%s", holding->path);
     while (strrchr(path, '/') && !is_folder_on(holding->device, path)) *strrchr(path, '/') = 0;
-    for (strcpy(above, path); holding->in_ram && is_folder_on(holding->device, dirname(above)) && strcmp(above, path);)
+    for (strcpy(above, path);
+         holding->in_ram && is_folder_on(holding->device, dirname(above)) && strcmp(above, path);)
         strcpy(path, above);
     if (*path) nftw(path, note_if_lost, 16, FTW_PHYS | FTW_MOUNT);
     if (!holding->has_size) nftw(".", note_if_lost, 16, FTW_PHYS | FTW_MOUNT);
@@ -141,7 +150,8 @@ static void note_descriptor(pid_t tid, long fd) {
     if (holding) set_size(holding, size_of(&file));
     if (holding && !holding->path && file.st_nlink) set_path(holding, descriptor_path(tid, fd));
     if (holding || !searching) return;
-    if (lstat(descriptor_link(tid, fd), &link) == 0 && link.st_mode & S_IWUSR) note_file(tid, fd, O_CREAT);
+    if (lstat(descriptor_link(tid, fd), &link) == 0 && link.st_mode & S_IWUSR)
+        note_file(tid, fd, O_CREAT);
 }
 
 static void read_segments(void) {
@@ -157,7 +167,8 @@ static void read_segments(void) {
     }
 }
 
-/* Finds each by its name, its id or a descriptor. One that is only mapped is left without a size. */
+/* Finds each by its name, its id or a descriptor. One that is only mapped is left without a size.
+ */
 static void read_sizes(bool in_ram) {
     static pid_t processes[MOST_TASKS];
     bool has_nameless = searching, has_segments = false;
@@ -165,7 +176,8 @@ static void read_sizes(bool in_ram) {
         struct stat file;
         if (holding->in_ram != in_ram) continue;
         holding->is_held = holding->has_size = holding->mapped = holding->mapped_to_write = 0;
-        if (holding->path && is_at(holding, holding->path, &file)) set_size(holding, size_of(&file));
+        if (holding->path && is_at(holding, holding->path, &file))
+            set_size(holding, size_of(&file));
     }
     for (Holding *holding = holdings; holding < holdings + count; holding++) {
         if (holding->in_ram != in_ram || holding->has_size) continue;
@@ -191,15 +203,19 @@ static dev_t hidden_device(void) {
     return device;
 }
 
-static bool is_named(const Mapping *m, const char *start) { return !strncmp(m->name.data, start, strlen(start)); }
+static bool is_named(const Mapping *m, const char *start) {
+    return !strncmp(m->name.data, start, strlen(start));
+}
 
-/* Only root can ask the size of what is only mapped. Anyone else adds up the pages that any process has had. */
+/* Only root can ask the size of what is only mapped. Anyone else adds up the pages that any process
+ * has had. */
 static void count_pages_seen(Holding *holding, pid_t tid, const Mapping *m) {
     Buffer *bits = &holding->pages_seen;
     int64_t page_size = sysconf(_SC_PAGESIZE), seen = 0;
     int pagemap = pagemap_open(tid);
     uint64_t entries[PAGEMAP_BATCH], address = m->start;
-    for (ssize_t got; address < m->end && (got = pagemap_read(pagemap, entries, address, m->end)) > 0;) {
+    for (ssize_t got;
+         address < m->end && (got = pagemap_read(pagemap, entries, address, m->end)) > 0;) {
         for (ssize_t i = 0; i < got; i++, address += page_size) {
             size_t page = (m->offset + address - m->start) / page_size;
             if (!(entries[i] & PAGE_PRESENT)) continue;
@@ -208,7 +224,8 @@ static void count_pages_seen(Holding *holding, pid_t tid, const Mapping *m) {
         }
     }
     close(pagemap);
-    for (size_t i = 0; i < bits->size; i++) seen += __builtin_popcount((uint8_t)bits->data[i]) * page_size;
+    for (size_t i = 0; i < bits->size; i++)
+        seen += __builtin_popcount((uint8_t)bits->data[i]) * page_size;
     if (seen > holding->size) holding->size = seen;
 }
 
@@ -221,7 +238,9 @@ static int64_t read_mappings(pid_t tid, bool has_smaps) {
     for (const char *next = text.data; mappings_next(&next, &m);) {
         dev_t device = makedev(m.major, m.minor);
         bool is_hidden = device == hidden;
-        Holding *holding = device ? find(is_hidden && is_named(&m, "/SYSV") ? SYSV_DEVICE : device, m.inode) : NULL;
+        Holding *holding =
+            device ? find(is_hidden && is_named(&m, "/SYSV") ? SYSV_DEVICE : device, m.inode)
+                   : NULL;
         if (!holding && is_hidden && (is_named(&m, "/dev/zero") || is_named(&m, "[anon_shmem")) &&
             (holding = add(device, m.inode, true)))
             holding->before = 0;
@@ -264,15 +283,18 @@ void holdings_add_to(Usage *usage, const pid_t *tids, size_t spaces) {
     usage->rss += usage->unmapped;
     if (usage->pss >= 0) usage->pss += usage->unmapped;
     /* The kernel's own figure also counts programs and data that are only read from a tmpfs. */
-    if (has_smaps) usage->shared = shared;
-    else if (usage->shared >= 0) usage->shared += usage->unmapped;
+    if (has_smaps)
+        usage->shared = shared;
+    else if (usage->shared >= 0)
+        usage->shared += usage->unmapped;
 }
 
 int64_t holdings_on_disk(void) {
     int64_t total = 0;
     read_sizes(false);
     drop_the_released(false);
-    for (size_t i = 0; i < count; i++) total += holdings[i].in_ram ? 0 : holdings[i].size - holdings[i].before;
+    for (size_t i = 0; i < count; i++)
+        total += holdings[i].in_ram ? 0 : holdings[i].size - holdings[i].before;
     return total;
 }
 

@@ -1,4 +1,5 @@
-/* What the subject has made and still holds, mapped or not: files, memfds, SysV segments and shared memory. */
+/* What the subject has made and still holds, mapped or not: files, memfds, SysV segments and shared
+ * memory. */
 #pragma once
 #include "registers.h"
 #include "usage.h"
@@ -13,7 +14,8 @@ void holdings_note_rename(void);
 void holdings_search_descriptors(void);
 
 bool holdings_are_in_ram(void);
-/* Adds to a reading of these address spaces what they hold and do not map, and makes `shared` all that they hold. */
+/* Adds to a reading of these address spaces what they hold and do not map, and makes `shared` all
+ * that they hold. */
 void holdings_add_to(Usage *usage, const pid_t *tids, size_t count);
 int64_t holdings_on_disk(void);
 /* Fails if there were too many to follow. */

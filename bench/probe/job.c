@@ -14,7 +14,8 @@
 static pid_t supervisor;
 static int events = -1;
 
-/* This ends the subject's whole tree: the kernel kills a traced one with its tracer, and keeper.c an untraced one. */
+/* This ends the subject's whole tree: the kernel kills a traced one with its tracer, and keeper.c
+ * an untraced one. */
 void job_abort(void) {
     if (!supervisor) return;
     kill(supervisor, SIGTERM);
@@ -30,10 +31,14 @@ static Error report(int64_t patience, Buffer *reply) {
     static char chunk[64 << 10];
     size_t size = 0;
     int wait = patience / MILLISECOND;
-    for (; supervisor && size < sizeof chunk && poll(&(struct pollfd){events, POLLIN, 0}, 1, wait) > 0; wait = 0) {
+    for (; supervisor && size < sizeof chunk &&
+           poll(&(struct pollfd){events, POLLIN, 0}, 1, wait) > 0;
+         wait = 0) {
         ssize_t got = read(events, chunk + size, sizeof chunk - size);
-        if (got > 0) size += got;
-        else job_abort();
+        if (got > 0)
+            size += got;
+        else
+            job_abort();
     }
     put_bytes(reply, chunk, size);
     put_number(reply, supervisor != 0);

@@ -36,7 +36,8 @@ void kernel_log_report(void) {
         record[got] = 0;
         const char *message = strchr(record, ';');
         names_a_kill |= strstr(record, "Killed process") != NULL;
-        if (message && lines < MOST_REPORTED) put_bytes(event("kernel"), message + 1, strcspn(message + 1, "\n"));
+        if (message && lines < MOST_REPORTED)
+            put_bytes(event("kernel"), message + 1, strcspn(message + 1, "\n"));
     }
 }
 

@@ -55,7 +55,8 @@ static void become_subject(Words arguments, Words environment, const int streams
     sigemptyset(&none);
     for (int number = 1; number < 32; number++) signal(number, SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    write_file("/proc/self/oom_score_adj", "1000"); /* if it exhausts the board, it goes before anything else */
+    write_file("/proc/self/oom_score_adj",
+               "1000"); /* if it exhausts the board, it goes before anything else */
     shared->capped = cap_enter();
     cpu_group_enter();
     int64_t before_group = own_cpu();
@@ -71,26 +72,33 @@ static void become_subject(Words arguments, Words environment, const int streams
 
 /* Through the gate, the tracer says that it is attached. */
 static Error attach(pid_t process, int gate) {
-    long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK | PTRACE_O_TRACECLONE |
-                   PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT | PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD;
+    long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
+                   PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
+                   PTRACE_O_TRACESECCOMP | PTRACE_O_TRACESYSGOOD;
     if (ptrace(PTRACE_SEIZE, process, 0, options) == 0 && write_all(gate, "", 1)) return NULL;
     return system_failure("the probe needs ptrace, which this system refuses");
 }
 
 /* The gate's other end closes at exec. */
 static Error await_exec(int gate) {
-    return poll(&(struct pollfd){gate, 0, 0}, 1, 30000) > 0 ? NULL : failure("the program did not start within 30 s");
+    return poll(&(struct pollfd){gate, 0, 0}, 1, 30000) > 0
+               ? NULL
+               : failure("the program did not start within 30 s");
 }
 
 Error launch(Words argv, Words environment, const int streams[3], pid_t *process) {
     int gate[2];
-    if (!shared) shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (!shared)
+        shared =
+            mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) return system_failure("cannot start the subject");
     memset(shared, 0, sizeof *shared);
-    if (pipe2(gate, O_CLOEXEC) || (*process = fork()) < 0) return system_failure("cannot start the subject");
+    if (pipe2(gate, O_CLOEXEC) || (*process = fork()) < 0)
+        return system_failure("cannot start the subject");
     if (!*process) {
         close(gate[1]);
-        if (!tasks_are_traced() || read(gate[0], &(char){0}, 1) == 1) become_subject(argv, environment, streams);
+        if (!tasks_are_traced() || read(gate[0], &(char){0}, 1) == 1)
+            become_subject(argv, environment, streams);
         _exit(127);
     }
     close(gate[0]);
@@ -114,5 +122,6 @@ Error launch_report_failure(void) {
         event("oom"); /* the cap is too small even for exec */
         return STOP;
     }
-    return errno ? system_failure("cannot execute the program") : failure("the program did not start");
+    return errno ? system_failure("cannot execute the program")
+                 : failure("the program did not start");
 }

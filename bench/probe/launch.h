@@ -1,4 +1,5 @@
-/* Starting the subject's first process: without a shell, and with nothing of the probe's inherited. */
+/* Starting the subject's first process: without a shell, and with nothing of the probe's inherited.
+ */
 #pragma once
 #include <sys/types.h>
 

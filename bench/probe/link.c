@@ -44,8 +44,8 @@ static uint32_t crc32(const char *data, size_t size) {
     for (; size >= 4; data += 4, size -= 4) {
         memcpy(&word, data, 4);
         crc ^= word;
-        crc = crc_table[3][crc & 255] ^ crc_table[2][crc >> 8 & 255] ^ crc_table[1][crc >> 16 & 255] ^
-              crc_table[0][crc >> 24];
+        crc = crc_table[3][crc & 255] ^ crc_table[2][crc >> 8 & 255] ^
+              crc_table[1][crc >> 16 & 255] ^ crc_table[0][crc >> 24];
     }
     while (size--) crc = crc >> 8 ^ crc_table[0][(crc ^ *data++) & 255];
     return ~crc;
@@ -99,8 +99,10 @@ static void greet(Words terms) {
     request.size = reply.size = reply_sent = 0;
     Error error = fields_check("hello", GREETING_FIELDS, terms);
     bool is_ours = take_number(&terms) == VERSION;
-    if (is_ours && error) put_text(&reply, error);
-    else put_number(&reply, VERSION);
+    if (is_ours && error)
+        put_text(&reply, error);
+    else
+        put_number(&reply, VERSION);
     fragment_size = reply.size;
     if (!is_ours || error) return; /* the host reads the answer and gives up */
     lease = take_number(&terms);
@@ -140,13 +142,15 @@ static void receive_line(char *line, size_t size) {
     memcpy(&crc, line + size, sizeof crc);
     memcpy(&header, line, sizeof header);
     if (crc != crc32(line, size)) {
-        send(&(Buffer){"\n#<\n", 4, 0}); /* an answer that is itself damaged, so the host repeats at once */
+        send(&(Buffer){"\n#<\n", 4,
+                       0}); /* an answer that is itself damaged, so the host repeats at once */
         return;
     }
 
     Words payload = {line + sizeof header, size - sizeof header};
     bool known = last_frame.size && header.session == last.session;
-    if (known ? header.sequence == last.sequence + 1 : header.flags & HELLO && is_welcome(payload)) {
+    if (known ? header.sequence == last.sequence + 1
+              : header.flags & HELLO && is_welcome(payload)) {
         accept_frame(header, payload);
     } else if (!known) {
         static Buffer refusal;
@@ -169,7 +173,8 @@ static void receive(Buffer *pending) {
         return;
     }
     char *end = scan + got;
-    for (; !finished && (scan = memchr(scan, '\n', end - scan)); line = ++scan) receive_line(line, scan - line);
+    for (; !finished && (scan = memchr(scan, '\n', end - scan)); line = ++scan)
+        receive_line(line, scan - line);
     pending->size = end - line > LONGEST_LINE ? 0 : end - line;
     if (line != pending->data) memmove(pending->data, line, pending->size);
 }
@@ -186,8 +191,10 @@ static void receive_diverted(void) {
     alarm((lease + SECOND - 1) / SECOND);
     while (size < wanted && !finished) {
         ssize_t got = read(STDIN_FILENO, chunk + size, wanted - size);
-        if (got <= 0) finished = true;
-        else size += got;
+        if (got <= 0)
+            finished = true;
+        else
+            size += got;
     }
     alarm(0);
     diverted -= size;
@@ -206,7 +213,8 @@ void link_serve(LinkHandler given) {
     handler = given;
     make_crc_table();
     static const int endings[] = {SIGHUP, SIGINT, SIGTERM, SIGALRM};
-    for (size_t i = 0; i < COUNT(endings); i++) sigaction(endings[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
+    for (size_t i = 0; i < COUNT(endings); i++)
+        sigaction(endings[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
     signal(SIGPIPE, SIG_IGN);
 
     struct termios cooked, raw;
@@ -222,8 +230,10 @@ void link_serve(LinkHandler given) {
         if (lease && left <= 0) break;
         struct pollfd input = {STDIN_FILENO, POLLIN, 0};
         if (poll(&input, 1, lease ? left / MILLISECOND + 1 : -1) <= 0) continue;
-        if (diverted) receive_diverted();
-        else receive(&pending);
+        if (diverted)
+            receive_diverted();
+        else
+            receive(&pending);
     }
     if (terminal) tcsetattr(STDIN_FILENO, TCSANOW, &cooked);
 }

@@ -1,4 +1,5 @@
-/* Requests and replies, each delivered exactly once, over standard input and output. docs/probe.md has the format. */
+/* Requests and replies, each delivered exactly once, over standard input and output. docs/probe.md
+ * has the format. */
 #pragma once
 #include "base.h"
 

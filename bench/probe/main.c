@@ -1,4 +1,5 @@
-/* The probe: stays on the target, and does there what the host asks over standard input and output. */
+/* The probe: stays on the target, and does there what the host asks over standard input and output.
+ */
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>

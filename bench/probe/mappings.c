@@ -19,8 +19,8 @@ bool mappings_next(const char **text, Mapping *m) {
     int used = 0;
     char head[128] = {0}; /* sscanf would measure the whole of the text each time */
     memcpy(head, *text, strnlen(*text, sizeof head - 1));
-    if (sscanf(head, "%llx-%llx %4s %llx %x:%x %llu%n", &m->start, &m->end, m->access, &m->offset, &m->major,
-               &m->minor, &m->inode, &used) != 7)
+    if (sscanf(head, "%llx-%llx %4s %llx %x:%x %llu%n", &m->start, &m->end, m->access, &m->offset,
+               &m->major, &m->minor, &m->inode, &used) != 7)
         return false;
     const char *name = *text + used + strspn(*text + used, " ");
     *text = strchrnul(name, '\n');
@@ -82,17 +82,21 @@ int pagemap_open(pid_t tid) {
 
 ssize_t pagemap_read(int pagemap, uint64_t entries[PAGEMAP_BATCH], uint64_t address, uint64_t end) {
     uint64_t page_size = sysconf(_SC_PAGESIZE), left = (end - address) / page_size;
-    return pread(pagemap, entries, 8 * (left < PAGEMAP_BATCH ? left : PAGEMAP_BATCH), address / page_size * 8) / 8;
+    return pread(pagemap, entries, 8 * (left < PAGEMAP_BATCH ? left : PAGEMAP_BATCH),
+                 address / page_size * 8) /
+           8;
 }
 
 bool process_counts(pid_t tid, ProcessCounts *counts) {
     static Buffer text;
     long long minor, reaped_minor, major, user, system;
     const char *name_end = read_file(&text, "/proc/%d/stat", tid) ? strrchr(text.data, ')') : NULL;
-    if (!name_end || sscanf(name_end, ") %*c %*d %*d %*d %*d %*d %*u %lld %lld %lld %*u %*u %*u %lld %lld", &minor,
-                            &reaped_minor, &major, &user, &system) != 5)
+    if (!name_end ||
+        sscanf(name_end, ") %*c %*d %*d %*d %*d %*d %*u %lld %lld %lld %*u %*u %*u %lld %lld",
+               &minor, &reaped_minor, &major, &user, &system) != 5)
         return false;
-    *counts = (ProcessCounts){minor, major, (user + system) * (SECOND / sysconf(_SC_CLK_TCK)), reaped_minor > 0};
+    *counts = (ProcessCounts){minor, major, (user + system) * (SECOND / sysconf(_SC_CLK_TCK)),
+                              reaped_minor > 0};
     return true;
 }
 

@@ -36,7 +36,8 @@ ssize_t pagemap_read(int pagemap, uint64_t entries[PAGEMAP_BATCH], uint64_t addr
 
 typedef struct {
     int64_t minor_faults, major_faults;
-    int64_t reaped_cpu; /* of the children that it has waited for, in nanoseconds but only to a clock tick */
+    int64_t reaped_cpu; /* of the children that it has waited for, in nanoseconds but only to a
+                           clock tick */
     bool has_reaped;
 } ProcessCounts;
 

@@ -24,7 +24,8 @@ Error memory_enable(Words *arguments) {
     detailed = take_number(arguments);
     halts_at_ready = take_number(arguments);
     holdings_follow();
-    calls_want(CALL_RELEASES | CALL_DROPS | (detailed ? CALL_ALLOCATES : 0) | (halts_at_ready ? CALL_PRINTS : 0));
+    calls_want(CALL_RELEASES | CALL_DROPS | (detailed ? CALL_ALLOCATES : 0) |
+               (halts_at_ready ? CALL_PRINTS : 0));
     if (detailed) timing_take_precedence();
     return NULL;
 }
@@ -40,8 +41,8 @@ static Usage read_all(size_t count) {
 
 static Usage measure(size_t count) {
     Usage usage = read_all(count);
-    /* Several processes, or one and its files, cannot be read at one instant, and a page that changes hands
-     * meanwhile counts twice. */
+    /* Several processes, or one and its files, cannot be read at one instant, and a page that
+     * changes hands meanwhile counts twice. */
     if ((count > 1 || usage.unmapped) && usage.rss > peak.rss) {
         Usage again = read_all(count);
         if (again.rss < usage.rss) usage = again;
@@ -60,12 +61,14 @@ void memory_sample(void) {
     static int64_t last_faults;
     static pid_t last_alone;
     size_t count = tasks_address_spaces(spaces);
-    /* Mapped memory comes in through page faults, and counting those is far cheaper than walking page tables. */
+    /* Mapped memory comes in through page faults, and counting those is far cheaper than walking
+     * page tables. */
     ProcessCounts counts = {0};
     bool is_alone = count == 1 && tasks_processes(spaces) == 1 && !holdings_are_in_ram();
     pid_t alone = is_alone && process_counts(spaces[0], &counts) ? spaces[0] : 0;
     int64_t faults = counts.minor_faults + counts.major_faults;
-    if (!alone || alone != last_alone || faults != last_faults) measure(tasks_address_spaces(spaces));
+    if (!alone || alone != last_alone || faults != last_faults)
+        measure(tasks_address_spaces(spaces));
     last_faults = faults;
     last_alone = alone;
 }
@@ -93,7 +96,8 @@ void memory_report_activity(void) {
 }
 
 void memory_at_ready(void) {
-    if (halts_at_ready) memory_report_activity(); /* or else it has run on, and is read once it has settled */
+    if (halts_at_ready)
+        memory_report_activity(); /* or else it has run on, and is read once it has settled */
 }
 
 static void put_usage(Buffer *words, const Usage *usage) {
@@ -116,11 +120,15 @@ void memory_report_resources(void) {
     int64_t descriptors = 0, address_space = 0, disk = holdings_on_disk();
     for (size_t i = tasks_processes(spaces); i-- && descriptors >= 0;) {
         int64_t open = descriptors_visit(spaces[i], NULL);
-        if (open >= 0) descriptors += open;
-        else if (errno != ENOENT) descriptors = -1;
+        if (open >= 0)
+            descriptors += open;
+        else if (errno != ENOENT)
+            descriptors = -1;
     }
     for (size_t i = tasks_address_spaces(spaces); i--;) {
-        int64_t size = read_file(&status, "/proc/%d/status", spaces[i]) ? sum_field(status.data, "VmSize:") : -1;
+        int64_t size = read_file(&status, "/proc/%d/status", spaces[i])
+                           ? sum_field(status.data, "VmSize:")
+                           : -1;
         if (size > 0) address_space += size * 1024;
     }
     size_t tasks;

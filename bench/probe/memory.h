@@ -2,7 +2,8 @@
 #pragma once
 #include "base.h"
 
-/* In detail, it also watches what follows readiness, and keeps a timeline and a table by mapping. */
+/* In detail, it also watches what follows readiness, and keeps a timeline and a table by mapping.
+ */
 Error memory_enable(Words *arguments);
 /* Memory may be about to fall. */
 void memory_sample(void);

@@ -1,4 +1,5 @@
-/* Every message between the host and the probe. The probe builds its tables from this file and the host reads it
+/* Every message between the host and the probe. The probe builds its tables from this file and the
+ * host reads it
  * (_probe/messages.py), so each refuses a message that is not here or does not fit.
  *
  * A message is its name and then one word for each field, which is given as name:type.
@@ -28,8 +29,9 @@
 REQUEST("ping", ping, "words:bytes*", "words:bytes*")
 REQUEST("reset", reset, "", "")
 REQUEST("quit", quit, "", "")
-REQUEST("describe", board_describe, "",
-        "machine:text kernel:text uid:number pid:number cores:number ram:number hwcap:number mounts:number")
+REQUEST(
+    "describe", board_describe, "",
+    "machine:text kernel:text uid:number pid:number cores:number ram:number hwcap:number mounts:number")
 REQUEST("read", board_read, "path:text", "content:bytes?")
 REQUEST("executable", board_executable, "path:text", "is_executable:flag")
 REQUEST("reseed", board_reseed, "seed:bytes date:number", "")
@@ -47,7 +49,8 @@ REQUEST("recall", cache_recall, "sha256:text", "found:flag")
 REQUEST("hold", lock_hold, "name:text", "held:flag")
 REQUEST("dismiss", lock_dismiss, "pid:number", "")
 REQUEST("terminal", terminal_open, "kind:text", "")
-REQUEST("type", terminal_type, "columns:number rows:number keys:bytes", "taken:number shown:bytes exit_code:number?")
+REQUEST("type", terminal_type, "columns:number rows:number keys:bytes",
+        "taken:number shown:bytes exit_code:number?")
 REQUEST("start", job_start, "patience:number steps:bytes*", "events:bytes running:flag")
 REQUEST("poll", job_poll, "patience:number", "events:bytes running:flag")
 
@@ -72,7 +75,8 @@ STEP("evict", fault_evict, "required:flag paths:text*")
 STEP("tmpfs", fault_tmpfs, "folder:text full:flag")
 STEP("truncate", fault_truncate, "path:text")
 STEP("corrupt", fault_corrupt, "path:text seed:number count:number")
-STEP("bad-block", fault_bad_block, "image:text path:text offset:number image_offset:number armed:flag")
+STEP("bad-block", fault_bad_block,
+     "image:text path:text offset:number image_offset:number armed:flag")
 STEP("strict-alignment", fault_strict_alignment, "")
 STEP("cap", cap_make, "size:number")
 STEP("watch-file", exposure_watch_file, "path:text")
@@ -88,7 +92,8 @@ STEP("listening", step_listening, "")
 STEP("settle", step_settle, "")
 STEP("await-listener", step_await_listener, "")
 STEP("ask", step_ask, "request:bytes")
-STEP("soak", step_soak, "count:number duration:number interval:number windows:number requests:bytes*")
+STEP("soak", step_soak,
+     "count:number duration:number interval:number windows:number requests:bytes*")
 STEP("sample", step_sample, "")
 STEP("activity", step_activity, "")
 STEP("alive", step_alive, "")
@@ -96,7 +101,8 @@ STEP("wait", step_wait, "")
 STEP("linger", ending_linger, "quiet:number longest:number")
 STEP("stop", ending_stop, "after_input:number after_signal:number")
 
-/* What a job reports. _probe/trace.py says what each means. A figure that the kernel cannot give is -1. */
+/* What a job reports. _probe/trace.py says what each means. A figure that the kernel cannot give is
+ * -1. */
 EVENT("start", "time:number")
 EVENT("ready", "time:number cpu:number queued:number stalled:number turns:number")
 EVENT("reply", "asked:number answered:number text:bytes stderr:bytes"
@@ -111,21 +117,28 @@ EVENT("alive", "")
 EVENT("soaked", "")
 EVENT("exit", "time:number status:number cpu:number queued:number stalled:number turns:number")
 EVENT("stopped", "signal:number")
-EVENT("crash", "is_sure:flag signal:number has_code:flag code:number address:number in_child:flag in_thread:flag"
-               " handler_exit_code:number stdout:number stderr:number channel:number"
-               " mapping:text offset:number file_size:number is_full:flag")
+EVENT(
+    "crash",
+    "is_sure:flag signal:number has_code:flag code:number address:number in_child:flag in_thread:flag"
+    " handler_exit_code:number stdout:number stderr:number channel:number"
+    " mapping:text offset:number file_size:number is_full:flag")
 EVENT("oom", "")
 EVENT("unexplained-kill", "")
 EVENT("kernel", "line:bytes")
 EVENT("output", "stream:text total:number at_request:number head:bytes tail:bytes")
 EVENT("banner", "lines:number")
-EVENT("tracing", "stops:number held:number held_alone:number ignored_signals:number uses_ptrace:flag escaped:flag")
+EVENT(
+    "tracing",
+    "stops:number held:number held_alone:number ignored_signals:number uses_ptrace:flag escaped:flag")
 EVENT("effects", "inside:flag outside:flag")
-EVENT("conditions", "others:number steal:number is_parallel:flag millidegrees:number is_cooling:flag"
-                    " allowed_khz:number top_khz:number")
+EVENT("conditions",
+      "others:number steal:number is_parallel:flag millidegrees:number is_cooling:flag"
+      " allowed_khz:number top_khz:number")
 EVENT("coarse-count", "")
-EVENT("sample", "time:number rss:number pss:number anonymous:number shared:number swapped:number source:text")
-EVENT("peak", "time:number rss:number pss:number anonymous:number shared:number swapped:number source:text")
+EVENT("sample",
+      "time:number rss:number pss:number anonymous:number shared:number swapped:number source:text")
+EVENT("peak",
+      "time:number rss:number pss:number anonymous:number shared:number swapped:number source:text")
 EVENT("resources", "descriptors:number tasks:number address_space:number disk:number")
 EVENT("activity", "minor_faults:number major_faults:number allocation_calls:number")
 EVENT("pool", "name:text size:number resident:number")

@@ -5,7 +5,8 @@
 Error pattern_compile(Pattern *pattern, Words *sources) {
     int code = regcomp(&pattern->wanted, take_text(sources), REG_EXTENDED | REG_NOSUB);
     pattern->has_exception = sources->size;
-    if (!code && pattern->has_exception) code = regcomp(&pattern->exception, take_text(sources), REG_EXTENDED | REG_NOSUB);
+    if (!code && pattern->has_exception)
+        code = regcomp(&pattern->exception, take_text(sources), REG_EXTENDED | REG_NOSUB);
     pattern->present = !code;
     if (!code) return NULL;
     char cause[128];
@@ -24,6 +25,7 @@ bool pattern_matches(const Pattern *pattern, const Buffer *line) {
         buffer_add(&text, size > 0 ? line->data + at : "\xef\xbf\xbd", size > 0 ? size : 3);
         at += size > 0 ? size : 1;
     }
-    if (pattern->has_exception && regexec(&pattern->exception, text.data, 0, NULL, 0) == 0) return false;
+    if (pattern->has_exception && regexec(&pattern->exception, text.data, 0, NULL, 0) == 0)
+        return false;
     return regexec(&pattern->wanted, text.data, 0, NULL, 0) == 0;
 }

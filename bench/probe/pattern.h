@@ -6,7 +6,8 @@
 
 typedef struct {
     bool present, has_exception;
-    regex_t wanted, exception; /* POSIX extended syntax; a line must match the first and not the second */
+    regex_t wanted,
+        exception; /* POSIX extended syntax; a line must match the first and not the second */
 } Pattern;
 
 Error pattern_compile(Pattern *pattern, Words *sources);

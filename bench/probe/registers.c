@@ -12,26 +12,37 @@
 #include <unistd.h>
 
 #if defined(__arm__)
-enum { NUMBER = 7, DIRECTION = 12, STACK = 13, COUNTER = 15, STATE = 16, FIRST_ARGUMENT = 17, THUMB = 0x20 };
+enum {
+    NUMBER = 7,
+    DIRECTION = 12,
+    STACK = 13,
+    COUNTER = 15,
+    STATE = 16,
+    FIRST_ARGUMENT = 17,
+    THUMB = 0x20
+};
 typedef struct user_regs Raw;
 
 static Registers decode(const Raw *raw) {
     const unsigned long *r = raw->uregs;
     return (Registers){
-        true, !r[DIRECTION], r[NUMBER], r[0], {r[FIRST_ARGUMENT], r[1], r[2], r[3], r[4], r[5]}, r[STACK], r[COUNTER],
-        false,
+        true,     !r[DIRECTION], r[NUMBER], r[0], {r[FIRST_ARGUMENT], r[1], r[2], r[3], r[4], r[5]},
+        r[STACK], r[COUNTER],    false,
     };
 }
 
-/* The kernel has decided against a restart by now, so the thread is moved back to its svc instruction. */
+/* The kernel has decided against a restart by now, so the thread is moved back to its svc
+ * instruction. */
 static bool rewind_call(pid_t tid, Raw *raw) {
     static Buffer call;
     unsigned long *r = raw->uregs;
     uint32_t size = r[STATE] & THUMB ? 2 : 4, instruction = 0;
     memory_of(tid, r[COUNTER] - size, &instruction, size);
     if (instruction != (size == 2 ? 0xdf00 : 0xef000000)) return false;
-    /* After sigreturn, these registers are those of an earlier call, which a handler did interrupt. */
-    if (!read_file(&call, "/proc/%d/syscall", tid) || strtoul(call.data, NULL, 10) != r[NUMBER]) return false;
+    /* After sigreturn, these registers are those of an earlier call, which a handler did interrupt.
+     */
+    if (!read_file(&call, "/proc/%d/syscall", tid) || strtoul(call.data, NULL, 10) != r[NUMBER])
+        return false;
     r[0] = r[FIRST_ARGUMENT];
     r[COUNTER] -= size;
     return true;
@@ -43,7 +54,8 @@ typedef struct user_regs_struct Raw;
 static Registers decode(const Raw *raw) {
     const unsigned long long *x = raw->regs;
     return (Registers){
-        true, !x[DIRECTION], x[NUMBER], x[0], {x[0], x[1], x[2], x[3], x[4], x[5]}, raw->sp, raw->pc, false,
+        true,    !x[DIRECTION], x[NUMBER], x[0], {x[0], x[1], x[2], x[3], x[4], x[5]},
+        raw->sp, raw->pc,       false,
     };
 }
 
@@ -58,8 +70,14 @@ typedef struct user_regs_struct Raw;
 
 static Registers decode(const Raw *r) {
     return (Registers){
-        true, (long)r->rax == -ENOSYS, r->orig_rax, r->rax,
-        {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9}, r->rsp, r->rip, false,
+        true,
+        (long)r->rax == -ENOSYS,
+        r->orig_rax,
+        r->rax,
+        {r->rdi, r->rsi, r->rdx, r->r10, r->r8, r->r9},
+        r->rsp,
+        r->rip,
+        false,
     };
 }
 
@@ -86,7 +104,8 @@ Registers registers_read(pid_t tid) {
 
 void registers_repeat_interrupted_call(pid_t tid) {
     Raw raw;
-    if (transfer(PTRACE_GETREGSET, tid, &raw) && decode(&raw).result == -EINTR && rewind_call(tid, &raw))
+    if (transfer(PTRACE_GETREGSET, tid, &raw) && decode(&raw).result == -EINTR &&
+        rewind_call(tid, &raw))
         transfer(PTRACE_SETREGSET, tid, &raw);
 }
 

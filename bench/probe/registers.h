@@ -1,11 +1,13 @@
-/* A stopped thread's registers and memory. What differs between architectures in tracing is here. */
+/* A stopped thread's registers and memory. What differs between architectures in tracing is here.
+ */
 #pragma once
 #include <sys/types.h>
 
 #include "base.h"
 
 typedef struct {
-    bool is_native;   /* or else it is a 32-bit thread on a 64-bit kernel, and nothing below is filled in */
+    bool is_native; /* or else it is a 32-bit thread on a 64-bit kernel, and nothing below is filled
+                       in */
     bool is_entering; /* at a system call stop: before the call, and not after it */
     long number, result;
     unsigned long arguments[6]; /* only before the call */
@@ -14,7 +16,8 @@ typedef struct {
 } Registers;
 
 Registers registers_read(pid_t tid);
-/* At a signal's stop: if the signal broke off a system call with EINTR, the thread will make that call again. */
+/* At a signal's stop: if the signal broke off a system call with EINTR, the thread will make that
+ * call again. */
 void registers_repeat_interrupted_call(pid_t tid);
 
 /* Returns how many bytes it got. */

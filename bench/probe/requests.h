@@ -1,4 +1,5 @@
-/* What the host can ask of the probe. Each takes the request's words and adds its own to the reply. */
+/* What the host can ask of the probe. Each takes the request's words and adds its own to the reply.
+ */
 #pragma once
 #include "base.h"
 

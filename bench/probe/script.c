@@ -59,7 +59,8 @@ static Error step_spawn(Words *arguments) {
     return error;
 }
 
-/* One process for one request. The last word holds, a byte each, the exit codes that count as an answer. */
+/* One process for one request. The last word holds, a byte each, the exit codes that count as an
+ * answer. */
 static Error step_run(Words *arguments) {
     Error error = step_spawn(arguments);
     if (error) return error;
@@ -67,7 +68,8 @@ static Error step_run(Words *arguments) {
     if ((error = require(tree_root_has_ended, timing_tick()))) return error;
     Words accepted = take(arguments);
     int status = tree_root_status();
-    if (!WIFEXITED(status) || !memchr(accepted.data, WEXITSTATUS(status), accepted.size)) return STOP;
+    if (!WIFEXITED(status) || !memchr(accepted.data, WEXITSTATUS(status), accepted.size))
+        return STOP;
     if ((error = tree_kill())) return error;
     streams_reply_whole(launch_time(), tree_root_end());
     return NULL;
@@ -83,7 +85,8 @@ static Error step_ready(Words *arguments) {
     return require(streams_check_ready, endpoints_are_expected() ? MILLISECOND : timing_tick());
 }
 
-/* Where the kernel does not say what a thread waits for, one that has slept for a while is taken to listen. */
+/* Where the kernel does not say what a thread waits for, one that has slept for a while is taken to
+ * listen. */
 static bool ready_or_listening(void) {
     static int64_t awake_at;
     if (streams_are_ready()) return true;
@@ -92,23 +95,30 @@ static bool ready_or_listening(void) {
     return awaited > AWAITS_UNKNOWN || now() - awake_at > SECOND;
 }
 
-/* For a subject with no ready line, which may print a banner or may say nothing until it is asked. */
+/* For a subject with no ready line, which may print a banner or may say nothing until it is asked.
+ */
 static Error step_listening(Words *arguments) {
     (void)arguments;
     Wait wait = wait_within_timeout(ready_or_listening, 2 * MILLISECOND);
-    return wait == LATE ? NULL : waiting_verdict(wait); /* it may listen in a way that cannot be seen, so ask it */
+    return wait == LATE
+               ? NULL
+               : waiting_verdict(wait); /* it may listen in a way that cannot be seen, so ask it */
 }
 
-/* Lets the subject finish what it was doing after its last line: freeing a buffer, printing a banner. */
+/* Lets the subject finish what it was doing after its last line: freeing a buffer, printing a
+ * banner. */
 static Error step_settle(Words *arguments) {
     (void)arguments;
     if (wait_for(subject_is_asleep, 250 * MILLISECOND, MILLISECOND) == MET) streams_drain();
     return NULL;
 }
 
-static bool is_done_pausing(void) { return subject_awaits() != AWAITS_NO_INPUT || subject_is_idle(); }
+static bool is_done_pausing(void) {
+    return subject_awaits() != AWAITS_NO_INPUT || subject_is_idle();
+}
 
-/* A subject may pause before its banner, and then read a request too soon after it for the two to be told apart. */
+/* A subject may pause before its banner, and then read a request too soon after it for the two to
+ * be told apart. */
 static Error step_await_listener(Words *arguments) {
     if (is_done_pausing()) return NULL;
     wait_for(is_done_pausing, SECOND, 5 * MILLISECOND);
@@ -138,16 +148,19 @@ static void between_steps(void) {
     events_flush(false);
 }
 
-/* Asks the requests round and round, for a count or else a duration, and samples memory at the end of each window. */
+/* Asks the requests round and round, for a count or else a duration, and samples memory at the end
+ * of each window. */
 static Error step_soak(Words *arguments) {
-    int64_t count = take_number(arguments), duration = take_number(arguments), interval = take_number(arguments);
+    int64_t count = take_number(arguments), duration = take_number(arguments),
+            interval = take_number(arguments);
     int64_t windows = take_number(arguments), start = now(), sampled = -1;
     Words next = {0};
     for (int64_t done = 0, last = false; !last;) {
         if (!next.size) next = *arguments;
         Error error = step_ask(&next);
         if (error) return error;
-        int64_t window = count ? done * windows / count : (now() - start) / (duration / windows + 1);
+        int64_t window =
+            count ? done * windows / count : (now() - start) / (duration / windows + 1);
         last = ++done == count || (!count && now() - start >= duration) || streams_have_stray();
         if (window != sampled || last) {
             step_sample(NULL);

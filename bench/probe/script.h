@@ -1,4 +1,5 @@
-/* The supervisor: carries out a list of steps against the subject. messages.h lists steps and events. */
+/* The supervisor: carries out a list of steps against the subject. messages.h lists steps and
+ * events. */
 #pragma once
 #include "base.h"
 

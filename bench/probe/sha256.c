@@ -28,7 +28,8 @@ static void compress(uint32_t state[8], const uint8_t *block) {
 #pragma unroll 8
     for (int i = 16; i < 64; i++) {
         uint32_t x = w[i - 15], y = w[i - 2];
-        w[i] = w[i - 16] + w[i - 7] + (turn(x, 7) ^ turn(x, 18) ^ x >> 3) + (turn(y, 17) ^ turn(y, 19) ^ y >> 10);
+        w[i] = w[i - 16] + w[i - 7] + (turn(x, 7) ^ turn(x, 18) ^ x >> 3) +
+               (turn(y, 17) ^ turn(y, 19) ^ y >> 10);
     }
     /* The working variables rotate by index, so that once unrolled they stay in their registers. */
     for (int base = 0; base < 64; base += 8) {
@@ -36,10 +37,11 @@ static void compress(uint32_t state[8], const uint8_t *block) {
         for (int i = 0; i < 8; i++) {
             uint32_t a = v[-i & 7], b = v[(1 - i) & 7], c = v[(2 - i) & 7];
             uint32_t e = v[(4 - i) & 7], f = v[(5 - i) & 7], g = v[(6 - i) & 7];
-            uint32_t sum = v[(7 - i) & 7] + (turn(e, 6) ^ turn(e, 11) ^ turn(e, 25)) + (g ^ (e & (f ^ g))) +
-                           round_constants[base + i] + w[base + i];
+            uint32_t sum = v[(7 - i) & 7] + (turn(e, 6) ^ turn(e, 11) ^ turn(e, 25)) +
+                           (g ^ (e & (f ^ g))) + round_constants[base + i] + w[base + i];
             v[(3 - i) & 7] += sum;
-            v[(7 - i) & 7] = sum + (turn(a, 2) ^ turn(a, 13) ^ turn(a, 22)) + ((a & b) | (c & (a | b)));
+            v[(7 - i) & 7] =
+                sum + (turn(a, 2) ^ turn(a, 13) ^ turn(a, 22)) + ((a & b) | (c & (a | b)));
         }
     }
     for (int i = 0; i < 8; i++) state[i] += v[i];

@@ -46,7 +46,9 @@ bool streams_use_stdin(void) { return answers == &outputs[STDOUT]; }
 bool streams_were_asked(void) { return asked_at && !gathering; }
 int64_t streams_slowest_reply(void) { return slowest_reply; }
 bool streams_have_stray(void) { return strays[false]; }
-int64_t streams_progress(void) { return (ready && (ready_pattern.present || endpoints_are_expected())) + replies; }
+int64_t streams_progress(void) {
+    return (ready && (ready_pattern.present || endpoints_are_expected())) + replies;
+}
 bool streams_input_is_closed(void) { return input < 0; }
 void streams_note_farewell(bool was_waiting) { is_farewell |= was_waiting; }
 
@@ -55,7 +57,8 @@ bool streams_is_stdin(const struct stat *file) {
 }
 
 bool streams_may_be_channel(const struct stat *file) {
-    return answers == &outputs[CHANNEL] && (serial_peer >= 0 ? S_ISCHR(file->st_mode) : S_ISSOCK(file->st_mode));
+    return answers == &outputs[CHANNEL] &&
+           (serial_peer >= 0 ? S_ISCHR(file->st_mode) : S_ISSOCK(file->st_mode));
 }
 
 void streams_totals(int64_t printed[OUTPUTS]) {
@@ -121,11 +124,14 @@ static void announce(int64_t time) {
 
 bool streams_check_ready(void) {
     int connection;
-    if (ready || !endpoints_are_expected() || (ready_pattern.present && !announced) || !endpoints_are_up(&connection))
+    if (ready || !endpoints_are_expected() || (ready_pattern.present && !announced) ||
+        !endpoints_are_up(&connection))
         return ready;
     become_ready(now());
-    if (answers == &outputs[CHANNEL] && answers->fd < 0) answers->fd = endpoints_keep(connection);
-    else if (connection >= 0) close(connection);
+    if (answers == &outputs[CHANNEL] && answers->fd < 0)
+        answers->fd = endpoints_keep(connection);
+    else if (connection >= 0)
+        close(connection);
     return true;
 }
 
@@ -159,12 +165,14 @@ static void report_stray(const Buffer *line) {
     put_number(words, is_farewell);
 }
 
-/* A line on the reply stream is a banner until the first request has been read, and then a reply or a stray. */
+/* A line on the reply stream is a banner until the first request has been read, and then a reply or
+ * a stray. */
 static void account_for(const Output *output, int64_t time) {
     const Buffer *line = &output->line;
     if (gathering) {
         whole_overlong |= output->overlong || whole.size + line->size > LONGEST_LINE;
-        if (!whole_overlong) buffer_add(&whole, line->data, line->size), buffer_add(&whole, "\n", 1);
+        if (!whole_overlong)
+            buffer_add(&whole, line->data, line->size), buffer_add(&whole, "\n", 1);
         return;
     }
     bool may_answer = ready && awaiting_reply && request_was_read();
@@ -183,8 +191,10 @@ static void account_for(const Output *output, int64_t time) {
 
 static void finish_message(Output *output, int64_t time) {
     Buffer *line = &output->line;
-    if (!announced && pattern_matches(&ready_pattern, line)) announce(time);
-    else if (output == answers && !pattern_matches(&ignore_pattern, line)) account_for(output, time);
+    if (!announced && pattern_matches(&ready_pattern, line))
+        announce(time);
+    else if (output == answers && !pattern_matches(&ignore_pattern, line))
+        account_for(output, time);
     line->size = 0;
     output->overlong = false;
 }
@@ -205,8 +215,10 @@ static void split_lines(Output *output, const char *at, const char *end, int64_t
 static void split_by_lengths(Output *output, const char *at, const char *end, int64_t time) {
     static size_t length_bytes, length;
     while (at < end) {
-        if (length_bytes < 2) length |= (size_t)(uint8_t)*at++ << 8 * length_bytes++;
-        else buffer_add(&output->line, at++, 1);
+        if (length_bytes < 2)
+            length |= (size_t)(uint8_t)*at++ << 8 * length_bytes++;
+        else
+            buffer_add(&output->line, at++, 1);
         if (length_bytes < 2 || output->line.size < length) continue;
         finish_message(output, time);
         length_bytes = length = 0;
@@ -230,7 +242,8 @@ static bool read_output(Output *output) {
     static char chunk[64 << 10];
     ssize_t got = read(output->fd, chunk, sizeof chunk);
     int64_t time = now();
-    bool has_lengths = by_lengths && output == answers && (announced || ready || !ready_pattern.present);
+    bool has_lengths =
+        by_lengths && output == answers && (announced || ready || !ready_pattern.present);
     if (got < 0 && errno == EAGAIN) return false;
     if (got <= 0) {
         if (output->line.size && !has_lengths) finish_message(output, time);
@@ -252,10 +265,12 @@ static void close_input(void) {
 }
 
 static void write_request(void) {
-    ssize_t written = write(request_fd(), request.data + request_written, request.size - request_written);
+    ssize_t written =
+        write(request_fd(), request.data + request_written, request.size - request_written);
     if (written > 0) request_written += written;
     bool broken = written < 0 && errno != EAGAIN;
-    if (broken) request.size = 0, request_written = 1; /* nothing more to write, and never read in full */
+    if (broken)
+        request.size = 0, request_written = 1; /* nothing more to write, and never read in full */
     if (broken || (gathering && request_written == request.size)) close_input();
 }
 
@@ -296,14 +311,17 @@ void streams_service(const struct pollfd fds[STREAM_FDS]) {
 }
 
 void streams_drain(void) {
-    /* Bounded, in case the subject goes on writing, or handed its pipe to a process outside its tree. */
+    /* Bounded, in case the subject goes on writing, or handed its pipe to a process outside its
+     * tree. */
     for (int i = 0; i < OUTPUTS; i++)
-        for (int reads = 0; reads < 64 && outputs[i].fd >= 0 && read_output(&outputs[i]); reads++) continue;
+        for (int reads = 0; reads < 64 && outputs[i].fd >= 0 && read_output(&outputs[i]); reads++)
+            continue;
 }
 
 void streams_report(void) {
     static const char *const names[OUTPUTS] = {"stdout", "stderr", "channel"};
-    /* Killing the subject flushed nothing, so a half-written line must not now pass for a whole one. */
+    /* Killing the subject flushed nothing, so a half-written line must not now pass for a whole
+     * one. */
     announced = true;
     awaiting_reply = false;
     streams_drain();

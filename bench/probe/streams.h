@@ -13,7 +13,8 @@ Error streams_set_ready(Words *pattern);
 Error streams_set_ignore(Words *pattern);
 /* Standard output will be a terminal. */
 Error streams_use_terminal(Words *arguments);
-/* Requests and replies will go over a serial line, or the expected socket, and not standard input and output. */
+/* Requests and replies will go over a serial line, or the expected socket, and not standard input
+ * and output. */
 Error streams_use_serial(Words *arguments);
 Error streams_use_socket(Words *arguments);
 /* A reply will be a 16-bit little-endian length and that many bytes, and not a line. */
@@ -36,7 +37,8 @@ bool streams_check_ready(void);
 /* The host has framed the request already. */
 void streams_ask(Words request);
 bool streams_have_reply(void);
-/* For a process that serves one request: its input ends after `request`, and all that it prints is the reply. */
+/* For a process that serves one request: its input ends after `request`, and all that it prints is
+ * the reply. */
 void streams_ask_once(Words request);
 void streams_reply_whole(int64_t asked, int64_t answered);
 /* These are of a subject that serves many requests. */
@@ -47,7 +49,8 @@ bool streams_have_stray(void);
 int64_t streams_progress(void);
 void streams_totals(int64_t printed[OUTPUTS]);
 
-/* It is being told to end. If it was waiting for input by then, what it prints from now on is no late reply. */
+/* It is being told to end. If it was waiting for input by then, what it prints from now on is no
+ * late reply. */
 void streams_note_farewell(bool was_waiting);
 void streams_close_input(void);
 bool streams_input_is_closed(void);

@@ -46,7 +46,8 @@ static Task *append(pid_t tid, pid_t process) {
 }
 
 Task *task_add(pid_t tid) {
-    return read_file(&text, "/proc/%d/status", tid) ? append(tid, sum_field(text.data, "Tgid:")) : NULL;
+    return read_file(&text, "/proc/%d/status", tid) ? append(tid, sum_field(text.data, "Tgid:"))
+                                                    : NULL;
 }
 
 static void add_up(Counters *total, const Counters *more) {
@@ -76,7 +77,8 @@ static void survey(void) {
     const Member *members = census(&found);
     for (size_t i = 0; i < found && !too_many; i++) {
         Task *task = task_find(members[i].tid);
-        if (task || (task = append(members[i].tid, members[i].process))) task->space = task->process;
+        if (task || (task = append(members[i].tid, members[i].process)))
+            task->space = task->process;
     }
 }
 
@@ -93,7 +95,8 @@ void tasks_look_for_swarm(void) {
 /* Leaves the counters as they were if the thread has gone or the kernel does not keep them. */
 static void read_scheduling(pid_t tid, Counters *counted) {
     long long ran = 0, queued = 0, turns = 0;
-    if (read_file(&text, "/proc/%d/schedstat", tid)) sscanf(text.data, "%lld %lld %lld", &ran, &queued, &turns);
+    if (read_file(&text, "/proc/%d/schedstat", tid))
+        sscanf(text.data, "%lld %lld %lld", &ran, &queued, &turns);
     if (ran) counted->ran = ran;
     if (queued) counted->queued = queued;
     if (turns) counted->turns = turns;
@@ -136,7 +139,8 @@ static int64_t cpu_of_the_reaped(void) {
 }
 
 Counters tasks_counters(void) {
-    static int64_t most_cpu; /* the time of a child that nobody waits for is lost, and a total must not fall */
+    static int64_t
+        most_cpu; /* the time of a child that nobody waits for is lost, and a total must not fall */
     survey();
     Counters total = departed;
     total.cpu = cpu_of_the_reaped() - discount;

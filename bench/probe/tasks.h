@@ -1,4 +1,5 @@
-/* The table of the subject's threads, and their counters. Tracing keeps it exact. Untraced, it follows a census. */
+/* The table of the subject's threads, and their counters. Tracing keeps it exact. Untraced, it
+ * follows a census. */
 #pragma once
 #include <sys/types.h>
 
@@ -9,7 +10,8 @@
 enum { MOST_TASKS = 2048 };
 
 typedef struct {
-    int64_t cpu, ran, queued; /* nanoseconds: of whole processes, of the threads that were seen, waiting for a core */
+    int64_t cpu, ran, queued; /* nanoseconds: of whole processes, of the threads that were seen,
+                                 waiting for a core */
     int64_t turns;            /* times that it was given a core */
     int64_t minor_faults, major_faults;
 } Counters;
@@ -44,7 +46,8 @@ size_t tasks_count(void);
 void tasks_look_for_swarm(void);
 bool tasks_are_too_many(void);
 bool tasks_were_ever_several(void);
-/* Totals for every thread that the subject has had. Page faults are -1 if the kernel does not give them. */
+/* Totals for every thread that the subject has had. Page faults are -1 if the kernel does not give
+ * them. */
 Counters tasks_counters(void);
 /* Leaves out of those totals the CPU time that was spent before exec. */
 void tasks_discount(int64_t cpu);

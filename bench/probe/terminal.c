@@ -25,7 +25,8 @@ void terminal_close(void) {
 Error terminal_open(Words *arguments, Buffer *reply) {
     (void)reply;
     terminal_close();
-    if ((shell = forkpty(&master, NULL, NULL, NULL)) < 0) return system_failure("cannot open a terminal");
+    if ((shell = forkpty(&master, NULL, NULL, NULL)) < 0)
+        return system_failure("cannot open a terminal");
     if (!shell) {
         signal(SIGPIPE, SIG_DFL);
         setenv("TERM", take_text(arguments), 1);
@@ -36,7 +37,8 @@ Error terminal_open(Words *arguments, Buffer *reply) {
     return NULL;
 }
 
-/* Takes the window's size and keys. Replies with how many keys it took, the output, and the exit code if it ended. */
+/* Takes the window's size and keys. Replies with how many keys it took, the output, and the exit
+ * code if it ended. */
 Error terminal_type(Words *arguments, Buffer *reply) {
     static char output[16 << 10];
     if (shell <= 0) return failure("no terminal is open");

@@ -13,8 +13,9 @@
 #include "tasks.h"
 
 #define SHORTEST_STALL (20 * MILLISECOND)
-#define UNSEEN_WORTH_COUNTING (10 * MILLISECOND) /* a running thread's own count lags by up to a clock tick */
-#define GROUP_ERROR 10000                         /* nanoseconds by which a cgroup's sum may differ from its members' */
+#define UNSEEN_WORTH_COUNTING                                                                      \
+    (10 * MILLISECOND)    /* a running thread's own count lags by up to a clock tick */
+#define GROUP_ERROR 10000 /* nanoseconds by which a cgroup's sum may differ from its members' */
 
 static bool enabled, real_clock, has_unseen_threads;
 static int64_t stalls;
@@ -25,7 +26,8 @@ bool timing_clock_is_real(void) { return real_clock; }
 
 void timing_take_precedence(void) {
     /* musl lacks the call. */
-    syscall(SYS_sched_setscheduler, 0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){.sched_priority = 1});
+    syscall(SYS_sched_setscheduler, 0, SCHED_FIFO | SCHED_RESET_ON_FORK,
+            &(struct sched_param){.sched_priority = 1});
 }
 
 Error timing_enable(Words *arguments) {
@@ -59,13 +61,15 @@ Spent timing_spent(void) {
     static int64_t own_before, own_late;
     if (!enabled) return (Spent){0};
     Counters counters = tasks_counters();
-    if (!real_clock) return (Spent){tasks_are_traced() ? counters.cpu : exact_cpu(counters.cpu), 0, 0, 0};
-    /* Of our own waits for a core, only the last delayed this stamp. A longer one has counted as a stall. */
+    if (!real_clock)
+        return (Spent){tasks_are_traced() ? counters.cpu : exact_cpu(counters.cpu), 0, 0, 0};
+    /* Of our own waits for a core, only the last delayed this stamp. A longer one has counted as a
+     * stall. */
     int64_t own = task_queued(getpid()), since = own - own_before;
     own_late += since < SHORTEST_STALL ? since : SHORTEST_STALL;
     own_before = own;
-    /* A thread that came and went between two readings may have waited for as long as it ran. The host allows no more
-     * of that than other work can account for. */
+    /* A thread that came and went between two readings may have waited for as long as it ran. The
+     * host allows no more of that than other work can account for. */
     int64_t unseen = counters.cpu - counters.ran;
     has_unseen_threads |= unseen > UNSEEN_WORTH_COUNTING;
     if (has_unseen_threads) counters.queued += unseen;

@@ -1,9 +1,10 @@
-/* What a time stamp needs beside it to be judged: CPU time, time lost to others, and the state of the board.
- * Until `timing_enable`, no figures are taken. */
+/* What a time stamp needs beside it to be judged: CPU time, time lost to others, and the state of
+ * the board. Until `timing_enable`, no figures are taken. */
 #pragma once
 #include "base.h"
 
-/* A real clock runs on while the machine stands still. The instruction clock races while the machine is idle. */
+/* A real clock runs on while the machine stands still. The instruction clock races while the
+ * machine is idle. */
 void timing_set_clock(bool counts_instructions);
 bool timing_clock_is_real(void);
 
@@ -21,7 +22,8 @@ typedef struct {
     int64_t cpu, queued, stalled, turns;
 } Spent;
 
-/* The totals so far: the subject's CPU time, its wait for a core, stalls, and the times that it was given a core. */
+/* The totals so far: the subject's CPU time, its wait for a core, stalls, and the times that it was
+ * given a core. */
 Spent timing_spent(void);
 void timing_put(Buffer *words, Spent spent);
 /* At most once a second, unless forced. */

@@ -30,7 +30,8 @@ static bool copy_file(const char *from, const char *to, mode_t mode) {
     return moved == 0;
 }
 
-/* A folder of the subject's is copied whole. Of one of the board's, such as /tmp, only the sub-folders are. */
+/* A folder of the subject's is copied whole. Of one of the board's, such as /tmp, only the
+ * sub-folders are. */
 static int copy_entry(const char *path, const struct stat *entry, int type, struct FTW *place) {
     static int folders;
     char copy[PATH_MAX], link[PATH_MAX] = "";
@@ -43,15 +44,18 @@ static int copy_entry(const char *path, const struct stat *entry, int type, stru
     return type == FTW_F && S_ISREG(entry->st_mode) && !copy_file(path, copy, entry->st_mode);
 }
 
-/* A size of 0 would mean no limit, so it gets one page more than it holds, and a file with no name takes that. */
+/* A size of 0 would mean no limit, so it gets one page more than it holds, and a file with no name
+ * takes that. */
 static Error fill(void) {
     static const char block[4096];
     struct statfs system;
     char size[40];
     if (statfs(STAGING, &system)) return system_failure("cannot measure a tmpfs");
-    snprintf(size, sizeof size, "nr_blocks=%llu", (unsigned long long)(system.f_blocks - system.f_bfree) + 1);
+    snprintf(size, sizeof size, "nr_blocks=%llu",
+             (unsigned long long)(system.f_blocks - system.f_bfree) + 1);
     int filler = open(STAGING "/hilbench-filler", O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
-    if (filler < 0 || unlink(STAGING "/hilbench-filler") || mount(NULL, STAGING, NULL, MS_REMOUNT, size))
+    if (filler < 0 || unlink(STAGING "/hilbench-filler") ||
+        mount(NULL, STAGING, NULL, MS_REMOUNT, size))
         return system_failure("cannot fill a tmpfs");
     for (int blocks = 0; blocks < 1024; blocks++) {
         if (write_all(filler, block, sizeof block)) continue;
@@ -69,14 +73,16 @@ Error fault_tmpfs(Words *arguments) {
     Error error = enter_private_mounts();
     if (error) return unable(error);
     mkdir(STAGING, 0700);
-    if (!getcwd(here, sizeof here) || !realpath(folder, place) || mount("hilbench", STAGING, "tmpfs", 0, ""))
+    if (!getcwd(here, sizeof here) || !realpath(folder, place) ||
+        mount("hilbench", STAGING, "tmpfs", 0, ""))
         return unable(system_failure("cannot mount a tmpfs on %s", folder));
     is_the_subjects = *folder != '/';
     prefix = strlen(place);
     if (nftw(place, copy_entry, 16, FTW_PHYS | FTW_MOUNT) && is_the_subjects)
         return unable(system_failure("cannot copy %s into a tmpfs", folder));
     if (full && (error = fill())) return error;
-    if (mount(STAGING, place, NULL, MS_MOVE, NULL)) return unable(system_failure("cannot mount a tmpfs on %s", folder));
+    if (mount(STAGING, place, NULL, MS_MOVE, NULL))
+        return unable(system_failure("cannot mount a tmpfs on %s", folder));
     /* Our working directory would otherwise stay the folder that the mount has covered. */
     return is_the_subjects && chdir(here) ? system_failure("cannot enter %s", here) : NULL;
 }

@@ -35,14 +35,17 @@ void tracer_begin(pid_t process) {
 }
 
 /* Without seccomp filters, the only way to stop at some calls is to stop at all of them. */
-static bool has_no_filter(void) { return saw_exec && calls_wanted() & ~CALL_TRACES && !launch_has_filter(); }
+static bool has_no_filter(void) {
+    return saw_exec && calls_wanted() & ~CALL_TRACES && !launch_has_filter();
+}
 
 static void resume(const Task *task, int signal) {
     bool sees_calls = task->awaited || task->signals.state != GOING_ON || has_no_filter();
     ptrace(sees_calls ? PTRACE_SYSCALL : PTRACE_CONT, task->tid, 0, (long)signal);
 }
 
-/* False if the thread has been killed since it stopped, so that what was read from it may be of its exit stop. */
+/* False if the thread has been killed since it stopped, so that what was read from it may be of its
+ * exit stop. */
 static bool is_still_at(pid_t tid, int status) {
     siginfo_t info;
     return ptrace(PTRACE_GETSIGINFO, tid, 0, &info) == 0 && info.si_code == status >> 8;
@@ -52,7 +55,8 @@ static void on_birth(const Task *parent, pid_t tid, bool by_vfork) {
     Task *child = task_find(tid);
     if (!child && !(child = task_add(tid))) return;
     Registers call = registers_read(parent->tid);
-    bool shares = by_vfork || child->process == parent->process || calls_share_memory(parent->tid, &call);
+    bool shares =
+        by_vfork || child->process == parent->process || calls_share_memory(parent->tid, &call);
     child->space = shares ? parent->space : ++spaces;
     if (child->held) resume(child, 0);
     child->held = false;
@@ -86,7 +90,8 @@ static void on_wanted_call(Task *task) {
     if (sorts & CALL_TRACES) uses_ptrace = true;
     if (sorts & CALL_TRACES && task->call.number == SYS_clone) escaped = true;
     if (!task->call.is_native) holdings_search_descriptors();
-    /* Stopped again as a write returns, it cannot run past its ready line before we have read that. */
+    /* Stopped again as a write returns, it cannot run past its ready line before we have read that.
+     */
     task->awaited = sorts & (CALL_CREATES | CALL_OPENS | (streams_are_ready() ? 0 : CALL_PRINTS));
 }
 
@@ -109,10 +114,12 @@ static void on_call_stop(Task *task) {
 static bool ignores(pid_t tid, int number) {
     uint64_t bit = UINT64_C(1) << (number - 1);
     bool by_default = number == SIGCHLD || number == SIGURG || number == SIGWINCH;
-    return by_default ? !(signal_set_of(tid, "SigCgt:") & bit) : signal_set_of(tid, "SigIgn:") & bit;
+    return by_default ? !(signal_set_of(tid, "SigCgt:") & bit)
+                      : signal_set_of(tid, "SigIgn:") & bit;
 }
 
-/* The kernel drops a signal that would be ignored, but not for a traced thread, whose epoll_wait it then interrupts. */
+/* The kernel drops a signal that would be ignored, but not for a traced thread, whose epoll_wait it
+ * then interrupts. */
 static void on_signal(Task *task, int number) {
     crash_note_signal(task, number);
     if (!ignores(task->tid, number)) return;
@@ -133,7 +140,8 @@ static int handle_stop(Task *task, int status) {
         if (is_still_at(tid, status)) on_birth(task, detail, kind == PTRACE_EVENT_VFORK);
         break;
     case PTRACE_EVENT_EXEC:
-        if ((pid_t)detail != tid) task_forget(detail); /* a thread that calls exec takes over its leader's id */
+        if ((pid_t)detail != tid)
+            task_forget(detail); /* a thread that calls exec takes over its leader's id */
         task = task_find(tid);
         *task = (Task){.tid = tid, .process = tid, .space = ++spaces};
         if (!saw_exec) launch_report_start(); /* here, since its exit may come in this same batch */
@@ -189,8 +197,10 @@ void tracer_on_stop(pid_t tid, int status, bool killing) {
     held += spent;
     if (tasks_count() == 1 || has_one_core()) held_alone += spent;
     bool is_job_control = kind == PTRACE_EVENT_STOP && WSTOPSIG(status) != SIGTRAP;
-    if (is_job_control) ptrace(PTRACE_LISTEN, tid, 0, 0); /* it stays stopped, as it would untraced */
-    else resume(task_find(tid), signal);
+    if (is_job_control)
+        ptrace(PTRACE_LISTEN, tid, 0, 0); /* it stays stopped, as it would untraced */
+    else
+        resume(task_find(tid), signal);
 }
 
 void tracer_report(void) {

@@ -28,7 +28,9 @@ int tree_root_status(void) { return root_status; }
 int64_t tree_root_end(void) { return root_end; }
 bool tree_has_failed(void) { return root_status || tasks_are_too_many() || tracer_was_escaped(); }
 
-static bool has_started(void) { return tasks_are_traced() ? tracer_saw_exec() : launch_has_started(); }
+static bool has_started(void) {
+    return tasks_are_traced() ? tracer_saw_exec() : launch_has_started();
+}
 
 static void on_death(pid_t tid, int status, int64_t time) {
     Task *task = task_find(tid);
@@ -51,7 +53,8 @@ static void on_death(pid_t tid, int status, int64_t time) {
 /* With no stop at exit, a process's counters are read while it is a zombie. */
 static pid_t reap_untraced(int *status, int64_t *time) {
     siginfo_t ended = {0};
-    if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT)) return waitpid(-1, status, __WALL | WNOHANG);
+    if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT))
+        return waitpid(-1, status, __WALL | WNOHANG);
     *time = now();
     Task *task = task_find(ended.si_pid);
     if (task) task_leave(task);
@@ -61,24 +64,29 @@ static pid_t reap_untraced(int *status, int64_t *time) {
 void tree_service(void) {
     struct signalfd_siginfo ignored;
     while (read(wake_fd, &ignored, sizeof ignored) > 0) continue;
-    /* A bounded batch, so that a subject that stops without pause cannot keep us from its deadline. */
+    /* A bounded batch, so that a subject that stops without pause cannot keep us from its deadline.
+     */
     for (int handled = 0; handled < 16; handled++) {
         int status;
         int64_t time = 0;
-        pid_t tid = tasks_are_traced() ? waitpid(-1, &status, __WALL | WNOHANG) : reap_untraced(&status, &time);
+        pid_t tid = tasks_are_traced() ? waitpid(-1, &status, __WALL | WNOHANG)
+                                       : reap_untraced(&status, &time);
         if (tid <= 0) {
             gone = tid < 0 && errno == ECHILD;
             return;
         }
-        if (WIFSTOPPED(status)) tracer_on_stop(tid, status, killing);
-        else on_death(tid, status, time ? time : now());
+        if (WIFSTOPPED(status))
+            tracer_on_stop(tid, status, killing);
+        else
+            on_death(tid, status, time ? time : now());
     }
     raise(SIGCHLD);
 }
 
 /* False if nothing happened. */
 static bool service_within(int64_t deadline) {
-    bool is_woken = poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, (deadline - now()) / MILLISECOND + 1) > 0;
+    bool is_woken =
+        poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, (deadline - now()) / MILLISECOND + 1) > 0;
     if (is_woken) tree_service();
     return is_woken;
 }
@@ -107,7 +115,8 @@ Error tree_spawn(Words argv, Words environment, const int streams[3]) {
         if (first) first->space = root;
         launch_report_start();
     }
-    for (int64_t deadline = now() + 30 * SECOND; !has_started() && !gone && now() < deadline;) service_within(deadline);
+    for (int64_t deadline = now() + 30 * SECOND; !has_started() && !gone && now() < deadline;)
+        service_within(deadline);
     return has_started() ? NULL : launch_report_failure();
 }
 
@@ -116,7 +125,8 @@ void tree_signal(int number) {
     if (gone) return;
     signalled = true;
     crash_expect_stop(true);
-    if (number == SIGKILL && !root_end) kill(-root, number); /* before the census, which a fork bomb would slow down */
+    if (number == SIGKILL && !root_end)
+        kill(-root, number); /* before the census, which a fork bomb would slow down */
     census_signal(number);
 }
 

@@ -1,4 +1,5 @@
-/* The subject's processes, from launch to the last death. Untraced, only the deaths of our own children are seen. */
+/* The subject's processes, from launch to the last death. Untraced, only the deaths of our own
+ * children are seen. */
 #pragma once
 #include "base.h"
 
@@ -16,5 +17,6 @@ bool tree_root_has_ended(void);
 /* The first process's wait status, and when it ended. */
 int tree_root_status(void);
 int64_t tree_root_end(void);
-/* The first process died badly, there are too many, or one has escaped tracing: waiting longer is pointless. */
+/* The first process died badly, there are too many, or one has escaped tracing: waiting longer is
+ * pointless. */
 bool tree_has_failed(void);

@@ -37,7 +37,9 @@ static void replay(Words entries) {
     if (strcmp(boot, boot_id())) return;
     if (!strcmp(action, "write")) write_file(path, text);
     /* A cgroup stays busy until the last of its processes has finished dying. */
-    for (int tries = 0; !strcmp(action, "rmdir") && rmdir(path) && errno == EBUSY && tries < 500; tries++) usleep(10000);
+    for (int tries = 0; !strcmp(action, "rmdir") && rmdir(path) && errno == EBUSY && tries < 500;
+         tries++)
+        usleep(10000);
 }
 
 void undo_replay(int fd) {

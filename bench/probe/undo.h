@@ -1,5 +1,5 @@
-/* The journal of changes to the board. An entry is written before its change is made, and is replayed when the
- * job ends or, if the probe died first, by the next probe. */
+/* The journal of changes to the board. An entry is written before its change is made, and is
+ * replayed when the job ends or, if the probe died first, by the next probe. */
 #pragma once
 #include "base.h"
 

@@ -18,29 +18,36 @@ static int64_t bytes(const char *key) {
 
 static int64_t or_else(int64_t value, int64_t otherwise) { return value < 0 ? otherwise : value; }
 
-static void add_known(int64_t *total, int64_t more) { *total = *total < 0 || more < 0 ? -1 : *total + more; }
+static void add_known(int64_t *total, int64_t more) {
+    *total = *total < 0 || more < 0 ? -1 : *total + more;
+}
 
-/* Kernels before 5.3 give a share only for each mapping as a whole. Few mappings hold pages of both sorts. */
+/* Kernels before 5.3 give a share only for each mapping as a whole. Few mappings hold pages of both
+ * sorts. */
 static int64_t share_of_anonymous(pid_t tid) {
     static Buffer smaps;
     int64_t share = 0;
     read_file(&smaps, "/proc/%d/smaps", tid);
     Mapping m;
-    for (const char *next = smaps.data; mappings_next(&next, &m);) share += m.pss < m.anonymous ? m.pss : m.anonymous;
+    for (const char *next = smaps.data; mappings_next(&next, &m);)
+        share += m.pss < m.anonymous ? m.pss : m.anonymous;
     return share;
 }
 
-/* Anonymous pages are shared only through fork, so inside the tree, and their shares add up to each page once. */
+/* Anonymous pages are shared only through fork, so inside the tree, and their shares add up to each
+ * page once. */
 static void add_process(Usage *total, pid_t tid, bool alone) {
     UsageSource source = FROM_ROLLUP;
-    while (source < FROM_STATUS && !(read_file(&text, "/proc/%d/%s", tid, source_names[source]) && bytes("Rss:") > 0))
+    while (source < FROM_STATUS &&
+           !(read_file(&text, "/proc/%d/%s", tid, source_names[source]) && bytes("Rss:") > 0))
         source++;
     int64_t rss = -1, pss = -1, anonymous = 0, own = 0, shared = -1, swapped = 0;
     if (source < FROM_STATUS) {
         rss = bytes("Rss:");
         pss = bytes("Pss:");
         own = anonymous = bytes("Anonymous:");
-        if (!alone && anonymous > 0 && (own = bytes("Pss_Anon:")) < 0) own = share_of_anonymous(tid);
+        if (!alone && anonymous > 0 && (own = bytes("Pss_Anon:")) < 0)
+            own = share_of_anonymous(tid);
         shared = bytes("Pss_Shmem:");
         swapped = or_else(bytes("SwapPss:"), bytes("Swap:"));
     }
@@ -78,8 +85,10 @@ static void list_file_pages(Buffer *pages, pid_t tid, size_t page_size) {
             ssize_t got = pagemap_read(pagemap, entries, address, m.end);
             if (got <= 0) break;
             for (ssize_t i = 0; i < got; i++, address += page_size) {
-                FilePage page = {(uint64_t)m.major << 32 | m.minor, m.inode, m.offset + address - m.start};
-                if ((entries[i] & PRESENT_FILE_PAGE) == PRESENT_FILE_PAGE) buffer_add(pages, &page, sizeof page);
+                FilePage page = {(uint64_t)m.major << 32 | m.minor, m.inode,
+                                 m.offset + address - m.start};
+                if ((entries[i] & PRESENT_FILE_PAGE) == PRESENT_FILE_PAGE)
+                    buffer_add(pages, &page, sizeof page);
             }
         }
     }
@@ -93,7 +102,8 @@ static int compare_pages(const void *left, const void *right) {
     return a->device < b->device ? -1 : a->device > b->device;
 }
 
-/* File pages may be shared with processes outside the tree too, so shares would count too little. */
+/* File pages may be shared with processes outside the tree too, so shares would count too little.
+ */
 static int64_t repeated_file_bytes(const pid_t *tids, size_t count) {
     static Buffer list;
     size_t page_size = sysconf(_SC_PAGESIZE);
@@ -109,7 +119,8 @@ static int64_t repeated_file_bytes(const pid_t *tids, size_t count) {
 
 Usage usage_read(const pid_t *tids, size_t count) {
     Usage total = {.time = now()};
-    /* Repeats first: a page that arrives in between is then at worst counted, never taken off uncounted. */
+    /* Repeats first: a page that arrives in between is then at worst counted, never taken off
+     * uncounted. */
     if (count > 1) total.rss = -repeated_file_bytes(tids, count);
     for (size_t i = 0; i < count; i++) add_process(&total, tids[i], count == 1);
     return total;
@@ -118,6 +129,7 @@ Usage usage_read(const pid_t *tids, size_t count) {
 int64_t usage_high_water(const pid_t *tids, size_t count) {
     int64_t highest = 0;
     for (size_t i = 0; i < count; i++)
-        if (read_file(&text, "/proc/%d/status", tids[i]) && bytes("VmHWM:") > highest) highest = bytes("VmHWM:");
+        if (read_file(&text, "/proc/%d/status", tids[i]) && bytes("VmHWM:") > highest)
+            highest = bytes("VmHWM:");
     return highest;
 }

@@ -8,8 +8,9 @@
 typedef enum { FROM_ROLLUP, FROM_SMAPS, FROM_STATUS } UsageSource;
 
 typedef struct {
-    int64_t time, rss, pss, anonymous, shared, swapped; /* a part that the kernel does not give is -1 */
-    int64_t unmapped;                                   /* the part of `rss` that holdings.c has added */
+    int64_t time, rss, pss, anonymous, shared,
+        swapped;      /* a part that the kernel does not give is -1 */
+    int64_t unmapped; /* the part of `rss` that holdings.c has added */
     UsageSource source;
 } Usage;
 

@@ -11,7 +11,8 @@
 #include "tracer.h"
 #include "tree.h"
 
-/* Time that is not the subject's to answer for stretches a wait, up to this many times its limit and a minute more. */
+/* Time that is not the subject's to answer for stretches a wait, up to this many times its limit
+ * and a minute more. */
 enum { MOST_STRETCH = 4, MOST_VIRTUAL_STRETCH = 100, MOST_PATIENT_STRETCH = 1000 };
 /* A stop costs the subject more than the time for which we hold it, by up to about this factor. */
 enum { STOP_COST = 2, MOST_STOP_COST = 30 };
@@ -52,8 +53,9 @@ typedef struct {
     int64_t time, queued, excused;
 } Audit;
 
-/* Excuses the time that a lone thread waited for a core that others held. Several threads may be waiting for each
- * other. On the instruction clock, it is a wait for the host's disk that lasts for ages. */
+/* Excuses the time that a lone thread waited for a core that others held. Several threads may be
+ * waiting for each other. On the instruction clock, it is a wait for the host's disk that lasts for
+ * ages. */
 static void audit(Audit *last) {
     int64_t time = now();
     if (time - last->time < AUDIT_EVERY) return;
@@ -74,17 +76,22 @@ static int64_t longest_wait(int64_t limit) {
 }
 
 Wait wait_for(bool (*condition)(void), int64_t limit, int64_t tick) {
-    int64_t start = now(), lost = memory_cost() + timing_stalls(), held_before = tracer_held(), shown = 0;
+    int64_t start = now(), lost = memory_cost() + timing_stalls(), held_before = tracer_held(),
+            shown = 0;
     Audit others = {.time = start};
     for (int64_t patience = 0;;) {
         int64_t spent = now() - start, held = tracer_held() - held_before;
         int64_t for_stops = patient ? MOST_STOP_COST * held : STOP_COST * held;
-        if (!patient && for_stops > limit) for_stops = limit; /* past that, an untraced run tells sooner if it hangs */
-        int64_t left = limit + for_stops + others.excused + (memory_cost() + timing_stalls() - lost) - spent;
-        pump(patience); /* after reading the clock, so that a stalled probe still sees what came in time */
+        if (!patient && for_stops > limit)
+            for_stops = limit; /* past that, an untraced run tells sooner if it hangs */
+        int64_t left =
+            limit + for_stops + others.excused + (memory_cost() + timing_stalls() - lost) - spent;
+        pump(patience); /* after reading the clock, so that a stalled probe still sees what came in
+                           time */
         if (condition()) return MET;
         if (has_ended()) return ENDED;
-        if (left <= 0) return !patient && MOST_STOP_COST * held > limit / 2 ? SLOWED_BY_TRACING : LATE;
+        if (left <= 0)
+            return !patient && MOST_STOP_COST * held > limit / 2 ? SLOWED_BY_TRACING : LATE;
         if (spent > longest_wait(limit)) return SLOWED_BY_OTHERS;
         if (spent - shown > 2 * SECOND) shown = spent, show_life();
         audit(&others);
@@ -101,11 +108,14 @@ bool idle_until(int64_t time) {
     return !has_ended();
 }
 
-Wait wait_within_timeout(bool (*condition)(void), int64_t tick) { return wait_for(condition, timeout, tick); }
+Wait wait_within_timeout(bool (*condition)(void), int64_t tick) {
+    return wait_for(condition, timeout, tick);
+}
 
 Error waiting_verdict(Wait wait) {
     if (wait == SLOWED_BY_OTHERS)
-        return failure("other work on the target, or the probe's own, held the subject up; raise `timeout`");
+        return failure(
+            "other work on the target, or the probe's own, held the subject up; raise `timeout`");
     if (wait == SLOWED_BY_TRACING) event("slowed");
     if (wait == LATE || wait == SLOWED_BY_TRACING) {
         bool is_listening = subject_is_listening();
@@ -114,4 +124,6 @@ Error waiting_verdict(Wait wait) {
     return wait == MET ? NULL : STOP;
 }
 
-Error require(bool (*condition)(void), int64_t tick) { return waiting_verdict(wait_within_timeout(condition, tick)); }
+Error require(bool (*condition)(void), int64_t tick) {
+    return waiting_verdict(wait_within_timeout(condition, tick));
+}

@@ -25,7 +25,8 @@ static int in_use = -1; /* a lock on the folder, which is released by the kernel
 /* Follows no link and enters no other file system, whatever the subject left behind. */
 static void remove_tree(int parent, const char *name, dev_t device) {
     struct stat status;
-    if (unlinkat(parent, name, 0) == 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW)) return;
+    if (unlinkat(parent, name, 0) == 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW))
+        return;
     if (!S_ISDIR(status.st_mode) || (device && status.st_dev != device)) return;
     fchmodat(parent, name, 0700, 0);
     DIR *entries = fdopendir(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
@@ -37,7 +38,9 @@ static void remove_tree(int parent, const char *name, dev_t device) {
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-static bool begins(const char *name, const char *prefix) { return !strncmp(name, prefix, strlen(prefix)); }
+static bool begins(const char *name, const char *prefix) {
+    return !strncmp(name, prefix, strlen(prefix));
+}
 
 static void sweep_entry(int parent, const char *name) {
     struct stat status;
@@ -59,7 +62,8 @@ static void sweep_entry(int parent, const char *name) {
 static void sweep(const char *parent) {
     DIR *entries = opendir(parent);
     if (!entries) return;
-    for (struct dirent *entry; (entry = readdir(entries));) sweep_entry(dirfd(entries), entry->d_name);
+    for (struct dirent *entry; (entry = readdir(entries));)
+        sweep_entry(dirfd(entries), entry->d_name);
     closedir(entries);
 }
 
@@ -86,12 +90,15 @@ static Error try_folder(const char *parent) {
 
 int64_t workdir_room(void) {
     struct statfs status;
-    return statfs(".", &status) || !status.f_blocks ? -1 : (int64_t)status.f_bavail * (int64_t)status.f_bsize;
+    return statfs(".", &status) || !status.f_blocks
+               ? -1
+               : (int64_t)status.f_bavail * (int64_t)status.f_bsize;
 }
 
 static bool is_in_memory(void) {
     struct statfs status;
-    return statfs(".", &status) == 0 && (status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC);
+    return statfs(".", &status) == 0 &&
+           (status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC);
 }
 
 Error workdir_open(Words *arguments, Buffer *reply) {

@@ -13,5 +13,9 @@ head = np.ones((150, 384), np.float32)  # its values change neither memory nor t
 print("READY", flush=True)
 for line in sys.stdin:
     ids = np.array([tokenizer.encode(line).ids])
-    inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+    inputs = {
+        "input_ids": ids,
+        "attention_mask": np.ones_like(ids),
+        "token_type_ids": np.zeros_like(ids),
+    }
     print((head @ session.run(None, inputs)[0][0].mean(axis=0)).argmax(), flush=True)

@@ -1,21 +1,25 @@
 /* Counts pico-cnn's own code, built as the product is.
  *   engine layers MODEL INPUT    a line for each layer
- *   engine floats MODEL INPUT    the same for the layers that have weights, as plain loops in software floating point
- *   engine mapped|copied MODEL   the instructions and the anonymous bytes that it takes to have the file checked */
+ *   engine floats MODEL INPUT    the same for the layers that have weights, as plain loops in
+ * software floating point engine mapped|copied MODEL   the instructions and the anonymous bytes
+ * that it takes to have the file checked */
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "subject.h"
 
-static float float_window(const Layer *layer, const float *input, const float *weights, uint32_t y, uint32_t x) {
+static float float_window(const Layer *layer, const float *input, const float *weights, uint32_t y,
+                          uint32_t x) {
     const Axis *rows = &layer->rows, *columns = &layer->columns;
     uint32_t count = layer->kind == DEPTHWISE ? 1 : layer->input.channels;
     float sum = 0;
     for (uint32_t i = 0, row = window_start(rows, y); i < rows->size; i++, row += rows->dilation)
-        for (uint32_t j = 0, column = window_start(columns, x); j < columns->size; j++, column += columns->dilation) {
+        for (uint32_t j = 0, column = window_start(columns, x); j < columns->size;
+             j++, column += columns->dilation) {
             if (row < layer->input.height && column < layer->input.width) {
-                const float *values = input + (row * layer->input.width + column) * layer->input.channels;
+                const float *values =
+                    input + (row * layer->input.width + column) * layer->input.channels;
                 for (uint32_t k = 0; k < count; k++) sum += values[k] * weights[k];
             }
             weights += count;
@@ -23,18 +27,21 @@ static float float_window(const Layer *layer, const float *input, const float *w
     return sum;
 }
 
-static void float_filter(const Layer *layer, const float *input, const float *weights, volatile float *output) {
+static void float_filter(const Layer *layer, const float *input, const float *weights,
+                         volatile float *output) {
     for (uint32_t y = 0; y < layer->output.height; y++)
         for (uint32_t x = 0; x < layer->output.width; x++)
             for (uint32_t channel = 0; channel < layer->output.channels; channel++) {
                 const float *first = input + (layer->kind == DEPTHWISE ? channel : 0);
-                *output++ = float_window(layer, first, weights + channel * filter_depth(layer), y, x);
+                *output++ =
+                    float_window(layer, first, weights + channel * filter_depth(layer), y, x);
             }
 }
 
 static long long count_floats(const Layer *layer) {
     float *input = as_floats(layer->input.values, tensor_count(&layer->input), layer->input.zero);
-    float *weights = as_floats(filter_weights(layer), layer->output.channels * filter_depth(layer), 0);
+    float *weights =
+        as_floats(filter_weights(layer), layer->output.channels * filter_depth(layer), 0);
     float *output = as_floats(layer->output.values, tensor_count(&layer->output), 0);
     return COUNT(1, float_filter(layer, input, weights, output));
 }
@@ -52,7 +59,8 @@ static void copy_in(const char *path) {
     CHECK(!fstat(file, &status));
     size_t size = (size_t)status.st_size;
     uint8_t *bytes = malloc(size);
-    CHECK(bytes && read(file, bytes, size) == status.st_size && !container_check_header(bytes, size, "PCNN", FORMAT));
+    CHECK(bytes && read(file, bytes, size) == status.st_size &&
+          !container_check_header(bytes, size, "PCNN", FORMAT));
     CHECK(container_checksum(bytes, size) == container_stored_checksum(bytes, size));
 }
 
@@ -62,13 +70,16 @@ int main(int count, char **arguments) {
     const char *mode = arguments[1], *model = arguments[2];
     if (count == 3) {
         long before = (anonymous_bytes(), anonymous_bytes());
-        long long took = strcmp(mode, "copied") ? COUNT(1, CHECK(!mapped_open(&cnn.file, model, "PCNN", FORMAT)))
-                                                : COUNT(1, copy_in(model));
+        long long took = strcmp(mode, "copied")
+                             ? COUNT(1, CHECK(!mapped_open(&cnn.file, model, "PCNN", FORMAT)))
+                             : COUNT(1, copy_in(model));
         return printf("%lld %ld\n", took, anonymous_bytes() - before) < 0;
     }
     open_subject(&cnn, model, arguments[3]);
     for (const Layer *layer = cnn.layers; layer < cnn.layers + cnn.plan.layer_count; layer++) {
         long long took = COUNT(5, layer_run(layer, &cnn.workspace));
-        printf("%lld\n", strcmp(mode, "floats") ? took : has_filter(layer) ? count_floats(layer) : 0);
+        printf("%lld\n", strcmp(mode, "floats") ? took
+                         : has_filter(layer)    ? count_floats(layer)
+                                                : 0);
     }
 }

@@ -14,7 +14,8 @@ static inline bool has_filter(const Layer *layer) { return layer->kind <= DENSE;
 
 /* The weights of one output channel. */
 static inline uint32_t filter_depth(const Layer *layer) {
-    return layer->rows.size * layer->columns.size * (layer->kind == DEPTHWISE ? 1 : layer->input.channels);
+    return layer->rows.size * layer->columns.size *
+           (layer->kind == DEPTHWISE ? 1 : layer->input.channels);
 }
 
 /* [channel][row][column][input] */
@@ -23,9 +24,11 @@ static inline int8_t *filter_weights(const Layer *layer) {
     uint32_t stored = layer->kind == DEPTHWISE ? depth : whole_blocks(depth);
     int8_t *weights = zeros(layer->output.channels, depth + 1);
     for (uint32_t channel = 0; channel < layer->output.channels; channel++) {
-        const int8_t *block = (const int8_t *)layer->filter.weights + channel / BLOCK * BLOCK * stored;
+        const int8_t *block =
+            (const int8_t *)layer->filter.weights + channel / BLOCK * BLOCK * stored;
         for (uint32_t i = 0; i < depth; i++)
-            weights[channel * depth + i] = block[(i / step * BLOCK + channel % BLOCK) * step + i % step];
+            weights[channel * depth + i] =
+                block[(i / step * BLOCK + channel % BLOCK) * step + i % step];
     }
     return weights;
 }

@@ -1,29 +1,40 @@
-/* xnnpack MODEL INPUT: XNNPACK's operators on each layer's own weights and input. A line has the int8 count, then the
- * float32 count; 0 stands for no such operator. Creating an operator, which repacks its weights, is not counted.
- * Each int8 result must be within a level of pico-cnn's, which shows that both did the same work. */
+/* xnnpack MODEL INPUT: XNNPACK's operators on each layer's own weights and input. A line has the
+ * int8 count, then the float32 count; 0 stands for no such operator. Creating an operator, which
+ * repacks its weights, is not counted. Each int8 result must be within a level of pico-cnn's, which
+ * shows that both did the same work. */
 #include <xnnpack.h>
 
 #include "subject.h"
 
-static double power_of_two(int exponent) { return exponent < 0 ? 1 / power_of_two(-exponent) : 1ULL << exponent; }
+static double power_of_two(int exponent) {
+    return exponent < 0 ? 1 / power_of_two(-exponent) : 1ULL << exponent;
+}
 
-static float real(Scale scale) { return (float)(scale.multiplier * power_of_two(scale.left + scale.right - 31)); }
+static float real(Scale scale) {
+    return (float)(scale.multiplier * power_of_two(scale.left + scale.right - 31));
+}
 
-static long long count_operator(xnn_operator_t operation) { return COUNT(5, CHECK(!xnn_run_operator(operation, NULL))); }
+static long long count_operator(xnn_operator_t operation) {
+    return COUNT(5, CHECK(!xnn_run_operator(operation, NULL)));
+}
 
 static uint32_t margin_after(const Axis *axis, uint32_t inputs, uint32_t outputs) {
-    uint32_t reach = (outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1 - axis->before;
+    uint32_t reach =
+        (outputs - 1) * axis->stride + (axis->size - 1) * axis->dilation + 1 - axis->before;
     return reach > inputs ? reach - inputs : 0;
 }
 
 /* The arguments with which every XNNPACK convolution begins. */
-#define GEOMETRY(it, groups)                                                                                         \
-    it->rows.before, margin_after(&it->columns, it->input.width, it->output.width),                                  \
-        margin_after(&it->rows, it->input.height, it->output.height), it->columns.before, it->rows.size,             \
-        it->columns.size, it->rows.stride, it->columns.stride, it->rows.dilation, it->columns.dilation, groups,      \
-        it->input.channels / groups, it->output.channels / groups, it->input.channels, it->output.channels
+#define GEOMETRY(it, groups)                                                                       \
+    it->rows.before, margin_after(&it->columns, it->input.width, it->output.width),                \
+        margin_after(&it->rows, it->input.height, it->output.height), it->columns.before,          \
+        it->rows.size, it->columns.size, it->rows.stride, it->columns.stride, it->rows.dilation,   \
+        it->columns.dilation, groups, it->input.channels / groups, it->output.channels / groups,   \
+        it->input.channels, it->output.channels
 
-static uint32_t groups_of(const Layer *layer) { return layer->kind == DEPTHWISE ? layer->input.channels : 1; }
+static uint32_t groups_of(const Layer *layer) {
+    return layer->kind == DEPTHWISE ? layer->input.channels : 1;
+}
 
 static xnn_operator_t int8_filter(const Layer *layer, int8_t *output) {
     uint32_t channels = layer->output.channels, depth = filter_depth(layer);
@@ -34,40 +45,48 @@ static xnn_operator_t int8_filter(const Layer *layer, int8_t *output) {
         if (layer->kind == DENSE) {
             const FineScale *fine = &layer->filter.fine_scales[channel];
             biases[channel] = (int32_t)fine->bias;
-            scales[channel] = (float)((fine->mantissa >> 32) * power_of_two(-32 - (int)fine->exponent));
+            scales[channel] =
+                (float)((fine->mantissa >> 32) * power_of_two(-32 - (int)fine->exponent));
         } else {
             const BlockScale *block = &layer->filter.block_scales[channel / BLOCK];
             biases[channel] = block->bias[lane];
-            scales[channel] = real((Scale){block->left[lane], block->multiplier[lane], block->right[lane]});
+            scales[channel] =
+                real((Scale){block->left[lane], block->multiplier[lane], block->right[lane]});
         }
-        for (uint32_t i = 0; i < depth; i++) biases[channel] += layer->input.zero * weights[channel * depth + i];
+        for (uint32_t i = 0; i < depth; i++)
+            biases[channel] += layer->input.zero * weights[channel * depth + i];
     }
     xnn_operator_t operation;
-    CHECK(!xnn_create_convolution2d_nhwc_qc8(GEOMETRY(layer, groups_of(layer)), layer->input.zero, 1, scales, weights,
-                                             biases, layer->output.zero, 1, layer->low, layer->high, 0, &operation));
-    CHECK(!xnn_setup_convolution2d_nhwc_qc8(operation, 1, layer->input.height, layer->input.width, layer->input.values,
-                                            output, NULL));
+    CHECK(!xnn_create_convolution2d_nhwc_qc8(GEOMETRY(layer, groups_of(layer)), layer->input.zero,
+                                             1, scales, weights, biases, layer->output.zero, 1,
+                                             layer->low, layer->high, 0, &operation));
+    CHECK(!xnn_setup_convolution2d_nhwc_qc8(operation, 1, layer->input.height, layer->input.width,
+                                            layer->input.values, output, NULL));
     return operation;
 }
 
 static xnn_operator_t float_filter(const Layer *layer) {
     float *input = as_floats(layer->input.values, tensor_count(&layer->input), layer->input.zero);
-    float *weights = as_floats(filter_weights(layer), layer->output.channels * filter_depth(layer), 0);
+    float *weights =
+        as_floats(filter_weights(layer), layer->output.channels * filter_depth(layer), 0);
     float *output = zeros(tensor_count(&layer->output), sizeof *output);
     xnn_operator_t operation;
-    CHECK(!xnn_create_convolution2d_nhwc_f32(GEOMETRY(layer, groups_of(layer)), weights, NULL, 0, 6, 0, &operation));
-    CHECK(!xnn_setup_convolution2d_nhwc_f32(operation, 1, layer->input.height, layer->input.width, input, output, NULL));
+    CHECK(!xnn_create_convolution2d_nhwc_f32(GEOMETRY(layer, groups_of(layer)), weights, NULL, 0, 6,
+                                             0, &operation));
+    CHECK(!xnn_setup_convolution2d_nhwc_f32(operation, 1, layer->input.height, layer->input.width,
+                                            input, output, NULL));
     return operation;
 }
 
 static xnn_operator_t int8_add(const Layer *layer, int8_t *output) {
     size_t count = tensor_count(&layer->output);
     xnn_operator_t operation;
-    CHECK(!xnn_create_add_nd_qs8(layer->input.zero, real(layer->add.input_scale), layer->add.other.zero,
-                                 real(layer->add.other_scale), layer->output.zero, 1 / real(layer->add.sum_scale),
-                                 layer->low, layer->high, 0, &operation));
-    CHECK(!xnn_setup_add_nd_qs8(operation, 1, &count, 1, &count, layer->input.values, layer->add.other.values, output,
-                                NULL));
+    CHECK(!xnn_create_add_nd_qs8(layer->input.zero, real(layer->add.input_scale),
+                                 layer->add.other.zero, real(layer->add.other_scale),
+                                 layer->output.zero, 1 / real(layer->add.sum_scale), layer->low,
+                                 layer->high, 0, &operation));
+    CHECK(!xnn_setup_add_nd_qs8(operation, 1, &count, 1, &count, layer->input.values,
+                                layer->add.other.values, output, NULL));
     return operation;
 }
 
@@ -75,21 +94,25 @@ static xnn_operator_t int8_global_average(const Layer *layer, int8_t *output) {
     uint32_t channels = layer->input.channels, pixels = layer->input.height * layer->input.width;
     float scale = layer->kind == MEAN ? real(layer->mean_scale) * pixels : 1;
     xnn_operator_t operation;
-    CHECK(!xnn_create_global_average_pooling_nwc_qs8(channels, channels, channels, layer->input.zero, scale,
-                                                     layer->output.zero, 1, layer->low, layer->high, 0, &operation));
-    CHECK(!xnn_setup_global_average_pooling_nwc_qs8(operation, 1, pixels, layer->input.values, output, NULL));
+    CHECK(!xnn_create_global_average_pooling_nwc_qs8(channels, channels, channels,
+                                                     layer->input.zero, scale, layer->output.zero,
+                                                     1, layer->low, layer->high, 0, &operation));
+    CHECK(!xnn_setup_global_average_pooling_nwc_qs8(operation, 1, pixels, layer->input.values,
+                                                    output, NULL));
     return operation;
 }
 
 static long long count_int8(const Layer *layer) {
     int8_t *output = zeros(tensor_count(&layer->output), 1);
-    xnn_operator_t operation = has_filter(layer)                                    ? int8_filter(layer, output)
-                               : layer->kind == ADD                                 ? int8_add(layer, output)
-                               : layer->kind == MEAN || layer->kind == AVERAGE_POOL ? int8_global_average(layer, output)
-                                                                                    : NULL;
+    xnn_operator_t operation = has_filter(layer)    ? int8_filter(layer, output)
+                               : layer->kind == ADD ? int8_add(layer, output)
+                               : layer->kind == MEAN || layer->kind == AVERAGE_POOL
+                                   ? int8_global_average(layer, output)
+                                   : NULL;
     if (!operation) return 0;
     long long took = count_operator(operation);
-    for (uint32_t i = 0; i < tensor_count(&layer->output); i++) CHECK(abs(output[i] - layer->output.values[i]) <= 1);
+    for (uint32_t i = 0; i < tensor_count(&layer->output); i++)
+        CHECK(abs(output[i] - layer->output.values[i]) <= 1);
     return took;
 }
 
@@ -99,6 +122,7 @@ int main(int count, char **arguments) {
     open_subject(&cnn, arguments[1], arguments[2]);
     for (const Layer *layer = cnn.layers; layer < cnn.layers + cnn.plan.layer_count; layer++) {
         layer_run(layer, &cnn.workspace);
-        printf("%lld %lld\n", count_int8(layer), has_filter(layer) ? count_operator(float_filter(layer)) : 0);
+        printf("%lld %lld\n", count_int8(layer),
+               has_filter(layer) ? count_operator(float_filter(layer)) : 0);
     }
 }

@@ -63,12 +63,14 @@ static Error classify(void *context) {
     unsigned filled = rank(model, vector, exact, best);
     /* Texts that the vocabulary cannot spell all encode alike, so their cosine means nothing. */
     bool readable = 2 * tokens.unknown <= units;
-    bool in_scope =
-        exact >= 0 || (readable && dot(&intents->centroids, best[0], vector, model->hidden) >= intents->threshold);
+    bool in_scope = exact >= 0 || (readable && dot(&intents->centroids, best[0], vector,
+                                                   model->hidden) >= intents->threshold);
 
     *job->answer = (Answer){0};
-    for (unsigned i = 0; i < filled; i++) TRY(copy_text(&intents->names, best[i], MAX_NAME, job->answer->intents[i]));
-    TRY(copy_text(&intents->replies, in_scope ? best[0] : intents->count, MAX_REPLY, job->answer->reply));
+    for (unsigned i = 0; i < filled; i++)
+        TRY(copy_text(&intents->names, best[i], MAX_NAME, job->answer->intents[i]));
+    TRY(copy_text(&intents->replies, in_scope ? best[0] : intents->count, MAX_REPLY,
+                  job->answer->reply));
     return in_scope ? OK : E_OUT_OF_SCOPE;
 }
 

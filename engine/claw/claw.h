@@ -12,7 +12,8 @@ typedef struct {
     Workspace workspace;
 } Claw;
 
-/* Copies, so that a front end never reads the mapping. Names beyond the model's intents are empty. */
+/* Copies, so that a front end never reads the mapping. Names beyond the model's intents are empty.
+ */
 typedef struct {
     char intents[TOP][MAX_NAME * UTF8_MAX_BYTES + 1];
     char reply[MAX_REPLY * UTF8_MAX_BYTES + 1];

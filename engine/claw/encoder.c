@@ -8,19 +8,21 @@ size_t workspace_plan(Workspace *workspace, const Model *model) {
     size_t columns = model->hidden, wide = 1;
     for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
         columns = larger(columns, groups_for(layer->width) * GROUP);
-        wide = larger(wide, larger(model->max_tokens * layer->query_key_value.weights.rows, TILE * layer->width));
+        wide = larger(wide, larger(model->max_tokens * layer->query_key_value.weights.rows,
+                                   TILE * layer->width));
     }
     *workspace = (Workspace){
         .kernel = kernel_choose(),
-        .sizes = {
-            [HIDDEN] = model->max_tokens * model->hidden * sizeof(int32_t),
-            [WIDE] = wide * sizeof(int32_t),
-            [ATTENDED] = TILE * model->hidden * sizeof(int32_t),
-            [DELTA] = TILE * model->hidden * sizeof(int32_t),
-            [SCORES] = model->max_tokens * sizeof(int32_t),
-            [QUANTISED] = TILE * columns,
-            [SCRATCH] = kernel_scratch(TILE, (uint32_t)columns),
-        },
+        .sizes =
+            {
+                [HIDDEN] = model->max_tokens * model->hidden * sizeof(int32_t),
+                [WIDE] = wide * sizeof(int32_t),
+                [ATTENDED] = TILE * model->hidden * sizeof(int32_t),
+                [DELTA] = TILE * model->hidden * sizeof(int32_t),
+                [SCORES] = model->max_tokens * sizeof(int32_t),
+                [QUANTISED] = TILE * columns,
+                [SCRATCH] = kernel_scratch(TILE, (uint32_t)columns),
+            },
     };
     size_t blocks = 0;
     for (int i = 0; i < BUFFER_COUNT; i++) blocks += pool_blocks(workspace->sizes[i]);
@@ -48,7 +50,8 @@ static Rows tile_at(Rows all, uint32_t first) {
     return (Rows){all.values + first * all.size, left < TILE ? left : TILE, all.size};
 }
 
-static void embed(const Model *model, const Workspace *workspace, const Tokens *tokens, Rows hidden) {
+static void embed(const Model *model, const Workspace *workspace, const Tokens *tokens,
+                  Rows hidden) {
     int16_t *unit = workspace->buffers[SCRATCH];
     int32_t *position = workspace->buffers[DELTA];
     for (uint32_t token = 0; token < hidden.tokens; token++) {
@@ -60,12 +63,14 @@ static void embed(const Model *model, const Workspace *workspace, const Tokens *
             row[i] = (int32_t)shift_round(unit[i] * (1 << Q), model->embeddings.shift);
             position[i] = clamp(shift_round(values[i] * scale, 24 - Q), ACTIVATION_LIMIT);
         }
-        op_add_norm(&workspace->kernel, &model->embedding_norm, (Rows){row, 1, hidden.size}, position);
+        op_add_norm(&workspace->kernel, &model->embedding_norm, (Rows){row, 1, hidden.size},
+                    position);
     }
 }
 
 /* `projected` holds, for each token, all heads' queries, then their keys, then their values. */
-static void attend(const Model *model, const Workspace *workspace, Rows projected, uint32_t first, Rows output) {
+static void attend(const Model *model, const Workspace *workspace, Rows projected, uint32_t first,
+                   Rows output) {
     for (uint32_t column = 0; column < output.size; column += model->head_size) {
         const int32_t *queries = projected.values + column;
         Head head = {
@@ -78,28 +83,34 @@ static void attend(const Model *model, const Workspace *workspace, Rows projecte
         };
         for (uint32_t token = 0; token < output.tokens; token++) {
             const int32_t *query = queries + (first + token) * projected.size;
-            op_attend(&workspace->kernel, &head, query, output.values + token * output.size + column);
+            op_attend(&workspace->kernel, &head, query,
+                      output.values + token * output.size + column);
         }
     }
 }
 
-static void run_layer(const Model *model, const Layer *layer, const Workspace *workspace, Rows hidden) {
-    Multiplier multiplier = {&workspace->kernel, workspace->buffers[QUANTISED], workspace->buffers[SCRATCH]};
+static void run_layer(const Model *model, const Layer *layer, const Workspace *workspace,
+                      Rows hidden) {
+    Multiplier multiplier = {&workspace->kernel, workspace->buffers[QUANTISED],
+                             workspace->buffers[SCRATCH]};
     int32_t *delta = workspace->buffers[DELTA];
 
     Rows projected = {workspace->buffers[WIDE], hidden.tokens, layer->query_key_value.weights.rows};
     for (uint32_t first = 0; first < hidden.tokens; first += TILE)
-        op_linear(&multiplier, &layer->query_key_value, tile_at(hidden, first), tile_at(projected, first).values);
+        op_linear(&multiplier, &layer->query_key_value, tile_at(hidden, first),
+                  tile_at(projected, first).values);
 
     for (uint32_t first = 0; first < hidden.tokens; first += TILE) {
-        Rows tile = tile_at(hidden, first), attended = {workspace->buffers[ATTENDED], tile.tokens, projected.size / 3};
+        Rows tile = tile_at(hidden, first),
+             attended = {workspace->buffers[ATTENDED], tile.tokens, projected.size / 3};
         attend(model, workspace, projected, first, attended);
         op_linear(&multiplier, &layer->attended, attended, delta);
         op_add_norm(&workspace->kernel, &layer->attention_norm, tile, delta);
     }
 
     for (uint32_t first = 0; first < hidden.tokens; first += TILE) {
-        Rows tile = tile_at(hidden, first), expanded = {workspace->buffers[WIDE], tile.tokens, layer->width};
+        Rows tile = tile_at(hidden, first),
+             expanded = {workspace->buffers[WIDE], tile.tokens, layer->width};
         op_linear(&multiplier, &layer->expand, tile, expanded.values);
         op_gelu(model->gelu, expanded);
         op_linear(&multiplier, &layer->contract, expanded, delta);
@@ -110,7 +121,8 @@ static void run_layer(const Model *model, const Layer *layer, const Workspace *w
 const int32_t *encode(const Model *model, const Workspace *workspace, const Tokens *tokens) {
     Rows hidden = {workspace->buffers[HIDDEN], tokens->count, model->hidden};
     embed(model, workspace, tokens, hidden);
-    for (uint32_t i = 0; i < model->layer_count; i++) run_layer(model, &model->layers[i], workspace, hidden);
+    for (uint32_t i = 0; i < model->layer_count; i++)
+        run_layer(model, &model->layers[i], workspace, hidden);
     op_pool(hidden, workspace->buffers[DELTA]);
     return workspace->buffers[DELTA];
 }

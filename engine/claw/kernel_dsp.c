@@ -1,6 +1,7 @@
 /* ARMv7 with no VFP or NEON: two rows by two tokens, two products to each SMLAD.
- * A word holds two int16 columns that lie two apart, which is how masking a word of bytes leaves them.
- * The two rows are interleaved word by word, and so are the two tokens, so that LDM can fetch them. */
+ * A word holds two int16 columns that lie two apart, which is how masking a word of bytes leaves
+ * them. The two rows are interleaved word by word, and so are the two tokens, so that LDM can fetch
+ * them. */
 #include "kernel.h"
 
 #if defined(__arm__)
@@ -15,7 +16,8 @@ static void widen(const Word *input, size_t columns, Word *pairs, size_t apart) 
     }
 }
 
-/* 15 * 4095 fits in 16 bits, so one multiplication scales both halves with no carry between them. */
+/* 15 * 4095 fits in 16 bits, so one multiplication scales both halves with no carry between them.
+ */
 static inline uint32_t two_weights(uint32_t nibbles, uint32_t scale, uint32_t offsets) {
     return __usub16((nibbles & 0x000F000F) * scale, offsets);
 }
@@ -41,7 +43,8 @@ typedef struct {
     int32_t first[2], second[2];
 } Sums;
 
-/* In assembly because the loop needs thirteen registers, and the compiler will not emit LDM for it. */
+/* In assembly because the loop needs thirteen registers, and the compiler will not emit LDM for it.
+ */
 static inline Sums two_by_two(const Word *weights, const Word *inputs, uint32_t groups) {
     int32_t a = 0, b = 0, c = 0, d = 0;
     __asm__("1:\n"
@@ -60,15 +63,16 @@ static inline Sums two_by_two(const Word *weights, const Word *inputs, uint32_t 
             ".endr\n"
             "subs %[groups], %[groups], #1\n"
             "bne 1b"
-            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [weights] "+r"(weights), [inputs] "+r"(inputs),
-              [groups] "+r"(groups)
+            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [weights] "+r"(weights),
+              [inputs] "+r"(inputs), [groups] "+r"(groups)
             :
             : "r4", "r5", "r6", "r8", "r9", "r10", "cc", "memory");
     return (Sums){{a, b}, {c, d}};
 }
 
 /* For the last of an odd number of tokens, whose words are not interleaved. */
-static inline void two_by_one(const Word *weights, const Word *inputs, uint32_t groups, int32_t *sums) {
+static inline void two_by_one(const Word *weights, const Word *inputs, uint32_t groups,
+                              int32_t *sums) {
     int32_t a = 0, b = 0;
     __asm__("1:\n"
             ".rept 8\n"
@@ -86,7 +90,8 @@ static inline void two_by_one(const Word *weights, const Word *inputs, uint32_t 
             ".endr\n"
             "subs %[groups], %[groups], #1\n"
             "bne 1b"
-            : [a] "+r"(a), [b] "+r"(b), [weights] "+r"(weights), [inputs] "+r"(inputs), [groups] "+r"(groups)
+            : [a] "+r"(a), [b] "+r"(b), [weights] "+r"(weights), [inputs] "+r"(inputs),
+              [groups] "+r"(groups)
             :
             : "r4", "r5", "r6", "r8", "r9", "r10", "r11", "r12", "cc", "memory");
     sums[0] = a, sums[1] = b;
@@ -94,7 +99,8 @@ static inline void two_by_one(const Word *weights, const Word *inputs, uint32_t 
 
 void multiply_dsp(const Product *product) {
     const Matrix *matrix = product->matrix;
-    uint32_t groups = matrix->groups, columns = groups * GROUP, tokens = product->tokens, rows = matrix->rows;
+    uint32_t groups = matrix->groups, columns = groups * GROUP, tokens = product->tokens,
+             rows = matrix->rows;
     Word *weights = product->scratch, *inputs = weights + columns;
     uint32_t paired = tokens - tokens % 2;
     for (uint32_t token = 0; token < tokens; token++) {

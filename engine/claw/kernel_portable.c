@@ -34,7 +34,8 @@ static void multiply(const Product *product) {
     for (uint32_t row = 0; row < matrix->rows; row += ROW_BLOCK) {
         for (uint32_t i = 0; i < ROW_BLOCK; i++) unpack_row(matrix, row + i, weights + i * columns);
         for (size_t token = 0; token < product->tokens; token++)
-            four_rows(weights, inputs + token * columns, columns, product->sums + token * matrix->rows + row);
+            four_rows(weights, inputs + token * columns, columns,
+                      product->sums + token * matrix->rows + row);
     }
 }
 
@@ -48,14 +49,18 @@ static int32_t peak(const int32_t *values, uint32_t size) {
     return largest;
 }
 
-static void narrow(const int32_t *restrict values, uint32_t size, int32_t factor, int8_t *restrict output) {
-    for (uint32_t i = 0; i < size; i++) output[i] = (int8_t)((values[i] * factor + (1 << 23)) >> 24);
+static void narrow(const int32_t *restrict values, uint32_t size, int32_t factor,
+                   int8_t *restrict output) {
+    for (uint32_t i = 0; i < size; i++)
+        output[i] = (int8_t)((values[i] * factor + (1 << 23)) >> 24);
 }
 
-static void rescale(int32_t *restrict values, uint32_t size, int32_t factor, unsigned bits, const int32_t *bias) {
+static void rescale(int32_t *restrict values, uint32_t size, int32_t factor, unsigned bits,
+                    const int32_t *bias) {
     int64_t half = 1ll << (bits - 1);
     for (uint32_t i = 0; i < size; i++)
-        values[i] = clamp((((int64_t)values[i] * factor + half) >> bits) + bias[i], ACTIVATION_LIMIT);
+        values[i] =
+            clamp((((int64_t)values[i] * factor + half) >> bits) + bias[i], ACTIVATION_LIMIT);
 }
 
 static uint64_t centre(int32_t *restrict values, uint32_t size, const int32_t *addend) {

@@ -84,7 +84,8 @@ static void read_intents(Reader *reader, Intents *intents, uint32_t hidden) {
     intents->centroids = read_byte_matrix(reader, intents->count, hidden);
     intents->names = reader_strings(reader);
     intents->replies = reader_strings(reader);
-    reader->failed |= intents->names.count != intents->count || intents->replies.count != intents->count + 1;
+    reader->failed |=
+        intents->names.count != intents->count || intents->replies.count != intents->count + 1;
 
     reader_seek(reader, "PHRA", 0);
     intents->phrase_count = reader_word(reader, 0, UINT32_MAX);

@@ -1,5 +1,6 @@
-/* Layer 4: a .pcla file as typed views of its mapping. _pcla.py writes it; docs/pico-claw.md describes it.
- * Shapes are checked here and copied out. Indexes stored in arrays are checked where they are used. */
+/* Layer 4: a .pcla file as typed views of its mapping. _pcla.py writes it; docs/pico-claw.md
+ * describes it. Shapes are checked here and copied out. Indexes stored in arrays are checked where
+ * they are used. */
 #pragma once
 
 #include "../core/container.h"
@@ -11,8 +12,8 @@ enum {
     MAX_HIDDEN = 1024,
     MAX_WIDTH = 4096,
     MAX_TOKENS = 512,
-    GROUP = 64,     /* weights that share a scale and a zero point */
-    ROW_BLOCK = 4,  /* a kernel may take this many rows at once */
+    GROUP = 64,    /* weights that share a scale and a zero point */
+    ROW_BLOCK = 4, /* a kernel may take this many rows at once */
     GELU_STEPS = 128,
 };
 

@@ -20,9 +20,11 @@ void op_linear(const Multiplier *multiplier, const Linear *linear, Rows input, i
         int8_t *row = multiplier->quantised + token * matrix->groups * GROUP;
         steps[token] = quantise(kernel, input.values + token * input.size, input.size, row);
     }
-    kernel->multiply(&(Product){matrix, multiplier->quantised, input.tokens, output, multiplier->scratch});
+    kernel->multiply(
+        &(Product){matrix, multiplier->quantised, input.tokens, output, multiplier->scratch});
     for (uint32_t token = 0; token < input.tokens; token++)
-        kernel->rescale(output + token * matrix->rows, matrix->rows, steps[token], 8 + matrix->shift, linear->bias);
+        kernel->rescale(output + token * matrix->rows, matrix->rows, steps[token],
+                        8 + matrix->shift, linear->bias);
 }
 
 /* In Q21. The floor on `square` stands in for LayerNorm's epsilon. */
@@ -34,10 +36,12 @@ static int32_t inverse_root(uint64_t square) {
 void op_add_norm(const Kernel *kernel, const Norm *norm, Rows rows, const int32_t *addend) {
     int32_t *row = rows.values;
     for (uint32_t token = 0; token < rows.tokens; token++, row += rows.size, addend += rows.size)
-        kernel->stretch(row, rows.size, inverse_root(kernel->centre(row, rows.size, addend) / rows.size), norm);
+        kernel->stretch(row, rows.size,
+                        inverse_root(kernel->centre(row, rows.size, addend) / rows.size), norm);
 }
 
-/* GELU(x) = ReLU(x) - gap(|x|). The table has the gap in Q16 at steps of 1/32; from 4 onwards it is nothing. */
+/* GELU(x) = ReLU(x) - gap(|x|). The table has the gap in Q16 at steps of 1/32; from 4 onwards it is
+ * nothing. */
 void op_gelu(const int16_t *table, Rows rows) {
     for (size_t i = 0; i < (size_t)rows.tokens * rows.size; i++) {
         int32_t x = rows.values[i], magnitude = x < 0 ? -x : x;
@@ -48,11 +52,13 @@ void op_gelu(const int16_t *table, Rows rows) {
     }
 }
 
-/* The exporter folds log2(e) / sqrt(head size) into the query weights, so this softmax is in base two. */
+/* The exporter folds log2(e) / sqrt(head size) into the query weights, so this softmax is in base
+ * two. */
 void op_attend(const Kernel *kernel, const Head *head, const int32_t *query, int32_t *output) {
     int32_t *scores = head->scores, best = INT32_MIN;
     kernel->score(head, query);
-    for (uint32_t token = 0; token < head->tokens; token++) best = scores[token] > best ? scores[token] : best;
+    for (uint32_t token = 0; token < head->tokens; token++)
+        best = scores[token] > best ? scores[token] : best;
     uint32_t total = 0;
     for (uint32_t token = 0; token < head->tokens; token++) {
         scores[token] = (int32_t)exp2_negative((uint32_t)(best - scores[token]));
@@ -68,10 +74,12 @@ void op_pool(Rows rows, int32_t *output) {
     int64_t squares = 0;
     for (uint32_t i = 0; i < rows.size; i++) {
         int32_t sum = 0; /* LayerNorm leaves at most 2^21, and there are at most 2^9 tokens */
-        for (uint32_t token = 0; token < rows.tokens; token++) sum += rows.values[token * rows.size + i];
+        for (uint32_t token = 0; token < rows.tokens; token++)
+            sum += rows.values[token * rows.size + i];
         output[i] = sum / (int32_t)rows.tokens;
         squares += (int64_t)output[i] * output[i];
     }
     int32_t inverse = inverse_root((uint64_t)squares);
-    for (uint32_t i = 0; i < rows.size; i++) output[i] = (int32_t)shift_round((int64_t)output[i] * inverse, 21);
+    for (uint32_t i = 0; i < rows.size; i++)
+        output[i] = (int32_t)shift_round((int64_t)output[i] * inverse, 21);
 }

@@ -18,14 +18,17 @@ static size_t mark_before(const uint8_t *bytes, size_t end, const char *const *m
 
 static uint64_t mix(uint64_t hash, uint8_t byte) { return (hash ^ byte) * 1099511628211u; }
 
-/* 64-bit FNV-1a, blind to ASCII case, spacing and closing punctuation. Accents and marks count: Thai needs them. */
+/* 64-bit FNV-1a, blind to ASCII case, spacing and closing punctuation. Accents and marks count:
+ * Thai needs them. */
 static uint64_t phrase_hash(Text text) {
     for (size_t size = 1; size; text.size -= size)
-        size = mark_before(text.bytes, text.size, CLOSERS) + mark_before(text.bytes, text.size, SPACES);
+        size = mark_before(text.bytes, text.size, CLOSERS) +
+               mark_before(text.bytes, text.size, SPACES);
     uint64_t hash = 14695981039346656037u;
     bool started = false, gap = false;
     uint32_t code_point;
-    for (size_t at = 0, size; (size = utf8_decode(text.bytes + at, text.size - at, &code_point)); at += size) {
+    for (size_t at = 0, size; (size = utf8_decode(text.bytes + at, text.size - at, &code_point));
+         at += size) {
         if (mark_before(text.bytes, at + size, SPACES)) {
             gap = started;
             continue;
@@ -44,9 +47,12 @@ int32_t phrase_find(const Intents *intents, Text text) {
     for (uint32_t low = 0, high = intents->phrase_count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
         uint64_t entry = intents->phrases[middle];
-        if (key < entry >> 16) high = middle;
-        else if (key > entry >> 16) low = middle + 1;
-        else return entry & 0xFFFF;
+        if (key < entry >> 16)
+            high = middle;
+        else if (key > entry >> 16)
+            low = middle + 1;
+        else
+            return entry & 0xFFFF;
     }
     return -1;
 }

@@ -21,11 +21,13 @@ static uint32_t fnv1a(uint32_t hash, const uint8_t *bytes, size_t size) {
 /* A unit that continues a word is stored with "##" before it. */
 static bool find_unit(const Vocabulary *vocabulary, Text piece, bool continues, uint32_t *id) {
     size_t marks = continues ? 2 : 0;
-    uint32_t hash = fnv1a(fnv1a(2166136261u, (const uint8_t *)"##", marks), piece.bytes, piece.size);
+    uint32_t hash =
+        fnv1a(fnv1a(2166136261u, (const uint8_t *)"##", marks), piece.bytes, piece.size);
     for (uint32_t probe = 0; probe < vocabulary->slot_count; probe++) {
         Text unit;
         *id = vocabulary->slots[(hash + probe) & (vocabulary->slot_count - 1)] - 1;
-        if (strings_get(&vocabulary->units, *id, &unit)) return false; /* a free slot wraps to no unit at all */
+        if (strings_get(&vocabulary->units, *id, &unit))
+            return false; /* a free slot wraps to no unit at all */
         if (unit.size == marks + piece.size && !memcmp(unit.bytes, "##", marks) &&
             !memcmp(unit.bytes + marks, piece.bytes, piece.size))
             return true;
@@ -37,7 +39,8 @@ static void push(Tokens *tokens, uint32_t limit, uint32_t id) {
     if (tokens->count < limit - 1) tokens->ids[tokens->count++] = id;
 }
 
-static bool split_word(const Vocabulary *vocabulary, const Word *word, uint32_t limit, Tokens *tokens) {
+static bool split_word(const Vocabulary *vocabulary, const Word *word, uint32_t limit,
+                       Tokens *tokens) {
     if (word->characters > MAX_WORD_CHARACTERS) return false;
     for (size_t start = 0, end; start < word->size; start = end) {
         uint32_t id = 0;
@@ -76,9 +79,12 @@ static CharRange find_range(const Vocabulary *vocabulary, uint32_t code_point) {
     for (uint32_t low = 0, high = vocabulary->range_count; low < high;) {
         uint32_t middle = low + (high - low) / 2;
         CharRange range = vocabulary->ranges[middle];
-        if (code_point < range.first) high = middle;
-        else if (code_point > range.last) low = middle + 1;
-        else return range;
+        if (code_point < range.first)
+            high = middle;
+        else if (code_point > range.last)
+            low = middle + 1;
+        else
+            return range;
     }
     return (CharRange){.kind = CHAR_WORD};
 }
@@ -89,11 +95,14 @@ Error tokenize(const Vocabulary *vocabulary, Text text, uint32_t limit, Tokens *
     push(tokens, limit, vocabulary->start);
     for (size_t at = 0, length; at < text.size; at += length) {
         uint32_t code_point;
-        if (!(length = utf8_decode(text.bytes + at, text.size - at, &code_point))) return E_NOT_UTF8;
+        if (!(length = utf8_decode(text.bytes + at, text.size - at, &code_point)))
+            return E_NOT_UTF8;
         CharRange range = find_range(vocabulary, code_point);
         Text character = {text.bytes + at, length};
-        if (range.replacement) TRY(strings_get(&vocabulary->replacements, range.replacement, &character));
-        if (range.kind == CHAR_SPACE || range.kind == CHAR_ALONE) end_word(vocabulary, &word, limit, tokens);
+        if (range.replacement)
+            TRY(strings_get(&vocabulary->replacements, range.replacement, &character));
+        if (range.kind == CHAR_SPACE || range.kind == CHAR_ALONE)
+            end_word(vocabulary, &word, limit, tokens);
         if (range.kind == CHAR_WORD || range.kind == CHAR_ALONE) append(&word, character);
         if (range.kind == CHAR_ALONE) end_word(vocabulary, &word, limit, tokens);
     }

@@ -27,7 +27,8 @@ Error cnn_open(Cnn *cnn, const char *path) {
 
 static Error run_layers(void *context) {
     const Cnn *cnn = context;
-    for (uint32_t index = 0; index < cnn->plan.layer_count; index++) layer_run(&cnn->layers[index], &cnn->workspace);
+    for (uint32_t index = 0; index < cnn->plan.layer_count; index++)
+        layer_run(&cnn->layers[index], &cnn->workspace);
     return OK;
 }
 

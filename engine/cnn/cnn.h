@@ -17,7 +17,9 @@ typedef struct {
 } Cnn;
 
 /* The input in hex with a carriage return, and the output in hex with a NUL. */
-static inline size_t cnn_text_size(const Plan *plan) { return 2 * (plan->input_size + plan->output_size + 1); }
+static inline size_t cnn_text_size(const Plan *plan) {
+    return 2 * (plan->input_size + plan->output_size + 1);
+}
 
 Error cnn_open(Cnn *cnn, const char *path);
 

@@ -1,5 +1,6 @@
-/* Int8 convolutions. Kernels read a window where it lies; only what the border or the layout forces is gathered.
- * Padding holds the input's zero point, whose product with the weights the exporter took out of the bias. */
+/* Int8 convolutions. Kernels read a window where it lies; only what the border or the layout forces
+ * is gathered. Padding holds the input's zero point, whose product with the weights the exporter
+ * took out of the bias. */
 #include <string.h>
 
 #include "layers.h"
@@ -16,12 +17,15 @@ typedef struct {
 
 /* Pointers count as 8 bytes, so that one plan serves every architecture. */
 static ScratchSizes scratch_sizes(const Layer *layer) {
-    uint32_t pixels = layer->output.height * layer->output.width, taps = layer->rows.size * layer->columns.size;
-    uint32_t sums = (pixels <= 2 ? 2 : TILE) * whole_blocks(layer->output.channels) * sizeof(int32_t);
+    uint32_t pixels = layer->output.height * layer->output.width,
+             taps = layer->rows.size * layer->columns.size;
+    uint32_t sums =
+        (pixels <= 2 ? 2 : TILE) * whole_blocks(layer->output.channels) * sizeof(int32_t);
     uint32_t channels = layer->input.channels;
     if (layer->kind == DEPTHWISE) return (ScratchSizes){sums, 8 * taps, whole_blocks(channels), 0};
     if (taps == 1) return (ScratchSizes){sums, 16, 0, 0};
-    return (ScratchSizes){sums, 16 * layer->rows.size, layer->columns.size * channels + SLACK, taps * channels + SLACK};
+    return (ScratchSizes){sums, 16 * layer->rows.size, layer->columns.size * channels + SLACK,
+                          taps * channels + SLACK};
 }
 
 uint64_t convolution_scratch(const Layer *layer) {
@@ -33,7 +37,10 @@ static Scratch divide_scratch(const Layer *layer, int8_t *memory) {
     ScratchSizes sizes = scratch_sizes(layer);
     int8_t *padding = memory + sizes.sums + sizes.runs, *patch = padding + sizes.padding;
     memset(padding, layer->input.zero, sizes.padding);
-    return (Scratch){(int32_t *)memory, (const int8_t **)(memory + sizes.sums), padding, {patch, patch + sizes.patch}};
+    return (Scratch){(int32_t *)memory,
+                     (const int8_t **)(memory + sizes.sums),
+                     padding,
+                     {patch, patch + sizes.patch}};
 }
 
 #if !defined(__clang__)
@@ -49,8 +56,10 @@ static inline int8_t *append(int8_t *to, const int8_t *from, uint32_t size) {
 }
 
 /* One row of a window that is dilated or hangs over a side. */
-static void gather_row(const Layer *layer, const int8_t *row, uint32_t left, const int8_t *padding, int8_t *to) {
-    uint32_t channels = layer->input.channels, width = layer->input.width, size = layer->columns.size;
+static void gather_row(const Layer *layer, const int8_t *row, uint32_t left, const int8_t *padding,
+                       int8_t *to) {
+    uint32_t channels = layer->input.channels, width = layer->input.width,
+             size = layer->columns.size;
     if (layer->columns.dilation > 1) {
         for (; size; size--, left += layer->columns.dilation)
             to = append(to, left < width ? row + left * channels : padding, channels);
@@ -62,13 +71,16 @@ static void gather_row(const Layer *layer, const int8_t *row, uint32_t left, con
     append(to, padding, (left + size - end) * channels);
 }
 
-/* Points every second one of `runs` at a row of the window or, if `joined`, the first at all its rows in `patch`. */
-static inline void locate(const Layer *layer, uint32_t y, uint32_t x, bool joined, const int8_t *padding, int8_t *patch,
-                          const int8_t **runs) {
+/* Points every second one of `runs` at a row of the window or, if `joined`, the first at all its
+ * rows in `patch`. */
+static inline void locate(const Layer *layer, uint32_t y, uint32_t x, bool joined,
+                          const int8_t *padding, int8_t *patch, const int8_t **runs) {
     Tensor input = layer->input;
-    uint32_t row = window_start(&layer->rows, y), left = window_start(&layer->columns, x), step = layer->rows.dilation;
+    uint32_t row = window_start(&layer->rows, y), left = window_start(&layer->columns, x),
+             step = layer->rows.dilation;
     uint32_t size = layer->columns.size * input.channels, row_size = input.width * input.channels;
-    bool in_place = layer->columns.dilation == 1 && left < input.width && layer->columns.size <= input.width - left;
+    bool in_place = layer->columns.dilation == 1 && left < input.width &&
+                    layer->columns.size <= input.width - left;
     runs[0] = patch;
     for (uint32_t count = layer->rows.size; count; count--, row += step, patch += size) {
         const int8_t *run = padding;
@@ -90,9 +102,11 @@ static inline void locate(const Layer *layer, uint32_t y, uint32_t x, bool joine
 
 static void finish_dense(const Layer *layer, const int32_t *sums, uint32_t pixels, int8_t *output) {
     Bounds bounds = bounds_of(layer);
-    for (uint32_t channels = layer->output.channels; pixels; pixels--, sums += whole_blocks(channels))
+    for (uint32_t channels = layer->output.channels; pixels;
+         pixels--, sums += whole_blocks(channels))
         for (uint32_t i = 0; i < channels; i++)
-            *output++ = (int8_t)to_level(rescale_finely(sums[i], &layer->filter.fine_scales[i]), bounds);
+            *output++ =
+                (int8_t)to_level(rescale_finely(sums[i], &layer->filter.fine_scales[i]), bounds);
 }
 
 static const Kernels *kernels_for(const Layer *layer, const Workspace *workspace) {
@@ -103,7 +117,8 @@ void run_convolution(const Layer *layer, const Workspace *workspace) {
     const Kernels *kernels = kernels_for(layer, workspace);
     Scratch scratch = divide_scratch(layer, workspace->scratch);
     Tensor output = layer->output;
-    /* Kernels take runs in steps of 8. Past a window's end, whatever they read meets weights of zero. */
+    /* Kernels take runs in steps of 8. Past a window's end, whatever they read meets weights of
+     * zero. */
     uint32_t rows = layer->rows.size, size = layer->columns.size * layer->input.channels;
     bool joined = rows > 1 && size % 8, pointwise = rows == 1 && layer->columns.size == 1;
     Product product = {scratch.runs, joined ? 1 : rows, whole_blocks(joined ? rows * size : size),
@@ -114,19 +129,23 @@ void run_convolution(const Layer *layer, const Workspace *workspace) {
         for (uint32_t pixel = 0; pixel < tile; pixel += 2) {
             for (uint32_t i = 0; i < 2; i++) {
                 if (pointwise) {
-                    uint32_t at = y * layer->rows.stride * layer->input.width + x * layer->columns.stride;
+                    uint32_t at =
+                        y * layer->rows.stride * layer->input.width + x * layer->columns.stride;
                     scratch.runs[i] = layer->input.values + at * size;
                 } else if (joined) {
-                    locate(layer, y, x, true, scratch.padding, scratch.patches[i], scratch.runs + i);
+                    locate(layer, y, x, true, scratch.padding, scratch.patches[i],
+                           scratch.runs + i);
                 } else {
-                    locate(layer, y, x, false, scratch.padding, scratch.patches[i], scratch.runs + i);
+                    locate(layer, y, x, false, scratch.padding, scratch.patches[i],
+                           scratch.runs + i);
                 }
                 /* An odd last pixel is paired with itself. */
                 if (pixel + i + 1 < left && ++x == output.width) x = 0, y++;
             }
             kernels->convolve(&product, scratch.sums + pixel * product.channels);
         }
-        (layer->kind == DENSE ? finish_dense : kernels->requantise)(layer, scratch.sums, tile, output.values);
+        (layer->kind == DENSE ? finish_dense : kernels->requantise)(layer, scratch.sums, tile,
+                                                                    output.values);
         output.values += tile * output.channels;
     }
 }
@@ -136,15 +155,17 @@ void run_depthwise(const Layer *layer, const Workspace *workspace) {
     Scratch scratch = divide_scratch(layer, workspace->scratch);
     Tensor input = layer->input, output = layer->output;
     Axis rows = layer->rows, columns = layer->columns;
-    Product product = {scratch.runs, rows.size * columns.size, input.channels, layer->filter.weights,
-                       whole_blocks(output.channels)};
+    Product product = {scratch.runs, rows.size * columns.size, input.channels,
+                       layer->filter.weights, whole_blocks(output.channels)};
     uint32_t y = 0, x = 0;
     for (uint32_t left = output.height * output.width, tile; left; left -= tile) {
         tile = left < TILE ? left : TILE;
         for (uint32_t pixel = 0; pixel < tile; pixel++) {
             const int8_t **tap = scratch.runs;
-            for (uint32_t i = rows.size, row = window_start(&rows, y); i; i--, row += rows.dilation) {
-                uint32_t width = row < input.height ? input.width : 0, column = window_start(&columns, x);
+            for (uint32_t i = rows.size, row = window_start(&rows, y); i;
+                 i--, row += rows.dilation) {
+                uint32_t width = row < input.height ? input.width : 0,
+                         column = window_start(&columns, x);
                 const int8_t *values = input.values + row * width * input.channels;
 #pragma clang loop unroll(disable)
                 for (uint32_t j = columns.size; j; j--, column += columns.dilation)

@@ -5,7 +5,9 @@
 
 enum { HAS_NEON = 1 << 12 };
 
-const Kernels *kernels_choose(void) { return getauxval(AT_HWCAP) & HAS_NEON ? &kernels_neon : &kernels_plain; }
+const Kernels *kernels_choose(void) {
+    return getauxval(AT_HWCAP) & HAS_NEON ? &kernels_neon : &kernels_plain;
+}
 #elif defined(__aarch64__)
 const Kernels *kernels_choose(void) { return &kernels_neon; }
 #else

@@ -20,9 +20,10 @@ static void widen(const int8_t *first, const int8_t *second, uint32_t size, int3
     }
 }
 
-/* In assembly because the loop needs thirteen registers, and the compiler will not emit LDM for it. */
-static inline void two_by_two(const int8_t *weights, const int32_t *pairs, uint32_t size, int32_t *first,
-                              int32_t *second) {
+/* In assembly because the loop needs thirteen registers, and the compiler will not emit LDM for it.
+ */
+static inline void two_by_two(const int8_t *weights, const int32_t *pairs, uint32_t size,
+                              int32_t *first, int32_t *second) {
     int32_t a = first[0], b = first[1], c = second[0], d = second[1];
     __asm__("1:\n"
             ".rept 2\n"
@@ -44,8 +45,8 @@ static inline void two_by_two(const int8_t *weights, const int32_t *pairs, uint3
             ".endr\n"
             "subs %[size], %[size], #8\n"
             "bne 1b"
-            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [weights] "+r"(weights), [pairs] "+r"(pairs),
-              [size] "+r"(size)
+            : [a] "+r"(a), [b] "+r"(b), [c] "+r"(c), [d] "+r"(d), [weights] "+r"(weights),
+              [pairs] "+r"(pairs), [size] "+r"(size)
             :
             : "r4", "r5", "r6", "r8", "r9", "r10", "cc", "memory");
     first[0] = a, first[1] = b, second[0] = c, second[1] = d;
@@ -58,7 +59,8 @@ void convolve_dsp(const Product *product, int32_t *sums) {
     for (uint32_t done = 0, in_run = 0, size; done < depth; done += size) {
         int32_t pairs[CHUNK];
         for (size = 0; size < CHUNK && done + size < depth;) {
-            uint32_t part = product->size - in_run < CHUNK - size ? product->size - in_run : CHUNK - size;
+            uint32_t part =
+                product->size - in_run < CHUNK - size ? product->size - in_run : CHUNK - size;
             widen(runs[0] + in_run, runs[1] + in_run, part, pairs + size);
             size += part;
             if ((in_run += part) == product->size) in_run = 0, runs += 2;
@@ -67,7 +69,8 @@ void convolve_dsp(const Product *product, int32_t *sums) {
             const int8_t *weights = product->weights + block * depth + done * BLOCK;
 #pragma GCC unroll 4
             for (uint32_t i = 0; i < BLOCK; i += 2)
-                two_by_two(weights + 4 * i, pairs, size, sums + block + i, sums + channels + block + i);
+                two_by_two(weights + 4 * i, pairs, size, sums + block + i,
+                           sums + channels + block + i);
         }
     }
 }

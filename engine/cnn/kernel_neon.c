@@ -1,5 +1,6 @@
-/* NEON, on ARMv7 and AArch64. Two int8 products are summed in int16 before they are widened, which takes three
- * instructions for sixteen; only -128 * -128 twice could overflow that, and no weight here is -128. */
+/* NEON, on ARMv7 and AArch64. Two int8 products are summed in int16 before they are widened, which
+ * takes three instructions for sixteen; only -128 * -128 twice could overflow that, and no weight
+ * here is -128. */
 #include "kernel.h"
 
 #if defined(__ARM_NEON)
@@ -9,7 +10,8 @@
 #define INLINE __attribute__((always_inline)) static inline
 
 #if defined(__arm__)
-/* In assembly because it takes all sixteen registers. Each of q8 to q15 has two half sums for each of two channels. */
+/* In assembly because it takes all sixteen registers. Each of q8 to q15 has two half sums for each
+ * of two channels. */
 static void convolve(const Product *product, int32_t *sums) {
     const int8_t *weights = product->weights;
     int32_t *second = sums + product->channels;
@@ -55,8 +57,8 @@ static void convolve(const Product *product, int32_t *sums) {
                          ".purgem sixteen"
                          : [weights] "+r"(weights), [first] "+r"(sums), [second] "+r"(second)
                          : [runs] "r"(runs), [end] "r"(end), [size] "r"(size)
-                         : "r4", "r5", "r6", "r8", "q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "q8", "q9", "q10",
-                           "q11", "q12", "q13", "q14", "q15", "cc", "memory");
+                         : "r4", "r5", "r6", "r8", "q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7",
+                           "q8", "q9", "q10", "q11", "q12", "q13", "q14", "q15", "cc", "memory");
 }
 #else
 static void convolve(const Product *product, int32_t *sums) {
@@ -67,13 +69,15 @@ static void convolve(const Product *product, int32_t *sums) {
             for (uint32_t at = 0; at < product->size; at += 8, weights += 8 * BLOCK)
 #pragma GCC unroll 2
                 for (int pixel = 0; pixel < 2; pixel++) {
-                    int32x2_t words = vreinterpret_s32_s8(vld1_s8(product->runs[2 * run + pixel] + at));
+                    int32x2_t words =
+                        vreinterpret_s32_s8(vld1_s8(product->runs[2 * run + pixel] + at));
                     int8x8_t first = vreinterpret_s8_s32(vdup_lane_s32(words, 0));
                     int8x8_t last = vreinterpret_s8_s32(vdup_lane_s32(words, 1));
 #pragma GCC unroll 4
                     for (int i = 0; i < 4; i++) {
                         int16x8_t early = vmull_s8(vld1_s8(weights + 8 * i), first);
-                        int16x8_t both = vmlal_s8(early, vld1_s8(weights + 4 * BLOCK + 8 * i), last);
+                        int16x8_t both =
+                            vmlal_s8(early, vld1_s8(weights + 4 * BLOCK + 8 * i), last);
                         halves[pixel][i] = vpadalq_s16(halves[pixel][i], both);
                     }
                 }
@@ -87,7 +91,8 @@ static void convolve(const Product *product, int32_t *sums) {
 #endif
 
 INLINE int32x4x2_t accumulate(int32x4x2_t sums, int16x8_t values) {
-    return (int32x4x2_t){{vaddw_s16(sums.val[0], vget_low_s16(values)), vaddw_s16(sums.val[1], vget_high_s16(values))}};
+    return (int32x4x2_t){{vaddw_s16(sums.val[0], vget_low_s16(values)),
+                          vaddw_s16(sums.val[1], vget_high_s16(values))}};
 }
 
 /* With its nine pointers in registers. */
@@ -118,7 +123,8 @@ static void depthwise(const Product *product, int32_t *sums) {
     for (uint32_t block = 0; block < product->channels; block += BLOCK) {
         int32x4x2_t lanes = {0};
         for (uint32_t tap = 0; tap < product->count; tap++, weights += BLOCK)
-            lanes = accumulate(lanes, vmull_s8(vld1_s8(product->runs[tap] + block), vld1_s8(weights)));
+            lanes =
+                accumulate(lanes, vmull_s8(vld1_s8(product->runs[tap] + block), vld1_s8(weights)));
         vst1q_s32_x2(sums + block, lanes);
     }
 }
@@ -128,7 +134,8 @@ typedef struct {
 } Scales;
 
 INLINE Scales in_every_lane(Scale scale) {
-    return (Scales){vdupq_n_s32(scale.left), vdupq_n_s32(scale.multiplier), vdupq_n_s32(scale.right)};
+    return (Scales){vdupq_n_s32(scale.left), vdupq_n_s32(scale.multiplier),
+                    vdupq_n_s32(scale.right)};
 }
 
 /* VRSHL rounds halves upwards, so a negative value that is to be shifted first loses one. */
@@ -148,7 +155,8 @@ INLINE Levels levels_of(const Layer *layer) {
 }
 
 INLINE int8x8_t narrow(int32x4_t first, int32x4_t second, Levels levels) {
-    int8x8_t bytes = vqmovn_s16(vqaddq_s16(vcombine_s16(vqmovn_s32(first), vqmovn_s32(second)), levels.zero));
+    int8x8_t bytes =
+        vqmovn_s16(vqaddq_s16(vcombine_s16(vqmovn_s32(first), vqmovn_s32(second)), levels.zero));
     return vmin_s8(vmax_s8(bytes, levels.low), levels.high);
 }
 
@@ -159,14 +167,16 @@ static void requantise(const Layer *layer, const int32_t *sums, uint32_t pixels,
     for (uint32_t block = stride / BLOCK; block--;) {
         const BlockScale *scale = &layer->filter.block_scales[block];
         int32x4x2_t bias = vld1q_s32_x2(scale->bias), left = vld1q_s32_x2(scale->left);
-        int32x4x2_t multiplier = vld1q_s32_x2(scale->multiplier), right = vld1q_s32_x2(scale->right);
+        int32x4x2_t multiplier = vld1q_s32_x2(scale->multiplier),
+                    right = vld1q_s32_x2(scale->right);
         const int32_t *from = sums + block * BLOCK;
         int8_t *to = output + block * BLOCK;
         for (uint32_t pixel = pixels; pixel; pixel--, from += stride, to += channels) {
             int32x4x2_t lanes = vld1q_s32_x2(from);
 #pragma GCC unroll 2
             for (int i = 0; i < 2; i++) {
-                uint32x4_t sum = vaddq_u32(vreinterpretq_u32_s32(lanes.val[i]), vreinterpretq_u32_s32(bias.val[i]));
+                uint32x4_t sum = vaddq_u32(vreinterpretq_u32_s32(lanes.val[i]),
+                                           vreinterpretq_u32_s32(bias.val[i]));
                 Scales scales = {left.val[i], multiplier.val[i], right.val[i]};
                 lanes.val[i] = rescale_lanes(vreinterpretq_s32_u32(sum), scales);
             }
@@ -178,17 +188,21 @@ static void requantise(const Layer *layer, const int32_t *sums, uint32_t pixels,
 static void add(const Layer *layer) {
     const int8_t *input = layer->input.values, *other = layer->add.other.values;
     int8_t *output = layer->output.values;
-    int8x8_t input_zero = vdup_n_s8((int8_t)layer->input.zero), other_zero = vdup_n_s8((int8_t)layer->add.other.zero);
-    Scales input_scale = in_every_lane(layer->add.input_scale), other_scale = in_every_lane(layer->add.other_scale);
+    int8x8_t input_zero = vdup_n_s8((int8_t)layer->input.zero),
+             other_zero = vdup_n_s8((int8_t)layer->add.other.zero);
+    Scales input_scale = in_every_lane(layer->add.input_scale),
+           other_scale = in_every_lane(layer->add.other_scale);
     Scales sum_scale = in_every_lane(layer->add.sum_scale);
     Levels levels = levels_of(layer);
     for (uint32_t left = whole_blocks(tensor_count(&layer->output)); left; left -= BLOCK) {
-        int16x8_t a = vsubl_s8(vld1_s8(input), input_zero), b = vsubl_s8(vld1_s8(other), other_zero);
+        int16x8_t a = vsubl_s8(vld1_s8(input), input_zero),
+                  b = vsubl_s8(vld1_s8(other), other_zero);
         int32x4_t low = vaddq_s32(rescale_lanes(vmovl_s16(vget_low_s16(a)), input_scale),
                                   rescale_lanes(vmovl_s16(vget_low_s16(b)), other_scale));
         int32x4_t high = vaddq_s32(rescale_lanes(vmovl_s16(vget_high_s16(a)), input_scale),
                                    rescale_lanes(vmovl_s16(vget_high_s16(b)), other_scale));
-        vst1_s8(output, narrow(rescale_lanes(low, sum_scale), rescale_lanes(high, sum_scale), levels));
+        vst1_s8(output,
+                narrow(rescale_lanes(low, sum_scale), rescale_lanes(high, sum_scale), levels));
         input += BLOCK, other += BLOCK, output += BLOCK;
     }
 }
@@ -200,7 +214,8 @@ static void maximum(const Layer *layer, const Region *region, int8_t *output) {
         int8x8_t most = levels.low;
         for (uint32_t row = 0; row < r.rows; row++)
             for (uint32_t column = 0; column < r.columns; column++)
-                most = vmax_s8(most, vld1_s8(r.first + row * r.row_size + column * r.channels + block));
+                most = vmax_s8(most,
+                               vld1_s8(r.first + row * r.row_size + column * r.channels + block));
         vst1_s8(output + block, vmin_s8(most, levels.high));
     }
 }
@@ -211,7 +226,8 @@ static void total(const Region *region, int32_t *sums) {
         int32x4x2_t lanes = {0};
         for (uint32_t row = 0; row < r.rows; row++)
             for (uint32_t column = 0; column < r.columns; column++)
-                lanes = accumulate(lanes, vmovl_s8(vld1_s8(r.first + row * r.row_size + column * r.channels + block)));
+                lanes = accumulate(lanes, vmovl_s8(vld1_s8(r.first + row * r.row_size +
+                                                           column * r.channels + block)));
         vst1q_s32_x2(sums + block, lanes);
     }
 }

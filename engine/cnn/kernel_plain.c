@@ -21,7 +21,8 @@ static void convolve(const Product *product, int32_t *sums) {
             Sums lanes = {0};
             for (uint32_t run = 0; run < product->count; run++) {
                 const int8_t *x = product->runs[2 * run + pixel];
-                for (const int8_t *end = x + product->size; x < end; x += 4, weights += sizeof(Bytes)) {
+                for (const int8_t *end = x + product->size; x < end;
+                     x += 4, weights += sizeof(Bytes)) {
                     Bytes step;
                     memcpy(&step, weights, sizeof step);
 #define FOUR x[0], x[1], x[2], x[3]
@@ -63,4 +64,5 @@ static void requantise(const Layer *layer, const int32_t *sums, uint32_t pixels,
     }
 }
 
-const Kernels kernels_plain = {.convolve = CONVOLVE, .depthwise = depthwise, .requantise = requantise};
+const Kernels kernels_plain = {
+    .convolve = CONVOLVE, .depthwise = depthwise, .requantise = requantise};

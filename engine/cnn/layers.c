@@ -9,11 +9,13 @@ static void run_add(const Layer *layer, const Kernels *kernels) {
         kernels->add(layer);
         return;
     }
-    Scale input_scale = layer->add.input_scale, other_scale = layer->add.other_scale, sum_scale = layer->add.sum_scale;
+    Scale input_scale = layer->add.input_scale, other_scale = layer->add.other_scale,
+          sum_scale = layer->add.sum_scale;
     Bounds bounds = bounds_of(layer);
     for (uint32_t i = 0, count = tensor_count(&output); i < count; i++) {
-        uint32_t sum = (uint32_t)rescale(load(input.values, input.item, i) - input.zero, input_scale) +
-                       (uint32_t)rescale(load(other.values, other.item, i) - other.zero, other_scale);
+        uint32_t sum =
+            (uint32_t)rescale(load(input.values, input.item, i) - input.zero, input_scale) +
+            (uint32_t)rescale(load(other.values, other.item, i) - other.zero, other_scale);
         store(output.values, output.item, i, to_level(rescale((int32_t)sum, sum_scale), bounds));
     }
 }
@@ -23,13 +25,16 @@ static void run_pad(const Layer *layer) {
     if (output.item == 1)
         memset(output.values, layer->pad.value, tensor_count(&output));
     else
-        for (uint32_t i = 0; i < tensor_count(&output); i++) store(output.values, 2, i, layer->pad.value);
-    uint32_t pixels = input.channels == output.channels ? input.width : 1; /* that stay side by side */
+        for (uint32_t i = 0; i < tensor_count(&output); i++)
+            store(output.values, 2, i, layer->pad.value);
+    uint32_t pixels =
+        input.channels == output.channels ? input.width : 1; /* that stay side by side */
     size_t size = pixels * input.channels * input.item;
     for (uint32_t y = 0; y < input.height; y++)
         for (uint32_t x = 0; x < input.width; x += pixels, input.values += size) {
             uint32_t pixel = (y + layer->pad.top) * output.width + x + layer->pad.left;
-            memcpy(output.values + (pixel * output.channels + layer->pad.front) * output.item, input.values, size);
+            memcpy(output.values + (pixel * output.channels + layer->pad.front) * output.item,
+                   input.values, size);
         }
 }
 
@@ -43,7 +48,8 @@ static void run_repeat(const Layer *layer) {
             uint32_t from = (y / down * input.width + x / across) * input.channels;
             for (uint32_t channel = 0; channel < input.channels; channel++)
                 for (uint32_t copy = 0; copy < deep; copy++)
-                    store(output.values, output.item, to++, load(input.values, input.item, from + channel));
+                    store(output.values, output.item, to++,
+                          load(input.values, input.item, from + channel));
         }
 }
 
@@ -51,17 +57,35 @@ void layer_run(const Layer *layer, const Workspace *workspace) {
     const Tensor *output = &layer->output;
     switch (layer->kind) {
     case CONVOLUTION:
-    case DENSE: run_convolution(layer, workspace); break;
-    case DEPTHWISE: run_depthwise(layer, workspace); break;
+    case DENSE:
+        run_convolution(layer, workspace);
+        break;
+    case DEPTHWISE:
+        run_depthwise(layer, workspace);
+        break;
     case WIDE_CONVOLUTION:
-    case WIDE_DEPTHWISE: run_wide(layer); break;
+    case WIDE_DEPTHWISE:
+        run_wide(layer);
+        break;
     case MAX_POOL:
     case AVERAGE_POOL:
-    case MEAN: run_pooling(layer, workspace); break;
-    case ADD: run_add(layer, workspace->kernels); break;
-    case SOFTMAX: run_softmax(layer); break;
-    case PAD: run_pad(layer); break;
-    case REPEAT: run_repeat(layer); break;
-    case CONSTANT: memcpy(output->values, layer->constant, tensor_count(output) * output->item); break;
+    case MEAN:
+        run_pooling(layer, workspace);
+        break;
+    case ADD:
+        run_add(layer, workspace->kernels);
+        break;
+    case SOFTMAX:
+        run_softmax(layer);
+        break;
+    case PAD:
+        run_pad(layer);
+        break;
+    case REPEAT:
+        run_repeat(layer);
+        break;
+    case CONSTANT:
+        memcpy(output->values, layer->constant, tensor_count(output) * output->item);
+        break;
     }
 }

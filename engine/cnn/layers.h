@@ -1,4 +1,5 @@
-/* What each kind of layer computes. A layer reads its input in the arena and writes its output there. */
+/* What each kind of layer computes. A layer reads its input in the arena and writes its output
+ * there. */
 #pragma once
 
 #include "kernel.h"
@@ -16,7 +17,8 @@ void run_wide(const Layer *layer);
 void run_pooling(const Layer *layer, const Workspace *workspace);
 void run_softmax(const Layer *layer);
 
-/* The scratch bytes of an int8 convolution, depthwise or dense layer. _arena.py makes the same sum. */
+/* The scratch bytes of an int8 convolution, depthwise or dense layer. _arena.py makes the same sum.
+ */
 uint64_t convolution_scratch(const Layer *layer);
 
 typedef int16_t __attribute__((may_alias)) Short;
@@ -38,7 +40,8 @@ typedef struct {
 } Bounds;
 
 static inline Bounds bounds_of(const Layer *layer) {
-    return (Bounds){layer->low - layer->output.zero, layer->high - layer->output.zero, layer->output.zero};
+    return (Bounds){layer->low - layer->output.zero, layer->high - layer->output.zero,
+                    layer->output.zero};
 }
 
 static inline int32_t to_level(int32_t value, Bounds bounds) {
@@ -46,5 +49,8 @@ static inline int32_t to_level(int32_t value, Bounds bounds) {
     return (value > bounds.high ? bounds.high : value) + bounds.zero;
 }
 
-/* Where an output's window begins. In the padding before the input, it wraps past every valid coordinate. */
-static inline uint32_t window_start(const Axis *axis, uint32_t output) { return output * axis->stride - axis->before; }
+/* Where an output's window begins. In the padding before the input, it wraps past every valid
+ * coordinate. */
+static inline uint32_t window_start(const Axis *axis, uint32_t output) {
+    return output * axis->stride - axis->before;
+}

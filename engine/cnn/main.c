@@ -14,9 +14,10 @@ static Error decode(const uint8_t *text, size_t size, int8_t *values, size_t cou
     enum { DIGIT = 0x100 };
 #define AS(character, value) [character] = DIGIT | value
     static const uint16_t HEX[256] = {
-        AS('0', 0),  AS('1', 1),  AS('2', 2),  AS('3', 3),  AS('4', 4),  AS('5', 5),  AS('6', 6),  AS('7', 7),
-        AS('8', 8),  AS('9', 9),  AS('a', 10), AS('b', 11), AS('c', 12), AS('d', 13), AS('e', 14), AS('f', 15),
-        AS('A', 10), AS('B', 11), AS('C', 12), AS('D', 13), AS('E', 14), AS('F', 15),
+        AS('0', 0),  AS('1', 1),  AS('2', 2),  AS('3', 3),  AS('4', 4),  AS('5', 5),
+        AS('6', 6),  AS('7', 7),  AS('8', 8),  AS('9', 9),  AS('a', 10), AS('b', 11),
+        AS('c', 12), AS('d', 13), AS('e', 14), AS('f', 15), AS('A', 10), AS('B', 11),
+        AS('C', 12), AS('D', 13), AS('E', 14), AS('F', 15),
     };
     if (!size) return E_EMPTY;
     if (size > 2 * count) return E_TOO_LONG;
@@ -31,7 +32,8 @@ static Error decode(const uint8_t *text, size_t size, int8_t *values, size_t cou
     return marks != (DIGIT << 4 | DIGIT) ? E_NOT_HEX : size < 2 * count ? E_TOO_SHORT : OK;
 }
 
-static Error answer_line(void *context, const uint8_t *request, size_t size, const char *fields[LINES_MAX_FIELDS]) {
+static Error answer_line(void *context, const uint8_t *request, size_t size,
+                         const char *fields[LINES_MAX_FIELDS]) {
     static char number[NUMBER_SIZE];
     Cnn *cnn = context;
     TRY(decode(request, size, cnn->input, cnn->plan.input_size));

@@ -21,7 +21,8 @@ static int32_t read_signed(Loader *loader, int32_t low, int32_t high) {
 }
 
 static int32_t read_level(Loader *loader, const Tensor *tensor) {
-    return tensor->item == 1 ? read_signed(loader, INT8_MIN, INT8_MAX) : read_signed(loader, INT16_MIN, INT16_MAX);
+    return tensor->item == 1 ? read_signed(loader, INT8_MIN, INT8_MAX)
+                             : read_signed(loader, INT16_MIN, INT16_MAX);
 }
 
 static Tensor read_tensor(Loader *loader) {
@@ -33,8 +34,9 @@ static Tensor read_tensor(Loader *loader) {
     tensor.item = reader_word(&loader->reader, 1, 2);
     tensor.zero = read_level(loader, &tensor);
     uint64_t pixels = (uint64_t)tensor.height * tensor.width;
-    require(loader, at % CONTAINER_ALIGN == 0 && pixels <= MAX_SIZE &&
-                        at + pixels * tensor.channels * tensor.item + SLACK <= loader->plan->arena_size);
+    require(loader,
+            at % CONTAINER_ALIGN == 0 && pixels <= MAX_SIZE &&
+                at + pixels * tensor.channels * tensor.item + SLACK <= loader->plan->arena_size);
     tensor.values = loader->arena + (loader->reader.failed ? 0 : at);
     return tensor;
 }
@@ -55,7 +57,8 @@ static Axis read_axis(Loader *loader, uint32_t inputs, uint32_t outputs) {
     axis.stride = read_size(loader);
     axis.dilation = read_size(loader);
     axis.before = read_offset(loader);
-    uint64_t span = (uint64_t)(axis.size - 1) * axis.dilation + 1, last = (uint64_t)(outputs - 1) * axis.stride;
+    uint64_t span = (uint64_t)(axis.size - 1) * axis.dilation + 1,
+             last = (uint64_t)(outputs - 1) * axis.stride;
     require(loader, span <= MAX_SIZE && axis.before < span && last < inputs + axis.before);
     return axis;
 }
@@ -91,11 +94,13 @@ static void read_filter(Loader *loader, Layer *layer) {
     if (wide || kind == DENSE)
         layer->filter.fine_scales = reader_array(reader, channels, sizeof(FineScale));
     else
-        layer->filter.block_scales = reader_array(reader, whole_blocks(channels) / BLOCK, sizeof(BlockScale));
+        layer->filter.block_scales =
+            reader_array(reader, whole_blocks(channels) / BLOCK, sizeof(BlockScale));
     if (wide)
         layer->filter.weights = reader_array(reader, (uint64_t)channels * depth, sizeof(int16_t));
     else
-        layer->filter.weights = reader_array(reader, whole_blocks(channels), depthwise ? depth : whole_blocks(depth));
+        layer->filter.weights =
+            reader_array(reader, whole_blocks(channels), depthwise ? depth : whole_blocks(depth));
     require(loader, wide || convolution_scratch(layer) <= loader->plan->scratch_size);
 }
 
@@ -103,7 +108,8 @@ static void read_pooling(Loader *loader, Layer *layer) {
     read_window(loader, layer);
     require(loader, layer->rows.dilation == 1 && layer->columns.dilation == 1);
     require(loader, layer->input.channels == layer->output.channels);
-    require(loader, whole_blocks(layer->output.channels) * sizeof(int32_t) <= loader->plan->scratch_size);
+    require(loader,
+            whole_blocks(layer->output.channels) * sizeof(int32_t) <= loader->plan->scratch_size);
     if (layer->kind == MEAN)
         layer->mean_scale = read_scale(loader);
     else
@@ -126,7 +132,8 @@ static void read_pad(Loader *loader, Layer *layer) {
     layer->pad.left = read_offset(loader);
     layer->pad.front = read_offset(loader);
     layer->pad.value = read_level(loader, output);
-    require(loader, input->item == output->item && layer->pad.top + input->height <= output->height &&
+    require(loader, input->item == output->item &&
+                        layer->pad.top + input->height <= output->height &&
                         layer->pad.left + input->width <= output->width &&
                         layer->pad.front + input->channels <= output->channels);
 }
@@ -148,21 +155,32 @@ static void read_layer(Loader *loader, Layer *layer) {
     case DEPTHWISE:
     case DENSE:
     case WIDE_CONVOLUTION:
-    case WIDE_DEPTHWISE: read_filter(loader, layer); break;
+    case WIDE_DEPTHWISE:
+        read_filter(loader, layer);
+        break;
     case MAX_POOL:
     case AVERAGE_POOL:
-    case MEAN: read_pooling(loader, layer); break;
-    case ADD: read_add(loader, layer); break;
-    case PAD: read_pad(loader, layer); break;
+    case MEAN:
+        read_pooling(loader, layer);
+        break;
+    case ADD:
+        read_add(loader, layer);
+        break;
+    case PAD:
+        read_pad(loader, layer);
+        break;
     case SOFTMAX:
         require(loader, same_shape(input, output) && output->item == 1);
         layer->exponentials = reader_array(&loader->reader, 256 * input->item, sizeof(int32_t));
         break;
     case REPEAT:
         require(loader, input->item == output->item && output->height % input->height == 0 &&
-                            output->width % input->width == 0 && output->channels % input->channels == 0);
+                            output->width % input->width == 0 &&
+                            output->channels % input->channels == 0);
         break;
-    case CONSTANT: layer->constant = reader_array(&loader->reader, tensor_count(output), output->item); break;
+    case CONSTANT:
+        layer->constant = reader_array(&loader->reader, tensor_count(output), output->item);
+        break;
     }
 }
 
@@ -176,12 +194,14 @@ Error model_plan(const uint8_t *bytes, size_t size, Plan *plan) {
     plan->input_size = read_size(&loader);
     plan->output_at = read_offset(&loader);
     plan->output_size = read_size(&loader);
-    require(&loader, plan->layer_count <= MAX_LAYERS && plan->input_at + plan->input_size <= plan->arena_size &&
+    require(&loader, plan->layer_count <= MAX_LAYERS &&
+                         plan->input_at + plan->input_size <= plan->arena_size &&
                          plan->output_at + plan->output_size <= plan->arena_size);
     return loader.reader.failed ? E_MALFORMED : OK;
 }
 
-Error model_layers(const uint8_t *bytes, size_t size, const Plan *plan, int8_t *arena, Layer *layers) {
+Error model_layers(const uint8_t *bytes, size_t size, const Plan *plan, int8_t *arena,
+                   Layer *layers) {
     Loader loader = {{.bytes = bytes, .size = size}, plan, arena};
     for (uint32_t index = 0; index < plan->layer_count && !loader.reader.failed; index++) {
         reader_seek(&loader.reader, "LAYR", index);

@@ -1,5 +1,6 @@
-/* A .pcnn file as checked layers. Every size and offset is copied out of the file, which can change under us;
- * only weights, scales and tables are read in place, and no value of theirs can lead outside a buffer. */
+/* A .pcnn file as checked layers. Every size and offset is copied out of the file, which can change
+ * under us; only weights, scales and tables are read in place, and no value of theirs can lead
+ * outside a buffer. */
 #pragma once
 
 #include "../core/container.h"
@@ -21,7 +22,9 @@ typedef struct {
     int32_t zero;
 } Tensor;
 
-static inline uint32_t tensor_count(const Tensor *tensor) { return tensor->height * tensor->width * tensor->channels; }
+static inline uint32_t tensor_count(const Tensor *tensor) {
+    return tensor->height * tensor->width * tensor->channels;
+}
 
 /* A window along one direction. `before` is the padding ahead of the first value. */
 typedef struct {
@@ -86,4 +89,5 @@ typedef struct {
 Error model_plan(const uint8_t *bytes, size_t size, Plan *plan);
 
 /* Fills `layers`, with tensors that lie in `arena`. */
-Error model_layers(const uint8_t *bytes, size_t size, const Plan *plan, int8_t *arena, Layer *layers);
+Error model_layers(const uint8_t *bytes, size_t size, const Plan *plan, int8_t *arena,
+                   Layer *layers);

@@ -5,9 +5,14 @@
 
 #define ASK "AT+ASK="
 
-enum { FRAMING = 256 /* room for an error's message, or for what surrounds a reply's fields */, ESCAPED = 3 };
+enum {
+    FRAMING = 256 /* room for an error's message, or for what surrounds a reply's fields */,
+    ESCAPED = 3
+};
 
-static size_t line_capacity(const LineServer *server) { return strlen(ASK "\"\"") + server->capacity; }
+static size_t line_capacity(const LineServer *server) {
+    return strlen(ASK "\"\"") + server->capacity;
+}
 
 size_t at_memory(const LineServer *server, size_t longest_reply) {
     return line_capacity(server) + ESCAPED * longest_reply + FRAMING;
@@ -31,9 +36,12 @@ static void put(At *at, const char *text) {
 static void put_quoted(At *at, const char *text) {
     put(at, ",\"");
     for (; *text; text++)
-        if (*text == '"') put(at, "\\22");
-        else if (*text == '\\') put(at, "\\5C");
-        else put_byte(at, (uint8_t)*text);
+        if (*text == '"')
+            put(at, "\\22");
+        else if (*text == '\\')
+            put(at, "\\5C");
+        else
+            put_byte(at, (uint8_t)*text);
     put(at, "\"");
 }
 
@@ -41,7 +49,9 @@ static bool starts_with(const At *at, const char *text) {
     return at->size >= strlen(text) && !strncasecmp((const char *)at->line, text, strlen(text));
 }
 
-static bool is(const At *at, const char *text) { return at->size == strlen(text) && starts_with(at, text); }
+static bool is(const At *at, const char *text) {
+    return at->size == strlen(text) && starts_with(at, text);
+}
 
 static bool ask(At *at) {
     const uint8_t *request = at->line + strlen(ASK);
@@ -74,12 +84,15 @@ static void end_line(At *at) {
 
 static void erase_character(At *at) {
     if (!at->size || at->size > at->line_capacity) return;
-    while (--at->size && (at->line[at->size] & 0xC0) == 0x80) {}
+    while (--at->size && (at->line[at->size] & 0xC0) == 0x80) {
+    }
     if (at->echo) put(at, "\b \b");
 }
 
 void at_receive(At *at, uint8_t byte) {
-    bool is_noise = !at->size && (byte <= ' ' || byte >= 0xF8); /* a line that is powered up or plugged in makes some */
+    bool is_noise =
+        !at->size &&
+        (byte <= ' ' || byte >= 0xF8); /* a line that is powered up or plugged in makes some */
     if (byte == '\r' || byte == '\n') {
         end_line(at);
     } else if (byte == '\b' || byte == 0x7F) {

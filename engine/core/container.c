@@ -7,14 +7,16 @@ typedef struct {
     uint32_t offset, size;
 } Section;
 
-Error container_check_header(const uint8_t *bytes, size_t size, const char magic[4], unsigned newest_version) {
+Error container_check_header(const uint8_t *bytes, size_t size, const char magic[4],
+                             unsigned newest_version) {
     const ContainerHeader *header = (const void *)bytes;
     if (memcmp(header->magic, magic, 4) || header->version == 0) return E_MAGIC;
     if (header->version > newest_version) return E_VERSION;
     return header->size == size && size % sizeof(uint64_t) == 0 ? OK : E_SIZE;
 }
 
-/* Each step is a bijection of the state, so a change to one word always shows. CRC-32 costs three times as much. */
+/* Each step is a bijection of the state, so a change to one word always shows. CRC-32 costs three
+ * times as much. */
 uint64_t container_checksum(const uint8_t *bytes, size_t size) {
     const uint32_t *words = (const void *)bytes;
     size_t count = (size - sizeof(uint64_t)) / 4;
@@ -41,7 +43,9 @@ void reader_seek(Reader *reader, const char tag[4], unsigned nth) {
     for (uint32_t i = 0; directory && i < count; i++) {
         Section section = directory[i];
         if (memcmp(section.tag, tag, 4) || nth--) continue;
-        if (section.offset % CONTAINER_ALIGN || (uint64_t)section.offset + section.size > reader->size) break;
+        if (section.offset % CONTAINER_ALIGN ||
+            (uint64_t)section.offset + section.size > reader->size)
+            break;
         reader->at = section.offset;
         reader->end = section.offset + section.size;
         return;

@@ -1,4 +1,5 @@
-/* The frame of a model file: header, directory of tagged sections, sections, checksum. _container.py writes it. */
+/* The frame of a model file: header, directory of tagged sections, sections, checksum.
+ * _container.py writes it. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +8,8 @@
 
 #include "error.h"
 
-_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "model files are little-endian and used in place");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__,
+               "model files are little-endian and used in place");
 
 typedef struct {
     char magic[4];
@@ -17,11 +19,13 @@ typedef struct {
 
 enum { CONTAINER_ALIGN = 16, CONTAINER_MIN_SIZE = sizeof(ContainerHeader) + sizeof(uint64_t) };
 
-Error container_check_header(const uint8_t *bytes, size_t size, const char magic[4], unsigned newest_version);
+Error container_check_header(const uint8_t *bytes, size_t size, const char magic[4],
+                             unsigned newest_version);
 uint64_t container_checksum(const uint8_t *bytes, size_t size);
 uint64_t container_stored_checksum(const uint8_t *bytes, size_t size);
 
-/* Reads a file's sections array by array. A failure sticks, so a loader asks once, before it uses any array. */
+/* Reads a file's sections array by array. A failure sticks, so a loader asks once, before it uses
+ * any array. */
 typedef struct {
     const uint8_t *bytes;
     size_t size, at, end;

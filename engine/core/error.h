@@ -1,11 +1,12 @@
-/* Every result code of the engines. The high byte names the layer. Released codes never change their meaning. */
+/* Every result code of the engines. The high byte names the layer. Released codes never change
+ * their meaning. */
 #pragma once
 
 #define ERROR_TABLE(X)                                                                             \
     X(OK, 0x0000, "success")                                                                       \
     X(E_USAGE, 0x0901, "wrong command line")                                                       \
     X(E_STREAM, 0x0902, "cannot read requests or write replies")                                   \
-    X(E_SOCKET, 0x0903, "cannot listen there; check the folder and the length of the path")\
+    X(E_SOCKET, 0x0903, "cannot listen there; check the folder and the length of the path")        \
     X(E_SOCKET_TAKEN, 0x0904, "another daemon or another kind of file has that path")              \
     X(E_SERIAL, 0x0905, "cannot use it as a serial line; check its path and permissions")          \
     X(E_TOO_LONG, 0x0A01, "the request is too long")                                               \
@@ -28,10 +29,10 @@
 typedef enum { ERROR_TABLE(X) } Error;
 #undef X
 
-#define TRY(call)                    \
-    do {                             \
-        Error failure = (call);      \
-        if (failure) return failure; \
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        Error failure = (call);                                                                    \
+        if (failure) return failure;                                                               \
     } while (0)
 
 const char *error_message(Error error);

@@ -1,10 +1,13 @@
-/* Fixed-point maths. Qn means that a value is stored times 2^n. Every result is the same on every architecture. */
+/* Fixed-point maths. Qn means that a value is stored times 2^n. Every result is the same on every
+ * architecture. */
 #pragma once
 
 #include <stdint.h>
 
 /* Rounds halves upwards. `bits` is at least 1. */
-static inline int64_t shift_round(int64_t value, unsigned bits) { return ((value >> (bits - 1)) + 1) >> 1; }
+static inline int64_t shift_round(int64_t value, unsigned bits) {
+    return ((value >> (bits - 1)) + 1) >> 1;
+}
 
 static inline int32_t clamp(int64_t value, int32_t limit) {
     return value > limit ? limit : value < -limit ? -limit : (int32_t)value;

@@ -12,13 +12,15 @@
 #include "socket.h"
 
 int frontend_fail(Error code, const char *subject) {
-    lines_write(STDERR_FILENO, code, (const char *[LINES_MAX_FIELDS]){subject, error_message(code)});
+    lines_write(STDERR_FILENO, code,
+                (const char *[LINES_MAX_FIELDS]){subject, error_message(code)});
     return code == E_USAGE ? 2 : 1;
 }
 
 static int ask_once(const LineServer *server, const char *request) {
     Reply reply = lines_answer(server, (const uint8_t *)request, strlen(request));
-    if (lines_write(server->output, reply.code, reply.fields)) return frontend_fail(E_STREAM, "standard output");
+    if (lines_write(server->output, reply.code, reply.fields))
+        return frontend_fail(E_STREAM, "standard output");
     return !reply.answered;
 }
 
@@ -41,7 +43,8 @@ static Error serve(SocketServer *sockets, Serial *serial) {
     while (sockets->listener >= 0 || serial->descriptor >= 0) {
         struct pollfd watched[1 + SOCKET_WATCHED] = {serial_watch(serial)};
         int timeout = socket_watch(sockets, milliseconds(), watched + 1);
-        if (poll(watched, 2 + sockets->count, serial_has_work(serial) ? 0 : timeout) < 0 && errno != EINTR)
+        if (poll(watched, 2 + sockets->count, serial_has_work(serial) ? 0 : timeout) < 0 &&
+            errno != EINTR)
             return E_STREAM;
         serial_step(serial, watched[0].revents);
         socket_step(sockets, milliseconds(), watched + 1);

@@ -8,9 +8,12 @@
 
 #include "resident.h"
 
-/* An inherited descriptor may be non-blocking. Waiting for the client is the engine's idle state, so it has no end. */
+/* An inherited descriptor may be non-blocking. Waiting for the client is the engine's idle state,
+ * so it has no end. */
 static bool may_retry(int descriptor, short event) {
-    if (errno == EAGAIN) return poll(&(struct pollfd){.fd = descriptor, .events = event}, 1, -1) > 0 || errno == EINTR;
+    if (errno == EAGAIN)
+        return poll(&(struct pollfd){.fd = descriptor, .events = event}, 1, -1) > 0 ||
+               errno == EINTR;
     return errno == EINTR;
 }
 
@@ -31,12 +34,14 @@ static Error write_all(int descriptor, struct iovec *parts, int count) {
 }
 
 const char *lines_hex(Error code, char hex[5]) {
-    for (int digit = 0; digit < 4; digit++) hex[digit] = "0123456789ABCDEF"[code >> (12 - 4 * digit) & 15];
+    for (int digit = 0; digit < 4; digit++)
+        hex[digit] = "0123456789ABCDEF"[code >> (12 - 4 * digit) & 15];
     hex[4] = 0;
     return hex;
 }
 
-int lines_parts(Error code, const char *const fields[LINES_MAX_FIELDS], char hex[5], struct iovec *parts) {
+int lines_parts(Error code, const char *const fields[LINES_MAX_FIELDS], char hex[5],
+                struct iovec *parts) {
     int count = 0;
     parts[count++] = part(lines_hex(code, hex));
     for (int i = 0; i < LINES_MAX_FIELDS && fields[i]; i++) {
@@ -54,11 +59,14 @@ Error lines_write(int descriptor, Error code, const char *const fields[LINES_MAX
     return write_all(descriptor, parts, count);
 }
 
-Error lines_ready(int descriptor) { return write_all(descriptor, (struct iovec[]){part("READY\n")}, 1); }
+Error lines_ready(int descriptor) {
+    return write_all(descriptor, (struct iovec[]){part("READY\n")}, 1);
+}
 
 Reply lines_answer(const LineServer *server, const uint8_t *request, size_t size) {
     Reply reply = {.code = E_TOO_LONG};
-    if (size <= server->capacity) reply.code = server->answer(server->context, request, size, reply.fields);
+    if (size <= server->capacity)
+        reply.code = server->answer(server->context, request, size, reply.fields);
     reply.answered = reply.fields[0];
     if (!reply.answered) {
         reply.fields[0] = "";

@@ -14,8 +14,10 @@ typedef struct {
     int input, output;
     uint8_t *line; /* room for the longest request and a carriage return */
     size_t capacity;
-    /* Fills `fields` with strings that last until the next call. Failing with none gets the error's own message. */
-    Error (*answer)(void *context, const uint8_t *request, size_t size, const char *fields[LINES_MAX_FIELDS]);
+    /* Fills `fields` with strings that last until the next call. Failing with none gets the error's
+     * own message. */
+    Error (*answer)(void *context, const uint8_t *request, size_t size,
+                    const char *fields[LINES_MAX_FIELDS]);
     void *context;
 } LineServer;
 
@@ -39,4 +41,5 @@ Error lines_ready(int descriptor);
 const char *lines_hex(Error code, char hex[5]);
 
 /* A line without its line feed, which borrows `hex` and `fields`. Returns the number of parts. */
-int lines_parts(Error code, const char *const fields[LINES_MAX_FIELDS], char hex[5], struct iovec *parts);
+int lines_parts(Error code, const char *const fields[LINES_MAX_FIELDS], char hex[5],
+                struct iovec *parts);

@@ -1,4 +1,5 @@
-/* A model file, mapped and never copied, that another process or a failing disk can take away at any moment. */
+/* A model file, mapped and never copied, that another process or a failing disk can take away at
+ * any moment. */
 #pragma once
 
 #include <stddef.h>
@@ -18,6 +19,7 @@ typedef struct {
 /* Maps the file, checks its frame (see container.h) and leaves every page resident. */
 Error mapped_open(Mapped *file, const char *path, const char magic[4], unsigned newest_version);
 
-/* Runs `work`, the only place where the file's bytes may be read. E_VANISHED means that its results are void.
- * `work` can be abandoned at any read, and can see any bytes: it must own nothing and bound every index. */
+/* Runs `work`, the only place where the file's bytes may be read. E_VANISHED means that its results
+ * are void. `work` can be abandoned at any read, and can see any bytes: it must own nothing and
+ * bound every index. */
 Error mapped_use(const Mapped *file, Error (*work)(void *), void *context);

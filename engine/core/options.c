@@ -4,12 +4,16 @@
 #include <string.h>
 
 static Error parse_speed(const char *baud, speed_t *speed) {
-#define RATE(number) {#number, B##number}
+#define RATE(number)                                                                               \
+    {                                                                                              \
+        #number, B##number                                                                         \
+    }
     static const struct {
         const char *baud;
         speed_t speed;
-    } RATES[] = {RATE(1200),   RATE(2400),   RATE(4800),   RATE(9600),   RATE(19200),   RATE(38400),   RATE(57600),
-                 RATE(115200), RATE(230400), RATE(460800), RATE(921600), RATE(1000000), RATE(1500000), RATE(3000000)};
+    } RATES[] = {RATE(1200),   RATE(2400),    RATE(4800),    RATE(9600),   RATE(19200),
+                 RATE(38400),  RATE(57600),   RATE(115200),  RATE(230400), RATE(460800),
+                 RATE(921600), RATE(1000000), RATE(1500000), RATE(3000000)};
 #undef RATE
     for (size_t i = 0; i < sizeof RATES / sizeof *RATES; i++)
         if (!strcmp(baud, RATES[i].baud)) return *speed = RATES[i].speed, OK;

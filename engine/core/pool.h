@@ -1,4 +1,5 @@
-/* All working memory: one mapping, resident from the start, handed out in blocks that a bitmap tracks. */
+/* All working memory: one mapping, resident from the start, handed out in blocks that a bitmap
+ * tracks. */
 #pragma once
 
 #include <stddef.h>
@@ -14,7 +15,9 @@ typedef struct {
     uint8_t taken[POOL_MAX_BLOCKS / 8];
 } Pool;
 
-static inline size_t pool_blocks(size_t bytes) { return bytes / POOL_BLOCK + (bytes % POOL_BLOCK != 0); }
+static inline size_t pool_blocks(size_t bytes) {
+    return bytes / POOL_BLOCK + (bytes % POOL_BLOCK != 0);
+}
 
 Error pool_open(Pool *pool, size_t blocks);
 

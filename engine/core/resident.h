@@ -1,4 +1,5 @@
 #pragma once
 
-/* Touches the program's own code, data and stack, so that no request has to wait for a page fault. */
+/* Touches the program's own code, data and stack, so that no request has to wait for a page fault.
+ */
 void make_resident(void);

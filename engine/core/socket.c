@@ -9,33 +9,42 @@
 
 enum {
     HEADER = 2,
-    PATIENCE = 500, /* milliseconds without progress after which a client gives up its place, if one is wanted */
+    PATIENCE = 500, /* milliseconds without progress after which a client gives up its place, if one
+                       is wanted */
 };
 
-static int new_socket(void) { return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); }
+static int new_socket(void) {
+    return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
 
 static bool is_stale(const struct sockaddr_un *address) {
     struct stat status;
     if (lstat(address->sun_path, &status) || !S_ISSOCK(status.st_mode)) return false;
     int probe = new_socket();
-    bool refused = connect(probe, (const struct sockaddr *)address, sizeof *address) && errno == ECONNREFUSED;
+    bool refused =
+        connect(probe, (const struct sockaddr *)address, sizeof *address) && errno == ECONNREFUSED;
     close(probe);
     return refused;
 }
 
-Error socket_open(SocketServer *sockets, const char *path, const LineServer *server, uint8_t *memory) {
+Error socket_open(SocketServer *sockets, const char *path, const LineServer *server,
+                  uint8_t *memory) {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (!*path || strlen(path) >= sizeof address.sun_path) return E_SOCKET;
     strcpy(address.sun_path, path);
     if (is_stale(&address)) unlink(path);
-    *sockets = (SocketServer){.server = server, .listener = new_socket(), .room = SOCKET_MAX_CLIENTS};
-    for (size_t i = 0; i < SOCKET_MAX_CLIENTS; i++) sockets->clients[i].request = memory + i * server->capacity;
+    *sockets =
+        (SocketServer){.server = server, .listener = new_socket(), .room = SOCKET_MAX_CLIENTS};
+    for (size_t i = 0; i < SOCKET_MAX_CLIENTS; i++)
+        sockets->clients[i].request = memory + i * server->capacity;
     if (bind(sockets->listener, (struct sockaddr *)&address, sizeof address))
         return errno == EADDRINUSE ? E_SOCKET_TAKEN : E_SOCKET;
     return listen(sockets->listener, SOMAXCONN) ? E_SOCKET : OK;
 }
 
-static size_t request_size(const Client *client) { return client->header[0] | client->header[1] << 8; }
+static size_t request_size(const Client *client) {
+    return client->header[0] | client->header[1] << 8;
+}
 
 static size_t missing(const Client *client) {
     return HEADER + (client->received < HEADER ? 0 : request_size(client)) - client->received;
@@ -45,9 +54,12 @@ static size_t missing(const Client *client) {
 static bool receive(Client *client, size_t capacity) {
     for (size_t wanted; (wanted = missing(client));) {
         uint8_t *into = client->request;
-        if (client->received < HEADER) into = client->header + client->received;
-        else if (request_size(client) <= capacity) into += client->received - HEADER;
-        else if (wanted > capacity) wanted = capacity;
+        if (client->received < HEADER)
+            into = client->header + client->received;
+        else if (request_size(client) <= capacity)
+            into += client->received - HEADER;
+        else if (wanted > capacity)
+            wanted = capacity;
         ssize_t got = read(client->descriptor, into, wanted);
         if (got <= 0) return got < 0 && (errno == EAGAIN || errno == EINTR);
         client->received += (size_t)got;
@@ -55,7 +67,8 @@ static bool receive(Client *client, size_t capacity) {
     return true;
 }
 
-/* Poll calls a Unix socket writable only while most of its buffer is free, so a reply goes whole and needs no queue. */
+/* Poll calls a Unix socket writable only while most of its buffer is free, so a reply goes whole
+ * and needs no queue. */
 static bool respond(Client *client, const LineServer *server) {
     Reply reply = lines_answer(server, client->request, request_size(client));
     uint8_t header[HEADER];
@@ -66,7 +79,8 @@ static bool respond(Client *client, const LineServer *server) {
     for (int i = 1; i < count; i++) size += parts[i].iov_len;
     header[0] = (uint8_t)size, header[1] = (uint8_t)(size >> 8);
     client->received = 0;
-    return size <= UINT16_MAX && writev(client->descriptor, parts, count) == (ssize_t)(HEADER + size);
+    return size <= UINT16_MAX &&
+           writev(client->descriptor, parts, count) == (ssize_t)(HEADER + size);
 }
 
 static void drop(SocketServer *sockets, size_t index) {
@@ -84,7 +98,9 @@ static size_t quietest(const SocketServer *sockets) {
 }
 
 static int64_t time_until_room(const SocketServer *sockets, int64_t now) {
-    return sockets->count < sockets->room ? 0 : sockets->clients[quietest(sockets)].served + PATIENCE - now;
+    return sockets->count < sockets->room
+               ? 0
+               : sockets->clients[quietest(sockets)].served + PATIENCE - now;
 }
 
 static void admit(SocketServer *sockets, int64_t now) {
@@ -104,7 +120,8 @@ int socket_watch(const SocketServer *sockets, int64_t now, struct pollfd *watche
     watched[0] = (struct pollfd){.fd = wait > 0 ? -1 : sockets->listener, .events = POLLIN};
     for (size_t i = 0; i < sockets->count; i++) {
         const Client *client = &sockets->clients[i];
-        watched[1 + i] = (struct pollfd){.fd = client->descriptor, .events = missing(client) ? POLLIN : POLLOUT};
+        watched[1 + i] =
+            (struct pollfd){.fd = client->descriptor, .events = missing(client) ? POLLIN : POLLOUT};
     }
     return wait > 0 ? (int)wait : -1;
 }
@@ -114,9 +131,12 @@ void socket_step(SocketServer *sockets, int64_t now, const struct pollfd *watche
         Client *client = &sockets->clients[i];
         if (!watched[1 + i].revents) continue;
         bool reading = missing(client);
-        bool alive = reading ? receive(client, sockets->server->capacity) : respond(client, sockets->server);
-        if (!alive) drop(sockets, i);
-        else if (!reading || !missing(client)) client->served = now;
+        bool alive =
+            reading ? receive(client, sockets->server->capacity) : respond(client, sockets->server);
+        if (!alive)
+            drop(sockets, i);
+        else if (!reading || !missing(client))
+            client->served = now;
     }
     if (watched[0].revents) admit(sockets, now);
 }

@@ -1,4 +1,5 @@
-/* The Unix socket front end. Each request and each reply is a 16-bit little-endian length and then that many bytes. */
+/* The Unix socket front end. Each request and each reply is a 16-bit little-endian length and then
+ * that many bytes. */
 #pragma once
 
 #include <poll.h>
@@ -11,7 +12,7 @@ typedef struct {
     int descriptor;
     uint8_t header[2], *request;
     size_t received; /* of this frame, its header included */
-    int64_t served;  /* when it last connected, finished a request or got a reply, in milliseconds */
+    int64_t served; /* when it last connected, finished a request or got a reply, in milliseconds */
 } Client;
 
 typedef struct {
@@ -21,10 +22,13 @@ typedef struct {
     Client clients[SOCKET_MAX_CLIENTS];
 } SocketServer;
 
-static inline size_t socket_memory(const LineServer *server) { return SOCKET_MAX_CLIENTS * server->capacity; }
+static inline size_t socket_memory(const LineServer *server) {
+    return SOCKET_MAX_CLIENTS * server->capacity;
+}
 
 /* Takes the place of a socket that nobody listens on, and of nothing else. */
-Error socket_open(SocketServer *sockets, const char *path, const LineServer *server, uint8_t *memory);
+Error socket_open(SocketServer *sockets, const char *path, const LineServer *server,
+                  uint8_t *memory);
 
 /* Fills 1 + `sockets->count` entries, and returns the timeout for poll. */
 int socket_watch(const SocketServer *sockets, int64_t now, struct pollfd *watched);

@@ -4,14 +4,20 @@ size_t utf8_decode(const uint8_t *bytes, size_t size, uint32_t *code_point) {
     static const uint32_t SMALLEST[] = {0, 0, 0x80, 0x800, 0x10000};
     if (!size) return 0;
     uint32_t value = bytes[0];
-    size_t length = value < 0x80 ? 1 : value < 0xC0 ? 0 : value < 0xE0 ? 2 : value < 0xF0 ? 3 : value < 0xF8 ? 4 : 0;
+    size_t length = value < 0x80   ? 1
+                    : value < 0xC0 ? 0
+                    : value < 0xE0 ? 2
+                    : value < 0xF0 ? 3
+                    : value < 0xF8 ? 4
+                                   : 0;
     if (!length || length > size) return 0;
     if (length > 1) value &= 0x7Fu >> length;
     for (size_t i = 1; i < length; i++) {
         if ((bytes[i] & 0xC0) != 0x80) return 0;
         value = value << 6 | (bytes[i] & 0x3F);
     }
-    if (value < SMALLEST[length] || value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF)) return 0;
+    if (value < SMALLEST[length] || value > 0x10FFFF || (value >= 0xD800 && value <= 0xDFFF))
+        return 0;
     *code_point = value;
     return length;
 }

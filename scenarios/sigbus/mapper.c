@@ -1,4 +1,5 @@
-/* Maps a file in one of five ways, prints READY, and then answers each line with a sum of every byte.
+/* Maps a file in one of five ways, prints READY, and then answers each line with a sum of every
+ * byte.
  *
  *   mapper WAY file PATH     reads the model PATH, which should hold 64 KiB
  *   mapper WAY shm FOLDER    writes to a shared pool that it makes in FOLDER
@@ -40,7 +41,8 @@ static unsigned sum_bytes(volatile unsigned char *memory, bool writable) {
 }
 
 static unsigned char *map(const char *way, int fd, bool writable) {
-    int flags = (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED) | (strcmp(way, "map-populate") ? 0 : MAP_POPULATE);
+    int flags = (fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED) |
+                (strcmp(way, "map-populate") ? 0 : MAP_POPULATE);
     unsigned char *memory = mmap(NULL, size, PROT_READ | (writable ? PROT_WRITE : 0), flags, fd, 0);
     if (memory == MAP_FAILED) refuse("mmap");
     if (!strcmp(way, "memset")) {
@@ -58,18 +60,23 @@ static unsigned char *map(const char *way, int fd, bool writable) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 4 || (strcmp(argv[2], "file") && strcmp(argv[2], "shm") && strcmp(argv[2], "anonymous"))) {
-        fprintf(stderr, "usage: mapper WAY file PATH | mapper WAY shm FOLDER | mapper WAY anonymous MIB\n");
+    if (argc != 4 ||
+        (strcmp(argv[2], "file") && strcmp(argv[2], "shm") && strcmp(argv[2], "anonymous"))) {
+        fprintf(stderr,
+                "usage: mapper WAY file PATH | mapper WAY shm FOLDER | mapper WAY anonymous MIB\n");
         return 2;
     }
     bool writable = strcmp(argv[2], "file");
     int fd = -1;
-    if (!strcmp(argv[2], "anonymous")) size = (size_t)atoi(argv[3]) << 20;
-    else if ((fd = writable ? open_pool(argv[3]) : open(argv[3], O_RDONLY)) < 0) refuse(argv[3]);
+    if (!strcmp(argv[2], "anonymous"))
+        size = (size_t)atoi(argv[3]) << 20;
+    else if ((fd = writable ? open_pool(argv[3]) : open(argv[3], O_RDONLY)) < 0)
+        refuse(argv[3]);
     unsigned char *memory = map(argv[1], fd, writable);
 
     setvbuf(stdout, NULL, _IOLBF, 0);
     puts("READY");
-    for (char line[256]; fgets(line, sizeof line, stdin);) printf("%u\n", sum_bytes(memory, writable));
+    for (char line[256]; fgets(line, sizeof line, stdin);)
+        printf("%u\n", sum_bytes(memory, writable));
     return 0;
 }

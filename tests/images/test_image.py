@@ -3,10 +3,10 @@ import stat
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hilbench_images._cpio import Entry, archive
-from hilbench_images._image import build_image
-from hilbench_images._recipe import shipped_recipe
-from hilbench_toolchain._cache import file_sha256
+from hilbench_base.cache import file_sha256
+from hilbench_images.cpio import Entry, archive
+from hilbench_images.image import build_image
+from hilbench_images.recipe import shipped_recipe
 
 
 def read_archives(data):
@@ -22,7 +22,11 @@ def read_archives(data):
         at = (content + fields[6] + 3) & ~3
 
 
-@given(st.lists(st.builds(Entry, st.text("ab/灯", min_size=1), st.just(stat.S_IFREG | 0o644), st.binary())))
+@given(
+    st.lists(
+        st.builds(Entry, st.text("ab/灯", min_size=1), st.just(stat.S_IFREG | 0o644), st.binary())
+    )
+)
 def test_archives_can_be_joined_and_read_back(entries):
     assert list(read_archives(archive(entries) * 2)) == entries * 2
 
@@ -36,7 +40,8 @@ def test_the_image_matches_its_manifest_and_is_cached_by_content(tmp_path):
     assert files["sbin/tool"].content == b"one"
     assert image.manifest["initramfs_sha256"] == file_sha256(image.initramfs)
     assert any(
-        p["name"] == "linux-image-armmp-lpae" and p["version"].startswith("6.") for p in image.manifest["packages"]
+        p["name"] == "linux-image-armmp-lpae" and p["version"].startswith("6.")
+        for p in image.manifest["packages"]
     )
 
     assert build_image(recipe, {"tool": program}) == image

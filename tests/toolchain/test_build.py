@@ -4,11 +4,13 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from engine.claw_support import DEADLINE, HOST, clawtool
-from hilbench_toolchain._compiler import zig_cc
+from hilbench_toolchain.compiler import zig_cc
+from support.claw import DEADLINE, HOST, clawtool
 
 
-@pytest.mark.parametrize(("arch", "machine"), [("armv7", "ARM"), ("aarch64", "AArch64"), ("x86_64", "x64")])
+@pytest.mark.parametrize(
+    ("arch", "machine"), [("armv7", "ARM"), ("aarch64", "AArch64"), ("x86_64", "x64")]
+)
 def test_build_gives_a_static_program(tmp_path, arch, machine):
     done = clawtool("build", "--arch", arch, "--out", tmp_path / "new")
     assert done.returncode == 0, done.stderr
@@ -33,7 +35,11 @@ def test_cc_notices_a_change_in_an_included_header(tmp_path):
 
 @pytest.mark.parametrize(
     ("source", "out", "message"),
-    [("bad.c", "old", "bad.c:1:"), ("none.c", "old", "no such file"), ("bad.c", "bad.c", "overwrite an input")],
+    [
+        ("bad.c", "old", "bad.c:1:"),
+        ("none.c", "old", "no such file"),
+        ("bad.c", "bad.c", "overwrite an input"),
+    ],
 )
 def test_failed_cc_says_why_and_loses_nothing(tmp_path, source, out, message):
     (tmp_path / "bad.c").write_text("int main(void) { return nothing; }")

@@ -6,11 +6,11 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from engine.claw_support import DEVICE, quick
-from hilbench_toolchain._errors import UsageError
-from hilbench_toolchain._intents._examples import read_examples
-from hilbench_toolchain._intents._phrase import phrase_key
-from hilbench_toolchain._table import read_table
+from hilbench_base.errors import UsageError
+from hilbench_base.tables import read_table
+from hilbench_toolchain.intents.examples import read_examples
+from hilbench_toolchain.intents.phrase import phrase_key
+from support.claw import DEVICE, quick
 
 
 @pytest.fixture(scope="module")
@@ -25,23 +25,34 @@ def read(tmp_path_factory):
 
 
 def test_three_formats_and_any_row_order_give_the_same_examples(read):
-    from_csv = read("e.csv", "text,intent,reply\nlights on,on,\n007,no,\nmore light,on,Done.\n007,no,")
+    from_csv = read(
+        "e.csv", "text,intent,reply\nlights on,on,\n007,no,\nmore light,on,Done.\n007,no,"
+    )
     assert (from_csv[0].intents, from_csv[0].replies) == (["no", "on"], ["", "Done."])
     assert from_csv == read(
-        "e.yaml", "- {intent: on, reply: Done., text: [more light, lights on]}\n- {text: 007, intent: no}"
+        "e.yaml",
+        "- {intent: on, reply: Done., text: [more light, lights on]}\n- {text: 007, intent: no}",
     )
     rows = [("007", "no", None), ("more\nlight", "on", "Done."), ("lights on", "on", "Done.")]
-    assert from_csv == read("e.jsonl", "\n".join(json.dumps({"text": t, "intent": i, "reply": r}) for t, i, r in rows))
+    assert from_csv == read(
+        "e.jsonl", "\n".join(json.dumps({"text": t, "intent": i, "reply": r}) for t, i, r in rows)
+    )
 
 
 @quick
 @given(st.lists(st.text("ab:#-'\"[{&*!开1", min_size=1), min_size=1, max_size=5))
 def test_yaml_round_trip(read, texts):
-    assert read("e.yml", yaml.safe_dump([{"intent": "x", "text": texts}]))[0].texts == sorted(set(texts))
+    assert read("e.yml", yaml.safe_dump([{"intent": "x", "text": texts}]))[0].texts == sorted(
+        set(texts)
+    )
 
 
 @quick
-@given(st.lists(st.sampled_from(["- ", "text: ", "intent: ", "? ", "&a ", "*a ", "a", *"[]{},\n \a"])).map("".join))
+@given(
+    st.lists(
+        st.sampled_from(["- ", "text: ", "intent: ", "? ", "&a ", "*a ", "a", *"[]{},\n \a"])
+    ).map("".join)
+)
 def test_any_yaml_gives_examples_or_a_usage_error(read, content):
     with contextlib.suppress(UsageError):
         assert read("e.yaml", content)[0].texts
@@ -50,11 +61,22 @@ def test_any_yaml_gives_examples_or_a_usage_error(read, content):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("e.csv", "text,intent,reply\na,x,One\nb,x,Two", "e.csv:3: 'x' has another reply on line 2"),
+        (
+            "e.csv",
+            "text,intent,reply\na,x,One\nb,x,Two",
+            "e.csv:3: 'x' has another reply on line 2",
+        ),
         ("e.csv", f"text,intent,reply\na,x,{'好' * 257}", "e.csv:2: 'reply' has 257 characters"),
         ("e.csv", "text,intent\na,x\x1by", "e.csv:2: 'intent' holds the control character"),
-        pytest.param("e.csv", "text,intent\n" + "a,x\n" * 50_001, "the limit is 50,000", id="examples"),
-        pytest.param("e.csv", "text,intent\n" + "".join(f"a,{n}\n" for n in range(1001)), "is 1,000", id="intents"),
+        pytest.param(
+            "e.csv", "text,intent\n" + "a,x\n" * 50_001, "the limit is 50,000", id="examples"
+        ),
+        pytest.param(
+            "e.csv",
+            "text,intent\n" + "".join(f"a,{n}\n" for n in range(1001)),
+            "is 1,000",
+            id="intents",
+        ),
         ("e.yaml", "light_on: [a, b]", "e.yaml:1: not a list of examples"),
         ("e.yaml", "- {intent: x, text: a}\n- {intent: y, txt: b}", "e.yaml:2: 'text' is missing"),
         ("e.yaml", "- intent: x\n  text: [a", "e.yaml:2: not valid YAML"),
@@ -66,7 +88,9 @@ def test_bad_examples_name_the_cause(read, name, content, message):
 
 
 def test_invisible_differences_do_not_count(read):
-    typed, pasted = (read("e.csv", f"text,intent\n{text},x")[0] for text in ("un café", "un\u00a0cafe\u0301"))
+    typed, pasted = (
+        read("e.csv", f"text,intent\n{text},x")[0] for text in ("un café", "un\u00a0cafe\u0301")
+    )
     assert typed == pasted
     assert set(typed.phrases) == {phrase_key("un café"), phrase_key("un cafe\u0301")}
 

@@ -6,16 +6,17 @@ from pathlib import Path
 
 import pytest
 
-from engine.claw_support import DEVICE, HOST, Running, clawtool, replies
-from hilbench_toolchain._engine import build_claw
-from hilbench_toolchain._errors import UsageError
-from hilbench_toolchain._intents import _export, _reference
-from hilbench_toolchain._intents._budget import choose_cuts
-from hilbench_toolchain._intents._minilm import load_minilm
-from hilbench_toolchain._intents._model import Model
-from hilbench_toolchain._intents._options import Options
-from hilbench_toolchain._intents._vocabulary import Vocabulary
-from hilbench_toolchain._table import read_table
+from hilbench_base.errors import UsageError
+from hilbench_base.tables import read_table
+from hilbench_toolchain.engine import build_claw
+from hilbench_toolchain.intents import export as _export
+from hilbench_toolchain.intents import reference as _reference
+from hilbench_toolchain.intents.budget import choose_cuts
+from hilbench_toolchain.intents.minilm import load_minilm
+from hilbench_toolchain.intents.model import Model
+from hilbench_toolchain.intents.options import Options
+from hilbench_toolchain.intents.vocabulary import Vocabulary
+from support.claw import DEVICE, HOST, Running, clawtool, replies
 
 MIB = 2**20
 
@@ -33,7 +34,9 @@ def score(model, dataset):
     answers = replies(build_claw(HOST), model, [case["input"] for case in cases])
     right = sum(answer[1] == case["expected"] for answer, case in zip(answers, cases, strict=True))
     in_scope = sum(answer[0] == "0000" for answer in answers)
-    print(f"{len(cases)} cases: top-1 {right / len(cases):.2%}, in scope {in_scope / len(cases):.2%}")
+    print(
+        f"{len(cases)} cases: top-1 {right / len(cases):.2%}, in scope {in_scope / len(cases):.2%}"
+    )
     return len(cases), right / len(cases), in_scope / len(cases)
 
 
@@ -51,7 +54,12 @@ def test_unseen_device_phrasings_are_understood(device_model):
 
 
 def test_unrelated_requests_are_out_of_scope(device_model):
-    requests = ["who wrote pride and prejudice", "give me a recipe for lasagne", "сколько стоит билет", "我想吃饺子"]
+    requests = [
+        "who wrote pride and prejudice",
+        "give me a recipe for lasagne",
+        "сколько стоит билет",
+        "我想吃饺子",
+    ]
     assert [reply[0] for reply in replies(build_claw(HOST), device_model, requests)] == ["0B01"] * 4
 
 
@@ -67,7 +75,10 @@ def test_memory_is_small_and_all_resident_before_ready(device_model):
 
 
 def test_the_engine_answers_as_the_numpy_reference_does(device_model):
-    model, texts = Model(device_model), [*(DEVICE / "requests.txt").read_text().splitlines(), "tell me a joke", "你"]
+    model, texts = (
+        Model(device_model),
+        [*(DEVICE / "requests.txt").read_text().splitlines(), "tell me a joke", "你"],
+    )
     expected = [_reference.answer(model, Vocabulary(model.units), text) for text in texts]
     assert replies(build_claw(HOST), device_model, texts) == expected
     assert {reply[0] for reply in expected} == {"0000", "0B01"}
@@ -88,20 +99,36 @@ def test_the_report_inspect_and_compare(device_model, tmp_path):
 
 
 def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_path):
-    (tmp_path / "e.csv").write_text("text,intent\nplay some music,play\norder a pizza,eat\n开灯,light", "utf-8")
+    (tmp_path / "e.csv").write_text(
+        "text,intent\nplay some music,play\norder a pizza,eat\n开灯,light", "utf-8"
+    )
     (tmp_path / "h.csv").write_text("text,intent\nput a song on,play\nget me a pizza,eat", "utf-8")
     options = ["--budget", "3MB", "--held-out", tmp_path / "h.csv", "--keep", "100%"]
     for name in "ab":
-        done = export(tmp_path / "e.csv", tmp_path / name, *options, HILBENCH_CACHE=str(tmp_path / f"cache-{name}"))
-    assert all(f"{cut} " in done.stdout for cut in ("vocabulary to", "layers to", "heads from", "neurons to"))
+        done = export(
+            tmp_path / "e.csv",
+            tmp_path / name,
+            *options,
+            HILBENCH_CACHE=str(tmp_path / f"cache-{name}"),
+        )
+    assert all(
+        f"{cut} " in done.stdout
+        for cut in ("vocabulary to", "layers to", "heads from", "neurons to")
+    )
     assert "on the 2 held-out examples" in done.stdout
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert 2_950_000 < (tmp_path / "a").stat().st_size <= 3_000_000
     answers = replies(build_claw(HOST), tmp_path / "a", ["put a song on", "get me a pizza", "开灯"])
-    assert [answer[:2] for answer in answers] == [["0000", "play"], ["0000", "eat"], ["0000", "light"]]
+    assert [answer[:2] for answer in answers] == [
+        ["0000", "play"],
+        ["0000", "eat"],
+        ["0000", "light"],
+    ]
 
 
-@pytest.mark.parametrize("options", [Options(budget=500_000), Options(units=12_800, layers=6, width=1536)])
+@pytest.mark.parametrize(
+    "options", [Options(budget=500_000), Options(units=12_800, layers=6, width=1536)]
+)
 def test_a_budget_that_cannot_be_met_is_refused(options):
     with pytest.raises(UsageError, match="raise --budget"):
         choose_cuts(load_minilm(None)[0], [10] * 6, lambda units: 200_000, options)
@@ -111,7 +138,13 @@ def test_encoder_that_is_not_the_pinned_one_is_refused_and_the_old_model_kept(tm
     (tmp_path / "vocab.txt").write_text("[UNK]\n")
     (tmp_path / "m.pcla").write_text("the last good model")
     options = ["--out", tmp_path / "m.pcla", "--encoder", tmp_path]
-    done = clawtool("export", "intents", DEVICE / "examples.csv", *options, HILBENCH_CACHE=str(tmp_path / "cache"))
+    done = clawtool(
+        "export",
+        "intents",
+        DEVICE / "examples.csv",
+        *options,
+        HILBENCH_CACHE=str(tmp_path / "cache"),
+    )
     assert done.returncode == 2
     assert "vocab.txt: its sha256 is" in done.stderr
     assert (tmp_path / "m.pcla").read_text() == "the last good model"

@@ -6,9 +6,9 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 
 import pytest
 
-from engine.claw_support import clawtool
-from hilbench_toolchain._errors import BenchError
-from hilbench_toolchain._public_data import PublicFile, fetch
+from hilbench_base.errors import BenchError
+from hilbench_toolchain.public_data import PublicFile, fetch
+from support.claw import clawtool
 
 CONTENT = b"some public data" * 10_000
 
@@ -19,7 +19,9 @@ def served(tmp_path, monkeypatch):
     monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "file").write_bytes(CONTENT)
-    with HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)) as server:
+    with HTTPServer(
+        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    ) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/file"
         yield PublicFile("set/file", url, len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
@@ -32,7 +34,9 @@ def test_download_happens_once(served, tmp_path):
     assert fetch(served).read_bytes() == CONTENT
 
 
-@pytest.mark.parametrize("wrong", [CONTENT[:-1], CONTENT + b"!", CONTENT.upper()], ids=["short", "long", "other"])
+@pytest.mark.parametrize(
+    "wrong", [CONTENT[:-1], CONTENT + b"!", CONTENT.upper()], ids=["short", "long", "other"]
+)
 def test_wrong_download_is_refused_and_not_kept(served, tmp_path, wrong):
     (tmp_path / "file").write_bytes(wrong)
     with pytest.raises(BenchError, match="sha256"):

@@ -4,10 +4,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
-from engine.claw_support import quick
-from hilbench_toolchain._intents._quantise import fixed, int4, int8
+from hilbench_toolchain.intents.quantise import fixed, int4, int8
+from support.claw import quick
 
-WEIGHTS = arrays(np.float32, st.tuples(st.integers(1, 3), st.integers(1, 200)), elements=st.floats(-8, 8, width=32))
+WEIGHTS = arrays(
+    np.float32,
+    st.tuples(st.integers(1, 3), st.integers(1, 200)),
+    elements=st.floats(-8, 8, width=32),
+)
 
 
 @quick

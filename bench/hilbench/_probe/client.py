@@ -15,7 +15,7 @@ from hilbench._probe.messages import MalformedMessage, decode_reply
 from hilbench._probe.script import Script
 from hilbench._probe.trace import Trace
 from hilbench._probe.words import Word
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.errors import BenchError
 
 _CHUNK, _BULK = 255 << 10, 8 << 20
 _POLL, _VIRTUAL_POLL = 2.0, 600.0
@@ -23,13 +23,13 @@ _SLOWEST_STORAGE = 200_000  # bytes a second
 _TIME_TO_PART = 5
 
 
-class Room(NamedTuple):
+class FreeSpace(NamedTuple):
     free: int | None  # in bytes; ramfs does not say
     in_memory: bool
 
 
-def _room(reply: dict[str, Any]) -> Room:
-    return Room(reply["free"] if reply["free"] >= 0 else None, reply["in_memory"])
+def _room(reply: dict[str, Any]) -> FreeSpace:
+    return FreeSpace(reply["free"] if reply["free"] >= 0 else None, reply["in_memory"])
 
 
 class Probe:
@@ -38,10 +38,14 @@ class Probe:
         self._link, self._is_near = link, is_near
         self._stored: set[str] = set()
         self._has_cache = False
-        self.room = Room(None, False)  # in the work folder, when it was opened
+        self.room = FreeSpace(None, False)  # in the work folder, when it was opened
 
-    def _call(self, name: str, *fields: Word, wait: float = 0, work: float = 0, then: bytes = b"") -> dict[str, Any]:
-        return decode_reply(name, self._link.call(words.pack([name, *fields]), wait=wait, work=work, then=then))
+    def _call(
+        self, name: str, *fields: Word, wait: float = 0, work: float = 0, then: bytes = b""
+    ) -> dict[str, Any]:
+        return decode_reply(
+            name, self._link.call(words.pack([name, *fields]), wait=wait, work=work, then=then)
+        )
 
     def ping(self) -> None:
         self._call("ping")
@@ -66,7 +70,7 @@ class Probe:
         self.room = _room(reply)
         return str(reply["path"])
 
-    def try_workdir(self, candidate: str) -> Room:
+    def try_workdir(self, candidate: str) -> FreeSpace:
         """Raises BenchError with the reason if it is of no use. It also clears away what dead probes left there."""
         return _room(self._call("workdir", candidate, work=30))
 
@@ -121,7 +125,11 @@ class Probe:
 
     def _send(self, source: Path, sha256: str, mode: int, *names: str) -> None:
         """Only where bytes can be lost does the probe hash them too. On a small CPU that is most of the work."""
-        is_lossy, sent, work = bool(self._link.terms.resend), hashlib.sha256(), _BULK / _SLOWEST_STORAGE
+        is_lossy, sent, work = (
+            bool(self._link.terms.resend),
+            hashlib.sha256(),
+            _BULK / _SLOWEST_STORAGE,
+        )
         self._call("begin", mode)
         with source.open("rb") as file:
             while chunk := file.read(_CHUNK if is_lossy else _BULK):
@@ -162,7 +170,9 @@ class Probe:
             if chunk:
                 heard = time.monotonic()
             elif time.monotonic() - heard > script.longest_silence:
-                raise BenchError(f"the probe reported nothing of the subject for {script.longest_silence:.0f} s")
+                raise BenchError(
+                    f"the probe reported nothing of the subject for {script.longest_silence:.0f} s"
+                )
             pending += chunk
             try:
                 events, used = words.unpack(pending)
@@ -174,7 +184,7 @@ class Probe:
     def reset(self) -> None:
         """Ends the subject, undoes every change and removes the work folder, even after an interrupted request."""
         if self._link.was_interrupted:
-            self._link = self._link.anew()
+            self._link = self._link.reopen()
         self._call("reset", work=30)
 
     def abandon(self) -> None:

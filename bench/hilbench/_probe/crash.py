@@ -3,7 +3,7 @@
 import signal
 from typing import Any
 
-from hilbench._crash import Crash
+from hilbench._record.crash import Crash
 
 
 def _numbered(prefix: str, names: str) -> dict[int, str]:
@@ -13,7 +13,9 @@ def _numbered(prefix: str, names: str) -> dict[int, str]:
 # As Linux's asm-generic/siginfo.h numbers them.
 _CODES = {
     "SIGBUS": _numbered("BUS_", "ADRALN ADRERR OBJERR MCEERR_AR MCEERR_AO"),
-    "SIGSEGV": _numbered("SEGV_", "MAPERR ACCERR BNDERR PKUERR ACCADI ADIDERR ADIPERR MTEAERR MTESERR CPERR"),
+    "SIGSEGV": _numbered(
+        "SEGV_", "MAPERR ACCERR BNDERR PKUERR ACCADI ADIDERR ADIPERR MTEAERR MTESERR CPERR"
+    ),
     "SIGILL": _numbered("ILL_", "ILLOPC ILLOPN ILLADR ILLTRP PRVOPC PRVREG COPROC BADSTK BADIADDR"),
     "SIGFPE": _numbered("FPE_", "INTDIV INTOVF FLTDIV FLTOVF FLTUND FLTRES FLTINV FLTSUB")
     | {14: "FPE_FLTUNK", 15: "FPE_CONDTRAP"},
@@ -22,7 +24,8 @@ _CODES = {
     "SIGIO": _numbered("POLL_", "IN OUT MSG ERR PRI HUP"),
 }
 _SENDERS = {0: "SI_USER", 128: "SI_KERNEL", -60: "SI_ASYNCNL"} | {
-    -code: name for code, name in _numbered("SI_", "QUEUE TIMER MESGQ ASYNCIO SIGIO TKILL DETHREAD").items()
+    -code: name
+    for code, name in _numbered("SI_", "QUEUE TIMER MESGQ ASYNCIO SIGIO TKILL DETHREAD").items()
 }
 _CAUSES = {
     "BUS_ADRALN": "a misaligned access",

@@ -13,7 +13,7 @@ from typing import Protocol
 
 from hilbench._probe import frames, messages, words
 from hilbench._probe.frames import Flag, Frame
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.errors import BenchError
 
 VERSION = 2
 _LONGEST_LINE = 4 << 20
@@ -30,7 +30,7 @@ class _Interrupted(LinkError):
     pass
 
 
-class Busy(LinkError):
+class BoardBusy(LinkError):
     """Another run has the board."""
 
     def __init__(self, holder: str) -> None:
@@ -47,22 +47,26 @@ class Stream(Protocol):
 
 
 @dataclass(frozen=True)
-class Terms:
+class LinkSettings:
     """How to treat a stream. Times are in seconds."""
 
     fragment: int = 256 << 10
-    resend: float | None = None  # how long to wait before sending a frame again, if the stream loses bytes
-    lease: float | None = None  # silence after which the probe cleans up and exits, if the stream may not close
+    resend: float | None = (
+        None  # how long to wait before sending a frame again, if the stream loses bytes
+    )
+    lease: float | None = (
+        None  # silence after which the probe cleans up and exits, if the stream may not close
+    )
     through_terminal: bool = False
     deadline: float = 30  # silence after which the probe counts as lost
 
 
-RELIABLE = Terms()
+RELIABLE = LinkSettings()
 # A fully escaped frame stays under the 1,022 characters at which busybox's shell would cut it.
-SERIAL = Terms(fragment=480, resend=0.5, lease=60, through_terminal=True)
+SERIAL = LinkSettings(fragment=480, resend=0.5, lease=60, through_terminal=True)
 
 
-class Pace:
+class FragmentSizer:
     """How much to send at a time. On a line that loses bytes, a long frame may never arrive whole."""
 
     def __init__(self, largest: int) -> None:
@@ -77,7 +81,7 @@ class Link:
     def __init__(
         self,
         stream: Stream,
-        terms: Terms = RELIABLE,
+        terms: LinkSettings = RELIABLE,
         noise: Callable[[bytes], object] | None = None,
         *,
         owner: str = "",
@@ -92,7 +96,7 @@ class Link:
         self._noise = noise
         self._owner = owner
         self._alarm = alarm
-        self._pace = Pace(terms.fragment)
+        self._pace = FragmentSizer(terms.fragment)
         self._session = secrets.randbits(32)
         self._sequence = self._owed = 0
         self._received = bytearray()
@@ -103,7 +107,9 @@ class Link:
         hello = words.pack([VERSION, round((terms.lease or 0) * 1e9), terms.fragment, owner])
         version, _ = messages.split(self._exchange(Flag.HELLO, hello).payload)
         if version != str(VERSION):
-            raise LinkError(f"the probe speaks protocol {version} and the bench {VERSION}; replace the probe")
+            raise LinkError(
+                f"the probe speaks protocol {version} and the bench {VERSION}; replace the probe"
+            )
         if terms.lease:
             threading.Thread(target=self._renew_lease, args=[terms.lease / 4], daemon=True).start()
 
@@ -136,10 +142,12 @@ class Link:
     def close(self) -> None:
         self._closed.set()
 
-    def anew(self) -> "Link":
+    def reopen(self) -> "Link":
         """A new session on the same stream, which makes the probe drop all that this one began."""
         self.close()
-        self._pour(bytes(self._owed))  # it may still be counting bytes, and takes any beyond those for noise
+        self._pour(
+            bytes(self._owed)
+        )  # it may still be counting bytes, and takes any beyond those for noise
         return Link(self._stream, self.terms, self._noise, owner=self._owner, alarm=self._alarm)
 
     def _call(self, request: bytes, wait: float, work: float) -> bytes:
@@ -177,7 +185,9 @@ class Link:
                 self._stream.settimeout(left)
                 self._stream.sendall(line)
                 answer = self._await_answer(min(left, wait + resend))
-                resend *= 1.2  # a probe that is busy reads nothing, and its terminal has little room
+                resend *= (
+                    1.2  # a probe that is busy reads nothing, and its terminal has little room
+                )
                 self._pace.note(arrived=answer is not None)
                 if answer:
                     return answer
@@ -198,7 +208,7 @@ class Link:
                     return None
             elif (frame.session, frame.sequence) == (self._session, self._sequence):
                 if frame.flags & Flag.STRANGER and frame.payload:
-                    raise Busy(words.text(frame.payload))
+                    raise BoardBusy(words.text(frame.payload))
                 if frame.flags & Flag.STRANGER:
                     raise LinkError("the probe was restarted, or taken over by another host")
                 return frame

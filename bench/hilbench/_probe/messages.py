@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from hilbench._probe import words
 from hilbench._probe.program import SOURCE
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.errors import BenchError
 
 
 class MalformedMessage(BenchError):
@@ -50,7 +50,10 @@ def specification(sort: str) -> dict[str, list[Field]]:
     """The last field list of each REQUEST (its reply), STEP or EVENT, by name."""
     source = re.sub(r'"\s+"', "", (SOURCE / "messages.h").read_text(encoding="utf-8"))
     found = re.findall(rf'^{sort}\("([\w-]+)",[^)]*"([^"]*)"\)', source, re.MULTILINE)
-    return {name: [Field(*each) for each in re.findall(r"(\w+):(\w+)([?*]?)", fields)] for name, fields in found}
+    return {
+        name: [Field(*each) for each in re.findall(r"(\w+):(\w+)([?*]?)", fields)]
+        for name, fields in found
+    }
 
 
 def _decode(name: str, fields: Sequence[Field], given: Sequence[bytes]) -> dict[str, Any]:
@@ -60,7 +63,9 @@ def _decode(name: str, fields: Sequence[Field], given: Sequence[bytes]) -> dict[
         try:
             if field.repeat == "*":
                 return values | {field.name: [decode(word) for word in given[index:]]}
-            values[field.name] = None if field.repeat == "?" and index == len(given) else decode(given[index])
+            values[field.name] = (
+                None if field.repeat == "?" and index == len(given) else decode(given[index])
+            )
         except (IndexError, ValueError):
             raise MalformedMessage(f"{name!r} has no valid {field.name}") from None
     if len(given) > len(fields):

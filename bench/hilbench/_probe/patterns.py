@@ -38,7 +38,9 @@ def to_posix(pattern: str) -> tuple[str, ...]:
             del nodes[1]
     results = [_sequence(part, flags) for part in (nodes, *exception)]
     if any(size > _LARGEST for _, size in results):
-        raise ValueError(f"the pattern is longer than the limit of {_LARGEST} characters, with its repeats written out")
+        raise ValueError(
+            f"the pattern is longer than the limit of {_LARGEST} characters, with its repeats written out"
+        )
     return tuple(posix or "^" for posix, _ in results)
 
 
@@ -67,7 +69,9 @@ def _node(operator: Any, value: Any, flags: int) -> tuple[str, int]:
             endless = most is _parser.MAXREPEAT
             if (times := least if endless else most) > _MOST_REPEATS:
                 raise ValueError(f"a repeat count is past the limit of {_MOST_REPEATS}; use + or *")
-            return (f"({posix}){{{least},{'' if endless else most}}}" if most else ""), size * max(times, 1)
+            return (f"({posix}){{{least},{'' if endless else most}}}" if most else ""), size * max(
+                times, 1
+            )
     raise ValueError(
         "the target cannot match back-references, atomic groups, \\B, or look-around other than a leading ^(?!...)"
     )

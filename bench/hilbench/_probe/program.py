@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from hilbench_toolchain._compiler import Arch, compile_static
+from hilbench_base.architectures import Arch
+from hilbench_toolchain.compiler import compile_static
 
 SOURCE = Path(__file__).parents[1] / "_probe_source"
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from hilbench._crash import Crash
+from hilbench._record.crash import Crash
 
 
 class Spent(NamedTuple):
@@ -18,7 +18,7 @@ class Spent(NamedTuple):
         return Spent(*(max(now - then, 0) for now, then in zip(self, earlier, strict=True)))
 
 
-class Reply(NamedTuple):
+class RecordedReply(NamedTuple):
     """The answer to one request."""
 
     asked: float
@@ -28,12 +28,14 @@ class Reply(NamedTuple):
     stderr: str = ""  # of a process that served one request and printed no reply
 
 
-class Stray(NamedTuple):
+class StrayLine(NamedTuple):
     """A line on the reply stream that is no banner and no reply, and is not ignored."""
 
     text: str
     replies_before: int
-    is_farewell: bool  # it was printed by a subject that had been waiting for input, on being told to end
+    is_farewell: (
+        bool  # it was printed by a subject that had been waiting for input, on being told to end
+    )
 
 
 class SeenCrash(NamedTuple):

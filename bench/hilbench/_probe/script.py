@@ -23,7 +23,9 @@ class Tracing(enum.Enum):
 
     OFF = enum.auto()
     ON = enum.auto()
-    PATIENT = enum.auto()  # for a subject known to meet its deadlines untraced: its stops stretch them freely
+    PATIENT = (
+        enum.auto()
+    )  # for a subject known to meet its deadlines untraced: its stops stretch them freely
 
 
 class Script:
@@ -43,7 +45,9 @@ class Script:
         `virtual` says that the target is on the instruction clock.
         """
         self.timeout, self.virtual = timeout, virtual
-        self.steps: list[list[Word]] = [["enter", folder, _nanoseconds(timeout), keep or _LOG_SIZE, virtual]]
+        self.steps: list[list[Word]] = [
+            ["enter", folder, _nanoseconds(timeout), keep or _LOG_SIZE, virtual]
+        ]
         if tracing == Tracing.OFF:
             self.steps.append(["untraced"])
         if tracing == Tracing.PATIENT:
@@ -99,7 +103,9 @@ class Script:
     def corrupt(self, path: str, seed: int, count: int) -> None:
         self.steps.append(["corrupt", path, seed, count])
 
-    def bad_block(self, image: str, path: str, offset: int, image_offset: int, *, armed: bool) -> None:
+    def bad_block(
+        self, image: str, path: str, offset: int, image_offset: int, *, armed: bool
+    ) -> None:
         self.steps.append(["bad-block", image, path, offset, image_offset, armed])
 
     def strict_alignment(self) -> None:
@@ -133,7 +139,13 @@ class Script:
     def spawn(self, argv: Sequence[str], environment: Mapping[str, str]) -> None:
         self.steps.append(["spawn", argv, _assignments(environment)])
 
-    def run(self, argv: Sequence[str], environment: Mapping[str, str], stdin: bytes, exit_codes: Sequence[int]) -> None:
+    def run(
+        self,
+        argv: Sequence[str],
+        environment: Mapping[str, str],
+        stdin: bytes,
+        exit_codes: Sequence[int],
+    ) -> None:
         """One process, whose whole output is a reply if it exits with one of those codes."""
         self.steps.append(["run", argv, _assignments(environment), stdin, bytes(exit_codes)])
 
@@ -155,9 +167,13 @@ class Script:
     def ask(self, request: bytes) -> None:
         self.steps.append(["ask", request])
 
-    def soak(self, requests: Sequence[bytes], count: int, duration: float, interval: float, windows: int) -> None:
+    def soak(
+        self, requests: Sequence[bytes], count: int, duration: float, interval: float, windows: int
+    ) -> None:
         """Asks them round and round, for `count` or else `duration`, and samples memory as each window ends."""
-        self.steps.append(["soak", count, _nanoseconds(duration), _nanoseconds(interval), windows, *requests])
+        self.steps.append(
+            ["soak", count, _nanoseconds(duration), _nanoseconds(interval), windows, *requests]
+        )
 
     def sample(self) -> None:
         """Settle, and read its memory."""

@@ -4,8 +4,6 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from hilbench._crash import Crash
-from hilbench._details import MappingUse
 from hilbench._probe.crash import crash_from_event
 from hilbench._probe.messages import MalformedMessage, decode_event
 from hilbench._probe.readings import (
@@ -16,15 +14,17 @@ from hilbench._probe.readings import (
     Output,
     Pool,
     Read,
-    Reply,
+    RecordedReply,
     Resources,
     SeenCrash,
     Spent,
-    Stray,
+    StrayLine,
     TracingCost,
     Usage,
 )
 from hilbench._probe.words import text
+from hilbench._record.crash import Crash
+from hilbench._record.details import MappingUse
 
 _STREAMS = ("stdout", "stderr", "channel")
 _FEW_STOPS = 12  # as many as starting and exiting take
@@ -45,10 +45,10 @@ class Trace:
 
     ready: float | None = None
     spent_at_ready: Spent = Spent()  # noqa: RUF009
-    replies: list[Reply] = field(default_factory=list)
+    replies: list[RecordedReply] = field(default_factory=list)
     answered: int = 0
     banner_lines: int = 0  # on the reply stream, between readiness and the first request
-    strays: list[Stray] = field(default_factory=list)
+    strays: list[StrayLine] = field(default_factory=list)
     soaked: bool = False  # a soak reached its end
     alive: bool = False  # when that was checked
 
@@ -62,7 +62,7 @@ class Trace:
     late: bool = False  # it missed a deadline
     listening_when_late: bool = False
     slowed: bool = False  # and its stops may be why
-    swarmed: bool = False  # it had too many threads
+    too_many_tasks: bool = False  # it had too many threads
     overlong: bool = False  # a reply was too long
 
     conditions: list[Conditions] = field(default_factory=list)
@@ -103,11 +103,19 @@ class Trace:
 
     @property
     def exit_code(self) -> int | None:
-        return os.WEXITSTATUS(self.status) if self.status is not None and os.WIFEXITED(self.status) else None
+        return (
+            os.WEXITSTATUS(self.status)
+            if self.status is not None and os.WIFEXITED(self.status)
+            else None
+        )
 
     @property
     def exit_signal(self) -> int | None:
-        return os.WTERMSIG(self.status) if self.status is not None and os.WIFSIGNALED(self.status) else None
+        return (
+            os.WTERMSIG(self.status)
+            if self.status is not None and os.WIFSIGNALED(self.status)
+            else None
+        )
 
     @property
     def all_crashes(self) -> list[Crash]:
@@ -116,8 +124,16 @@ class Trace:
     @property
     def was_held_up(self) -> bool:
         """Whether its stops took enough of its time to make that time untrue."""
-        lasted = self.ended if self.ended is not None else max((reply.answered for reply in self.replies), default=0)
-        return bool(lasted) and self.tracing.stops > _FEW_STOPS and self.tracing.held / 1e9 > _SMALL_SHARE * lasted
+        lasted = (
+            self.ended
+            if self.ended is not None
+            else max((reply.answered for reply in self.replies), default=0)
+        )
+        return (
+            bool(lasted)
+            and self.tracing.stops > _FEW_STOPS
+            and self.tracing.held / 1e9 > _SMALL_SHARE * lasted
+        )
 
     def add(self, message: bytes) -> None:
         name, event = decode_event(message)
@@ -130,7 +146,9 @@ class Trace:
         match name:
             case "reply":
                 times = self._seconds(event["asked"]), self._seconds(event["answered"])
-                self.replies.append(Reply(*times, text(event["text"]), _spent(event), text(event["stderr"])))
+                self.replies.append(
+                    RecordedReply(*times, text(event["text"]), _spent(event), text(event["stderr"]))
+                )
                 self.answered += 1
             case "start":  # once for each process, where each request has its own
                 self._start = event["time"] if self._start is None else self._start
@@ -138,7 +156,9 @@ class Trace:
             case "ready":
                 self.ready, self.spent_at_ready = self._seconds(event["time"]), _spent(event)
             case "stray":
-                self.strays.append(Stray(text(event["text"]), self.answered, event["is_farewell"]))
+                self.strays.append(
+                    StrayLine(text(event["text"]), self.answered, event["is_farewell"])
+                )
             case "banner":
                 self.banner_lines = event["lines"]
             case "output" if event["stream"] in _STREAMS:
@@ -166,7 +186,9 @@ class Trace:
             case "stopped":
                 self.stopped_by = event["signal"]
             case "crash":
-                seen = SeenCrash(crash_from_event(event), {stream: event[stream] for stream in _STREAMS})
+                seen = SeenCrash(
+                    crash_from_event(event), {stream: event[stream] for stream in _STREAMS}
+                )
                 (self.crashes if event["is_sure"] else self._suspected).append(seen)
             case "oom":
                 self.oom_killed = True
@@ -177,7 +199,7 @@ class Trace:
             case "slowed":
                 self.slowed = True
             case "swarm":
-                self.swarmed = True
+                self.too_many_tasks = True
             case "overlong":
                 self.overlong = True
             case "unable":
@@ -216,7 +238,9 @@ class Trace:
             case "mapping":
                 self.mappings.append(MappingUse(**event))
             case "timeline":
-                self.timeline.append((self._seconds(event["time"]), event["rss"], event["anonymous"]))
+                self.timeline.append(
+                    (self._seconds(event["time"]), event["rss"], event["anonymous"])
+                )
             case "wrote":
                 self.written.append(event["path"])
             case _:
@@ -239,7 +263,10 @@ class Trace:
             case "touched":
                 contact.touched = True
             case "struck":
-                contact.mapped_at_strike, contact.copied_at_strike = event["is_mapped"], event["is_copied"]
+                contact.mapped_at_strike, contact.copied_at_strike = (
+                    event["is_mapped"],
+                    event["is_copied"],
+                )
             case "room-used":
                 contact.room_used = event["size"]
             case _:
@@ -247,11 +274,19 @@ class Trace:
         return True
 
     def printed_after(self, seen: SeenCrash) -> list[str]:
-        return [line for name, output in self.outputs.items() for line in output.lines_since(seen.printed[name])]
+        return [
+            line
+            for name, output in self.outputs.items()
+            for line in output.lines_since(seen.printed[name])
+        ]
 
     def _confirm_suspected_crash(self) -> None:
         """A process that worked on between a fault and a bad exit has crashed if it names the signal, as Go does."""
-        named = [seen for seen in self._suspected if seen.crash.signal in "\n".join(self.printed_after(seen))]
+        named = [
+            seen
+            for seen in self._suspected
+            if seen.crash.signal in "\n".join(self.printed_after(seen))
+        ]
         if named and not self.crashes:
             self.crashes.append(max(named, key=lambda seen: sum(seen.printed.values())))
 
@@ -259,4 +294,6 @@ class Trace:
         return (time - (self._start or 0)) / 1e9
 
     def _usage(self, event: dict[str, Any]) -> Usage:
-        return Usage(**_known(event))._replace(time=self._seconds(event["time"]), rss=max(event["rss"], 0))
+        return Usage(**_known(event))._replace(
+            time=self._seconds(event["time"]), rss=max(event["rss"], 0)
+        )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from hilbench._record import Record
-from hilbench._registry import collect
+from hilbench_base.registry import collect
 
 
 class Format(NamedTuple):

@@ -2,11 +2,10 @@
 
 from dataclasses import dataclass
 
-from hilbench._comparison import is_timing
 from hilbench._record import PYTHON_KIND, Change, Measurement, Record, ScenarioResult
-from hilbench._reports.words import counted, ordinal
-from hilbench._target_info import TargetInfo
-from hilbench_toolchain._units import format_apart
+from hilbench._record.target_info import TargetInfo
+from hilbench._reports.phrases import counted, ordinal
+from hilbench_base.units import format_apart
 
 # What one sample is, by kind and by `kind.measurement`.
 _SAMPLE_NOUNS = {
@@ -16,7 +15,9 @@ _SAMPLE_NOUNS = {
     "soak": "window",
     "memory-floor.smallest_cap": "result",
     "memory": "reading",
-    **dict.fromkeys(["memory.peak_rss", "memory.pss", "memory.anonymous", "memory.file_backed"], "run"),
+    **dict.fromkeys(
+        ["memory.peak_rss", "memory.pss", "memory.anonymous", "memory.file_backed"], "run"
+    ),
     **dict.fromkeys(["memory.populated", "memory.unpopulated"], "mapping"),
     "memory.files_size": "file",
 }
@@ -27,7 +28,9 @@ class Basis:
     """Each is a phrase for a reader, and is empty where it does not apply."""
 
     samples: str = ""  # "20 runs"
-    rank: str = ""  # "slowest of 3 runs", where the measurement's name does not say what the figure is
+    rank: str = (
+        ""  # "slowest of 3 runs", where the measurement's name does not say what the figure is
+    )
     caveat: str = ""  # "too few for a 95th percentile"
     emulation: str = ""
     warmup: str = ""  # a warm-up sample that would have broken the limit
@@ -49,21 +52,26 @@ def emulation_of_times(target: TargetInfo) -> str:
 
 def emulation_of_change(record: Record, change: Change) -> str:
     name = change.measurement or ""
-    taken = next((each.measurements.get(name) for each in record.scenarios if each.name == change.scenario), None)
-    return emulation_of_times(record.target) if taken and is_timing(name, taken) else ""
+    taken = next(
+        (each.measurements.get(name) for each in record.scenarios if each.name == change.scenario),
+        None,
+    )
+    return emulation_of_times(record.target) if taken and taken.depends_on_clock else ""
 
 
 def basis_of(target: TargetInfo, result: ScenarioResult, name: str) -> Basis:
     taken = result.measurements[name]
     if taken.value is None:
         return Basis()
-    emulation = emulation_of_times(target) if is_timing(name, taken) else ""
+    emulation = emulation_of_times(target) if taken.depends_on_clock else ""
     noun = _SAMPLE_NOUNS.get(f"{result.kind}.{name}") or _SAMPLE_NOUNS.get(result.kind, "sample")
     samples = counted(taken.sample_count, noun) if taken.sample_count else ""
     rank = caveat = ""
     if result.kind == PYTHON_KIND:
         rank = f"worst of {samples}" if (taken.sample_count or 0) > 1 else ""
-    elif percent := taken.percentile or (50 if name.endswith("_median") and taken.sample_count == 1 else None):
+    elif percent := taken.percentile or (
+        50 if taken.is_median and taken.sample_count == 1 else None
+    ):
         rank = _extreme_rank(taken, percent, noun)
         statistic = "median" if percent == 50 else f"{ordinal(percent)} percentile"
         caveat = f"too few for a {statistic}" if rank else ""
@@ -92,4 +100,6 @@ def _describe_warmup(taken: Measurement, noun: str, emulation: str) -> str:
     took, limit = format_apart(taken.warmup, taken.limit, taken.unit)
     if emulation:
         took += f" ({emulation})"
-    return f"a warm-up {noun} took {took}, which would break the limit of {limit}; it is not counted"
+    return (
+        f"a warm-up {noun} took {took}, which would break the limit of {limit}; it is not counted"
+    )

@@ -4,9 +4,9 @@ import itertools
 import shlex
 
 from hilbench._record import ScenarioResult
-from hilbench._reports.words import counted
-from hilbench._target_info import TargetInfo
-from hilbench_toolchain._units import format_quantity
+from hilbench._record.target_info import TargetInfo
+from hilbench._reports.phrases import counted
+from hilbench_base.units import format_quantity
 
 _FAULTS = {
     "truncated-before-start": "{file} is cut to half its length before the start",

@@ -7,15 +7,23 @@ from xml.etree.ElementTree import Element
 from hilbench._record import Record, ScenarioResult
 from hilbench._reports import Format
 from hilbench._reports.basis import basis_of
-from hilbench._reports.conditions import describe_arguments, describe_cpu, describe_exposure, describe_fault, fault_name
+from hilbench._reports.conditions import (
+    describe_arguments,
+    describe_cpu,
+    describe_exposure,
+    describe_fault,
+    fault_name,
+)
+from hilbench._reports.phrases import EMULATED_FLAGS, plain_number, visible
 from hilbench._reports.standing import NOTHING_REQUIRED, measurement_standing, scenario_standing
-from hilbench._reports.words import EMULATED_FLAGS, plain_number, visible
 
 _TAGS = {"fail": "failure", "error": "error", "skipped": "skipped"}
 
 
 def _add(parent: Element, tag: str, **attributes: str) -> Element:
-    return ElementTree.SubElement(parent, tag, {key: visible(value) for key, value in attributes.items()})
+    return ElementTree.SubElement(
+        parent, tag, {key: visible(value) for key, value in attributes.items()}
+    )
 
 
 def _add_properties(parent: Element, pairs: Iterator[tuple[str, str]]) -> None:
@@ -63,7 +71,9 @@ def _add_suite(root: Element, record: Record) -> None:
     suite = _add(root, "testsuite", name=name, timestamp=record.started, time=f"{seconds:.3f}")
     _add_properties(suite, _of_run(record))
     for result in record.scenarios:
-        case = _add(suite, "testcase", classname=name, name=result.name, time=f"{result.duration or 0:.3f}")
+        case = _add(
+            suite, "testcase", classname=name, name=result.name, time=f"{result.duration or 0:.3f}"
+        )
         _add_properties(case, _of_scenario(record, result))
         if result.verdict != "pass":
             _add(case, _TAGS[result.verdict], message=result.reason).text = visible(result.reason)
@@ -74,7 +84,9 @@ def _add_suite(root: Element, record: Record) -> None:
             if excerpt.get(stream):
                 _add(case, tag).text = visible(excerpt[stream])
     # A CI server shows skipped cases as green, so a verdict that no scenario carries gets a case of its own.
-    if record.verdict != "pass" and all(result.verdict != record.verdict for result in record.scenarios):
+    if record.verdict != "pass" and all(
+        result.verdict != record.verdict for result in record.scenarios
+    ):
         case = _add(suite, "testcase", classname=name, name="the run as a whole", time="0")
         _add(case, _TAGS.get(record.verdict, "error"), type=record.verdict, message=record.reason)
 
@@ -84,7 +96,12 @@ def render(records: Sequence[Record]) -> bytes:
     for record in records:
         _add_suite(root, record)
     for element in (root, *root):
-        for total, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+        for total, tag in {
+            "tests": "testcase",
+            "failures": "failure",
+            "errors": "error",
+            "skipped": "skipped",
+        }.items():
             element.set(total, str(len(element.findall(f".//{tag}"))))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True) + b"\n")

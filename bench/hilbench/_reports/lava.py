@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 
 from hilbench._record import Record
 from hilbench._reports import Format
+from hilbench._reports.phrases import plain_number, told_apart
 from hilbench._reports.standing import measurement_standing, scenario_standing
-from hilbench._reports.words import plain_number, told_apart
 
 _RESULTS = {"pass": "pass", "fail": "fail", "skipped": "skip"}
 
@@ -16,7 +16,10 @@ def _result(verdict: str) -> str:
 
 
 def _cases(record: Record) -> Iterator[tuple[str, str]]:
-    yield f"run-on-{'emulated-' if record.target.emulated else ''}{record.target.name}", _result(record.verdict)
+    yield (
+        f"run-on-{'emulated-' if record.target.emulated else ''}{record.target.name}",
+        _result(record.verdict),
+    )
     for result in record.scenarios:
         yield result.name, _result(scenario_standing(result))
         for name, taken in result.measurements.items():
@@ -25,7 +28,10 @@ def _cases(record: Record) -> Iterator[tuple[str, str]]:
             if taken.limit is not None and taken.sample_count:
                 yield f"{result.name}.{name}.samples", f"unknown {taken.sample_count} count"
             if taken.warmup is not None:
-                yield f"{result.name}.{name}.warmup", f"unknown {plain_number(taken.warmup)} {taken.unit}"
+                yield (
+                    f"{result.name}.{name}.warmup",
+                    f"unknown {plain_number(taken.warmup)} {taken.unit}",
+                )
     for name in record.left_out:
         yield name, "skip"
     if record.target.emulated is None:
@@ -39,7 +45,9 @@ def render(records: Sequence[Record]) -> bytes:
         for name, result in _cases(record)
     ]
     ids = told_apart(re.sub(r"[^\w.-]+", "-", name).lstrip(".-") or "unnamed" for name, _ in cases)
-    return "".join(f"{name} {result}\n" for name, (_, result) in zip(ids, cases, strict=True)).encode()
+    return "".join(
+        f"{name} {result}\n" for name, (_, result) in zip(ids, cases, strict=True)
+    ).encode()
 
 
 FORMATS = {".txt": Format("result.txt", render)}

@@ -7,10 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from hilbench._record import Change, Record
 from hilbench._reports import Format
 from hilbench._reports.basis import emulation_of_change
-from hilbench._reports.conditions import describe_arguments, describe_exposure, describe_fault, describe_hardware
+from hilbench._reports.conditions import (
+    describe_arguments,
+    describe_exposure,
+    describe_fault,
+    describe_hardware,
+)
+from hilbench._reports.phrases import change_cells, describe_target, one_line, visible
 from hilbench._reports.requirements import Requirement, overall, requirements
 from hilbench._reports.standing import verdict_word
-from hilbench._reports.words import change_cells, describe_target, one_line, visible
 
 _MARKS = {"pass": "✅", "fail": "❌", "unlimited": "➖", "unjudged": "➖"}
 # Besides markup, this breaks what a forge would turn into a link, an emoji or a formula.
@@ -27,7 +32,9 @@ def _verdict(verdict: str) -> str:
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *rows))
+    return "\n".join(
+        f"| {' | '.join(cells)} |" for cells in (headings, ["---"] * len(headings), *rows)
+    )
 
 
 def _requirement_cells(row: Requirement) -> list[str]:
@@ -35,7 +42,11 @@ def _requirement_cells(row: Requirement) -> list[str]:
     basis = row.basis.full
     if row.is_outcome:
         basis = "; ".join(filter(None, [describe_fault(row.result), describe_exposure(row.result)]))
-    return [*map(_text, (scenario, row.name, row.limit, row.figure, row.margin)), _verdict(row.verdict), _text(basis)]
+    return [
+        *map(_text, (scenario, row.name, row.limit, row.figure, row.margin)),
+        _verdict(row.verdict),
+        _text(basis),
+    ]
 
 
 def _change_cells(record: Record, change: Change) -> list[str]:
@@ -53,7 +64,9 @@ def _remarks(record: Record, rows: Sequence[Requirement]) -> Iterator[str]:
     if record.left_out:
         yield f"⚠️ **LEFT OUT** {_text(', '.join(record.left_out))}"
     if record.baseline:
-        yield from (f"Baseline: {_text(note)}" for note in (*record.baseline.gaps, *record.baseline.notes))
+        yield from (
+            f"Baseline: {_text(note)}" for note in (*record.baseline.gaps, *record.baseline.notes)
+        )
     for result in record.scenarios:
         if result.description.strip():
             yield _text(f"About {result.name}: {result.description}")
@@ -71,14 +84,34 @@ def _paragraphs(record: Record) -> Iterator[str]:
     yield _table(headings, map(_requirement_cells, rows))
     yield "\n".join(f"- {remark}" for remark in _remarks(record, rows))
     if record.baseline:
-        changed = [_change_cells(record, change) for change in record.baseline.changes if change.verdict != "unchanged"]
-        headings = ["Scenario", "Measurement", "Baseline", "Now", "Change", "Threshold", "Finding", "Basis"]
-        yield _table(headings, changed) if changed else "No figure moved past its threshold from the baseline."
+        changed = [
+            _change_cells(record, change)
+            for change in record.baseline.changes
+            if change.verdict != "unchanged"
+        ]
+        headings = [
+            "Scenario",
+            "Measurement",
+            "Baseline",
+            "Now",
+            "Change",
+            "Threshold",
+            "Finding",
+            "Basis",
+        ]
+        yield (
+            _table(headings, changed)
+            if changed
+            else "No figure moved past its threshold from the baseline."
+        )
 
 
 def render(records: Sequence[Record]) -> bytes:
     title = [f"# {_verdict(overall(records))} over {len(records)} runs"] if len(records) > 1 else []
-    paragraphs = [*title, *(paragraph for record in records for paragraph in _paragraphs(record) if paragraph)]
+    paragraphs = [
+        *title,
+        *(paragraph for record in records for paragraph in _paragraphs(record) if paragraph),
+    ]
     return ("\n\n".join(paragraphs) + "\n").encode()
 
 

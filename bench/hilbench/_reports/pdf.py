@@ -10,9 +10,9 @@ from typing import Any
 
 from hilbench._record import Record
 from hilbench._reports import Format, page
-from hilbench_images._programs import run_program
-from hilbench_toolchain._errors import BenchError
-from hilbench_toolchain._extras import naming_extras
+from hilbench_base.errors import BenchError
+from hilbench_base.extras import naming_extras
+from hilbench_base.processes import tool_output
 
 _log = logging.getLogger("hilbench")
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
@@ -22,7 +22,10 @@ _PANGO = "libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0"
 
 def load_weasyprint() -> Any:
     try:
-        with naming_extras(), contextlib.redirect_stdout(io.StringIO()):  # it prints a banner when Pango is missing
+        with (
+            naming_extras(),
+            contextlib.redirect_stdout(io.StringIO()),
+        ):  # it prints a banner when Pango is missing
             import weasyprint  # type: ignore[import-untyped]
     except OSError:
         raise BenchError(f"a PDF needs Pango; run: sudo apt-get install {_PANGO}") from None
@@ -30,7 +33,7 @@ def load_weasyprint() -> Any:
 
 
 def check_font(character: str = "中") -> None:
-    if not run_program("fc-list", "fontconfig", [f":charset={ord(character):x}"]):
+    if not tool_output("fc-list", "fontconfig", [f":charset={ord(character):x}"]):
         raise BenchError(
             "no CJK font is installed, so Chinese text in a PDF shows as boxes; "
             "run: sudo apt-get install fonts-noto-cjk"
@@ -53,7 +56,9 @@ def render(records: Sequence[Record]) -> bytes:
         if not _LONG_WORD.search(" ".join(cell.itertext())):
             cell.set("style", "overflow-wrap: break-word")
     with contextlib.ExitStack() as later:
-        if gc.isenabled():  # it would spend a tenth of the time on boxes that nearly all live to the end
+        if (
+            gc.isenabled()
+        ):  # it would spend a tenth of the time on boxes that nearly all live to the end
             gc.disable()
             later.callback(gc.enable)
         return bytes(document.write_pdf())

@@ -5,8 +5,14 @@ from dataclasses import dataclass, field
 
 from hilbench._record import Measurement, Record, ScenarioResult, Verdict
 from hilbench._reports.basis import Basis, basis_of
-from hilbench._reports.standing import Standing, broke_down, measurement_standing, outcome_standing, scenario_standing
-from hilbench._reports.words import figure_and_limit, margin
+from hilbench._reports.phrases import figure_and_limit, margin
+from hilbench._reports.standing import (
+    Standing,
+    broke_down,
+    measurement_standing,
+    outcome_standing,
+    scenario_standing,
+)
 
 _WORST_FIRST: tuple[Verdict, ...] = ("fail", "error", "incomplete", "pass")
 
@@ -56,7 +62,9 @@ def measurement_row(record: Record, result: ScenarioResult, name: str) -> Requir
     return Requirement(identifier, result, name, verdict, limit, figure, room, taken, basis)
 
 
-def scenario_rows(record: Record, result: ScenarioResult, *, every_figure: bool = False) -> Iterator[Requirement]:
+def scenario_rows(
+    record: Record, result: ScenarioResult, *, every_figure: bool = False
+) -> Iterator[Requirement]:
     """A figure with no limit is no requirement unless it failed, and is left out unless `every_figure` is set."""
     identifier = record.report.requirements.get(result.name, "")
     rows = [
@@ -66,7 +74,9 @@ def scenario_rows(record: Record, result: ScenarioResult, *, every_figure: bool 
     ]
     if result.expect:
         allowed, outcome = ", ".join(result.expect), result.outcome or "none"
-        rows.append(Requirement(identifier, result, "outcome", outcome_standing(result), allowed, outcome))
+        rows.append(
+            Requirement(identifier, result, "outcome", outcome_standing(result), allowed, outcome)
+        )
     # A subject can break down within all its limits, and a scenario need have none.
     verdict = scenario_standing(result)
     if broke_down(result) or verdict not in (row.verdict for row in rows if row.limit):

@@ -7,15 +7,57 @@ from collections.abc import Iterator, Sequence
 from hilbench._record import Record, ScenarioResult
 from hilbench._reports import Format
 from hilbench._reports.basis import basis_of
-from hilbench._reports.conditions import describe_arguments, describe_cpu, describe_exposure, describe_fault, fault_name
-from hilbench._reports.standing import NOTHING_REQUIRED, Standing, measurement_standing, scenario_standing
-from hilbench._reports.words import EMULATED_FLAGS, plain_number, visible
+from hilbench._reports.conditions import (
+    describe_arguments,
+    describe_cpu,
+    describe_exposure,
+    describe_fault,
+    fault_name,
+)
+from hilbench._reports.phrases import EMULATED_FLAGS, plain_number, visible
+from hilbench._reports.standing import (
+    NOTHING_REQUIRED,
+    Standing,
+    measurement_standing,
+    scenario_standing,
+)
 
 # Scripts may read these by position, so a new one goes at the end.
 _COLUMNS = [
-    *("subject", "target", "emulated", "clock", "started", "run_verdict", "scenario", "kind", "requirement"),
-    *("measurement", "verdict", "unit", "value", "limit", "interval_low", "interval_high", "outcome", "reason"),
-    *("samples", "basis", "warmup", "fault", "fault_description", "exposure", "description", "arguments", "cpu", "ram"),
+    *(
+        "subject",
+        "target",
+        "emulated",
+        "clock",
+        "started",
+        "run_verdict",
+        "scenario",
+        "kind",
+        "requirement",
+    ),
+    *(
+        "measurement",
+        "verdict",
+        "unit",
+        "value",
+        "limit",
+        "interval_low",
+        "interval_high",
+        "outcome",
+        "reason",
+    ),
+    *(
+        "samples",
+        "basis",
+        "warmup",
+        "fault",
+        "fault_description",
+        "exposure",
+        "description",
+        "arguments",
+        "cpu",
+        "ram",
+    ),
 ]
 _NUMBERS = {"value", "limit", "interval_low", "interval_high", "samples", "warmup", "ram"}
 
@@ -77,7 +119,11 @@ def _of_measurement(record: Record, result: ScenarioResult, name: str) -> dict[s
 def _rows(record: Record) -> Iterator[dict[str, str]]:
     run, ids = _of_run(record), record.report.requirements
     for result in record.scenarios:
-        shared = run | {"scenario": result.name, "kind": result.kind, "requirement": ids.get(result.name, "")}
+        shared = run | {
+            "scenario": result.name,
+            "kind": result.kind,
+            "requirement": ids.get(result.name, ""),
+        }
         yield shared | _of_scenario(result)
         for name in result.measurements:
             requirement = ids.get(f"{result.name}.{name}", shared["requirement"])
@@ -90,7 +136,12 @@ def render(records: Sequence[Record]) -> bytes:
     writer.writeheader()
     for record in records:
         for row in _rows(record):
-            writer.writerow({column: cell if column in _NUMBERS else _text(cell) for column, cell in row.items()})
+            writer.writerow(
+                {
+                    column: cell if column in _NUMBERS else _text(cell)
+                    for column, cell in row.items()
+                }
+            )
     return output.getvalue().encode()
 
 

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from hilbench._judge import has_requirement
+from hilbench._judging.judge import has_requirement
 from hilbench._record import PYTHON_KIND, Measurement, ScenarioResult
 
 # Besides a scenario's verdicts: `unlimited` was held to nothing, and `unjudged` was held to something that the

@@ -10,13 +10,24 @@ from rich.table import Table
 from rich.text import Text
 
 from hilbench._record import Comparison, Record, ScenarioResult
-from hilbench._reports.conditions import describe_arguments, describe_exposure, describe_fault, describe_hardware
+from hilbench._reports.conditions import (
+    describe_arguments,
+    describe_exposure,
+    describe_fault,
+    describe_hardware,
+)
+from hilbench._reports.phrases import change_cells, describe_target, one_line
 from hilbench._reports.requirements import Requirement, requirements, scenario_rows
 from hilbench._reports.standing import verdict_word
-from hilbench._reports.words import change_cells, describe_target, one_line
-from hilbench._text import printable
+from hilbench_base.text import printable
 
-_STYLES = {"pass": "green", "fail": "bold red", "error": "bold magenta", "skipped": "yellow", "incomplete": "yellow"}
+_STYLES = {
+    "pass": "green",
+    "fail": "bold red",
+    "error": "bold magenta",
+    "skipped": "yellow",
+    "incomplete": "yellow",
+}
 _STYLES |= {"improvement": "green", "regression": "bold red", "unproven": "yellow"}
 _FIGURES = ("Figure", "Before", "After", "Change", "Threshold")
 _LOG_WIDTH = 200
@@ -24,7 +35,10 @@ _NARROW = 110  # with fewer columns, a scenario's name gets a line of its own
 
 
 def explain(result: ScenarioResult, folder: Path) -> str:
-    return printable(f"{result.name}: {result.reason}" + (f"\n  logs: {folder / result.logs}" if result.logs else ""))
+    return printable(
+        f"{result.name}: {result.reason}"
+        + (f"\n  logs: {folder / result.logs}" if result.logs else "")
+    )
 
 
 def _verdict(verdict: str) -> Text:
@@ -36,7 +50,13 @@ def _cells(row: Requirement) -> list[Text]:
         return [Text(), Text(), Text(), _verdict(row.verdict)]
     # A figure with no limit has no verdict of its own.
     verdict = _verdict(row.verdict) if row.limit else Text()
-    return [Text(printable(row.name)), Text(row.figure), Text(row.limit), verdict, Text(row.basis.brief)]
+    return [
+        Text(printable(row.name)),
+        Text(row.figure),
+        Text(row.limit),
+        verdict,
+        Text(row.basis.brief),
+    ]
 
 
 def _remarks(result: ScenarioResult) -> Iterator[str]:
@@ -45,18 +65,24 @@ def _remarks(result: ScenarioResult) -> Iterator[str]:
     if arguments := describe_arguments(result):
         yield f"Arguments of {result.name}: {arguments}"
     if fault := describe_fault(result):
-        yield one_line("; ".join(filter(None, [f"Fault in {result.name}: {fault}", describe_exposure(result)])))
+        yield one_line(
+            "; ".join(filter(None, [f"Fault in {result.name}: {fault}", describe_exposure(result)]))
+        )
 
 
 def _table(*headings: str) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
     for heading in headings:
-        table.add_column(heading, justify="right" if heading in _FIGURES else "left", overflow="fold")
+        table.add_column(
+            heading, justify="right" if heading in _FIGURES else "left", overflow="fold"
+        )
     return table
 
 
 def _show(table: Table, console: Console) -> None:
-    if not console.is_terminal:  # a log has no right edge, and a name that is folded cannot be searched for
+    if (
+        not console.is_terminal
+    ):  # a log has no right edge, and a name that is folded cannot be searched for
         console.width = _LOG_WIDTH
     console.print(table)
 
@@ -68,15 +94,27 @@ def _say(console: Console, *parts: str | Text) -> None:
 def print_comparison(comparison: Comparison, console: Console) -> None:
     table = _table("Scenario", "Measurement", "Before", "After", "Change", "Threshold", "Finding")
     for change in comparison.changes:
-        cells = map(printable, (change.scenario, change.measurement or "outcome", *change_cells(change)))
-        table.add_row(*map(Text, cells), Text(change.verdict, style=_STYLES.get(change.verdict, "")))
+        cells = map(
+            printable, (change.scenario, change.measurement or "outcome", *change_cells(change))
+        )
+        table.add_row(
+            *map(Text, cells), Text(change.verdict, style=_STYLES.get(change.verdict, ""))
+        )
     _show(table, console)
     _say(console)
     for change in comparison.changes:
         if change.verdict != "unchanged":
             before, after, size, threshold = change_cells(change)
-            moved = f" {change.measurement}: {before} to {after} ({size}; threshold {threshold})" if before else ""
-            _say(console, _verdict(change.verdict), printable(f" {change.scenario}{moved}: {change.basis}"))
+            moved = (
+                f" {change.measurement}: {before} to {after} ({size}; threshold {threshold})"
+                if before
+                else ""
+            )
+            _say(
+                console,
+                _verdict(change.verdict),
+                printable(f" {change.scenario}{moved}: {change.basis}"),
+            )
     for remark in (*comparison.gaps, *comparison.notes):
         _say(console, printable(f"Note: {remark}"))
 
@@ -116,16 +154,27 @@ def print_record(record: Record, folder: Path, console: Console) -> None:
             say(printable(remark))
     for row in requirements(record):
         if row.basis.warmup:
-            say(Text("WARM-UP", style="yellow"), printable(f" {row.scenario}, {row.name}: {row.basis.warmup}"))
+            say(
+                Text("WARM-UP", style="yellow"),
+                printable(f" {row.scenario}, {row.name}: {row.basis.warmup}"),
+            )
     for result in record.scenarios:
         if result.verdict != "pass" and result.logs:
             say(_verdict(result.verdict), " ", explain(result, folder))
     if record.baseline:
-        say(printable(f"Against the baseline of {record.baseline.started}, on {describe_target(record.target)}:\n"))
+        say(
+            printable(
+                f"Against the baseline of {record.baseline.started}, on {describe_target(record.target)}:\n"
+            )
+        )
         print_comparison(record.baseline, console)
     if record.left_out:
         say(printable(f"Left out of this run: {', '.join(record.left_out)}"))
-    say("Verdict: ", _verdict(record.verdict), printable(f" ({record.reason})" if record.reason else ""))
+    say(
+        "Verdict: ",
+        _verdict(record.verdict),
+        printable(f" ({record.reason})" if record.reason else ""),
+    )
     say(f"Record: {folder / 'record.json'}")
     if (folder / "report.html").exists():
         say(f"Report: {folder / 'report.html'}")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from pydantic import Field, TypeAdapter, ValidationInfo, field_validator
 
 from hilbench._record import ReportInfo
-from hilbench_toolchain._config import FilePath, Section, one_or_many
+from hilbench_base.config import FilePath, Section, one_or_many
 
 LARGEST_LOGO = 256 << 10
 _LOGO_TYPES = {"png": rb"\x89PNG", "jpeg": rb"\xff\xd8\xff", "svg+xml": rb"(?s).*<svg\b"}
@@ -47,7 +47,9 @@ class ReportSection(Section):
             if not path.is_file():
                 raise ValueError(f"{path} is not a file")
             if path.stat().st_size > LARGEST_LOGO:
-                raise ValueError(f"{path} is larger than the limit of {LARGEST_LOGO >> 10} KiB; scale it down")
+                raise ValueError(
+                    f"{path} is larger than the limit of {LARGEST_LOGO >> 10} KiB; scale it down"
+                )
             content = path.read_bytes()
         except OSError as error:
             raise ValueError(f"cannot read {path} ({error.strerror})") from None

@@ -2,9 +2,9 @@
 
 from _pytest.mark.expression import Expression
 
-from hilbench._kinds.base import Scenario
+from hilbench._scenarios.kinds.base import Scenario
 from hilbench._suite.suite import Suite
-from hilbench_toolchain._errors import UsageError
+from hilbench_base.errors import UsageError
 
 
 def select(suite: Suite, keywords: str) -> set[str]:
@@ -15,7 +15,9 @@ def select(suite: Suite, keywords: str) -> set[str]:
         raise UsageError(f"-k {keywords!r}: {error}") from None
 
     def is_chosen(scenario: Scenario) -> bool:
-        return expression.evaluate(lambda word, /, **_: word.lower() in f"{scenario.name} {scenario.kind}".lower())
+        return expression.evaluate(
+            lambda word, /, **_: word.lower() in f"{scenario.name} {scenario.kind}".lower()
+        )
 
     chosen = {scenario.name for scenario in suite.scenarios if is_chosen(scenario)}
     if not chosen:

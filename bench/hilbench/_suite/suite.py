@@ -6,11 +6,11 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
-from hilbench._kinds import kinds
-from hilbench._kinds.base import Scenario
+from hilbench._scenarios.kinds import kinds
+from hilbench._scenarios.kinds.base import Scenario
+from hilbench._subject.settings import SubjectSettings
 from hilbench._suite.report import ReportSection
-from hilbench._suite.subject import Subject
-from hilbench_toolchain._config import Document, NestedError, Section, nearest
+from hilbench_base.config import NestedError, Section, YamlDocument, suggest
 
 MOST_SCENARIOS = 10_000
 
@@ -19,10 +19,10 @@ def _as_its_kind(data: Any, info: ValidationInfo) -> Any:
     if not isinstance(data, dict):
         return data
     if "kind" not in data:
-        raise NestedError(("kind",), f"is required; {nearest('', kinds())}")
+        raise NestedError(("kind",), f"is required; {suggest('', kinds())}")
     kind = str(data["kind"]).strip().lower()
     if kind not in kinds():
-        raise NestedError(("kind",), f"unknown kind {data['kind']!r}; {nearest(kind, kinds())}")
+        raise NestedError(("kind",), f"unknown kind {data['kind']!r}; {suggest(kind, kinds())}")
     scenario = kinds()[kind].model_validate({**data, "kind": kind}, context=info.context)
     if "subject" in info.data:  # or else the subject's own error is the one reported
         scenario = scenario.inherit(info.data["subject"])
@@ -31,8 +31,10 @@ def _as_its_kind(data: Any, info: ValidationInfo) -> Any:
 
 
 class SuiteFile(Section):
-    subject: Subject
-    scenarios: list[Annotated[Scenario, BeforeValidator(_as_its_kind)]] = Field(min_length=1, max_length=MOST_SCENARIOS)
+    subject: SubjectSettings
+    scenarios: list[Annotated[Scenario, BeforeValidator(_as_its_kind)]] = Field(
+        min_length=1, max_length=MOST_SCENARIOS
+    )
     report: ReportSection = ReportSection()
 
     @model_validator(mode="after")
@@ -40,25 +42,29 @@ class SuiteFile(Section):
         seen = set()
         for index, scenario in enumerate(self.scenarios):
             if scenario.name in seen:
-                raise NestedError(("scenarios", index, "name"), f"{scenario.name!r} is used twice; rename one")
+                raise NestedError(
+                    ("scenarios", index, "name"), f"{scenario.name!r} is used twice; rename one"
+                )
             seen.add(scenario.name)
         return self
 
     @model_validator(mode="after")
     def _ids_name_requirements(self) -> "SuiteFile":
         known = {scenario.name for scenario in self.scenarios}
-        known |= {f"{scenario.name}.{limit}" for scenario in self.scenarios for limit in scenario.limits}
+        known |= {
+            f"{scenario.name}.{limit}" for scenario in self.scenarios for limit in scenario.limits
+        }
         for name in self.report.requirements:
             if name not in known:
-                problem = f"is neither a scenario nor a `scenario.limit`; {nearest(name, known)}"
+                problem = f"is neither a scenario nor a `scenario.limit`; {suggest(name, known)}"
                 raise NestedError(("report", "requirements", name), problem)
         return self
 
 
 @dataclass(frozen=True)
 class Suite:
-    document: Document
-    subject: Subject
+    document: YamlDocument
+    subject: SubjectSettings
     scenarios: list[Scenario]
     report: ReportSection
 
@@ -69,6 +75,6 @@ class Suite:
 
 def load_suite(path: Path) -> Suite:
     """Files that the suite names are not looked at yet, since its build command may make them."""
-    document = Document(path)
+    document = YamlDocument(path)
     parsed = document.parse(SuiteFile)
     return Suite(document, parsed.subject, parsed.scenarios, parsed.report)

@@ -11,8 +11,8 @@ from hilbench._targets.local import LocalTarget
 from hilbench._targets.qemu import QemuTarget
 from hilbench._transports.machine import SHIPPED
 from hilbench._transports.ssh import parse_address
-from hilbench_toolchain._config import nearest
-from hilbench_toolchain._errors import UsageError
+from hilbench_base.config import suggest
+from hilbench_base.errors import UsageError
 
 BUILT_IN: dict[str, Callable[[str], Target]] = {
     "local": lambda name: LocalTarget(),
@@ -21,7 +21,10 @@ BUILT_IN: dict[str, Callable[[str], Target]] = {
     "qemu-a7-exact": lambda name: QemuTarget(name, "cortex-a7", exact=True),
     "qemu-a7-novfp-exact": lambda name: QemuTarget(name, "cortex-a7,vfp=off,neon=off", exact=True),
     "qemu-a53": lambda name: QemuTarget(name, "cortex-a53", arch="aarch64"),
-    **dict.fromkeys(SHIPPED, lambda name: BoardTarget(name, BoardSettings.model_validate({"qemu": {"machine": name}}))),
+    **dict.fromkeys(
+        SHIPPED,
+        lambda name: BoardTarget(name, BoardSettings.model_validate({"qemu": {"machine": name}})),
+    ),
 }
 _PASSWORD_VARIABLE = "HILBENCH_SSH_PASSWORD"
 
@@ -56,13 +59,19 @@ def find_targets(names: Sequence[str], lab: Path | None = None) -> list[Target]:
         if name in BUILT_IN or _is_url(name):
             found[name] = _from_url(name) if _is_url(name) else BUILT_IN[name](name)
             continue
-        meant = [each for each, board in boards.items() if each == name or set(name.split("+")) <= set(board.tags)]
+        meant = [
+            each
+            for each, board in boards.items()
+            if each == name or set(name.split("+")) <= set(board.tags)
+        ]
         if not meant:
             if "@" in name:
-                raise UsageError("unknown target; to reach a board by its address, write ssh://USER@HOST")
+                raise UsageError(
+                    "unknown target; to reach a board by its address, write ssh://USER@HOST"
+                )
             known = {*BUILT_IN, *boards, *(tag for board in boards.values() for tag in board.tags)}
             if unknown := [part for part in name.split("+") if part not in known]:
-                raise UsageError(f"unknown target {unknown[0]!r}; {nearest(unknown[0], known)}")
+                raise UsageError(f"unknown target {unknown[0]!r}; {suggest(unknown[0], known)}")
             raise UsageError(f"no board has all the tags of {name!r}")
         found |= {each: BoardTarget(each, boards[each]) for each in meant}
     return list(found.values())
@@ -71,5 +80,7 @@ def find_targets(names: Sequence[str], lab: Path | None = None) -> list[Target]:
 def find_target(name: str, lab: Path | None = None) -> Target:
     first, *others = find_targets([name], lab)
     if others:
-        raise UsageError(f"{name!r} is a tag of {', '.join(each.name for each in (first, *others))}; name one")
+        raise UsageError(
+            f"{name!r} is a tag of {', '.join(each.name for each in (first, *others))}; name one"
+        )
     return first

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from hilbench._probe.client import Probe
-from hilbench._target_info import Clock, TargetInfo
+from hilbench._record.target_info import Clock, TargetInfo
 from hilbench._targets.discovery import discover
-from hilbench_toolchain._compiler import Arch
+from hilbench_base.architectures import Arch
 
 BoardWide = Literal["strict-alignment", "read-error"]
 BOARD_WIDE: tuple[BoardWide, ...] = get_args(BoardWide)
@@ -19,15 +19,26 @@ OUR_QEMU = "the bench started it in QEMU"
 
 class Target(abc.ABC):
     name: str
-    workdirs: Sequence[str]  # tried in order; those on a disk come first, since only they can be cold
+    workdirs: Sequence[
+        str
+    ]  # tried in order; those on a disk come first, since only they can be cold
     emulator: str | None = None  # how the bench knows that the target is emulated, if it does
     physical = False  # whether the lab file says so
     clock: Clock = "board"
-    allowed: Sequence[str] = ()  # faults that touch the whole board, and that this one has opted in to
+    allowed: Sequence[
+        str
+    ] = ()  # faults that touch the whole board, and that this one has opted in to
+
+    def open(self) -> None:  # noqa: B027
+        """Logs in to a board, or checks that the host has what a guest needs. It may be called again."""
 
     @abc.abstractmethod
     def arch(self) -> Arch:
-        """Asked first, so it also reports anything that the host lacks for this target."""
+        """It touches neither the host nor the target. A board's is known once it has been opened."""
+
+    def emulator_pid(self) -> int | None:
+        """The process on this host that emulates the target in the current session, if one does."""
+        return None
 
     @abc.abstractmethod
     def connect(self, logs: Path) -> AbstractContextManager[Probe]:
@@ -38,10 +49,10 @@ class Target(abc.ABC):
 
     def state(self) -> str:
         """For `hilbench targets`. It waits for nobody's turn to end, and switches no power."""
-        self.arch()
+        self.open()
         return "on demand"
 
-    def make_room(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:  # noqa: B027
+    def make_space(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:  # noqa: B027
         """Gives up what the bench keeps there to save time, if files with these hashes and sizes need its room.
 
         It may open the work folder again, empty, and `probe.room` is then up to date.
@@ -65,4 +76,6 @@ class Target(abc.ABC):
     def describe(self, probe: Probe) -> TargetInfo:
         found = discover(probe, self.name, self.emulator, physical=self.physical)
         known = {"arch": self.arch(), "clock": self.clock, "provenance": self.provenance()}
-        return found.model_copy(update={**known, "capabilities": [*found.capabilities, *self.allowed]})
+        return found.model_copy(
+            update={**known, "capabilities": [*found.capabilities, *self.allowed]}
+        )

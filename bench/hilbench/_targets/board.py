@@ -11,17 +11,17 @@ from typing import Any
 import tenacity
 
 from hilbench._probe.client import Probe
-from hilbench._probe.link import Busy, LinkError
-from hilbench._target_info import TargetInfo
+from hilbench._probe.link import BoardBusy, LinkError
+from hilbench._probe.space import free_space, space_taken
+from hilbench._record.target_info import TargetInfo
 from hilbench._targets.base import BOARD_WIDE, OUR_QEMU, Target
 from hilbench._targets.connection import Connection, connection
 from hilbench._targets.lab import BoardSettings
-from hilbench._targets.locks import Held, Turn
-from hilbench._targets.room import free_room, room_taken
+from hilbench._targets.locks import BoardLock, LockTimeout
 from hilbench._transports.base import Attempt, Wiring
 from hilbench._transports.console import ConsoleLog, watching
-from hilbench_toolchain._compiler import Arch
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.architectures import Arch
+from hilbench_base.errors import BenchError
 
 _log = logging.getLogger("hilbench")
 _GLANCE = 10
@@ -41,20 +41,25 @@ class BoardTarget(Target):
         self._linked = contextlib.ExitStack()  # until the link is lost
         self._wiring: Wiring | None = None
         self._connection: Connection | None = None
+        self._arch = settings.arch
         self._was_reached = False
         self._is_short_of_room = False
         self._patience_for_turn = self._timeouts.lock
 
     @functools.cached_property
-    def _turn(self) -> Turn:
+    def _turn(self) -> BoardLock:
         """Not made before it is needed, since it names the process, which may be forked by then."""
-        return Turn(self.name, self._patience_for_turn)
+        return BoardLock(self.name, self._patience_for_turn)
 
-    def arch(self) -> Arch:
+    def open(self) -> None:
         try:
-            return self._connected().arch
+            self._connected()
         except BenchError as error:
             raise BenchError(f"{self.name}: {error}") from None
+
+    def arch(self) -> Arch:
+        assert self._arch, "the board has not been opened"
+        return self._arch
 
     @contextlib.contextmanager
     def connect(self, logs: Path) -> Iterator[Probe]:
@@ -75,15 +80,20 @@ class BoardTarget(Target):
             except LinkError as error:
                 raise LinkError(self._recover(current, error)) from None
 
-    def make_room(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:
-        current, free = self._connected(), free_room(probe)
-        placed = room_taken(probe, (size for _, size in sizes))
+    def make_space(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:
+        current, free = self._connected(), free_space(probe)
+        placed = space_taken(probe, (size for _, size in sizes))
         if free is None or 2 * placed + _SPARE_ROOM <= free or placed > free + self._settings.cache:
             return
-        to_store = (size for sha256, size in set(sizes) if not current.probe.has_stored(sha256, size))
-        if placed + room_taken(probe, to_store) + _SPARE_ROOM <= free:
+        to_store = (
+            size for sha256, size in set(sizes) if not current.probe.has_stored(sha256, size)
+        )
+        if placed + space_taken(probe, to_store) + _SPARE_ROOM <= free:
             return
-        _log.info("%s: its work folder is short of room, so files are sent each time and none is kept", self.name)
+        _log.info(
+            "%s: its work folder is short of room, so files are sent each time and none is kept",
+            self.name,
+        )
         self._is_short_of_room = True
         current.probe.stop_storing()
         probe.use_cache(0)
@@ -96,7 +106,11 @@ class BoardTarget(Target):
 
     def provenance(self) -> dict[str, Any]:
         transport = self._wired().transport
-        return {"transport": transport.kind, "workdir": self._connected().workdir, **transport.provenance()}
+        return {
+            "transport": transport.kind,
+            "workdir": self._connected().workdir,
+            **transport.provenance(),
+        }
 
     def state(self) -> str:
         if self._settings.qemu:
@@ -104,10 +118,12 @@ class BoardTarget(Target):
         self._patience_for_turn = 0
         try:
             current = self._reach(min(_GLANCE, self._timeouts.connect), retry=False)
-        except Held as held:
+        except LockTimeout as held:
             return f"held by {held.holder}"
         found = self.describe(current.probe)
-        return f"free: {', '.join(filter(None, [found.model, current.arch, f'Linux {found.kernel}']))}"
+        return (
+            f"free: {', '.join(filter(None, [found.model, current.arch, f'Linux {found.kernel}']))}"
+        )
 
     def close(self) -> None:
         with self._held:
@@ -149,7 +165,9 @@ class BoardTarget(Target):
         panic, wiring = self._console.panic, self._wired()
         self._disconnect()
         try:
-            found, cycled = self._bring_up(0 if panic and wiring.power_cycle else self._timeouts.boot)
+            found, cycled = self._bring_up(
+                0 if panic and wiring.power_cycle else self._timeouts.boot
+            )
         except BenchError as why:
             cause = panic or self._console.panic or f"the board stopped answering ({error})"
             return f"{cause}, and it has not come back: {why}"
@@ -188,15 +206,21 @@ class BoardTarget(Target):
         def attempt() -> Connection:
             while True:
                 seconds = left() if transport.boots else min(max(left(), 1), self._timeouts.link)
-                this = Attempt(seconds, self._console, turn.holder, turn.may_displace, self._was_reached)
+                this = Attempt(
+                    seconds, self._console, turn.holder, turn.may_displace, self._was_reached
+                )
                 try:
-                    return self._linked.enter_context(connection(transport, this, self._settings, turn))
-                except Busy as busy:
+                    return self._linked.enter_context(
+                        connection(transport, this, self._settings, turn)
+                    )
+                except BoardBusy as busy:
                     turn.wait_for(busy.holder)
 
         def announce(state: tenacity.RetryCallState) -> None:
             if state.attempt_number == 1 and state.outcome:
-                _log.info("%s: %s; trying for up to %.0f s", self.name, state.outcome.exception(), left())
+                _log.info(
+                    "%s: %s; trying for up to %.0f s", self.name, state.outcome.exception(), left()
+                )
 
         self._connection = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(LinkError),
@@ -205,5 +229,5 @@ class BoardTarget(Target):
             before_sleep=announce,
             reraise=True,
         )(attempt)
-        self._was_reached = True
+        self._arch, self._was_reached = self._connection.arch, True
         return self._connection

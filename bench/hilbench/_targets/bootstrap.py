@@ -8,27 +8,34 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from hilbench._probe import frames
-from hilbench._probe.link import LinkError, Pace
+from hilbench._probe.link import FragmentSizer, LinkError
 from hilbench._probe.program import loader_program, probe_program
 from hilbench._targets.discovery import arch_of
 from hilbench._transports.console import PROBE_ENDED
 from hilbench._transports.shell import Shell
-from hilbench_toolchain._cache import file_sha256
-from hilbench_toolchain._compiler import Arch
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.architectures import Arch
+from hilbench_base.cache import file_sha256
+from hilbench_base.errors import BenchError
 
 _BYTES_PER_LINE = 48
-_MACHINE = (
-    "r=$(uname -m)||case $(cat /proc/cpuinfo) in *vendor_id*)r=x86_64;;*ture:?7*)r=armv7l;;*ture:?8*)r=aarch64;;esac"
-)
+_MACHINE = "r=$(uname -m)||case $(cat /proc/cpuinfo) in *vendor_id*)r=x86_64;;*ture:?7*)r=armv7l;;*ture:?8*)r=aarch64;;esac"
 _USER_ID = 'while read -r u v w;do [ "$u" = Uid: ]&&r=$v;done </proc/self/status'
 # `true`, since a shell exits when the redirection of a special built-in such as `:` fails.
 _TRY_FOLDER = (
     'r=missing;[ -d "$d" ]&&r=closed&&(umask 77;true >"$f")&&r=full&&printf "$a" >"$f"&&r=chmod&&chmod 700 "$f"'
     '&&{ "$f";r=$?;};[ $r = chmod ]&&[ ! -e "$f" ]&&r=127;[ $r = 0 ]||rm -f "$f"'
 )
-_CAUSES = {"missing": "does not exist", "closed": "is read-only", "full": "is full", "126": "is noexec"}
-_LOADER_SAYS = [re.compile(rb"#=([0-9a-f]{8});"), re.compile(PROBE_ENDED.encode() + rb" (\d+)\s"), re.compile(rb"\n#<")]
+_CAUSES = {
+    "missing": "does not exist",
+    "closed": "is read-only",
+    "full": "is full",
+    "126": "is noexec",
+}
+_LOADER_SAYS = [
+    re.compile(rb"#=([0-9a-f]{8});"),
+    re.compile(PROBE_ENDED.encode() + rb" (\d+)\s"),
+    re.compile(rb"\n#<"),
+]
 _NO_ROOM = b"28"
 
 
@@ -42,12 +49,18 @@ def no_work_folder(causes: Sequence[str]) -> BenchError:
 
 
 def _for_printf(data: bytes) -> str:
-    return "".join(chr(byte) if bytes([byte]).isalpha() or byte == ord("/") else f"\\{byte:o}" for byte in data)
+    return "".join(
+        chr(byte) if bytes([byte]).isalpha() or byte == ord("/") else f"\\{byte:o}" for byte in data
+    )
 
 
 def _quoted(text: str) -> str:
     """In ASCII, whose length every shell counts alike."""
-    return text if re.fullmatch(r"[\w/.-]+", text, re.ASCII) else f"\"$(printf '{_for_printf(text.encode())}')\""
+    return (
+        text
+        if re.fullmatch(r"[\w/.-]+", text, re.ASCII)
+        else f"\"$(printf '{_for_printf(text.encode())}')\""
+    )
 
 
 def start_probe(shell: Shell, arch: Arch | None, folders: Sequence[str], *, sudo: bool) -> Started:
@@ -59,7 +72,9 @@ def start_probe(shell: Shell, arch: Arch | None, folders: Sequence[str], *, sudo
     _type_in(shell, loader_program(arch).read_bytes())
     _write_loader(shell, folders, name, arch)
     if sudo and shell.ask('sudo -n "$f";r=$?;[ $r = 0 ]||rm -f "$f"') != "0":
-        raise BenchError("sudo is missing, or wants a password; give this user NOPASSWD, or log in as root")
+        raise BenchError(
+            "sudo is missing, or wants a password; give this user NOPASSWD, or log in as root"
+        )
     cached = f"/hilbench-cache-{0 if sudo else _quoted(shell.ask(_USER_ID))}/{file_sha256(path)}"
     probe = path.read_bytes()
     shell.ask(f"set -- {' '.join(map(_quoted, folders))}")
@@ -97,7 +112,7 @@ def _write_loader(shell: Shell, folders: Sequence[str], name: str, arch: Arch) -
 def _send_probe(shell: Shell, launch: str, probe: bytes) -> bool:
     """False if the loader has nowhere to write it."""
     terms = shell.terms
-    pace, held, progressed = Pace(terms.fragment), None, time.monotonic()
+    pace, held, progressed = FragmentSizer(terms.fragment), None, time.monotonic()
 
     def send(offset: int, size: int) -> None:
         frame = frames.Frame(offset, 0, 0, probe[offset : offset + size])

@@ -3,14 +3,22 @@
 import re
 
 from hilbench._probe.client import Probe
-from hilbench._target_info import TargetInfo
-from hilbench_toolchain._compiler import Arch
-from hilbench_toolchain._errors import BenchError
+from hilbench._record.target_info import TargetInfo
+from hilbench_base.architectures import Arch
+from hilbench_base.errors import BenchError
 
-_ARCHES: dict[str, Arch] = {"armv7l": "armv7", "armv8l": "armv7", "aarch64": "aarch64", "x86_64": "x86_64"}
+_ARCHES: dict[str, Arch] = {
+    "armv7l": "armv7",
+    "armv8l": "armv7",
+    "aarch64": "aarch64",
+    "x86_64": "x86_64",
+}
 _MOST_SENSORS = 32
 # Where QEMU signs its work. An SoC model has the real board's device tree, and is given away only by its SD card.
-_NAME_PLATES = ("/sys/class/dmi/id/sys_vendor", *(f"/sys/block/mmcblk{number}/device/name" for number in (0, 1)))
+_NAME_PLATES = (
+    "/sys/class/dmi/id/sys_vendor",
+    *(f"/sys/block/mmcblk{number}/device/name" for number in (0, 1)),
+)
 _ARM_LIMITED = "0x41"
 _ARM_CORES = {
     "0xc05": "Cortex-A5",
@@ -33,7 +41,9 @@ _ARM_CORES = {
 def arch_of(machine: str) -> Arch:
     """From what `uname -m` prints."""
     if machine not in _ARCHES:
-        raise BenchError(f"the machine is {machine!r}, and hilbench has a probe only for ARMv7, aarch64 and x86_64")
+        raise BenchError(
+            f"the machine is {machine!r}, and hilbench has a probe only for ARMv7, aarch64 and x86_64"
+        )
     return _ARCHES[machine]
 
 
@@ -44,9 +54,14 @@ def _field(cpuinfo: str, names: str) -> str:
 
 def cpu_name(cpuinfo: str) -> str:
     """An ARM kernel gives each core's maker and part as numbers."""
-    makers, parts = (re.findall(rf"^CPU {key}\s*:\s*(\S+)", cpuinfo, re.MULTILINE) for key in ("implementer", "part"))
+    makers, parts = (
+        re.findall(rf"^CPU {key}\s*:\s*(\S+)", cpuinfo, re.MULTILINE)
+        for key in ("implementer", "part")
+    )
     names = [
-        _ARM_CORES[part] if maker == _ARM_LIMITED and part in _ARM_CORES else f"part {part} of implementer {maker}"
+        _ARM_CORES[part]
+        if maker == _ARM_LIMITED and part in _ARM_CORES
+        else f"part {part} of implementer {maker}"
         for maker, part in zip(makers, parts, strict=False)
     ]
     return " and ".join(dict.fromkeys(names)) or _field(cpuinfo, "model name")
@@ -61,7 +76,9 @@ def _temperature(probe: Probe) -> float | None:
     for zone in range(_MOST_SENSORS):
         if probe.read(f"/sys/class/thermal/thermal_zone{zone}/type") is None:
             break
-        if re.fullmatch(r"-?[0-9]{1,9}", reading := _text(probe, f"/sys/class/thermal/thermal_zone{zone}/temp")):
+        if re.fullmatch(
+            r"-?[0-9]{1,9}", reading := _text(probe, f"/sys/class/thermal/thermal_zone{zone}/temp")
+        ):
             readings.append(int(reading) / 1000)
     return max(readings, default=None)
 
@@ -85,11 +102,19 @@ def _nature(probe: Probe, model: str, cpuinfo: str, *, physical: bool) -> tuple[
 def discover(probe: Probe, name: str, emulator: str | None, *, physical: bool) -> TargetInfo:
     facts, cpuinfo = probe.describe(), _text(probe, "/proc/cpuinfo")
     model = _text(probe, "/proc/device-tree/model") or _field(cpuinfo, "model name")
-    emulated, evidence = (True, emulator) if emulator else _nature(probe, model, cpuinfo, physical=physical)
+    emulated, evidence = (
+        (True, emulator) if emulator else _nature(probe, model, cpuinfo, physical=physical)
+    )
     is_root = facts["uid"] == "0"
     controllers = _text(probe, "/sys/fs/cgroup/cgroup.controllers").split()
-    has_memory_groups = "memory" in controllers or bool(_text(probe, "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
-    capabilities = {"root": is_root, "mounts": facts["mounts"] == "1", "cgroups": is_root and has_memory_groups}
+    has_memory_groups = "memory" in controllers or bool(
+        _text(probe, "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+    )
+    capabilities = {
+        "root": is_root,
+        "mounts": facts["mounts"] == "1",
+        "cgroups": is_root and has_memory_groups,
+    }
     return TargetInfo(
         name=name,
         emulated=emulated,

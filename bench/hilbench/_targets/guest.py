@@ -15,7 +15,7 @@ from qemu.qmp import QMPError
 from qemu.qmp.legacy import QEMUMonitorProtocol
 
 from hilbench._probe.link import LinkError
-from hilbench._processes import die_with_parent
+from hilbench_base.processes import die_with_parent
 
 _LARGEST_LOG = 16 << 20
 _DEADLINE = 60
@@ -24,7 +24,9 @@ _DEADLINE = 60
 class Guest:
     """The kernel kills QEMU when the thread that started it ends, so use a guest in that thread."""
 
-    def __init__(self, command: Sequence[str], folder: Path, log: Path, resources: contextlib.ExitStack) -> None:
+    def __init__(
+        self, command: Sequence[str], folder: Path, log: Path, resources: contextlib.ExitStack
+    ) -> None:
         self._folder, self._log = folder, log
         self._log_file = resources.enter_context(log.open("ab", buffering=0))
         # Inherited sockets: no port to collide on, and no stale guest that could answer in place of this one.
@@ -33,7 +35,11 @@ class Guest:
         options = ["-serial", "chardev:console", "-mon", "chardev=monitor,mode=control"]
         with contextlib.ExitStack() as theirs:
             fds = {name: theirs.enter_context(pair[1]).fileno() for name, pair in pairs.items()}
-            options += [word for name, fd in fds.items() for word in ("-chardev", f"socket,id={name},fd={fd}")]
+            options += [
+                word
+                for name, fd in fds.items()
+                for word in ("-chardev", f"socket,id={name},fd={fd}")
+            ]
             self._process = subprocess.Popen(
                 [*command, *options],
                 cwd=folder,
@@ -44,6 +50,7 @@ class Guest:
                 start_new_session=True,
                 preexec_fn=die_with_parent(),
             )
+        self.pid = self._process.pid
         self.link = ours["link"]
         self._console = fdspawn(ours["console"].fileno(), use_poll=True)
         self._reader = threading.Thread(target=self._drain_console, daemon=True)
@@ -67,7 +74,10 @@ class Guest:
     def _attach(self) -> None:
         self._reader.start()
         self._monitor.connect()
-        self._command("migrate-set-capabilities", capabilities=[{"capability": "x-ignore-shared", "state": True}])
+        self._command(
+            "migrate-set-capabilities",
+            capabilities=[{"capability": "x-ignore-shared", "state": True}],
+        )
 
     def await_running(self) -> None:
         self._attach()
@@ -94,9 +104,15 @@ class Guest:
         with contextlib.suppress(subprocess.TimeoutExpired):
             self._process.wait(0.5)
         lines = self._log.read_bytes()[-16384:].decode(errors="replace").strip().splitlines()
-        telling = next((line for line in lines if "Kernel panic" in line), lines[-1] if lines else None)
+        telling = next(
+            (line for line in lines if "Kernel panic" in line), lines[-1] if lines else None
+        )
         state = "still runs" if self._process.returncode is None else "has stopped"
-        return f"QEMU {state}" + (f" and said {telling.strip()!r}" if telling else "") + f"; see {self._log}"
+        return (
+            f"QEMU {state}"
+            + (f" and said {telling.strip()!r}" if telling else "")
+            + f"; see {self._log}"
+        )
 
     def _command(self, name: str, **arguments: object) -> Any:
         return self._monitor.cmd(name, **arguments)
@@ -112,7 +128,9 @@ class Guest:
         """A console that nobody reads blocks QEMU."""
         with contextlib.suppress(pexpect.EOF, OSError):
             while True:
-                data: Any = self._console.read_nonblocking(1 << 16, timeout=None)  # bytes, though typed as text
+                data: Any = self._console.read_nonblocking(
+                    1 << 16, timeout=None
+                )  # bytes, though typed as text
                 if self._log_file.tell() < _LARGEST_LOG:
                     self._log_file.write(data)
 

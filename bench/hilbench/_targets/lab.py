@@ -8,7 +8,6 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from hilbench._suite.fields import Timeout
 from hilbench._targets.base import BoardWide
 from hilbench._targets.power import Power
 from hilbench._transports.base import Wiring
@@ -16,9 +15,10 @@ from hilbench._transports.labgrid import Labgrid
 from hilbench._transports.machine import Machine
 from hilbench._transports.serial import Serial
 from hilbench._transports.ssh import Ssh
-from hilbench_toolchain._compiler import Arch
-from hilbench_toolchain._config import Document, NestedError, Section, any_case, one_or_many
-from hilbench_toolchain._units import parse_quantity
+from hilbench_base.architectures import Arch
+from hilbench_base.config import NestedError, Section, YamlDocument, any_case, one_or_many
+from hilbench_base.fields import Timeout
+from hilbench_base.units import parse_quantity
 
 
 def _name(text: str) -> str:
@@ -34,7 +34,11 @@ def _folder(path: str) -> str:
 
 
 def _size(text: Any) -> int:
-    return 0 if str(text).lower() in ("0", "off", "no", "false") else int(parse_quantity(str(text), "bytes"))
+    return (
+        0
+        if str(text).lower() in ("0", "off", "no", "false")
+        else int(parse_quantity(str(text), "bytes"))
+    )
 
 
 _split_at_commas = BeforeValidator(
@@ -55,12 +59,18 @@ class BoardSettings(Section):
     labgrid: Labgrid | None = None
     qemu: Machine | None = None
     power: Power | None = None
-    tags: Annotated[list[Annotated[str, AfterValidator(_name)]], _split_at_commas] = Field(default_factory=list)
-    allow: Annotated[list[Annotated[BoardWide, any_case]], _split_at_commas] = Field(default_factory=list)
+    tags: Annotated[list[Annotated[str, AfterValidator(_name)]], _split_at_commas] = Field(
+        default_factory=list
+    )
+    allow: Annotated[list[Annotated[BoardWide, any_case]], _split_at_commas] = Field(
+        default_factory=list
+    )
     physical: bool = False
     sudo: bool = False
     arch: Annotated[Arch | None, any_case] = None
-    workdir: Annotated[list[Annotated[str, AfterValidator(_folder)]], one_or_many] = Field(default_factory=list)
+    workdir: Annotated[list[Annotated[str, AfterValidator(_folder)]], one_or_many] = Field(
+        default_factory=list
+    )
     cache: Annotated[int, BeforeValidator(_size)] = 128 << 20
     timeouts: Timeouts = Timeouts()
 
@@ -72,7 +82,9 @@ class BoardSettings(Section):
         if len(ways) > 1 and ways != ["ssh", "serial"]:
             raise NestedError((ways[-1],), f"cannot go with {ways[0]}; keep one")
         if self.qemu and (self.physical or self.power):
-            raise NestedError(("physical" if self.physical else "power",), "cannot go with qemu; remove it")
+            raise NestedError(
+                ("physical" if self.physical else "power",), "cannot go with qemu; remove it"
+            )
         return self
 
     @contextlib.contextmanager
@@ -92,7 +104,7 @@ class Lab(Section):
 
 
 def load_lab(path: Path, built_in: Collection[str]) -> dict[str, BoardSettings]:
-    document = Document(path)
+    document = YamlDocument(path)
     boards = document.parse(Lab).targets
     for name, board in boards.items():
         try:
@@ -101,5 +113,7 @@ def load_lab(path: Path, built_in: Collection[str]) -> dict[str, BoardSettings]:
         except ValueError as error:
             raise document.error(("targets", name), str(error)) from None
         if clash := next((tag for tag in board.tags if tag in boards or tag in built_in), None):
-            raise document.error(("targets", name, "tags"), f"{clash!r} is also the name of a target; choose another")
+            raise document.error(
+                ("targets", name, "tags"), f"{clash!r} is also the name of a target; choose another"
+            )
     return boards

@@ -13,7 +13,7 @@ from hilbench._probe.link import Link
 from hilbench._probe.program import probe_program
 from hilbench._targets.base import Target
 from hilbench._targets.discovery import arch_of
-from hilbench_toolchain._compiler import Arch
+from hilbench_base.architectures import Arch
 
 
 class LocalTarget(Target):
@@ -32,7 +32,9 @@ class LocalTarget(Target):
         with theirs:
             # In a session of its own, Ctrl-C reaches it only as the end of its stream, and it then cleans up.
             program = probe_program(self.arch())
-            process = subprocess.Popen([program], stdin=theirs.fileno(), stdout=theirs.fileno(), start_new_session=True)
+            process = subprocess.Popen(
+                [program], stdin=theirs.fileno(), stdout=theirs.fileno(), start_new_session=True
+            )
         try:
             with ours, contextlib.closing(Probe(Link(ours), is_near=True)) as probe:
                 yield probe

@@ -12,8 +12,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hilbench._probe.client import Probe
-from hilbench_toolchain._cache import cache_root, content_key, writing_to_cache
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.cache import cache_root, content_key, writing_to_cache
+from hilbench_base.errors import BenchError
 
 _log = logging.getLogger("hilbench")
 _POLL = 0.5
@@ -22,20 +22,24 @@ _LOCK, _HOLDER = "hilbench-board", "hilbench-holder"
 
 def _this_host() -> str:
     """The same for processes that see one another's ids."""
-    return content_key(Path("/proc/sys/kernel/random/boot_id"), str(Path("/proc/self/ns/pid").readlink()))[:8]
+    return content_key(
+        Path("/proc/sys/kernel/random/boot_id"), str(Path("/proc/self/ns/pid").readlink())
+    )[:8]
 
 
 def _shown(holder: str) -> str:
     return re.sub(r" #\w+$", "", holder)
 
 
-class Held(BenchError):
+class LockTimeout(BenchError):
     def __init__(self, holder: str, patience: float) -> None:
-        super().__init__(f"it is still held by {holder} after {patience:g} s; wait for that run, or stop it")
+        super().__init__(
+            f"it is still held by {holder} after {patience:g} s; wait for that run, or stop it"
+        )
         self.holder = holder
 
 
-class Turn:
+class BoardLock:
     """One run's claim on one board."""
 
     def __init__(self, board: str, patience: float) -> None:
@@ -44,9 +48,13 @@ class Turn:
         self._waiting_for = ""
         self.last_wait = float("-inf")
         # The whole must fit in the name of a socket.
-        who = re.sub(r"[^!-~]", "?", f"{os.environ.get('USER') or os.getuid()}@{socket.gethostname()}")[:34]
+        who = re.sub(
+            r"[^!-~]", "?", f"{os.environ.get('USER') or os.getuid()}@{socket.gethostname()}"
+        )[:34]
         since = time.strftime("%H:%M UTC", time.gmtime())
-        self.holder = f"{who} (pid {os.getpid()}, since {since}) #{_this_host()}{secrets.token_hex(2)}"
+        self.holder = (
+            f"{who} (pid {os.getpid()}, since {since}) #{_this_host()}{secrets.token_hex(2)}"
+        )
 
     def may_displace(self, holder: str) -> bool:
         """Whether that is this run on a link that it lost, or a run on this host that has died."""
@@ -58,7 +66,7 @@ class Turn:
         self.last_wait = time.monotonic()
         self._waiting_since = self._waiting_since or self.last_wait
         if self.last_wait - self._waiting_since >= self._patience:
-            raise Held(_shown(holder), self._patience)
+            raise LockTimeout(_shown(holder), self._patience)
         if holder != self._waiting_for:
             self._waiting_for = holder
             _log.info("%s: waiting for its turn; it is held by %s", self._board, _shown(holder))

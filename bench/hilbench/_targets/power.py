@@ -8,10 +8,10 @@ from typing import Self
 
 from pydantic import PrivateAttr, ValidationInfo, model_validator
 
-from hilbench._suite.fields import Text, Timeout
-from hilbench._text import quote
-from hilbench_toolchain._config import Section
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.config import Section
+from hilbench_base.errors import BenchError
+from hilbench_base.fields import Text, Timeout
+from hilbench_base.text import quote
 
 _DEADLINE = 60
 
@@ -48,8 +48,12 @@ class Power(Section):
                     start_new_session=True,
                 )
             except subprocess.TimeoutExpired:
-                raise BenchError(f"the power {label} command did not finish within {_DEADLINE} s") from None
+                raise BenchError(
+                    f"the power {label} command did not finish within {_DEADLINE} s"
+                ) from None
             output.seek(0)
             said = output.read(1 << 16).decode(errors="replace").strip().rpartition("\n")[2]
         if code:
-            raise BenchError(f"the power {label} command exited with {code}" + f": {quote(said)}" * bool(said))
+            raise BenchError(
+                f"the power {label} command exited with {code}" + f": {quote(said)}" * bool(said)
+            )

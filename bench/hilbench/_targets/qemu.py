@@ -14,11 +14,11 @@ from hilbench._probe.program import probe_program
 from hilbench._probe.script import Script
 from hilbench._targets.base import BOARD_WIDE, OUR_QEMU, Target
 from hilbench._targets.guest import running_guest
-from hilbench_images._image import Image, build_image, make_disk
-from hilbench_images._programs import find_program, run_program
-from hilbench_images._recipe import shipped_recipe
-from hilbench_toolchain._cache import cached, content_key
-from hilbench_toolchain._compiler import Arch
+from hilbench_base.architectures import Arch
+from hilbench_base.cache import cached, content_key
+from hilbench_base.processes import find_program, tool_output
+from hilbench_images.image import Image, build_image, make_disk
+from hilbench_images.recipe import shipped_recipe
 
 _log = logging.getLogger("hilbench")
 
@@ -27,12 +27,19 @@ PROGRAMS: dict[Arch, str] = {"armv7": "qemu-system-arm", "aarch64": "qemu-system
 _DISK_SIZE = 4 << 30
 _BOOT_DEADLINE = 300
 # What is turned off costs an emulator dearly, and protects nothing in a guest that is thrown away.
-_KERNEL_OPTIONS = (
-    "console=ttyAMA0 loglevel=5 panic=-1 psi=0 audit=0 lsm=capability init_on_alloc=0 hardened_usercopy=off"
-)
+_KERNEL_OPTIONS = "console=ttyAMA0 loglevel=5 panic=-1 psi=0 audit=0 lsm=capability init_on_alloc=0 hardened_usercopy=off"
 # Paths are relative to the snapshot's folder, so that no comma or space in the cache's path needs quoting.
 _MACHINE = [
-    *("-M", "virt,highmem=off,memory-backend=ram", "-m", "512", "-nodefaults", "-no-user-config", "-display", "none"),
+    *(
+        "-M",
+        "virt,highmem=off,memory-backend=ram",
+        "-m",
+        "512",
+        "-nodefaults",
+        "-no-user-config",
+        "-display",
+        "none",
+    ),
     *("-nic", "none", "-no-reboot"),
     *("-kernel", "kernel", "-initrd", "initramfs", "-append", _KERNEL_OPTIONS),
     *("-device", "virtio-serial-device", "-device", "virtserialport,chardev=link,nr=1"),
@@ -44,7 +51,7 @@ _MEMORY = "memory-backend-file,id=ram,size=512M,mem-path=memory,share="
 
 
 def qemu_version(arch: Arch) -> str:
-    return run_program(PROGRAMS[arch], PACKAGE, ["--version"]).partition("\n")[0]
+    return tool_output(PROGRAMS[arch], PACKAGE, ["--version"]).partition("\n")[0]
 
 
 class QemuTarget(Target):
@@ -55,21 +62,30 @@ class QemuTarget(Target):
     def __init__(self, name: str, cpu: str, *, arch: Arch = "armv7", exact: bool = False) -> None:
         self.name = name
         self._arch = arch
+        self._pid: int | None = None
         self.clock = "instructions" if exact else "host"
         # Two cores do not boot on the instruction clock.
         timing = ["-smp", "1", "-icount", "shift=0,sleep=off"] if exact else ["-smp", "2"]
         self._options = [*_MACHINE, "-cpu", cpu, *timing]
 
-    def arch(self) -> Arch:
+    def open(self) -> None:
         self._command()
+
+    def arch(self) -> Arch:
         return self._arch
+
+    def emulator_pid(self) -> int | None:
+        return self._pid
 
     @contextlib.contextmanager
     def connect(self, logs: Path) -> Iterator[Probe]:
         snapshot = self._snapshot(logs)
         # With snapshot=on, writes go to a temporary file that has no name.
-        command = self._command("-drive", f"{_DRIVE},snapshot=on", "-object", f"{_MEMORY}off", "-incoming", "defer")
+        command = self._command(
+            "-drive", f"{_DRIVE},snapshot=on", "-object", f"{_MEMORY}off", "-incoming", "defer"
+        )
         with running_guest(command, snapshot, logs / "console.log") as guest:
+            self._pid = guest.pid
             guest.restore("state")
             probe = Probe(Link(guest.link), is_near=True)
             probe.reseed()
@@ -87,7 +103,9 @@ class QemuTarget(Target):
 
     @functools.cached_property
     def _image(self) -> Image:
-        return build_image(shipped_recipe(self._arch), {"hilbench-probe": probe_program(self._arch)})
+        return build_image(
+            shipped_recipe(self._arch), {"hilbench-probe": probe_program(self._arch)}
+        )
 
     def _snapshot(self, logs: Path) -> Path:
         key = content_key(self._version, self._image.folder.name, _DRIVE, *self._options)
@@ -103,7 +121,9 @@ class QemuTarget(Target):
         ) as guest:
             guest.await_console("hilbench: guest is up", _BOOT_DEADLINE)
             guest.await_running()
-            self._settle(Probe(Link(guest.link)))  # which also lifts the lease on the probe's first wait
+            self._settle(
+                Probe(Link(guest.link))
+            )  # which also lifts the lease on the probe's first wait
             guest.save("state")
 
     def _settle(self, probe: Probe) -> None:

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from hilbench._probe import frames
 from hilbench._probe.link import Stream
-from hilbench._text import quote
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.errors import BenchError
+from hilbench_base.text import quote
 
 Line = Callable[[], AbstractContextManager[Stream]]
 PROBE_ENDED = "hilbench-ended"  # the shell prints it, since a UART never closes
@@ -19,7 +19,9 @@ PROBE_ENDED = "hilbench-ended"  # the shell prints it, since a UART never closes
 _log = logging.getLogger("hilbench")
 _LARGEST_LOG, _LARGEST_BACKLOG, _LONGEST_LINE = 16 << 20, 1 << 20, 4096
 _PANIC = re.compile(rb"Kernel panic - not syncing[ -~]*")
-_REBOOT = re.compile(rb"reboot: (Restarting|Power down|System halted)|Booting Linux on|^U-Boot( SPL)? \d")
+_REBOOT = re.compile(
+    rb"reboot: (Restarting|Power down|System halted)|Booting Linux on|^U-Boot( SPL)? \d"
+)
 _ENDED = re.compile(PROBE_ENDED.encode() + rb" (\d+)")
 _AFTER_FRAME = re.compile(rb"(\[ *\d+\.\d+\] .*)?$", re.DOTALL)
 
@@ -61,7 +63,9 @@ class ConsoleLog:
                 self._alarm = self._alarm or "the board rebooted"
             elif found := _ENDED.match(line):
                 self._alarm = self._alarm or f"the probe ended with {found[1].decode()}"
-            if line.startswith((frames.TO_PROBE, frames.FROM_PROBE)) and (rest := _AFTER_FRAME.search(line)):
+            if line.startswith((frames.TO_PROBE, frames.FROM_PROBE)) and (
+                rest := _AFTER_FRAME.search(line)
+            ):
                 line = rest[0]
             if line:
                 self._backlog += line + b"\n"

@@ -21,9 +21,9 @@ from hilbench._transports.console import Line
 from hilbench._transports.password import WithPassword
 from hilbench._transports.serial import SerialTransport
 from hilbench._transports.ssh import Ssh, transport_to
-from hilbench_toolchain._config import FilePath, any_case, nearest
-from hilbench_toolchain._errors import BenchError, HilbenchError, UsageError
-from hilbench_toolchain._extras import naming_extras
+from hilbench_base.config import FilePath, any_case, suggest
+from hilbench_base.errors import BenchError, HilbenchError, UsageError
+from hilbench_base.extras import naming_extras
 
 _ONE_AT_A_TIME = threading.RLock()  # labgrid keeps one stack of steps for all threads
 
@@ -52,7 +52,10 @@ class Labgrid(WithPassword):
     def wiring(self) -> Iterator[Wiring]:
         with naming_extras():
             from labgrid import Environment
-        with tempfile.NamedTemporaryFile("w", suffix=".yaml") as made_up, _calling_labgrid(UsageError):
+        with (
+            tempfile.NamedTemporaryFile("w", suffix=".yaml") as made_up,
+            _calling_labgrid(UsageError),
+        ):
             place = {"resources": {"RemotePlace": {"name": self.place}}}
             yaml.safe_dump({"targets": {self.role: place}}, made_up)
             environment = Environment(str(self.env or made_up.name))
@@ -61,7 +64,7 @@ class Labgrid(WithPassword):
                 if self.coordinator:
                     environment.config.set_option("coordinator_address", self.coordinator)
                 if not (target := environment.get_target(self.role)):
-                    roles = nearest(self.role, environment.config.get_targets())
+                    roles = suggest(self.role, environment.config.get_targets())
                     raise UsageError(f"{self.env} has no role {self.role!r}; {roles}")
                 wiring = _Board(self, target).wiring()
             yield wiring
@@ -139,7 +142,11 @@ class _Board:
                         self._target.deactivate(console)
                 raise
 
-        wiring = Wiring(self._transport(line if console else None), None, self._power_cycle(power) if power else None)
+        wiring = Wiring(
+            self._transport(line if console else None),
+            None,
+            self._power_cycle(power) if power else None,
+        )
         if console and not isinstance(wiring.transport, SerialTransport):
             wiring.console = line
         wiring.transport.kind = f"labgrid, {wiring.transport.kind}"
@@ -151,7 +158,9 @@ class _Board:
         try:
             return self._target.get_driver(kind, activate=False)
         except NoDriverFoundError:
-            if any(isinstance(driver, kind) for driver in self._target.drivers):  # several, and none preferred
+            if any(
+                isinstance(driver, kind) for driver in self._target.drivers
+            ):  # several, and none preferred
                 raise
             return None
 
@@ -162,8 +171,13 @@ class _Board:
         from labgrid.exceptions import NoSupplierFoundError
         from labgrid.protocol import PowerProtocol
 
-        switches = [kind for kind in target_factory.drivers.values() if issubclass(kind, PowerProtocol)]
-        for choices in ([driver.SerialDriver], [kind for kind in switches if getattr(kind, "bindings", None)]):
+        switches = [
+            kind for kind in target_factory.drivers.values() if issubclass(kind, PowerProtocol)
+        ]
+        for choices in (
+            [driver.SerialDriver],
+            [kind for kind in switches if getattr(kind, "bindings", None)],
+        ):
             for kind in choices:
                 with contextlib.suppress(NoSupplierFoundError, BindingError, TypeError):
                     kind(self._target, name=None)
@@ -187,7 +201,11 @@ class _Board:
         from labgrid.util.proxy import proxymanager
 
         settings = self._settings
-        ssh, shell, password = self._driver(SSHDriver), self._driver(ShellDriver), settings.read_password()
+        ssh, shell, password = (
+            self._driver(SSHDriver),
+            self._driver(ShellDriver),
+            settings.read_password(),
+        )
         services = (each for each in self._target.resources if isinstance(each, NetworkService))
         service = ssh.networkservice if ssh else next(services, None)
         if service and settings.via != "serial":
@@ -204,11 +222,26 @@ class _Board:
                 config=Path(os.devnull),
                 host_key="any",
             ).resolve()
-            password = next((each for each in (password, ssh and ssh.password) if each is not None), service.password)
-            return transport_to(dataclasses.replace(hop, password=password, proxy_command=proxy and shlex.join(proxy)))
+            password = next(
+                (each for each in (password, ssh and ssh.password) if each is not None),
+                service.password,
+            )
+            return transport_to(
+                dataclasses.replace(
+                    hop, password=password, proxy_command=proxy and shlex.join(proxy)
+                )
+            )
         if not line or settings.via == "ssh":
-            wanted = {"ssh": "NetworkService", "serial": "console", None: "NetworkService or console"}[settings.via]
-            raise UsageError(f"labgrid has no {wanted} for {settings.place or settings.role}; add one")
+            wanted = {
+                "ssh": "NetworkService",
+                "serial": "console",
+                None: "NetworkService or console",
+            }[settings.via]
+            raise UsageError(
+                f"labgrid has no {wanted} for {settings.place or settings.role}; add one"
+            )
         user = settings.user or (shell.username if shell else "root")
         address = settings.place or f"{settings.env} {settings.role}"
-        return SerialTransport(line, address, user, shell.password if shell and password is None else password)
+        return SerialTransport(
+            line, address, user, shell.password if shell and password is None else password
+        )

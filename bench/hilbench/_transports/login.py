@@ -7,11 +7,11 @@ import time
 
 from hilbench._probe import frames
 from hilbench._probe.client import Probe
-from hilbench._probe.link import Busy, Link, LinkError
-from hilbench._text import quote
+from hilbench._probe.link import BoardBusy, Link, LinkError
 from hilbench._transports.base import Attempt
 from hilbench._transports.shell import LOOP, Shell
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.errors import BenchError
+from hilbench_base.text import quote
 
 _QUIET, _SILENT, _TEST_TAKES = 0.25, 1.5, 3
 _MOST_REFUSALS = 3  # one may be due to a lost character
@@ -46,7 +46,9 @@ class Login:
             prompt = screen.rpartition(b"\n")[2]
             refusals += bool(_REFUSED.search(screen))
             if refusals == _MOST_REFUSALS:
-                raise BenchError(f"the console refused the login of {self._user}; check user and password_env")
+                raise BenchError(
+                    f"the console refused the login of {self._user}; check user and password_env"
+                )
             if frames.FROM_PROBE in screen:
                 self._end_old_probe()
             elif _LOGIN.search(prompt):
@@ -67,7 +69,11 @@ class Login:
                 self._stir(silences, echoed=bool(screen), booting=booting)
             screen = self._listen(_SILENT)
         said = self._attempt.console.redact(self._last_words).decode(errors="replace")
-        heard = f"its last words were {quote(said)}" if said else "it was silent; check the cable and the baud rate"
+        heard = (
+            f"its last words were {quote(said)}"
+            if said
+            else "it was silent; check the cable and the baud rate"
+        )
         raise LinkError(f"the console gave no shell in time: {heard}")
 
     def _enter(self, text: str) -> None:
@@ -90,7 +96,7 @@ class Login:
             self._attempt.console.add(found[0])
             raw = (raw + found[0])[-8192:]
             if _PORT_TAKEN in raw:
-                raise Busy("another client of the console server")
+                raise BoardBusy("another client of the console server")
             self._last_words = raw.strip().rpartition(b"\n")[2] or self._last_words
             if (cleaned := _CLUTTER.sub(b"", raw)) != screen:
                 screen = cleaned
@@ -108,11 +114,14 @@ class Login:
             return False
 
     def _end_old_probe(self) -> None:
-        """If one is on the line. Raises Busy if it serves a run that may be alive."""
-        stream, terms = self._shell.stream, dataclasses.replace(self._shell.terms, deadline=_SILENT, resend=_SILENT / 2)
+        """If one is on the line. Raises BoardBusy if it serves a run that may be alive."""
+        stream, terms = (
+            self._shell.stream,
+            dataclasses.replace(self._shell.terms, deadline=_SILENT, resend=_SILENT / 2),
+        )
         try:
             link = Link(stream, terms, owner=self._attempt.holder)
-        except Busy as busy:
+        except BoardBusy as busy:
             if not self._attempt.may_displace(busy.holder):
                 raise
             link = Link(stream, self._shell.terms, owner=busy.holder)

@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import model_validator
 
-from hilbench_toolchain._config import FilePath, NestedError, Section
-from hilbench_toolchain._errors import UsageError
-from hilbench_toolchain._table import read_text
+from hilbench_base.config import FilePath, NestedError, Section
+from hilbench_base.errors import UsageError
+from hilbench_base.tables import read_text
 
 
 class WithPassword(Section):
@@ -18,7 +18,9 @@ class WithPassword(Section):
     @classmethod
     def _none_in_the_open(cls, data: Any) -> Any:
         if isinstance(data, dict) and "password" in data:
-            raise NestedError(("password",), "does not belong in a lab file; use password_env or password_file")
+            raise NestedError(
+                ("password",), "does not belong in a lab file; use password_env or password_file"
+            )
         if isinstance(data, dict) and "password_env" in data and "password_file" in data:
             raise NestedError(("password_file",), "cannot go with password_env; keep one")
         return data
@@ -27,5 +29,7 @@ class WithPassword(Section):
         if self.password_file:
             return next(iter(read_text(self.password_file).splitlines()), "")
         if self.password_env and self.password_env not in os.environ:
-            raise UsageError(f"the variable {self.password_env} is not set; put the board's password in it")
+            raise UsageError(
+                f"the variable {self.password_env} is not set; put the board's password in it"
+            )
         return os.environ[self.password_env] if self.password_env else None

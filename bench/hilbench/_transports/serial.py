@@ -14,17 +14,17 @@ from typing import Any, Self
 import pexpect
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
-from hilbench._probe.link import SERIAL, Busy, LinkError, Stream
-from hilbench._processes import die_with_parent
-from hilbench._suite.fields import Text
+from hilbench._probe.link import SERIAL, BoardBusy, LinkError, Stream
 from hilbench._transports.base import Attempt, Transport, Wiring
 from hilbench._transports.console import Line
 from hilbench._transports.login import Login
 from hilbench._transports.password import WithPassword
 from hilbench._transports.shell import Shell
 from hilbench._transports.streams import FileStream, tcp
-from hilbench_toolchain._config import FilePath
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.config import FilePath
+from hilbench_base.errors import BenchError
+from hilbench_base.fields import Text
+from hilbench_base.processes import die_with_parent
 
 
 class SerialTransport(Transport):
@@ -68,14 +68,20 @@ class Serial(WithPassword):
 
     @model_validator(mode="after")
     def _one_line(self, info: ValidationInfo) -> Self:
-        if sum(map(bool, (self.device, self.host, self.command))) != 1 or bool(self.host) != bool(self.port):
+        if sum(map(bool, (self.device, self.host, self.command))) != 1 or bool(self.host) != bool(
+            self.port
+        ):
             raise ValueError("needs a device, or a host and a port, or a command")
         self._folder = (info.context or {}).get("folder", Path())
         return self
 
     @contextlib.contextmanager
     def wiring(self) -> Iterator[Wiring]:
-        address = str(self.device.resolve()) if self.device else self.command or f"{self.host}:{self.port}"
+        address = (
+            str(self.device.resolve())
+            if self.device
+            else self.command or f"{self.host}:{self.port}"
+        )
         yield Wiring(SerialTransport(self.line, address, self.user, self.read_password()))
 
     def line(self) -> contextlib.AbstractContextManager[Stream]:
@@ -96,7 +102,9 @@ def _device(path: Path, baud: int) -> Iterator[Stream]:
     try:
         fd = os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
     except PermissionError:
-        raise BenchError(f"no permission to open {path}; join its group, which is usually dialout") from None
+        raise BenchError(
+            f"no permission to open {path}; join its group, which is usually dialout"
+        ) from None
     except OSError as error:  # a board's own USB port is gone while it boots
         raise LinkError(f"cannot open {path}: {error.strerror}") from None
     try:
@@ -105,7 +113,7 @@ def _device(path: Path, baud: int) -> Iterator[Stream]:
         try:
             fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)  # as picocom and tio do
         except BlockingIOError:
-            raise Busy(f"another program that has {path} open") from None
+            raise BoardBusy(f"another program that has {path} open") from None
         speed, characters = getattr(termios, f"B{baud}"), termios.tcgetattr(fd)[-1]
         characters[termios.VMIN], characters[termios.VTIME] = 1, 0
         # Without HUPCL, closing it leaves DTR alone, which some adapters wire to reset.

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pexpect
 from pexpect.spawnbase import SpawnBase
 
-from hilbench._probe.link import LinkError, Stream, Terms
+from hilbench._probe.link import LinkError, LinkSettings, Stream
 
 # On a terminal, commands go to this loop and not to the prompt, which edits, cuts, expands and remembers lines.
 # It runs a line only if that has its stated length and is the same as the one before.
@@ -47,7 +47,7 @@ class _Reader(_Spawn):
 class Shell:
     """On a terminal a command may run more than once, and must be written so that this does no harm."""
 
-    def __init__(self, stream: Stream, terms: Terms) -> None:
+    def __init__(self, stream: Stream, terms: LinkSettings) -> None:
         self.stream, self.terms = stream, terms
         self._reader = _Reader(stream)
         self._number = 1000 + secrets.randbelow(8000)
@@ -64,7 +64,9 @@ class Shell:
         except OSError as error:
             raise LinkError(f"the link broke: {error.strerror or error}") from None
 
-    def expect(self, patterns: Sequence[re.Pattern[bytes]], seconds: float) -> re.Match[bytes] | None:
+    def expect(
+        self, patterns: Sequence[re.Pattern[bytes]], seconds: float
+    ) -> re.Match[bytes] | None:
         self._reader.expect_list([*patterns, pexpect.TIMEOUT], timeout=seconds)
         match = self._reader.match
         return match if isinstance(match, re.Match) else None
@@ -86,6 +88,8 @@ class Shell:
         deadline = time.monotonic() + seconds
         while (left := deadline - time.monotonic()) > 0:
             self.type(f'r=;{command};echo "<$(({self._number}))|$r|$r>"')
-            if found := self.expect([answer], min(left, self.patience) if self.terms.resend else left):
+            if found := self.expect(
+                [answer], min(left, self.patience) if self.terms.resend else left
+            ):
                 return found[1].decode(errors="replace")
         raise LinkError(f"the shell did not answer within {seconds:.0f} s")

@@ -17,11 +17,13 @@ from pydantic import AfterValidator, Field, model_validator
 
 from hilbench._transports.base import Transport, Wiring
 from hilbench._transports.password import WithPassword
-from hilbench_toolchain._config import FilePath, NestedError, any_case
-from hilbench_toolchain._errors import BenchError, UsageError
+from hilbench_base.config import FilePath, NestedError, any_case
+from hilbench_base.errors import BenchError, UsageError
 
 _MOST_JUMPS = 8
-NEEDS_LEGACY = "it offers only old algorithms; set `legacy: true` under its ssh settings in the lab file"
+NEEDS_LEGACY = (
+    "it offers only old algorithms; set `legacy: true` under its ssh settings in the lab file"
+)
 CHECK_LOGIN = "check the user, and give a key or a password (password_env in the lab file, or $HILBENCH_SSH_PASSWORD)"
 
 
@@ -39,13 +41,21 @@ def parse_address(text: str) -> dict[str, Any]:
     """[ssh://][USER@]HOST[:PORT]. No message repeats it, since it may hold a password."""
     address = re.sub("^ssh://", "", text.strip(), flags=re.IGNORECASE).rstrip("/")
     if ":" in address.rpartition("@")[0]:
-        raise ValueError("an address must not hold a password; put that in $HILBENCH_SSH_PASSWORD, or use password_env")
+        raise ValueError(
+            "an address must not hold a password; put that in $HILBENCH_SSH_PASSWORD, or use password_env"
+        )
     try:
         url = urlsplit(f"//{address}")
         if url.netloc != address or url.port == 0:
             raise ValueError
-        host = re.sub(r"^.*@|:\d*$", "", address).strip("[]")  # `hostname` would lose an alias's capitals
-        parts = {"host": _plain(host), "port": url.port, "user": url.username and _plain(unquote(url.username))}
+        host = re.sub(r"^.*@|:\d*$", "", address).strip(
+            "[]"
+        )  # `hostname` would lose an alias's capitals
+        parts = {
+            "host": _plain(host),
+            "port": url.port,
+            "user": url.username and _plain(unquote(url.username)),
+        }
     except ValueError:
         raise ValueError(
             "an address must have the form ssh://USER@HOST:PORT, where user and port are optional"
@@ -79,8 +89,12 @@ class Hop:
         return f"{self.host} port {self.port}"
 
     def key_changed(self) -> BenchError:
-        forget = shlex.join(["ssh-keygen", "-R", self.known_as or self.host, "-f", str(known_hosts())])
-        return BenchError(f"the host key of {self} has changed; if the board was reflashed, accept it with: {forget}")
+        forget = shlex.join(
+            ["ssh-keygen", "-R", self.known_as or self.host, "-f", str(known_hosts())]
+        )
+        return BenchError(
+            f"the host key of {self} has changed; if the board was reflashed, accept it with: {forget}"
+        )
 
 
 class Ssh(WithPassword):
@@ -115,7 +129,9 @@ class Ssh(WithPassword):
 
     def resolve(self, depth: int = 0) -> Hop:
         if depth > _MOST_JUMPS:
-            raise UsageError(f"the way to {self.host} has more than {_MOST_JUMPS} jump hosts; is there a loop?")
+            raise UsageError(
+                f"the way to {self.host} has more than {_MOST_JUMPS} jump hosts; is there a loop?"
+            )
         if self.key and not self.key.is_file():
             raise UsageError(f"{self.key}: no such key file")
         found = self._from_config()
@@ -123,17 +139,34 @@ class Ssh(WithPassword):
         jump = self.jump
         if not jump and "proxyjump" in found:
             for address in found["proxyjump"][0].split(","):
-                jump = Ssh.model_validate(parse_address(address) | {"jump": jump, "config": self.config})
+                jump = Ssh.model_validate(
+                    parse_address(address) | {"jump": jump, "config": self.config}
+                )
         if jump and self.config and not jump.config:
             jump = jump.model_copy(update={"config": self.config})
-        tokens = {"%": "%", "h": host, "p": str(port), "r": user, "n": self.host, "d": str(Path.home())}
+        tokens = {
+            "%": "%",
+            "h": host,
+            "p": str(port),
+            "r": user,
+            "n": self.host,
+            "d": str(Path.home()),
+        }
 
         def expanded(name: str) -> list[str]:
-            return [re.sub("%(.)", lambda token: tokens.get(token[1], token[0]), text) for text in found.get(name, [])]
+            return [
+                re.sub("%(.)", lambda token: tokens.get(token[1], token[0]), text)
+                for text in found.get(name, [])
+            ]
 
         known_as = found.get("hostkeyalias", [host if port == 22 else f"[{host}]:{port}"])[0]
-        unchecked = found.get("stricthostkeychecking") == ["false"] and found["userknownhostsfile"] == ["/dev/null"]
-        keys = [*filter(None, [self.key]), *(Path(path).expanduser() for path in expanded("identityfile"))]
+        unchecked = found.get("stricthostkeychecking") == ["false"] and found[
+            "userknownhostsfile"
+        ] == ["/dev/null"]
+        keys = [
+            *filter(None, [self.key]),
+            *(Path(path).expanduser() for path in expanded("identityfile")),
+        ]
         return Hop(
             alias=self.host,
             host=host,
@@ -152,14 +185,25 @@ class Ssh(WithPassword):
         if not shutil.which("ssh"):
             usual = [f"~/.ssh/id_{kind}" for kind in ("ed25519", "ecdsa", "rsa")]
             user = self.user or getpass.getuser()
-            return {"hostname": [self.host], "port": [str(self.port or 22)], "user": [user], "identityfile": usual}
+            return {
+                "hostname": [self.host],
+                "port": [str(self.port or 22)],
+                "user": [user],
+                "identityfile": usual,
+            }
         command = ["ssh", "-G", "-T", *self.options(), "--", self.host]
         try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=30)
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=30
+            )
         except subprocess.TimeoutExpired:
-            raise BenchError("ssh -G did not finish within 30 s; look at `Match exec` in your ssh config") from None
+            raise BenchError(
+                "ssh -G did not finish within 30 s; look at `Match exec` in your ssh config"
+            ) from None
         if done.returncode:
-            raise UsageError(f"ssh cannot read its config: {done.stderr.strip().partition(chr(10))[0]}")
+            raise UsageError(
+                f"ssh cannot read its config: {done.stderr.strip().partition(chr(10))[0]}"
+            )
         found: dict[str, list[str]] = {}
         for line in done.stdout.splitlines():
             name, _, value = line.partition(" ")

@@ -17,9 +17,11 @@ from hilbench._transports.base import Attempt, Transport
 from hilbench._transports.shell import Shell
 from hilbench._transports.ssh import CHECK_LOGIN, NEEDS_LEGACY, Hop, address_of, known_hosts
 from hilbench._transports.streams import piped, tcp
-from hilbench_toolchain._errors import BenchError
+from hilbench_base.errors import BenchError
 
-logging.getLogger("paramiko").addHandler(logging.NullHandler())  # or its thread prints a traceback for each retry
+logging.getLogger("paramiko").addHandler(
+    logging.NullHandler()
+)  # or its thread prints a traceback for each retry
 
 
 class Paramiko(Transport):
@@ -62,7 +64,11 @@ def _explained(hop: Hop, attempt: Attempt) -> Iterator[None]:
     except socket.gaierror as error:  # a name from DHCP or mDNS goes away while its board boots
         raise (LinkError if attempt.was_reached else BenchError)(str(error)) from None
     except (paramiko.SSHException, EOFError, OSError) as error:
-        cause = "it sent no SSH banner" if "banner" in str(error) else str(error) or "it closed the connection"
+        cause = (
+            "it sent no SSH banner"
+            if "banner" in str(error)
+            else str(error) or "it closed the connection"
+        )
         raise LinkError(f"cannot log in to {hop}: {cause}") from None
 
 
@@ -71,9 +77,13 @@ def _log_in(hop: Hop, attempt: Attempt, resources: contextlib.ExitStack) -> para
     with _explained(hop, attempt):
         carrier: Any
         if jump:
-            carrier = jump.open_channel("direct-tcpip", (hop.host, hop.port), ("127.0.0.1", 0), timeout=attempt.seconds)
+            carrier = jump.open_channel(
+                "direct-tcpip", (hop.host, hop.port), ("127.0.0.1", 0), timeout=attempt.seconds
+            )
         elif hop.proxy_command:
-            carrier = resources.enter_context(piped(["sh", "-c", hop.proxy_command], stderr=subprocess.DEVNULL))
+            carrier = resources.enter_context(
+                piped(["sh", "-c", hop.proxy_command], stderr=subprocess.DEVNULL)
+            )
         else:
             carrier = resources.enter_context(tcp(hop.host, hop.port, attempt.seconds))
         session = resources.enter_context(paramiko.Transport(carrier))
@@ -86,7 +96,9 @@ def _log_in(hop: Hop, attempt: Attempt, resources: contextlib.ExitStack) -> para
 def _agree_on_keys(session: paramiko.Transport, hop: Hop, seconds: float) -> None:
     known = dict(paramiko.HostKeys(str(known_hosts())).lookup(hop.known_as or "") or {})
     options = session.get_security_options()
-    options.key_types = sorted(options.key_types, key=lambda kind: ("ssh-rsa" if "rsa" in kind else kind) not in known)
+    options.key_types = sorted(
+        options.key_types, key=lambda kind: ("ssh-rsa" if "rsa" in kind else kind) not in known
+    )
     session.start_client(timeout=seconds)
     if not session.remote_version:
         raise paramiko.SSHException("no banner")
@@ -106,8 +118,16 @@ def _authenticate(session: paramiko.Transport, hop: Hop, resources: contextlib.E
         for path in filter(Path.is_file, paths):
             try:
                 key = paramiko.PKey.from_path(path)
-            except (paramiko.SSHException, paramiko.pkey.UnknownKeyType, ValueError, TypeError, OSError):
-                unusable.append(f"; {path} is no private key, or needs a passphrase (add it to ssh-agent)")
+            except (
+                paramiko.SSHException,
+                paramiko.pkey.UnknownKeyType,
+                ValueError,
+                TypeError,
+                OSError,
+            ):
+                unusable.append(
+                    f"; {path} is no private key, or needs a passphrase (add it to ssh-agent)"
+                )
             else:
                 yield functools.partial(session.auth_publickey, hop.user, key)
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from hilbench._probe.link import LinkError
-from hilbench._processes import helper
+from hilbench_base.processes import background_program
 
 
 class FileStream:
@@ -54,7 +54,9 @@ def tcp(host: str, port: int, seconds: float) -> socket.socket:
     except (socket.gaierror, UnicodeError):
         raise socket.gaierror(f"there is no host named {host}") from None
     except OSError as error:
-        raise LinkError(f"cannot connect to {host} port {port}: {error.strerror or error}") from None
+        raise LinkError(
+            f"cannot connect to {host} port {port}: {error.strerror or error}"
+        ) from None
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return connection
 
@@ -63,6 +65,6 @@ def tcp(host: str, port: int, seconds: float) -> socket.socket:
 def piped(command: Sequence[str], **options: Any) -> Iterator[socket.socket]:
     """The input and output of a command, which is killed afterwards."""
     ours, theirs = socket.socketpair()
-    with ours, theirs, helper(command, stdin=theirs, stdout=theirs, **options):
+    with ours, theirs, background_program(command, stdin=theirs, stdout=theirs, **options):
         theirs.close()
         yield ours

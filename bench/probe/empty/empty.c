@@ -1,4 +1,5 @@
-/* The least that a subject can be: it says that it is ready, and echoes. What it measures is the bench's overhead. */
+/* The least that a subject can be: it says that it is ready, and echoes. What it measures is the
+ * bench's overhead. */
 #include <unistd.h>
 
 int main(void) {

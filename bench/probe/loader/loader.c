@@ -1,7 +1,9 @@
-/* Fetches the probe over standard input and becomes it. It is itself typed into a shell, so every byte counts.
+/* Fetches the probe over standard input and becomes it. It is itself typed into a shell, so every
+ * byte counts.
  *
- * usage: loader SIZE CRC CACHED_NAME FILE_NAME FOLDER...      (numbers in hex; with no argument, exits 0)
- * It answers each line with the number of bytes that it holds. docs/probe.md has the format. */
+ * usage: loader SIZE CRC CACHED_NAME FILE_NAME FOLDER...      (numbers in hex; with no argument,
+ * exits 0) It answers each line with the number of bytes that it holds. docs/probe.md has the
+ * format. */
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -34,7 +36,9 @@ static uint32_t from_hex(const char *text) {
     return number;
 }
 
-static uint32_t from_bytes(const uint8_t *at) { return at[0] | at[1] << 8 | at[2] << 16 | (uint32_t)at[3] << 24; }
+static uint32_t from_bytes(const uint8_t *at) {
+    return at[0] | at[1] << 8 | at[2] << 16 | (uint32_t)at[3] << 24;
+}
 
 static char *join(const char *folder, const char *name) {
     static char path[2 * PATH_MAX];
@@ -46,7 +50,8 @@ static char *join(const char *folder, const char *name) {
 
 static void report(void) {
     static char line[] = "\n#=00000000;\n";
-    for (int digit = 0; digit < 8; digit++) line[10 - digit] = "0123456789abcdef"[held >> 4 * digit & 15];
+    for (int digit = 0; digit < 8; digit++)
+        line[10 - digit] = "0123456789abcdef"[held >> 4 * digit & 15];
     write(STDOUT_FILENO, line, sizeof line - 1);
 }
 
@@ -55,7 +60,9 @@ static void take_frame(uint32_t size) {
     const uint8_t *body = frame + 2;
     if (size < 2 + HEADER + 4) return;
     size -= 2 + 4;
-    if (crc32(body, size) != from_bytes(body + size) || from_bytes(body) != held || body[HEADER - 1]) return;
+    if (crc32(body, size) != from_bytes(body + size) || from_bytes(body) != held ||
+        body[HEADER - 1])
+        return;
     for (uint32_t at = HEADER; at < size && held < LARGEST; at++) probe[held++] = body[at];
 }
 
@@ -95,7 +102,8 @@ int main(int count, char **arguments) {
     for (int i = 5; i < count && !held; i++) recall(join(arguments[i], arguments[3]), size, crc);
 
     static struct termios cooked, raw;
-    int terminal = ioctl(STDIN_FILENO, TCGETS, &cooked) == 0 && ioctl(STDIN_FILENO, TCGETS, &raw) == 0;
+    int terminal =
+        ioctl(STDIN_FILENO, TCGETS, &cooked) == 0 && ioctl(STDIN_FILENO, TCGETS, &raw) == 0;
     raw.c_iflag = raw.c_lflag = raw.c_cc[VTIME] = 0;
     raw.c_cc[VMIN] = 1;
     if (terminal) ioctl(STDIN_FILENO, TCSETS, &raw);
@@ -109,7 +117,8 @@ int main(int count, char **arguments) {
         int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0700);
         if (fd < 0) continue;
         ssize_t written = write(fd, probe, size);
-        if (close(fd) == 0 && written == (ssize_t)size) execv(path, (char *[]){"hilbench-probe", path, NULL});
+        if (close(fd) == 0 && written == (ssize_t)size)
+            execv(path, (char *[]){"hilbench-probe", path, NULL});
         if (unlink(path)) return 127; /* another probe took it for a leftover */
     }
     return 28; /* ENOSPC */

@@ -30,7 +30,9 @@ _STYLE = {
     "grid.color": "#e4e8ec",
     "ytick.left": False,
     "xtick.color": "#8a94a0",
-    **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], "#4b5663"),
+    **dict.fromkeys(
+        ["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], "#4b5663"
+    ),
 }
 _SCALES: dict[Unit, list[tuple[float, str]]] = {
     "s": [(3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"), (1e-6, "µs")],
@@ -64,7 +66,10 @@ def _canvas() -> Iterator[_Canvas]:
         yield canvas
         svg = io.BytesIO()
         figure.savefig(
-            svg, format="svg", transparent=True, metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"])
+            svg,
+            format="svg",
+            transparent=True,
+            metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"]),
         )
     canvas.picture = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
@@ -82,17 +87,31 @@ def histogram(samples: Sequence[float], unit: Unit, limit: float | None) -> str:
     with _canvas() as canvas:
         axes = canvas.axes
         bins = min(40, max(12, int(len(samples) ** 0.5)))
-        extent = ((low + high - spread * 1.001) / 2 / scale, (low + high + spread * 1.001) / 2 / scale)
-        axes.hist([sample / scale for sample in samples], bins, range=extent, color=_INKS[0], rwidth=0.88)
+        extent = (
+            (low + high - spread * 1.001) / 2 / scale,
+            (low + high + spread * 1.001) / 2 / scale,
+        )
+        axes.hist(
+            [sample / scale for sample in samples], bins, range=extent, color=_INKS[0], rwidth=0.88
+        )
         axes.locator_params(axis="y", integer=True)
         if limit is not None and low - spread <= limit <= high + spread:
             axes.axvline(limit / scale, color=_LIMIT_INK, linewidth=1, dashes=(4, 2))
-            axes.text(limit / scale, 1.04, "limit", color=_LIMIT_INK, ha="center", transform=axes.get_xaxis_transform())
+            axes.text(
+                limit / scale,
+                1.04,
+                "limit",
+                color=_LIMIT_INK,
+                ha="center",
+                transform=axes.get_xaxis_transform(),
+            )
         axes.set(xlabel=suffix, ylabel="samples")
     return canvas.picture
 
 
-def timeline(lines: Sequence[Line], unit: Unit, limit: float | None = None, least_span: float | None = None) -> str:
+def timeline(
+    lines: Sequence[Line], unit: Unit, limit: float | None = None, least_span: float | None = None
+) -> str:
     """From zero, or else over `least_span` at the least, so that a trifle does not fill the chart like a leak."""
     times, values = zip(*(point for line in lines for point in line.points), strict=True)
     (tick, period), (scale, suffix) = _scale(times, "s"), _scale(values, unit)
@@ -118,7 +137,9 @@ def timeline(lines: Sequence[Line], unit: Unit, limit: float | None = None, leas
             reach = 0.55 * max(high - low, least_span)
             axes.set_ylim(((low + high) / 2 - reach) / scale, ((low + high) / 2 + reach) / scale)
         axes.set(xlabel=f"time ({period})", ylabel=suffix)
-        axes.legend(loc=(0, 1.02), ncols=3, frameon=False, borderpad=0, handlelength=1.6, columnspacing=1.2)
+        axes.legend(
+            loc=(0, 1.02), ncols=3, frameon=False, borderpad=0, handlelength=1.6, columnspacing=1.2
+        )
     return canvas.picture
 
 
@@ -128,4 +149,6 @@ def _thinned(points: Sequence[tuple[float, float]]) -> Sequence[tuple[float, flo
         return points
     size = -(-2 * len(points) // _MOST_POINTS)
     stretches = (points[start : start + size] for start in range(0, len(points), size))
-    return sorted({pick(stretch, key=lambda point: point[1]) for stretch in stretches for pick in (min, max)})
+    return sorted(
+        {pick(stretch, key=lambda point: point[1]) for stretch in stretches for pick in (min, max)}
+    )

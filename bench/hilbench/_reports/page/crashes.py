@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from hilbench._crash import Crash
-from hilbench._details import Details
+from hilbench._record.crash import Crash
+from hilbench._record.details import Details
 from hilbench._reports.page.tiles import MOST_ROWS, Table
 
 
@@ -11,7 +11,9 @@ def _place(crash: Crash, rules: int) -> str | None:
     if crash.in_thread:
         return "a thread of a child process" if crash.in_child else "a thread"
     if crash.in_child:
-        return "a child process or a thread" if rules == 1 else "a child process"  # rules 1 did not tell them apart
+        return (
+            "a child process or a thread" if rules == 1 else "a child process"
+        )  # rules 1 did not tell them apart
     return None
 
 

@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from hilbench._record import Record, ReportInfo
-from hilbench._reports import conditions, words
+from hilbench._reports import conditions, phrases
 from hilbench._reports.basis import emulation_of_change
 from hilbench._reports.page import glossary
 from hilbench._reports.page.evidence import Evidence, interval
@@ -21,7 +21,7 @@ from hilbench._reports.page.side_by_side import side_by_side
 from hilbench._reports.page.tiles import as_text
 from hilbench._reports.requirements import Requirement, overall, requirements
 from hilbench._reports.standing import scenario_standing, verdict_word
-from hilbench_toolchain._units import format_quantity
+from hilbench_base.units import format_quantity
 
 
 @dataclass(frozen=True)
@@ -59,7 +59,7 @@ class Run:
     @property
     def label(self) -> str:
         emulated = self.record.target.emulated
-        return self.name if emulated is False else f"{self.name} ({words.NATURES[emulated]})"
+        return self.name if emulated is False else f"{self.name} ({phrases.NATURES[emulated]})"
 
 
 def _moment(text: str) -> str:
@@ -69,7 +69,11 @@ def _moment(text: str) -> str:
 
 
 def _as_visible_text(value: Any) -> Any:
-    return words.visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return (
+        phrases.visible(value)
+        if isinstance(value, str) and not isinstance(value, Markup)
+        else value
+    )
 
 
 @functools.cache
@@ -82,9 +86,18 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"label": glossary.label, "moment": _moment, "quantity": format_quantity, "text": as_text}
-    environment.filters |= {"standing": scenario_standing, "word": verdict_word, "titled": glossary.requirement_title}
-    environment.globals |= {"words": words, "glossary": glossary, "conditions": conditions}
+    environment.filters |= {
+        "label": glossary.label,
+        "moment": _moment,
+        "quantity": format_quantity,
+        "text": as_text,
+    }
+    environment.filters |= {
+        "standing": scenario_standing,
+        "word": verdict_word,
+        "titled": glossary.requirement_title,
+    }
+    environment.globals |= {"phrases": phrases, "glossary": glossary, "conditions": conditions}
     environment.globals |= {"interval": interval, "emulation_of_change": emulation_of_change}
     environment.globals["macro_for"] = lambda tile: type(tile).__name__.lower()
     return environment.get_template("report.html")
@@ -93,9 +106,13 @@ def _template() -> jinja2.Template:
 def _shared_info(records: Sequence[Record]) -> ReportInfo:
     """The logo and the signatories of the first run that has any. Other words must hold for every run."""
     infos = [record.report for record in records]
-    shared = {key: value for key, value in infos[0] if all(getattr(info, key) == value for info in infos)}
+    shared = {
+        key: value for key, value in infos[0] if all(getattr(info, key) == value for info in infos)
+    }
     for key in ("logo", "sign_off"):
-        shared[key] = next(filter(None, (getattr(info, key) for info in infos)), getattr(infos[0], key))
+        shared[key] = next(
+            filter(None, (getattr(info, key) for info in infos)), getattr(infos[0], key)
+        )
     return ReportInfo(**shared)
 
 
@@ -108,9 +125,14 @@ def _runs_by_kind(runs: Sequence[Run]) -> dict[str, list[Run]]:
 
 
 def draw(records: Sequence[Record]) -> str:
-    names = words.told_apart(record.target.name for record in records)
+    names = phrases.told_apart(record.target.name for record in records)
     runs = [
-        Run(name, record, requirements(record), [Evidence(record, result) for result in record.scenarios])
+        Run(
+            name,
+            record,
+            requirements(record),
+            [Evidence(record, result) for result in record.scenarios],
+        )
         for name, record in zip(names, records, strict=True)
     ]
     return _template().render(

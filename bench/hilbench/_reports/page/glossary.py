@@ -1,10 +1,10 @@
 """What the report says of the kinds and measurements that it knows. Any other goes by its own name."""
 
 from hilbench._record import PYTHON_KIND, ScenarioResult, Unit
+from hilbench._record.target_info import Clock
 from hilbench._reports.basis import Basis
 from hilbench._reports.conditions import describe_fault
 from hilbench._reports.requirements import Requirement
-from hilbench._target_info import Clock
 
 MEASUREMENTS = {
     "completion": "Runs to its end",
@@ -96,7 +96,9 @@ KINDS = {
 }
 
 _UNTRACED = "Timed runs are not traced; one traced run beside them looks for crashes."
-_TRACED = "Timed runs were traced, which slows a subject that creates threads, forks or takes signals."
+_TRACED = (
+    "Timed runs were traced, which slows a subject that creates threads, forks or takes signals."
+)
 
 # What each edition of the rules adds to the method of a kind. A record is described by the rules that it names.
 EDITIONS: dict[int, dict[str, str]] = {

@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from hilbench._comparison import THRESHOLDS, is_timing
+from hilbench._judging.thresholds import MEMORY_NOISE, THRESHOLDS
 from hilbench._record import Record, ScenarioResult
 from hilbench._reports.page.glossary import label, requirement_title
 from hilbench._reports.requirements import Requirement, measurement_row, requirements
 from hilbench._reports.standing import Standing
-from hilbench._significance import MEMORY_NOISE
 
 
 class Camp(NamedTuple):
@@ -50,14 +49,17 @@ class Row:
         """The runs that came out alike. More than one camp is a disagreement."""
         cells = {run: cell for run, cell in enumerate(self.cells) if cell}
         camps: list[list[int]] = []
-        for run in sorted(cells, key=lambda run: (cells[run].verdict, _value(cells[run]), cells[run].figure)):
+        for run in sorted(
+            cells, key=lambda run: (cells[run].verdict, _value(cells[run]), cells[run].figure)
+        ):
             if camps and _agree(cells[camps[-1][0]], cells[run]):
                 camps[-1].append(run)
             else:
                 camps.append([run])
         ends = [(cells[camp[0]], cells[camp[-1]], sorted(camp)) for camp in camps]
         return [
-            Camp(low.verdict, " to ".join(dict.fromkeys([low.figure, high.figure])), runs) for low, high, runs in ends
+            Camp(low.verdict, " to ".join(dict.fromkeys([low.figure, high.figure])), runs)
+            for low, high, runs in ends
         ]
 
 
@@ -69,7 +71,7 @@ def _agree(low: Requirement, high: Requirement) -> bool:
     if low.verdict != high.verdict or not low.measurement:
         return (low.verdict, low.figure) == (high.verdict, high.figure)
     # One target is expected to be faster than another, but not to need more memory or to give other answers.
-    if is_timing(low.name, low.measurement):
+    if low.measurement.depends_on_clock:
         return True
     unit = low.measurement.unit
     noise = MEMORY_NOISE if unit == "bytes" else 0
@@ -88,11 +90,19 @@ def side_by_side(records: Sequence[Record]) -> list[Row]:
     order = {name: None for run in runs for name, _ in run}
     places = {name: place for place, name in enumerate(order)}
     keys = sorted({key: None for run in runs for key in run}, key=lambda key: places[key[0]])
-    rose = {key for run in runs for key, row in run.items() if row.measurement and row.measurement.limit is None}
+    rose = {
+        key
+        for run in runs
+        for key, row in run.items()
+        if row.measurement and row.measurement.limit is None
+    }
     # Where one run broke down, or a figure with no limit rose steadily, the others show how they did.
     for record, run in zip(records, runs, strict=True):
         for result in record.scenarios:
-            run.setdefault((result.name, "completion"), Requirement("", result, "completion", _completion(result)))
+            run.setdefault(
+                (result.name, "completion"),
+                Requirement("", result, "completion", _completion(result)),
+            )
             for name in result.measurements:
                 if (result.name, name) in rose:
                     run.setdefault((result.name, name), measurement_row(record, result, name))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from hilbench._record import Measurement, Unit
-from hilbench._reports.words import figure_and_limit
-from hilbench_toolchain._units import format_quantity
+from hilbench._reports.phrases import figure_and_limit
+from hilbench_base.units import format_quantity
 
 MOST_ROWS = 12
 # Fewer points read better one by one, and a small run is then spared the loading of matplotlib.
@@ -89,7 +89,9 @@ def _round_up(value: float, unit: Unit) -> float:
 def as_text(value: Any) -> str:
     """Anything that JSON can hold, on one line of bounded length."""
     if isinstance(value, dict):
-        value = ", ".join(f"{key} {as_text(inner)}" for key, inner in value.items() if inner is not None)
+        value = ", ".join(
+            f"{key} {as_text(inner)}" for key, inner in value.items() if inner is not None
+        )
     elif isinstance(value, list | tuple):
         value = ", ".join(map(as_text, value))
     elif isinstance(value, bool):

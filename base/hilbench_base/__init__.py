@@ -1,0 +1,1 @@
+"""What the bench, the images and the toolchain share. Every module is private."""

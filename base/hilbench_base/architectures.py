@@ -1,0 +1,95 @@
+"""The architectures that the bench supports. All that the host knows of one is in its row here."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+Arch = Literal["armv7", "aarch64", "x86_64"]
+
+
+class Guest(NamedTuple):
+    """A built-in QEMU target."""
+
+    name: str
+    cpu: str  # as QEMU's -cpu takes it
+    counts_instructions: bool = False
+
+
+@dataclass(frozen=True)
+class Emulation:
+    """How QEMU runs an architecture. Its image's recipe is `hilbench_images/recipes/ARCH.yaml`."""
+
+    program: str
+    package: str  # the Debian package that has the program
+    machine: str  # for -M
+    console: str  # the first UART of that machine, as Linux names it
+    guests: tuple[Guest, ...]  # the first is the default
+
+
+@dataclass(frozen=True)
+class Architecture:
+    """One architecture, by the names that Linux, ELF, Debian, zig and QEMU give it."""
+
+    uname_machines: tuple[str, ...]  # what `uname -m` may print
+    cpuinfo_pattern: str  # a shell pattern for /proc/cpuinfo, on a board that has no uname
+    elf_machine: str
+    debian: str
+    zig_flags: tuple[str, ...]  # for a static program that runs on every CPU of the architecture
+    emulation: Emulation | None = None
+    # These three are for an architecture whose floating-point unit is optional.
+    hard_float_flag: int = 0  # in the e_flags of a program that needs the unit
+    soft_float_flag: int = 0  # and of one that does not
+    zig_neon_flags: tuple[str, ...] = ()  # for the files named *_neon.c
+
+
+_A7_WITHOUT_VFP = "cortex-a7,vfp=off,neon=off"
+
+ARCHITECTURES: dict[Arch, Architecture] = {
+    "armv7": Architecture(
+        uname_machines=("armv7l", "armv8l"),
+        cpuinfo_pattern="*ture:?7*",  # "CPU architecture: 7"
+        elf_machine="EM_ARM",
+        debian="armhf",
+        zig_flags=(
+            "-target",
+            "arm-linux-musleabi",
+            "-mcpu=generic+v7a+soft_float-neon-vfp2-fpregs",
+        ),
+        emulation=Emulation(
+            program="qemu-system-arm",
+            package="qemu-system-arm",
+            machine="virt,highmem=off",
+            console="ttyAMA0",
+            guests=(
+                Guest("qemu-a7", "cortex-a7"),
+                Guest("qemu-a7-novfp", _A7_WITHOUT_VFP),
+                Guest("qemu-a7-exact", "cortex-a7", counts_instructions=True),
+                Guest("qemu-a7-novfp-exact", _A7_WITHOUT_VFP, counts_instructions=True),
+            ),
+        ),
+        hard_float_flag=0x400,
+        soft_float_flag=0x200,
+        # NEON with the soft-float target crashes the compiler, but a hard-float object links in.
+        zig_neon_flags=("-target", "arm-linux-musleabihf", "-mcpu=cortex_a7"),
+    ),
+    "aarch64": Architecture(
+        uname_machines=("aarch64",),
+        cpuinfo_pattern="*ture:?8*",
+        elf_machine="EM_AARCH64",
+        debian="arm64",
+        zig_flags=("-target", "aarch64-linux-musl", "-mcpu=generic"),
+        emulation=Emulation(
+            program="qemu-system-aarch64",
+            package="qemu-system-arm",
+            machine="virt,highmem=off",
+            console="ttyAMA0",
+            guests=(Guest("qemu-a53", "cortex-a53"),),
+        ),
+    ),
+    "x86_64": Architecture(
+        uname_machines=("x86_64",),
+        cpuinfo_pattern="*vendor_id*",
+        elf_machine="EM_X86_64",
+        debian="amd64",
+        zig_flags=("-target", "x86_64-linux-musl", "-mcpu=x86_64"),
+    ),
+}

@@ -1,0 +1,145 @@
+"""Programs on the host. Every one that the bench runs is started by `start_program`."""
+
+import contextlib
+import ctypes
+import os
+import shutil
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from hilbench_base.errors import BenchError
+
+Command = Sequence[str | Path]
+Process = subprocess.Popen[bytes]
+
+_PR_SET_PDEATHSIG = 1
+_PROGRESS_INTERVAL = 3  # seconds
+
+
+class ProgramTimeout(BenchError):
+    """A program on the host was killed at its deadline."""
+
+
+class ProgramResult(NamedTuple):
+    """How a program ended. An output that was sent elsewhere is empty."""
+
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+class SchedulerTime(NamedTuple):
+    """The nanoseconds for which a process's threads have run, and have waited for a core."""
+
+    running: int
+    waiting: int
+
+
+def find_program(name: str, package: str) -> str:
+    """Its path. If it is missing, the error names the Debian package that has it."""
+    # Debian keeps mke2fs in sbin, which is not on an ordinary user's PATH.
+    found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
+    if not found:
+        raise BenchError(f"{name} is not installed; run: sudo apt-get install {package}")
+    return found
+
+
+def die_with_parent() -> Callable[[], None]:
+    """Returns what a child must call. The kernel then kills it when the thread that started it ends."""
+    parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
+
+    def in_child() -> None:
+        prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        if os.getppid() != parent:
+            os._exit(1)
+
+    return in_child
+
+
+def start_program(command: Command, **options: Any) -> Process:
+    """Takes the options of `subprocess.Popen`. The caller must see that the program ends."""
+    try:
+        return subprocess.Popen(command, **options)
+    except OSError as error:
+        raise BenchError(f"cannot run {command[0]}: {error.strerror}") from None
+
+
+def _kill_group(process: Process) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def background_program(command: Command, **options: Any) -> Iterator[Process]:
+    """A program that is killed, with its children, when the block ends or the bench dies.
+
+    It has a session of its own, so Ctrl-C leaves it running while the bench needs it to clean up.
+    """
+    process = start_program(
+        command, start_new_session=True, preexec_fn=die_with_parent(), **options
+    )
+    with process:
+        try:
+            yield process
+        finally:
+            _kill_group(process)
+
+
+def run_program(
+    command: Command,
+    timeout: float,
+    *,
+    name: str | None = None,
+    stdin: bytes = b"",
+    while_waiting: Callable[[], object] | None = None,
+    **options: Any,
+) -> ProgramResult:
+    """Runs a program to its end, or kills it after `timeout` seconds and raises ProgramTimeout.
+
+    `name` is what that error calls it. `while_waiting` is called every few seconds, to show
+    progress. Other options go to `subprocess.Popen`; with `start_new_session`, the program's
+    children are killed along with it.
+    """
+    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    deadline = time.monotonic() + timeout
+    unsent: bytes | None = stdin
+    with start_program(command, **(streams | options)) as process:
+        try:
+            while (left := deadline - time.monotonic()) > 0:
+                wait = min(left, _PROGRESS_INTERVAL) if while_waiting else left
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    outputs = process.communicate(unsent, wait)
+                    stdout, stderr = ((data or b"").decode(errors="replace") for data in outputs)
+                    return ProgramResult(process.returncode, stdout, stderr)
+                unsent = None  # `communicate` has kept it
+                if while_waiting:
+                    while_waiting()
+        finally:
+            if process.poll() is None and options.get("start_new_session"):
+                _kill_group(process)
+            process.kill()
+    raise ProgramTimeout(f"{name or Path(command[0]).name} did not finish within {timeout:g} s")
+
+
+def tool_output(name: str, package: str, arguments: Sequence[str], timeout: float = 60) -> str:
+    """What a program from a Debian package prints. Its failure is a bench error."""
+    done = run_program([find_program(name, package), *arguments], timeout)
+    if done.exit_code:
+        raise BenchError(f"{name} failed:\n" + "\n".join(done.stderr.splitlines()[-12:]))
+    return done.stdout
+
+
+def scheduler_time(pid: int) -> SchedulerTime:
+    """Summed over the threads that the process has now."""
+    running = waiting = 0
+    with contextlib.suppress(OSError):  # the process may have ended
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with contextlib.suppress(OSError):  # and so may a thread
+                on_core, in_queue, _ = map(int, (thread / "schedstat").read_text().split())
+                running += on_core
+                waiting += in_queue
+    return SchedulerTime(running, waiting)

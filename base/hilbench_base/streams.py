@@ -1,0 +1,65 @@
+"""Standard streams that cannot change an exit code: their reader may leave, and their encoding may lack a character."""
+
+import codecs
+import contextlib
+import errno
+import io
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, TextIO
+
+_READER_HAS_LEFT = (errno.EPIPE, errno.ECONNRESET, errno.EIO)  # a pipe, a socket, a terminal
+_PLAIN_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "─": "-", "µ": "u", "…": "..."})
+_RESPELL = "hilbench-respell"
+
+
+def _respell(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    text = error.object[error.start : error.end].translate(_PLAIN_SIGNS)
+    return text.encode("ascii", "backslashreplace").decode(), error.end
+
+
+class _Outlet(io.FileIO):
+    """Drops what nobody is left to read. Any other failure to write a result, such as a full disk, is raised once."""
+
+    def __init__(self, descriptor: int, *, carries_results: bool) -> None:
+        super().__init__(descriptor, "w", closefd=False)
+        self._must_report = carries_results
+
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if self._must_report and error.errno not in _READER_HAS_LEFT:
+                self._must_report = False
+                raise OSError(error.errno, error.strerror, "standard output") from None
+            return len(data)
+
+
+def _tolerant(stream: TextIO | None, *, carries_results: bool) -> TextIO:
+    if stream is None:  # the descriptor was closed before Python started
+        return Path(os.devnull).open("w", errors=_RESPELL)
+    if not any(
+        stream is own for own in (sys.__stdout__, sys.__stderr__)
+    ):  # a caller has put its own in place
+        return stream
+    stream.flush()
+    outlet = io.BufferedWriter(_Outlet(stream.fileno(), carries_results=carries_results))
+    return io.TextIOWrapper(outlet, stream.encoding, _RESPELL, line_buffering=True)
+
+
+@contextlib.contextmanager
+def tolerant_streams() -> Iterator[None]:
+    codecs.register_error(_RESPELL, _respell)
+    out, err = (
+        _tolerant(sys.stdout, carries_results=True),
+        _tolerant(sys.stderr, carries_results=False),
+    )
+    with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
+        try:
+            yield
+        finally:
+            err.flush()
+            out.flush()

@@ -1,0 +1,97 @@
+"""Quantities as people type them and as the bench prints them."""
+
+import re
+from decimal import Decimal
+from typing import Literal
+
+Unit = Literal["s", "bytes", "ratio", "count"]
+
+_TIME = {
+    **dict.fromkeys(["ns"], "1e-9"),
+    **dict.fromkeys(["us", "µs", "μs", "usec"], "1e-6"),
+    **dict.fromkeys(["ms", "msec", "millisecond", "milliseconds"], "1e-3"),
+    **dict.fromkeys(["s", "sec", "secs", "second", "seconds"], "1"),
+    **dict.fromkeys(["min", "mins", "minute", "minutes"], "60"),
+    **dict.fromkeys(["h", "hr", "hrs", "hour", "hours"], "3600"),
+    **dict.fromkeys(["d", "day", "days"], "86400"),
+}
+_SIZE = {
+    **dict.fromkeys(["b", "byte", "bytes"], "1"),
+    **{f"{prefix}b": str(1000**power) for power, prefix in enumerate("kmg", 1)},
+    **{f"{prefix}ib": str(1024**power) for power, prefix in enumerate("kmg", 1)},
+}
+_MULTIPLES = {
+    "": "1",
+    "k": "1e3",
+    "thousand": "1e3",
+    "m": "1e6",
+    "million": "1e6",
+    "g": "1e9",
+    "billion": "1e9",
+}
+_COUNT = {
+    f"{multiple}{gap}{noun}".strip(): scale
+    for multiple, scale in _MULTIPLES.items()
+    for gap in ("", " ")
+    for noun in ("", "/s", "instructions")
+}
+_SCALES: dict[Unit, dict[str, str]] = {
+    "s": _TIME,
+    "bytes": _SIZE,
+    "ratio": dict.fromkeys(["%", "％", "percent"], "0.01"),
+    "count": _COUNT,
+}
+_WANTED: dict[Unit, str] = {
+    "s": "a time, such as 800 ms or 2 s",
+    "bytes": "a size, such as 10 MiB or 500 kB",
+    "ratio": "a percentage, such as 90 %",
+    "count": "a number, such as 20 or 1.5 M",
+}
+_QUANTITY = re.compile(r"(?P<number>[0-9.,]{1,30}(?:e[-+]?[0-9]{1,2})?)\s*(?P<unit>\D*)")
+
+
+def parse_quantity(text: str, unit: Unit) -> float:
+    """In seconds, bytes, a ratio or a count. Raises ValueError."""
+    found = _QUANTITY.fullmatch(text.strip().lower())
+    if not found or found["unit"] not in _SCALES[unit]:
+        problem = "has no unit" if found and not found["unit"] else "is not understood"
+        raise ValueError(f"{text!r} {problem}; give {_WANTED[unit]}")
+    value = _number(found["number"], text) * Decimal(_SCALES[unit][found["unit"]])
+    if unit == "ratio" and value > 1:
+        raise ValueError(f"{text!r} is more than 100 %")
+    return (
+        int(value) if unit == "bytes" or (unit == "count" and value == int(value)) else float(value)
+    )
+
+
+def _number(digits: str, text: str) -> Decimal:
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", digits):
+        raise ValueError(
+            f"the comma in {text!r} may mark thousands or decimals; leave it out, or use a point"
+        )
+    grouped = re.fullmatch(r"\d{1,3}(,\d{3})+\.\d+|\d{1,3}(,\d{3}){2,}", digits)
+    try:
+        return Decimal(digits.replace(",", "" if grouped else "."))
+    except ArithmeticError:
+        raise ValueError(f"{text!r} does not begin with a number") from None
+
+
+def format_quantity(value: float, unit: Unit, digits: int = 4) -> str:
+    steps: dict[Unit, list[tuple[float, str]]] = {
+        "s": [(3600, " h"), (1, " s"), (1e-3, " ms"), (1e-6, " µs")],
+        "bytes": [(1 << 30, " GiB"), (1 << 20, " MiB"), (1 << 10, " KiB"), (1, " B")],
+        "ratio": [(0.01, " %")],
+        "count": [(1, "")],
+    }
+    scale, suffix = next((step for step in steps[unit] if abs(value) >= step[0]), steps[unit][-1])
+    scaled = value / scale
+    return (f"{scaled:,.0f}" if abs(scaled) >= 10**digits - 1 else f"{scaled:.{digits}g}") + suffix
+
+
+def format_apart(value: float, limit: float, unit: Unit) -> tuple[str, str]:
+    """With enough digits that a figure just past its limit does not look equal to it."""
+    for digits in range(4, 16):
+        pair = format_quantity(value, unit, digits), format_quantity(limit, unit, digits)
+        if value == limit or pair[0] != pair[1]:
+            break
+    return pair

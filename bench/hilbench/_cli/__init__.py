@@ -1,0 +1,31 @@
+"""The `hilbench` command."""
+
+import signal
+
+import typer
+
+from hilbench._cli.shared import print_error, print_progress
+from hilbench_base.command_line import Commands, run_command
+from hilbench_base.progress import progress_to
+from hilbench_base.registry import collect
+
+app = typer.Typer(
+    cls=Commands,
+    help="Will this binary hold up on that board?",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+
+for _name, _command in collect("hilbench._cli.commands", "COMMANDS").items():
+    if isinstance(_command, typer.Typer):
+        app.add_typer(_command, name=_name)
+    else:
+        app.command(_name)(_command)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with progress_to(print_progress):
+        run_command(app, print_error)

@@ -1,0 +1,1 @@
+"""Result folders: writing, reading, verifying and comparing them."""

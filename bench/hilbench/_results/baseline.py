@@ -1,0 +1,56 @@
+"""The earlier run that a run is held to."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from hilbench._record import Record
+from hilbench._record.target_info import TargetInfo
+from hilbench._results.comparison import compare, parse_threshold, unlikeness
+from hilbench._results.record_files import RECORD, find_records, read_record
+from hilbench_base.errors import UsageError
+from hilbench_base.output import write_output
+
+BASELINE = "baseline.json"
+
+
+@dataclass(frozen=True)
+class Baseline:
+    """One target's earlier run."""
+
+    path: Path  # names this run alone
+    record: Record
+    threshold: float | None
+
+    def check(self, target: TargetInfo) -> None:
+        if unlike := unlikeness(self.record.target, target):
+            raise UsageError(
+                f"{self.path}: the baseline's target is unlike ({'; '.join(unlike)}); make a new one"
+            )
+
+    def apply(self, record: Record, evidence: Path) -> None:
+        """Keeps a copy among the evidence, from which `verify` makes the comparison again."""
+        record.baseline = compare(self.record, record, self.threshold)
+        write_output(evidence / BASELINE, self.record.model_dump_json().encode())
+
+
+def read_baselines(
+    folder: Path | None, threshold_text: str | None, targets: Collection[str]
+) -> dict[str, Baseline]:
+    """By target. Read them before any result folder is opened, since that may move these very runs aside."""
+    if not folder:
+        return {}
+    threshold = parse_threshold(threshold_text)
+    found = [
+        Baseline(path.parent if path.name == RECORD else path, read_record(path), threshold)
+        for path in find_records(folder)
+    ]
+    names = [baseline.record.target.name for baseline in found]
+    holds = f"{folder}: holds results of {', '.join(names)}"
+    for target in targets:
+        if names.count(target) != 1:
+            raise UsageError(f"{holds}; a baseline must be one run on {target}")
+    if lacking := [name for name in names if name not in targets]:
+        fix = "add each as a target, or give one target's own folder as the baseline"
+        raise UsageError(f"{holds}, and this run lacks {', '.join(lacking)}; {fix}")
+    return dict(zip(names, found, strict=True))

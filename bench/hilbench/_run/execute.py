@@ -1,0 +1,41 @@
+"""One program on a target, outside any suite, as `hilbench exec` runs it."""
+
+import shutil
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from hilbench._probe.trace import Trace
+from hilbench._run.preflight import check_deployment, plan_deployment
+from hilbench._subject.execution import Execution, Program
+from hilbench._subject.testbed import FOLDER
+from hilbench._targets.base import Target
+from hilbench_base.errors import UsageError
+
+
+def execute(
+    target: Target,
+    path: Path,
+    arguments: Sequence[str],
+    timeout: float,
+    *,
+    files: Sequence[Path] = (),
+    libraries: Sequence[Path] = (),
+    stdin: bytes = b"",
+) -> tuple[Execution, Trace]:
+    """Deploys it in a session of its own, and runs it to its end."""
+    deployment = plan_deployment(target, path, files, libraries)
+    logs = Path(
+        tempfile.mkdtemp(prefix="hilbench-logs-")
+    )  # kept after a bench error, whose message points to it
+    try:
+        with target.session(logs) as probe:
+            info = target.describe(probe)
+            check_deployment(deployment, target, info, probe)
+            deployment.payload.deploy(probe, FOLDER)
+            result = Program(probe, info, deployment.payload).run(arguments, timeout, stdin=stdin)
+    except UsageError:
+        shutil.rmtree(logs)
+        raise
+    shutil.rmtree(logs)
+    return result

@@ -1,0 +1,35 @@
+"""The checks that a binary can start on a target. One that fails is a usage error, and no verdict."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from hilbench._probe.client import Probe
+from hilbench._record.target_info import TargetInfo
+from hilbench._subject.deployment import Deployment
+from hilbench._targets.base import Target
+
+
+def plan_deployment(
+    target: Target, binary: Path, files: Sequence[Path] = (), libraries: Sequence[Path] = ()
+) -> Deployment:
+    """Opens the target, and checks all that can be told on the host."""
+    target.open()
+    return Deployment(binary, target.name, target.arch(), files, libraries)
+
+
+def check_deployment(
+    deployment: Deployment,
+    target: Target,
+    info: TargetInfo,
+    probe: Probe,
+    *,
+    with_libraries: bool = True,
+) -> None:
+    """Checks the rest on the target. Leave the libraries out if a set-up command may provide one."""
+    deployment.check_cpu_and_loader(info, probe)
+    target.make_space(
+        probe, [(file.sha256, file.size) for file in deployment.payload.files.values()]
+    )
+    deployment.check_space(probe)
+    if with_libraries:
+        deployment.check_libraries(info, probe)

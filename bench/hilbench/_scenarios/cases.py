@@ -1,0 +1,61 @@
+"""The cases of an accuracy scenario, and the answers that a reference gave to them."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from hilbench._judging.statistics import stratified_sample
+from hilbench._scenarios.answers import numbers_in
+from hilbench._scenarios.tensors import TensorDataset
+from hilbench_base.errors import UsageError
+from hilbench_base.tables import read_table
+from hilbench_base.text import quote
+
+
+class Case(NamedTuple):
+    name: str  # in logs and references: the input, or for a tensor its number
+    input: str
+    expected: str
+
+
+def _from_table(path: Path, *, labelled: bool, numeric: bool) -> list[Case]:
+    cases = []
+    for row in read_table(path, ["input", "expected"] if labelled else ["input"], ["expected"]):
+        text, expected = row.cells["input"], row.cells["expected"].strip()
+        if re.search("[\r\n]", text):
+            raise UsageError(
+                f"{path}:{row.line}: the input spans lines, but a request is one; join them"
+            )
+        if numeric and expected and numbers_in(expected) is None:
+            raise UsageError(
+                f"{path}:{row.line}: `tolerance` compares numbers, and {quote(expected)} is not one"
+            )
+        cases.append(Case(text, text, expected))
+    return cases
+
+
+def choose_cases(
+    dataset: Path | TensorDataset, size: int | None, seed: int, *, labelled: bool, numeric: bool
+) -> tuple[list[Case], int]:
+    """A seeded sample, and how many cases it was drawn from."""
+    if isinstance(dataset, Path):
+        cases = _from_table(dataset, labelled=labelled, numeric=numeric)
+        chosen = stratified_sample([case.expected for case in cases], size or len(cases), seed)
+        return [cases[index] for index in chosen], len(cases)
+    tensors = dataset.cases()
+    chosen = stratified_sample(tensors.labels, size or len(tensors), seed)
+    return [Case(f"#{index + dataset.skip}", *tensors[index]) for index in chosen], len(tensors)
+
+
+def read_reference(path: Path, cases: Sequence[Case]) -> list[str | None]:
+    """From an earlier run's answers.jsonl, or any table with the columns `input` and `answer`."""
+    rows = read_table(path, ["input"], ["answer"])
+    answers = {row.cells["input"]: row.cells["answer"].strip() or None for row in rows}
+    if not any(answers.values()):
+        raise UsageError(f"{path}: holds no answers; it needs the columns `input` and `answer`")
+    if missing := next((case for case in cases if case.name not in answers), None):
+        raise UsageError(
+            f"{path}: has no row for the input {quote(missing.name)}; make it from the same cases"
+        )
+    return [answers[case.name] for case in cases]

@@ -1,0 +1,56 @@
+"""What a fault provides: its keys, its steps around the subject's start, and its exposure check."""
+
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple, Self
+
+from hilbench._probe.readings import Contact
+from hilbench._probe.script import Script
+from hilbench._subject.payload import Payload
+from hilbench._subject.testbed import Testbed
+from hilbench_base.config import Section
+
+
+class ExposureCheck(NamedTuple):
+    """Whether a subject that came through a fault was shown to have met it."""
+
+    met: bool
+    how: str  # or why that is not shown, and what to change
+
+
+class Observations(NamedTuple):
+    """What the probe saw the subject do with the file or folder that the fault watches."""
+
+    control: Contact
+    faulted: Contact
+    files_stayed_in_memory: bool  # though the fault tried to evict them
+    # Each of these makes one more run, with another fault.
+    contact_under: Callable[["Fault"], Contact]  # with its steps, unarmed
+    survives: Callable[["Fault"], bool]  # with it armed
+
+
+class Fault(Section):
+    """A pydantic model, whose fields are the keys that it adds to a scenario.
+
+    The control run gets the same hooks as the faulted run, with `armed` false, so that the two
+    differ in the fault alone.
+    """
+
+    strikes_after_ready: ClassVar[bool] = False
+
+    def describe(self) -> str:
+        """What is done to the subject, as a sentence for the report."""
+        raise NotImplementedError
+
+    def applied_to(self, payload: Payload) -> Self:
+        """This fault, for the subject's files as they land. Raises NestedError for a wrong key."""
+        return self
+
+    def before_start(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
+        """Adds the steps that come before the subject starts."""
+
+    def after_ready(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
+        """Adds those between its readiness and its first request."""
+
+    def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
+        """Asked only if the faulted run did not differ from its control."""
+        raise NotImplementedError

@@ -1,0 +1,66 @@
+"""A file loses its second half, as after a cut-off download or an update in place."""
+
+from hilbench._probe.script import Script
+from hilbench._scenarios.faults.base import ExposureCheck, Observations
+from hilbench._scenarios.faults.damage import FileFault, bytes_read, share
+from hilbench._subject.testbed import Testbed
+
+
+class TruncatedBeforeStart(FileFault):
+    """The file is short from the start."""
+
+    def describe(self) -> str:
+        return f"{self.file} is cut to half its length before the start"
+
+    def before_start(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
+        if armed:
+            script.truncate(self.file)
+        script.watch_file(self.file)
+
+    def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
+        size = self.size(testbed)
+        cut = size // 2
+        if seen.faulted.touched:
+            return ExposureCheck(True, "it took SIGBUS in the part that was cut off, and went on")
+        if read := bytes_read([*seen.control.reads, *seen.faulted.reads], cut, size):
+            return ExposureCheck(True, f"it reads {share(read, size - cut)} that were cut off")
+        if self.touches_past(cut, seen):
+            return ExposureCheck(True, "it reads the part that was cut off through a mapping")
+        return self.unmet(f"the half of {self.file} that was cut off")
+
+
+class TruncatedAfterReady(TruncatedBeforeStart):
+    """The file is cut in place, between readiness and the requests."""
+
+    strikes_after_ready = True
+
+    def describe(self) -> str:
+        return f"{self.file} is cut to half its length while in use"
+
+    def before_start(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
+        script.watch_file(self.file)
+
+    def after_ready(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
+        script.strike(self.size(testbed) // 2)
+        if armed:
+            script.truncate(self.file)
+
+    def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
+        size, faulted = self.size(testbed), seen.faulted
+        later = [read for read in (*seen.control.reads, *faulted.reads) if read.after_strike]
+        if not faulted.mapped_at_strike or faulted.touched or bytes_read(later, size // 2, size):
+            return super().check_exposure(testbed, seen)
+        # It still has the lost pages mapped, so having read them earlier, as for a checksum, protects it from nothing.
+        if faulted.copied_at_strike:
+            return ExposureCheck(
+                True, "it had a copy in its own memory of the part that was cut off"
+            )
+        return self.unmet(
+            f"the half of {self.file} that it still had mapped, once that was cut off"
+        )
+
+
+FAULTS = {
+    "truncated-before-start": TruncatedBeforeStart,
+    "truncated-after-ready": TruncatedAfterReady,
+}

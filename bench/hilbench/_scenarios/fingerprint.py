@@ -1,0 +1,24 @@
+"""Hashes by which two records show that a subject was started differently, without showing how."""
+
+import functools
+import hashlib
+import json
+
+from hilbench._record import Launch
+from hilbench._subject.settings import LaunchSettings
+
+
+@functools.cache
+def _digest(text: str) -> str:
+    """These values may hold passwords. A slow hash makes guesses costly, and a short one makes a match no proof."""
+    return hashlib.scrypt(
+        text.encode(), salt=b"hilbench launch", n=1 << 11, r=8, p=1, dklen=3
+    ).hex()
+
+
+def launch_of(settings: LaunchSettings) -> Launch:
+    return Launch(
+        arguments=_digest(json.dumps([settings.args, settings.request_format])),
+        environment=_digest(json.dumps(settings.env, sort_keys=True)),
+        setup=_digest(json.dumps([settings.setup, settings.teardown])),
+    )

@@ -1,0 +1,135 @@
+"""What the subject does under a fault, told by comparing it with an unfaulted control."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import ConfigDict, Field, ValidationInfo, model_validator
+
+from hilbench._judging.findings import Findings
+from hilbench._probe.readings import Contact
+from hilbench._record import Outcome
+from hilbench._record.details import Exposure
+from hilbench._scenarios.faults import faults
+from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations
+from hilbench._scenarios.kinds.base import ScenarioWithRequests
+from hilbench._scenarios.trial import FaultTrial
+from hilbench._subject.payload import Payload
+from hilbench._subject.run import SubjectRun
+from hilbench._subject.testbed import Skipped, Testbed
+from hilbench_base.config import NestedError, any_case, one_or_many, suggest
+from hilbench_base.fields import Pattern
+
+
+def _check_fault_keys(name: str, given: Collection[str], own_keys: Collection[str]) -> None:
+    """Refuses a key that is neither the scenario's own nor the fault's, and one that is missing."""
+    keys = faults()[name].model_fields
+    for key in given:
+        if key in own_keys or key in keys:
+            continue
+        if any(key in other.model_fields for other in faults().values()):
+            raise NestedError((key,), f"means nothing to {name}; remove it")
+        raise NestedError((key,), f"unknown key; {suggest(key, [*own_keys, *keys])}")
+    for key, field in keys.items():
+        if field.is_required() and key not in given:
+            raise NestedError((key,), f"is required for {name}")
+
+
+class FaultScenario(ScenarioWithRequests):
+    """`kind: fault`. The keys that its fault declares are this model's extra fields."""
+
+    model_config = ConfigDict(extra="allow")
+
+    fault: str
+    answer: Pattern | None = None
+    expect: Annotated[list[Annotated[Outcome, any_case]], one_or_many] = Field(
+        default=["survives", "refuses", "stops"], min_length=1
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any, info: ValidationInfo) -> Any:
+        """Takes the place of `Section`'s check, and has the fault's own model read its keys."""
+        if "fault" not in data:
+            raise NestedError(("fault",), f"is required; {suggest('', faults())}")
+        name = str(data["fault"]).strip().lower()
+        if name not in faults():
+            raise NestedError(("fault",), f"unknown fault {name!r}; {suggest(name, faults())}")
+        _check_fault_keys(name, data, cls.model_fields)
+        given = {key: value for key, value in data.items() if key not in cls.model_fields}
+        fault = faults()[name].model_validate(given, context=info.context)
+        return data | dict(fault) | {"fault": name}
+
+    def _fault(self) -> Fault:
+        return faults()[self.fault].model_construct(**(self.model_extra or {}))
+
+    def describe_fault(self) -> str:
+        return self._fault().describe()
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self._fault().strikes_after_ready and not self.subject_waits:
+            problem = f"{self.fault} needs a subject that waits"
+            raise NestedError(("fault",), f"{problem}; add `ready` or `requests`")
+
+    def check_inputs(self, payload: Payload) -> list[Path]:
+        self._fault().applied_to(payload)
+        return super().check_inputs(payload)
+
+    def expected_outcomes(self) -> list[Outcome]:
+        return self.expect
+
+    def run(self, testbed: Testbed, findings: Findings) -> None:
+        fault = self._fault().applied_to(testbed.payload)
+        trial = FaultTrial(testbed, findings, self.read_requests(), self.answer)
+        control = trial.control(fault)
+        if failure := control.failure():
+            control.fail(findings, failure, "in the control run, with no fault")
+            return
+        faulted = trial.faulted(fault, control)
+        if (
+            fault.strikes_after_ready
+            and not faulted.trace.armed
+            and (failure := faulted.breakdown())
+        ):
+            faulted.require_restart()
+            faulted.fail(findings, failure, "before the fault struck")
+            return
+        if not faulted.trace.armed:
+            raise Skipped("the target did not let the fault be armed")
+        found = trial.classify(control, faulted)
+        is_in_doubt = found.rests_on_replies or found.outcome in ("refuses", "stops")
+        if is_in_doubt and not trial.confirm(fault, control, same_answers=found.rests_on_replies):
+            return
+        if found.outcome == "survives":
+            control.require_trust()
+            faulted.require_trust()
+            met, how = self._check_exposure(fault, trial, control, faulted)
+            findings.details.exposure = Exposure(
+                met=met, how=how, compared=trial.count_results(control)
+            )
+        else:
+            faulted.cite(findings)
+        findings.outcome, findings.details.diagnosis = found.outcome, found.diagnosis
+
+    def _check_exposure(
+        self, fault: Fault, trial: FaultTrial, control: SubjectRun, faulted: SubjectRun
+    ) -> ExposureCheck:
+        if fault.strikes_after_ready and not (control.trace.alive and faulted.trace.alive):
+            return ExposureCheck(
+                False, "the subject had ended before it struck; add `requests` for it to wait for"
+            )
+
+        def contact_under(other: Fault) -> Contact:
+            return trial.unjudged(other, "evidence").trace.contact
+
+        def survives(other: Fault) -> bool:
+            return trial.classify(control, trial.faulted(other, control)).outcome == "survives"
+
+        seen = control.trace.contact, faulted.trace.contact
+        return fault.check_exposure(
+            trial.testbed, Observations(*seen, faulted.trace.cached, contact_under, survives)
+        )
+
+
+KINDS = {"fault": FaultScenario}

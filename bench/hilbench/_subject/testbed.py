@@ -1,0 +1,109 @@
+"""Where a scenario happens: a probe, the subject's files, and a folder for logs."""
+
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from hilbench._probe.client import Probe
+from hilbench._probe.script import Script, Tracing
+from hilbench._probe.trace import Trace
+from hilbench._record.target_info import TargetInfo
+from hilbench._subject.logs import log_outputs
+from hilbench._subject.payload import Payload
+from hilbench._subject.settings import LaunchSettings
+from hilbench_base.errors import BenchError
+
+_log = logging.getLogger("hilbench")
+_PROGRESS_EVERY = 5
+
+FOLDER = "subject"
+
+
+class Skipped(Exception):
+    """The scenario cannot be run truthfully on this target. The message says why."""
+
+
+@dataclass
+class Testbed:
+    name: str
+    settings: LaunchSettings
+    probe: Probe
+    payload: Payload
+    target: TargetInfo
+    logs: Path
+    elsewhere: Callable[
+        [str], AbstractContextManager["Testbed"]
+    ]  # the same scenario's testbed on another target
+    emulator_pid: int | None = None  # of the process on this host that emulates the target
+    has_escaped_tracing: bool = False  # in an earlier run
+    _is_set_up: bool = False
+    _last_progress: float = field(default_factory=time.monotonic)
+
+    @property
+    def counts_instructions(self) -> bool:
+        return self.target.clock == "instructions"
+
+    def script(
+        self, keep: int | None = None, timeout: float | None = None, tracing: Tracing = Tracing.ON
+    ) -> Script:
+        return Script(
+            FOLDER,
+            timeout or self.settings.timeout,
+            keep,
+            virtual=self.counts_instructions,
+            tracing=tracing,
+        )
+
+    def deploy(self, *, list_files: bool = False) -> list[str]:
+        """A fresh copy of the subject, set up anew. It can list the files on disk that the set-up wrote."""
+        self.tear_down()
+        self.payload.deploy(self.probe, FOLDER)
+        self._is_set_up = True
+        return self._shell("setup", self.settings.setup, list_files=list_files)
+
+    def tear_down(self) -> None:
+        if self._is_set_up:
+            self._is_set_up = False
+            self._shell("teardown", self.settings.teardown)
+
+    def require(self, capability: str, purpose: str) -> None:
+        if capability not in self.target.capabilities:
+            raise Skipped(
+                f"{self.target.name} lacks the capability '{capability}', needed {purpose}"
+            )
+
+    def run(
+        self, script: Script, label: str, watch: Callable[[Trace], object] | None = None
+    ) -> Trace:
+        """Raises if the bench or the board was in trouble, so a trace that comes back is the subject's doing."""
+        trace = self.probe.run(script, watch)
+        log_outputs(trace, label, self.logs)
+        self.has_escaped_tracing |= trace.tracing.escaped
+        if trace.error:
+            raise BenchError(trace.error)
+        if trace.unable:
+            raise Skipped(trace.unable)
+        return trace
+
+    def progress(self, how_far: str) -> None:
+        if time.monotonic() - self._last_progress >= _PROGRESS_EVERY:
+            self._last_progress = time.monotonic()
+            _log.info("%s: %s", self.name, how_far)
+
+    def _shell(self, label: str, commands: Sequence[str], *, list_files: bool = False) -> list[str]:
+        written = []
+        for number, command in enumerate(commands, 1):
+            script = self.script()
+            if list_files:
+                script.follow_files(list_them=True)
+            script.spawn(["sh", "-ec", command], self.settings.env)
+            script.await_exit()
+            trace = self.run(script, label)
+            if trace.exit_code != 0:
+                ending = "timed out" if trace.status is None else "failed"
+                raise BenchError(f"{label} command {number} {ending}; its output is in the logs")
+            written += trace.written
+        return written

@@ -1,0 +1,1 @@
+"""What the commands other than `run` do: init, doctor, cache, debian and schema."""

@@ -1,0 +1,60 @@
+"""Debian packages for another architecture, fetched and unpacked without root and without running them."""
+
+import logging
+import re
+import shutil
+from pathlib import Path
+
+from hilbench_base.cache import file_sha256
+from hilbench_base.errors import BenchError
+from hilbench_base.processes import tool_output
+from hilbench_images.recipe import Packages
+
+_log = logging.getLogger("hilbench")
+# mmdebstrap refuses chrootless mode as root for fear of maintainer scripts, and the variant `extract` runs none.
+_OPTIONS = (
+    "--mode=chrootless",
+    "--variant=extract",
+    "--skip=check/qemu,check/chrootless,cleanup/apt/cache",
+)
+_WITHOUT_SECURITY = '--setup-hook=sed -i /-security/d "$1/etc/apt/sources.list"'
+_DEADLINE = 1200
+
+
+def unpack(release: str, wanted: Packages, root: Path) -> list[dict[str, str]]:
+    """Unpack the packages and their dependencies into `root`, and say exactly what came."""
+    arguments = [
+        *_OPTIONS,
+        f"--arch={wanted.arch}",
+        f"--include={','.join(wanted.packages)}",
+        release,
+        str(root),
+    ]
+    try:
+        tool_output("mmdebstrap", "mmdebstrap", arguments, _DEADLINE)
+    except BenchError as error:
+        if not _security_suite_lacks(wanted.arch, str(error)):
+            raise
+        _log.warning(
+            "Debian has no security updates for %s on %s, so these packages have none",
+            release,
+            wanted.arch,
+        )
+        shutil.rmtree(root, ignore_errors=True)
+        tool_output("mmdebstrap", "mmdebstrap", [_WITHOUT_SECURITY, *arguments], _DEADLINE)
+    return [_describe(archive) for archive in sorted(root.glob("var/cache/apt/archives/*.deb"))]
+
+
+def _security_suite_lacks(arch: str, complaint: str) -> bool:
+    """Only if its server says that there is no such index. One that is merely out of reach may well have updates."""
+    return bool(
+        re.search(
+            rf"Failed to fetch \S+-security/\S*binary-{re.escape(arch)}/Packages\S*\s+404\b",
+            complaint,
+        )
+    )
+
+
+def _describe(archive: Path) -> dict[str, str]:
+    name, version, arch = archive.stem.replace("%3a", ":").split("_")
+    return {"name": name, "version": version, "arch": arch, "sha256": file_sha256(archive)}

@@ -1,0 +1,109 @@
+"""`hilbench debian`, with a stand-in for mmdebstrap that fails in the words of the real one."""
+
+import os
+import shutil
+
+import pytest
+
+from support.user_files import assert_refused, put
+
+MMDEBSTRAP = r"""#!/bin/sh -e
+for word; do
+    case $word in
+        --include=*) package=${word#*=} ;;
+        --skip=*check/chrootless*) may_be_root=1 ;;
+        --setup-hook=*) hook=${word#*=} ;;
+    esac
+    release=$root root=$word
+done
+if [ "$REFUSES_ROOT" ] && [ ! "$may_be_root" ]; then
+    echo "E: running chrootless mode as root without fakeroot might damage the host system" >&2; exit 1
+fi
+mkdir -p "$root/etc/apt" "$root/bin" "$root/lib" "$root/usr/share"
+for suite in "$release" "$release-updates" "$release-security"; do
+    echo "deb http://mirror.test/debian $suite main"
+done >"$root/etc/apt/sources.list"
+sh -c "$hook" exec "$root"
+if [ "$SECURITY_SAYS" ] && grep -q security "$root/etc/apt/sources.list"; then
+    index=http://mirror.test/debian-security/dists/$release-security/main/binary-armhf/Packages
+    echo "E: Failed to fetch $index  $SECURITY_SAYS" >&2; exit 1
+fi
+cut -d' ' -f3 "$root/etc/apt/sources.list" >"$root/usr/share/suites"
+echo "$release" | tee "$root/bin/$package" >"$root/lib/libc.so.6"
+"""
+
+
+@pytest.fixture
+def out(tmp_path, monkeypatch):
+    put(tmp_path, {"tools/mmdebstrap": MMDEBSTRAP})
+    (tmp_path / "tools/mmdebstrap").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}/tools:{os.environ['PATH']}")
+    monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "out"
+
+
+def test_a_newer_mmdebstrap_works_as_root_and_security_updates_are_taken(cli, out, monkeypatch):
+    monkeypatch.setenv("REFUSES_ROOT", "1")
+    assert cli("debian", "bash", "--out", out)[0] == 0
+    assert "bookworm-security" in (out / "usr/share/suites").read_text()
+
+
+def test_the_security_suite_is_left_out_only_if_it_lacks_the_architecture(cli, out, monkeypatch):
+    monkeypatch.setenv("SECURITY_SAYS", "503  Service Unavailable")
+    assert cli("debian", "bash", "--release", "bullseye", "--out", out)[0] == 3
+    monkeypatch.setenv("SECURITY_SAYS", "404  Not Found")
+    code, output = cli("debian", "bash", "--release", "bullseye", "--out", out)
+    assert (code, "no security updates" in output) == (0, True), output
+    assert (out / "usr/share/suites").read_text().split() == ["bullseye", "bullseye-updates"]
+
+
+@pytest.mark.parametrize(
+    ("files", "naming"),
+    [
+        ({"lib/libc.so.6": "the vendor's"}, "lib/libc.so.6"),
+        ({"lib/ld-musl.so": "the vendor's", "etc/os-release": "Buildroot"}, "etc"),
+        ({"lib": "a file"}, "lib"),
+    ],
+)
+def test_a_sysroot_is_refused(cli, out, files, naming):
+    put(out, files)
+    assert_refused(cli, "debian", "bash", "--out", out, naming=out / naming, leaving=out)
+
+
+def test_a_link_does_not_lead_it_out_of_the_folder(cli, out):
+    (out / "elsewhere").mkdir(parents=True)
+    (out / "tree").mkdir()
+    (out / "tree/lib").symlink_to("../elsewhere")
+    assert_refused(
+        cli, "debian", "bash", "--out", out / "tree", naming=out / "tree/lib", leaving=out
+    )
+
+
+def test_its_own_tree_is_added_to_and_updated_but_not_over_an_edit(cli, out, tmp_path):
+    put(out, {"my-app": "built by another step"})
+    for package in ("bash", "bash", "sqlite3"):
+        assert cli("debian", package, "--out", out)[0] == 0
+    shutil.rmtree(tmp_path / "cache")
+    assert cli("debian", "bash", "--release", "trixie", "--out", out)[0] == 0
+    assert (out / "lib/libc.so.6").read_text() == "trixie\n"
+    put(out, {"bin/bash": "patched"})
+    assert_refused(cli, "debian", "bash", "--out", out, naming=out / "bin/bash", leaving=out)
+
+
+def test_a_tree_with_no_list_is_known_by_the_cache(cli, out):
+    assert cli("debian", "bash", "--out", out)[0] == 0
+    for hidden in out.glob(".*"):
+        hidden.unlink()
+    assert cli("debian", "sqlite3", "--release", "trixie", "--out", out)[0] == 0
+    assert (out / "lib/libc.so.6").read_text() == "trixie\n"
+
+
+def test_a_full_disk_under_mmdebstrap_is_named(cli, out, tmp_path):
+    put(
+        tmp_path,
+        {"tools/mmdebstrap": "#!/bin/sh\necho 'tar: bin: No space left on device' >&2; exit 1"},
+    )
+    code, output = cli("debian", "bash", "--out", out)
+    assert (code, "its disk is full" in output, "HILBENCH_CACHE" in output) == (3, True, True), (
+        output
+    )

@@ -1,0 +1,52 @@
+"""For tests of what a command must leave alone."""
+
+import os
+import shlex
+import subprocess
+
+from support.bench import SCRIPTS
+
+
+def put(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(text)
+
+
+def state_of(folder):
+    """Every name below it, with a file's content or a link's target."""
+
+    def state(path):
+        if path.is_symlink():
+            return path.readlink()
+        return path.read_bytes() if path.is_file() else None
+
+    return {path.relative_to(folder).as_posix(): state(path) for path in folder.rglob("*")}
+
+
+def assert_refused(cli, *command, naming, leaving):
+    before = state_of(leaving)
+    code, output = cli(*command)
+    assert (code, str(naming) in output) == (2, True), output
+    assert state_of(leaving) == before
+
+
+def with_tmpfs(folder, options, *command, **variables):
+    """Runs one of our commands in a mount namespace of its own."""
+    script = f'mount -t tmpfs -o {options} none {shlex.quote(str(folder))} && exec "$@"'
+    words = [
+        "unshare",
+        "--map-root-user",
+        "--mount",
+        "sh",
+        "-c",
+        script,
+        "sh",
+        SCRIPTS / command[0],
+        *command[1:],
+    ]
+    done = subprocess.run(
+        words, env=os.environ | variables, capture_output=True, text=True, timeout=900
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done.returncode, done.stdout + done.stderr

@@ -1,0 +1,97 @@
+"""clawtool's commands for pico-cnn's models and data."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hilbench_base.errors import UsageError
+from hilbench_base.output import check_output, write_output
+from hilbench_toolchain.terminal import FileOption, FolderOption
+
+_KERAS = "Quantising a Keras model"
+
+
+def add_commands(export: typer.Typer, data: typer.Typer) -> None:
+    export.command()(cnn)
+    data.command()(mnist)
+    data.command()(mlperf_tiny)
+
+
+def cnn(
+    model: Annotated[Path, typer.Argument(help="An int8 .tflite file, or a float Keras .h5 file.")],
+    out: FileOption,
+    calibrate: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE",
+            help="Sample inputs, in an .npy, .npz or IDX file.",
+            rich_help_panel=_KERAS,
+        ),
+    ] = None,
+    key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help="The array to take from an .npz file.", rich_help_panel=_KERAS
+        ),
+    ] = None,
+    samples: Annotated[
+        int,
+        typer.Option(metavar="N", min=1, help="Calibrate on the first N.", rich_help_panel=_KERAS),
+    ] = 500,
+    divide_by: Annotated[
+        float,
+        typer.Option(
+            metavar="X",
+            help="255, if the model takes pixel/255 of stored pixels.",
+            rich_help_panel=_KERAS,
+        ),
+    ] = 1,
+    max_error: Annotated[
+        float,
+        typer.Option(
+            metavar="PERCENT",
+            help="A layer that alone moves the output by more than this stays at 16 bits.",
+            rich_help_panel=_KERAS,
+        ),
+    ] = 5,
+    wide: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="LAYER",
+            help="Keep this layer at 16 bits. May be repeated.",
+            rich_help_panel=_KERAS,
+        ),
+    ] = None,
+) -> None:
+    """Write a .pcnn file for pico-cnn."""
+    from hilbench_toolchain.cnn.export import Calibration, export_cnn
+    from hilbench_toolchain.cnn.inspect import summary
+
+    if not 0 < divide_by < math.inf:
+        raise UsageError("--divide-by: must be a number above 0")
+    if not max_error >= 0:
+        raise UsageError("--max-error: must be a percentage of 0 or more")
+    check_output(out, [model, calibrate or model])
+    calibration = (
+        Calibration(calibrate, key, samples, divide_by, max_error / 100, wide or ())
+        if calibrate
+        else None
+    )
+    write_output(out, export_cnn(model, calibration, print))
+    print(summary(out))
+
+
+def mnist(out: FolderOption) -> None:
+    """The MNIST test digits and Sipeed's TinyMaix models for them, from $HILBENCH_DATA or else from GitHub."""
+    from hilbench_toolchain.cnn.data import write_mnist
+
+    print(*write_mnist(out), sep="\n")
+
+
+def mlperf_tiny(out: FolderOption) -> None:
+    """MLPerf Tiny's ResNet-8 and keyword models with seeded inputs, from $HILBENCH_DATA or else from GitHub."""
+    from hilbench_toolchain.cnn.data import write_mlperf_tiny
+
+    print(*write_mlperf_tiny(out), sep="\n")

@@ -1,0 +1,156 @@
+"""Static musl programs for each architecture, compiled with zig and cached by content."""
+
+import os
+import re
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
+from importlib.metadata import version
+from pathlib import Path
+from typing import TypeVar
+
+from hilbench_base.architectures import ARCHITECTURES, Arch, Architecture
+from hilbench_base.cache import cached, check_not_full, content_key, writing_to_cache
+from hilbench_base.errors import BenchError, UsageError
+from hilbench_base.processes import run_program
+from hilbench_toolchain import compiler_cache
+
+_Result = TypeVar("_Result")
+
+# zig builds a libc for each choice of frame pointer, so all programs make the same choice.
+COMMON_FLAGS = (
+    "-std=c11",
+    "-O2",
+    "-fomit-frame-pointer",
+    "-Wall",
+    "-Wextra",
+    "-Werror",
+    "-D_GNU_SOURCE",
+)
+_ELF32_FLAGS = slice(36, 40)  # e_flags
+_DEADLINE = 900
+_KNOWN_GOOD = '#include <stdio.h>\nint main(int count, char **words) { return printf("%d %s", count, *words); }\n'
+
+
+def compile_static(
+    name: str, sources: Sequence[Path], arch: Arch, flags: Sequence[str] = ()
+) -> Path:
+    """Link the .c and .o files of `sources`. List headers there too: they are part of the cache key.
+
+    A file named *_neon.c may use NEON on ARMv7. Its functions must take and return integers and pointers only, and
+    be called only after a check of AT_HWCAP.
+    """
+    architecture = ARCHITECTURES[arch]
+    neon_flags = architecture.zig_neon_flags
+    options = [*architecture.zig_flags, *COMMON_FLAGS, "-static", "-s", *flags]
+    key = content_key(
+        name,
+        version("ziglang"),
+        *options,
+        *neon_flags,
+        *(source.name for source in sources),
+        *sources,
+    )
+
+    def build(folder: Path) -> None:
+        inputs = [str(source) for source in sources if source.suffix != ".h"]
+        for index, source in enumerate(inputs):
+            if neon_flags and source.endswith("_neon.c"):
+                inputs[index] = str(folder / f"{index}.o")
+                zig_cc([*neon_flags, *COMMON_FLAGS, *flags, "-c", source, "-o", inputs[index]])
+        zig_cc([*options, *inputs, "-o", str(folder / name)])
+        if neon_flags:
+            _mark_soft_float(folder / name, architecture)
+
+    return (
+        cached("programs", key, lambda folder: _with_working_compiler(arch, lambda: build(folder)))
+        / name
+    )
+
+
+def _with_working_compiler(arch: Arch, compile_: Callable[[], _Result]) -> _Result:
+    """A failure is put down to the sources only if the compiler can build a program that is known to be good."""
+    try:
+        return compile_()
+    except UsageError:
+        if _compiler_trouble(arch) is None:
+            raise
+    compiler_cache.clear()
+    if trouble := _compiler_trouble(arch):
+        raise BenchError(
+            f"not even a trivial program can be built for {arch}, so reinstall ziglang; {trouble}"
+        )
+    return compile_()
+
+
+def _compiler_trouble(arch: Arch) -> str | None:
+    with writing_to_cache(), tempfile.TemporaryDirectory(dir=compiler_cache.scratch()) as folder:
+        source = Path(folder, "main.c")
+        source.write_text(_KNOWN_GOOD)
+        try:
+            zig_cc(
+                [
+                    *ARCHITECTURES[arch].zig_flags,
+                    *COMMON_FLAGS,
+                    "-static",
+                    "-s",
+                    str(source),
+                    "-o",
+                    f"{folder}/main",
+                ]
+            )
+        except UsageError as error:
+            return str(error)
+    return None
+
+
+def _mark_soft_float(program: Path, architecture: Architecture) -> None:
+    """One NEON object makes the linker call the whole program hard-float, though it needs no VFP."""
+    content = bytearray(program.read_bytes())
+    flags = int.from_bytes(content[_ELF32_FLAGS], "little")
+    flags = (flags & ~architecture.hard_float_flag) | architecture.soft_float_flag
+    content[_ELF32_FLAGS] = flags.to_bytes(4, "little")
+    program.write_bytes(content)
+
+
+def compile_with_includes(name: str, sources: Sequence[Path], arch: Arch) -> Path:
+    """As `compile_static`, for sources whose headers are not listed: the preprocessor's output stands in for them."""
+    for source in sources:
+        if not source.is_file():
+            raise UsageError(f"{source}: no such file")
+        if source.suffix not in (".c", ".h", ".o"):
+            raise UsageError(f"{source}: not a .c, .h or .o file")
+    if all(source.suffix == ".h" for source in sources):
+        raise UsageError("only headers were given; add the .c files")
+    # Absolute, so that a file whose name starts with a dash is not taken for an option.
+    sources = [source.absolute() for source in sources]
+    options = [
+        *ARCHITECTURES[arch].zig_flags,
+        *COMMON_FLAGS,
+        "-c",
+        "-E",
+        "-P",
+    ]  # without -c, zig builds a libc to link
+    c_files = [str(source) for source in sources if source.suffix == ".c"]
+    expanded = _with_working_compiler(arch, lambda: [zig_cc([*options, file]) for file in c_files])
+    return compile_static(name, sources, arch, [f"-DHILBENCH_INCLUDES_{content_key(*expanded)}"])
+
+
+def zig_cc(arguments: list[str]) -> str:
+    """Only the C library is kept between calls, since zig would trust an object file that has been damaged since."""
+    command = [sys.executable, "-m", "ziglang", "cc", *arguments]
+    with compiler_cache.environment() as variables:
+        done = run_program(command, _DEADLINE, name="the compiler", env=os.environ | variables)
+        if done.exit_code:
+            check_not_full(_without_quoted_source(done.stderr))
+            raise UsageError(f"the compiler failed:\n{done.stderr.strip()}")
+    return done.stdout
+
+
+def _without_quoted_source(diagnostics: str) -> str:
+    """The user's own code may well mention a full disk."""
+    return "\n".join(
+        line
+        for line in diagnostics.splitlines()
+        if re.search(r"\berror\b.*:", line) and line[0] != " "
+    )

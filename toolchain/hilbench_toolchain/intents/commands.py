@@ -1,0 +1,101 @@
+"""clawtool's commands for pico-claw's models."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hilbench_base.errors import UsageError
+from hilbench_base.output import check_output
+from hilbench_toolchain.intents.options import KEPT_PERCENT, Options
+from hilbench_toolchain.terminal import FileOption, deliver, say
+
+_CUTS = "Cuts (by default, the mildest that meet the budget)"
+EncoderOption = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="DIR", help="A copy of all-MiniLM-L6-v2, to use instead of downloading it."
+    ),
+]
+
+
+def add_commands(app: typer.Typer, export: typer.Typer) -> None:
+    export.command()(intents)
+    app.command()(compare)
+
+
+def intents(
+    examples: Annotated[
+        Path, typer.Argument(help="CSV, JSONL or YAML with text, intent and optionally reply.")
+    ],
+    out: FileOption,
+    encoder: EncoderOption = None,
+    held_out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="More examples, only to measure on and to set the threshold."
+        ),
+    ] = None,
+    keep: Annotated[
+        str,
+        typer.Option(
+            metavar="PERCENT",
+            help="The in-scope requests that the threshold keeps; 100% turns it off.",
+        ),
+    ] = f"{KEPT_PERCENT:g}%",
+    budget: Annotated[
+        str, typer.Option(metavar="SIZE", help="The largest that the file may be.")
+    ] = "7.2 MiB",
+    units: Annotated[
+        int | None,
+        typer.Option(min=1000, max=25_000, help="Units of vocabulary.", rich_help_panel=_CUTS),
+    ] = None,
+    layers: Annotated[
+        int | None, typer.Option(min=1, max=6, help="Layers.", rich_help_panel=_CUTS)
+    ] = None,
+    prune_heads: Annotated[
+        bool | None,
+        typer.Option(
+            "--prune-heads/--keep-heads", help="Remove the weak heads.", rich_help_panel=_CUTS
+        ),
+    ] = None,
+    width: Annotated[
+        int | None,
+        typer.Option(
+            min=64, max=1536, help="Neurons in each feed-forward layer.", rich_help_panel=_CUTS
+        ),
+    ] = None,
+) -> None:
+    """Train on example phrases, write a .pcla file for pico-claw, and say what each cut cost."""
+    from hilbench_base.units import parse_quantity
+    from hilbench_toolchain.intents.export import export_intents
+
+    try:
+        size, share = int(parse_quantity(budget, "bytes")), parse_quantity(keep, "ratio")
+    except ValueError as error:
+        raise UsageError(f"--budget or --keep: {error}") from None
+    if width and width % 4:
+        raise UsageError("--width: must be a multiple of 4")
+    check_output(out, [examples, held_out or examples])
+    options = Options(size, units, layers, prune_heads, width, 100 * share)
+    model, report = export_intents(examples, held_out, encoder, options, say)
+    print(report)
+    deliver(model, out)
+
+
+def compare(
+    model: Annotated[Path, typer.Argument(metavar="MODEL.pcla")],
+    texts: Annotated[list[str], typer.Argument(metavar="TEXT...")],
+    encoder: EncoderOption = None,
+) -> None:
+    """Run requests through the integer model and the float one, and show where they part, layer by layer."""
+    from hilbench_toolchain.intents import inspect as _inspect
+    from hilbench_toolchain.intents.minilm import load_minilm
+    from hilbench_toolchain.intents.model import Model
+
+    stored, (original, units) = Model(model), load_minilm(encoder)
+    if stored.hidden != original.embeddings.shape[1] or not set(stored.units) <= set(units):
+        raise UsageError(
+            f"{model}: was not made from all-MiniLM-L6-v2, so there is nothing to compare it with"
+        )
+    print(*_inspect.compare(stored, original, units, texts), sep="\n")

@@ -1,0 +1,71 @@
+"""The cached front of the exporter. A repeat never imports NumPy."""
+
+import json
+from collections.abc import Callable
+from dataclasses import asdict
+from importlib.metadata import PackageNotFoundError, version
+from pathlib import Path
+
+from hilbench_base.cache import cached, content_key
+from hilbench_base.config import suggest
+from hilbench_base.errors import UsageError
+from hilbench_base.extras import install_command
+from hilbench_toolchain.intents.examples import Examples, read_examples
+from hilbench_toolchain.intents.options import Options
+
+_EXTRA = ("numpy", "scipy", "safetensors", "huggingface-hub")
+
+
+def _held_out(path: Path, examples: Examples) -> list[tuple[str, int]]:
+    found, _ = read_examples(path)
+    if unknown := sorted(set(found.intents) - set(examples.intents)):
+        raise UsageError(
+            f"{path}: the intent {unknown[0]!r} is not among the examples; {suggest(unknown[0], examples.intents)}"
+        )
+    labels, seen = [examples.intents.index(intent) for intent in found.intents], set(examples.texts)
+    pairs = [
+        (text, labels[label])
+        for text, label in zip(found.texts, found.labels, strict=True)
+        if text not in seen
+    ]
+    if not pairs:
+        raise UsageError(f"{path}: every text is also among the examples, so none is held out")
+    return pairs
+
+
+def export_intents(
+    path: Path,
+    held_out_path: Path | None,
+    encoder_folder: Path | None,
+    options: Options,
+    say: Callable[[str], None],
+) -> tuple[Path, str]:
+    """The model file, and a report on it."""
+    examples, warnings = read_examples(path)
+    held_out = _held_out(held_out_path, examples) if held_out_path else []
+    try:
+        versions = [version(name) for name in _EXTRA]
+    except PackageNotFoundError as error:
+        raise UsageError(
+            f"exporting needs {error.name}, from an extra; run: {install_command('export')}"
+        ) from None
+    for warning in warnings:
+        say(f"warning: {warning}")
+
+    def make(folder: Path) -> None:
+        from hilbench_toolchain.intents.costs import Labelled
+        from hilbench_toolchain.intents.minilm import load_minilm
+        from hilbench_toolchain.intents.train import train
+
+        say("Loading all-MiniLM-L6-v2 (91 MB, downloaded on first use)")
+        unseen = [Labelled(*pair) for pair in held_out]
+        content, report = train(examples, unseen, *load_minilm(encoder_folder), options, say)
+        (folder / "model.pcla").write_bytes(content)
+        (folder / "report.txt").write_text("\n".join(report), encoding="utf-8")
+
+    # The encoder is pinned by hash in the sources, so where it is read from is no part of the key.
+    here = Path(__file__).parent
+    sources = [*sorted(here.glob("*.py")), here.with_name("container.py")]
+    asked = json.dumps([asdict(examples), held_out, asdict(options)])
+    folder = cached("models", content_key(asked, *versions, *sources), make)
+    return folder / "model.pcla", (folder / "report.txt").read_text(encoding="utf-8")

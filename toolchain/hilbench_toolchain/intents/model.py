@@ -1,0 +1,124 @@
+"""A .pcla file read back, as engine/claw/model.c reads it. Every array is int64."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbench_base.errors import UsageError
+from hilbench_toolchain.container import Reader, Section, read_model_file, unpack
+from hilbench_toolchain.intents.pcla import FORMAT_VERSION
+from hilbench_toolchain.intents.quantise import GROUP
+
+Integers = NDArray[np.int64]
+
+
+class Int4(NamedTuple):
+    integers: Integers  # a weight is one of these over 2**shift
+    shift: int
+    bias: Integers
+
+
+class Int8(NamedTuple):
+    scales: Integers
+    values: Integers
+
+
+class Gains(NamedTuple):
+    gain: Integers
+    bias: Integers
+
+
+class StoredLayer(NamedTuple):
+    query_key_value: Int4
+    attended: Int4
+    attention_norm: Gains
+    expand: Int4
+    contract: Int4
+    output_norm: Gains
+
+
+def _array(reader: Reader, dtype: str, *shape: int) -> Integers:
+    content = reader.array(int(np.prod(shape, dtype=object)) * np.dtype(dtype).itemsize)
+    return np.frombuffer(content, dtype).reshape(shape).astype(np.int64)
+
+
+def _int4(reader: Reader, rows: int, columns: int, *, has_bias: bool = True) -> Int4:
+    (shift,), groups = reader.words(1), -(-columns // GROUP)
+    scales, zeros = np.divmod(_array(reader, "<u2", rows, groups, 1), 16)
+    nibbles = np.concatenate(np.divmod(_array(reader, "u1", rows, groups, GROUP // 2), 16), axis=2)
+    integers = ((nibbles - zeros) * scales).reshape(rows, groups * GROUP)[:, :columns]
+    return Int4(integers, shift, _array(reader, "<i4", rows) if has_bias else np.zeros(0, np.int64))
+
+
+def _int8(reader: Reader, rows: int, columns: int) -> Int8:
+    return Int8(_array(reader, "<i4", rows), _array(reader, "i1", rows, columns))
+
+
+def _gains(reader: Reader, size: int) -> Gains:
+    return Gains(_array(reader, "<i2", size), _array(reader, "<i2", size))
+
+
+class Model:
+    def __init__(self, path: Path) -> None:
+        content = read_model_file(path)
+        self.size = len(content)
+        try:
+            self._read(*unpack(content, b"PCLA", FORMAT_VERSION))
+        except ValueError as error:
+            raise UsageError(
+                f"{path}: not a model for pico-claw: {error}; export it again"
+            ) from None
+
+    def _read(self, layer_count: int, sections: list[Section]) -> None:
+        def open_section(tag: bytes, index: int = 0) -> Reader:
+            found = [section for section in sections if section.tag == tag]
+            if index >= len(found):
+                raise ValueError(f"a section {tag.decode()} is missing")
+            return Reader(found[index])
+
+        self.sections = sections
+        self.units = open_section(b"VOCA").strings()
+        reader = open_section(b"ENCO")
+        self.hidden, self.head_size, self.max_tokens = hidden, _, _ = reader.words(3)
+        if not hidden or not self.head_size:
+            raise ValueError("its encoder has no size")
+        self.gelu = _array(reader, "<i2", 129)
+        self.embeddings = _int4(reader, len(self.units), hidden, has_bias=False)
+        self.positions = _int8(reader, self.max_tokens, hidden)
+        self.embedding_norm = _gains(reader, hidden)
+        self.layers = [self._layer(open_section(b"LAYR", index)) for index in range(layer_count)]
+
+        reader = open_section(b"INTE")
+        count, threshold = reader.words(2)
+        self.threshold = threshold - (threshold >> 31 << 32)
+        self.head, self.bias = _int8(reader, count, hidden), _array(reader, "<i4", count)
+        self.centroids = _int8(reader, count, hidden)
+        self.intents, self.replies = reader.strings(), reader.strings()
+        reader = open_section(b"PHRA")
+        keys = np.frombuffer(reader.array(8 * reader.words(1)[0]), "<u8").tolist()
+        self.phrases: dict[int, int] = {key >> 16: key & 0xFFFF for key in keys}
+
+    def _layer(self, reader: Reader) -> StoredLayer:
+        heads, width = reader.words(2)
+        hidden, attended = self.hidden, heads * self.head_size
+        return StoredLayer(
+            _int4(reader, 3 * attended, hidden),
+            _int4(reader, hidden, attended),
+            _gains(reader, hidden),
+            _int4(reader, width, hidden),
+            _int4(reader, hidden, width),
+            _gains(reader, hidden),
+        )
+
+    def products(self, tokens: int) -> int:
+        """The multiply-accumulates of one request: in the matrices, in attention and in the head."""
+        total = self.head.values.size
+        for it in self.layers:
+            total += tokens * sum(
+                each.integers.size
+                for each in (it.query_key_value, it.attended, it.expand, it.contract)
+            )
+            total += 2 * tokens * tokens * it.attended.integers.shape[1]
+        return total
