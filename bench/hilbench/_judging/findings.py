@@ -31,6 +31,7 @@ class Metric:
     nature: Nature | None = None  # a figure in seconds is a time without saying so
     is_paired: bool = False  # the nth sample of any two runs comes from the same request
     is_median: bool = False
+    least_threshold: float = 0
     percentile: int | None = None
     is_timed: bool = False  # its samples are times, which the bench's own overhead is part of
     warmup: str | None = None  # the series of the samples that were taken first and left out

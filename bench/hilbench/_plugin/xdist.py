@@ -8,7 +8,7 @@ import pytest
 
 from hilbench._record import EXIT_CODES, Record
 from hilbench._results.baseline import Baseline
-from hilbench._results.folder import EARLIER
+from hilbench._results.contents import EARLIER
 from hilbench._results.record_files import RECORD
 from hilbench._run.summary import RunSummary
 from hilbench_base.cache import cache_root, content_key, writing_to_cache

@@ -49,7 +49,7 @@ _DECODERS: dict[str, Callable[[bytes], Any]] = {
 def specification(sort: str) -> dict[str, list[Field]]:
     """The last field list of each REQUEST (its reply), STEP or EVENT, by name."""
     source = re.sub(r'"\s+"', "", (SOURCE / "messages.h").read_text(encoding="utf-8"))
-    found = re.findall(rf'^{sort}\("([\w-]+)",[^)]*"([^"]*)"\)', source, re.MULTILINE)
+    found = re.findall(rf'^{sort}\(\s*"([\w-]+)",[^)]*"([^"]*)"\)', source, re.MULTILINE)
     return {
         name: [Field(*each) for each in re.findall(r"(\w+):(\w+)([?*]?)", fields)]
         for name, fields in found

@@ -7,7 +7,7 @@ from pathlib import Path
 from hilbench._record import RULES, Comparison, Record
 from hilbench._results.baseline import BASELINE
 from hilbench._results.comparison import compare
-from hilbench._results.folder import EARLIER, EVIDENCE
+from hilbench._results.contents import EARLIER, EVIDENCE
 from hilbench._results.manifest import MANIFEST, differences, files_below, read_manifest
 from hilbench._results.record_files import RECORD, DamagedRecord, find_records, read_record
 from hilbench._results.rejudging import disagreements, unknown_kinds

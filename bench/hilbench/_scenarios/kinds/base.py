@@ -35,6 +35,8 @@ _NOT_SETTINGS = {
 
 class Scenario(LaunchSettings):
     metrics: ClassVar[dict[str, Metric]] = {}
+    # Figures that are compared between two runs, but are neither recorded nor limited.
+    comparison_metrics: ClassVar[dict[str, Metric]] = {}
 
     name: str = Field(min_length=1, max_length=200)
     kind: str
