@@ -1,4 +1,5 @@
-# Copy to .github/workflows/ in a repository that has a suite.yaml, and a hilbench wheel in tools/.
+# Copy this to .github/workflows/ in a repository that has a suite.yaml at its root and a hilbench
+# wheel in tools/.
 name: qualify
 on: [push, pull_request]
 

@@ -1,8 +1,8 @@
-# Every way of reaching a board. docs/boards.md explains each key.
+# A lab file that shows each way of reaching a board. docs/boards.md explains each key.
 targets:
   gateway-1:
     ssh: {host: gateway-1.lab, user: root, key: keys/lab}
-    serial: /dev/ttyUSB0                 # beside SSH, it logs the kernel and catches panics
+    serial: /dev/ttyUSB0                 # with SSH, only read: for the kernel's log and panics
     power: {on: ./relay 1 on, off: ./relay 1 off}
     allow: [strict-alignment, read-error]
     physical: true

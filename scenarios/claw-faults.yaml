@@ -1,5 +1,5 @@
-# pico-claw under every fault that can reach it. It writes no file, so a full tmpfs cannot.
-# A board must allow read-error and strict-alignment in the lab file.
+# pico-claw under every fault that can affect it. It writes no file, so a full tmpfs cannot.
+# A board must allow read-error and strict-alignment in its lab file.
 subject:
   name: pico-claw
   build:

@@ -1,4 +1,4 @@
-# pico-claw for 72 hours. On qemu-a7-exact they are virtual, and take minutes.
+# A 72-hour soak of pico-claw. On qemu-a7-exact idle time is skipped, so it takes minutes.
 subject:
   name: pico-claw
   build:

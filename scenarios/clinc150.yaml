@@ -1,5 +1,6 @@
 # pico-claw on CLINC150: 150 intents, crowd-sourced (Larson et al., EMNLP 2019; CC BY 3.0).
-# The data comes from $HILBENCH_DATA/clinc150, or is downloaded. Under emulation, choose `-k sample`.
+# The data comes from $HILBENCH_DATA/clinc150, or is downloaded.
+# On an emulated target the whole test set is slow, so run it with `-k sample`.
 subject:
   name: pico-claw
   build:
@@ -12,7 +13,7 @@ subject:
   ready: ^READY
 
 scenarios:
-  # Top-1: a query that is judged out of scope still names its best intent, and that is what is scored.
+  # Top-1 accuracy. A reply that says "out of scope" still names the best intent, which is scored.
   - &whole
     name: whole-test-set
     kind: accuracy
@@ -26,7 +27,8 @@ scenarios:
     seed: 1
     limits: {accuracy: 90 %}
 
-  # With the threshold on: a query that is turned away counts as wrong, and 1,000 more should be turned away.
+  # With the out-of-scope threshold. An in-scope request that is rejected counts as wrong, and
+  # 1,000 out-of-scope requests are added, which should be rejected.
   - <<: *whole
     name: with-threshold
     dataset: build/clinc150/test-with-out-of-scope.jsonl

@@ -1,4 +1,4 @@
-# pico-claw, taught a set of device commands and questions. This is what `make qualify` runs.
+# pico-claw, trained on a set of device commands and questions. This is what `make qualify` runs.
 subject:
   name: pico-claw
   build:
@@ -8,7 +8,7 @@ subject:
   files: [build/device.pcla]
   args: [--weights, device.pcla]
   ready: ^READY
-  error_reply: ^(?!0000)       # any code but success, "out of scope" included
+  error_reply: ^(?!0000)       # any code but success, even "out of scope"
 
 scenarios:
   - name: cold-start

@@ -1,5 +1,6 @@
-# pico-cnn on MLCommons' ResNet-8 and keyword-spotting models (Apache-2.0), from $HILBENCH_DATA or downloaded.
-# The inputs are seeded noise and not the evaluation sets, so these figures are not MLPerf results.
+# pico-cnn on MLCommons' ResNet-8 and keyword-spotting models (Apache-2.0).
+# The models come from $HILBENCH_DATA, or are downloaded.
+# The inputs are seeded noise and not the evaluation sets, so these are not MLPerf results.
 subject:
   name: pico-cnn
   build:
@@ -29,7 +30,7 @@ scenarios:
 
   - {name: resnet-corrupted, kind: fault, fault: corrupted, file: resnet.pcnn, args: [--model, resnet.pcnn]}
 
-  # Every output byte, against the same engine on this machine.
+  # Compares every output byte with that of the same engine on the host.
   - &agrees
     name: resnet-agrees
     kind: accuracy

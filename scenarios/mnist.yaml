@@ -1,5 +1,5 @@
-# pico-cnn on the MNIST test digits (LeCun and Cortes; CC BY-SA 3.0), with Sipeed's TinyMaix model (Apache-2.0) folded
-# and quantised by clawtool. The files come from $HILBENCH_DATA, or are downloaded.
+# pico-cnn on the MNIST test digits (LeCun and Cortes; CC BY-SA 3.0), with Sipeed's TinyMaix model
+# (Apache-2.0), which clawtool quantises. The files come from $HILBENCH_DATA, or are downloaded.
 subject:
   name: pico-cnn
   build:
@@ -40,7 +40,7 @@ scenarios:
     dataset:
       inputs: build/mnist/t10k-images-idx3-ubyte.gz
       labels: build/mnist/t10k-labels-idx1-ubyte.gz
-      skip: 500                # those that calibrated it
+      skip: 500                # these calibrated the model
       zero_point: -128
     sample: 1000
     answer: ^0000\t(\d+)

@@ -1,5 +1,6 @@
-# Does MAP_POPULATE prevent SIGBUS? Five ways of mapping meet six faults, and each has the outcome that Linux gives it.
-# A pass here means that the table in docs/sigbus.md holds on the target, deaths included.
+# Does MAP_POPULATE prevent SIGBUS? This suite tries five ways of mapping under six faults.
+# Each scenario expects the outcome that Linux gives, even if that is a crash. So a pass means that
+# the target has the outcomes in the table of docs/sigbus.md.
 subject:
   name: mapper
   build:
@@ -10,7 +11,7 @@ subject:
   ready: ^READY
 
 scenarios:
-  # Only the two calls that return an error see a short file coming.
+  # Only madvise and mlock return an error for a short file.
   - &short-file
     name: short-file-lazy
     kind: fault
@@ -52,7 +53,8 @@ scenarios:
   - {<<: *no-room, name: no-room-madv-populate, args: [madv-populate, shm, /dev/shm], expect: refuses}
   - {<<: *no-room, name: no-room-mlock, args: [mlock, shm, /dev/shm], expect: refuses}
 
-  # Linux 6.1 retries without end when it populates. A board must allow read-error in the lab file.
+  # Linux 6.1 retries a bad block without end when it populates a mapping.
+  # A board must allow read-error in its lab file.
   - &bad-block
     name: bad-block-lazy
     kind: fault
@@ -81,7 +83,7 @@ scenarios:
   - {<<: *corrupt, name: corrupt-madv-populate, args: [madv-populate, file, mapper.bin], expect: corrupts}
   - {<<: *corrupt, name: corrupt-mlock, args: [mlock, file, mapper.bin], expect: corrupts}
 
-  # Anonymous memory never gives SIGBUS. Populating it only brings the kill forward.
+  # Anonymous memory never gives SIGBUS. Populating it only makes the OOM kill come sooner.
   - &capped
     name: capped-lazy
     kind: fault

@@ -1,4 +1,5 @@
-# A static program that knows nothing of the bench: Debian's bash-static, as a server that runs each line it is sent.
+# A static program that knows nothing of the bench: Debian's bash-static, as a server that runs
+# each line that it is sent.
 #   hilbench run examples/bash-static/suite.yaml --target qemu-a7
 subject:
   name: bash-static

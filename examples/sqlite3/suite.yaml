@@ -1,6 +1,8 @@
-# A dynamically linked program: Debian's sqlite3, with its libraries, reading a database by read() and by mmap.
+# A dynamically linked program: Debian's sqlite3 with its libraries. It reads a database through
+# mmap in some scenarios, and with read() in others.
 #   hilbench run examples/sqlite3/suite.yaml --target qemu-a7
-# The outcomes below are what it does, and not what one would wish: with mmap, an I/O error is a SIGBUS.
+# The expected outcomes are what sqlite3 does, not what one would wish: with mmap, an I/O error
+# becomes a SIGBUS.
 subject:
   name: sqlite3
   build:
@@ -12,7 +14,7 @@ subject:
     x86_64: build/x86_64/usr/bin/sqlite3
   libraries: {armv7: build/armv7, aarch64: build/aarch64, x86_64: build/x86_64}
   files: [build/readings.db]
-  # The open transaction keeps it from looking at the file's size again.
+  # The open transaction stops sqlite3 from checking the file's size again.
   args: [-bail, -mmap, '100000000', -cmd, "BEGIN; SELECT 'ready' FROM readings LIMIT 1", readings.db]
   ready: ^ready$
 
