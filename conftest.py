@@ -11,13 +11,11 @@ pytest_plugins = ["pytester"]
 def pytest_addoption(parser, pluginmanager):
     # pytest-embedded owns --target, and a second registration would crash pytest.
     if not pluginmanager.has_plugin("pytest_embedded"):
-        group = parser.getgroup("hilbench")
-        group.addoption(
+        parser.getgroup("hilbench").addoption(
             "--target", dest="hil_target", action="append", metavar="NAME", help="as --hil-target"
         )
 
 
 def pytest_configure(config):
-    config.stash[DEFAULT_SUITE] = os.path.relpath(
-        Path(__file__).parent / "scenarios" / "default.yaml"
-    )
+    suite = Path(__file__).parent / "scenarios" / "default.yaml"
+    config.stash[DEFAULT_SUITE] = os.path.relpath(suite)

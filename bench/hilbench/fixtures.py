@@ -1,10 +1,12 @@
-"""What a user's test is given as `hil_scenario` and `hil_target`."""
+"""The types of the fixtures `hil_target` and `hil_scenario`. The plugin makes them.
+
+See docs/python.md.
+"""
 
 import contextlib
 import math
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
 from numbers import Integral
 from pathlib import Path
 from typing import get_args
@@ -15,7 +17,8 @@ from hilbench._judging.findings import Findings, Metric
 from hilbench._judging.judge import judge, python_criteria
 from hilbench._probe.client import Probe
 from hilbench._probe.trace import Trace
-from hilbench._record import Better, ScenarioResult, ScenarioVerdict, Unit
+from hilbench._record import Better, Nature, ScenarioResult, ScenarioVerdict, Unit
+from hilbench._record.crash import Crash
 from hilbench._reports.terminal import explain
 from hilbench._run.preflight import check_deployment, plan_deployment
 from hilbench._run.qualification import Qualification
@@ -25,92 +28,94 @@ from hilbench._subject.testbed import FOLDER
 from hilbench_base.errors import BenchError, HilbenchError, UsageError
 from hilbench_base.units import parse_quantity
 
-StrPath = str | os.PathLike[str]
+__all__ = ["Crash", "Execution", "ScenarioFixture", "TargetFixture"]
+
+_StrPath = str | os.PathLike[str]
 
 
-def _paths(given: StrPath | Iterable[StrPath]) -> list[Path]:
-    return [Path(given)] if isinstance(given, str | os.PathLike) else [Path(path) for path in given]
-
-
-@dataclass(frozen=True)
-class Ending:
-    """How the body of a test ended. It is an error if it raised one of the bench's own exceptions."""
-
-    verdict: ScenarioVerdict
-    reason: str
-    duration: float
+def _paths(given: _StrPath | Iterable[_StrPath]) -> list[Path]:
+    if isinstance(given, str | os.PathLike):
+        return [Path(given)]
+    return [Path(path) for path in given]
 
 
 class ScenarioFixture:
-    """`hil_scenario`."""
+    """`hil_scenario`: one scenario of the suite, on one target."""
 
     def __init__(self, name: str, qualification: Qualification) -> None:
         self.name = name
         self._qualification = qualification
 
     def run(self) -> None:
-        """Run the scenario and record it. The test then passes, fails or is skipped as the scenario was."""
+        """Runs and records the scenario. The test then passes, fails or is skipped as it was."""
         result = self._qualification.run(self.name)
         message = explain(result, self._qualification.folder.path)
         if result.verdict == "skipped":
             pytest.skip(message)
-        if result.verdict != "pass":
-            blame = "bench or board error, not the subject's: " if result.verdict == "error" else ""
-            pytest.fail(blame + message, pytrace=False)
+        if result.verdict == "error":
+            pytest.fail(f"bench or board error, not the subject's: {message}", pytrace=False)
+        if result.verdict == "fail":
+            pytest.fail(message, pytrace=False)
 
 
 class TargetFixture:
-    """`hil_target`. The test that has it is a scenario in the target's record, and has the target to itself."""
+    """`hil_target`. The test is a scenario in the target's record, and has the target to itself."""
 
     def __init__(self, scenario: str, qualification: Qualification) -> None:
         info = qualification.record.target
-        self.name, self.arch, self.emulated = info.name, info.arch, info.emulated
+        self.name = info.name
+        self.arch = info.arch
+        self.emulated = info.emulated
         self._scenario = scenario
         self._qualification = qualification
         self._session = contextlib.ExitStack()
         self._probe: Probe | None = None
         self._program: Program | None = None
         self._findings = Findings()
-        self._metrics: dict[str, tuple[Metric, float | None]] = {}
-        self._last: Trace | None = None
-        self._trouble: str | None = None
+        self._metrics: dict[str, Metric] = {}
+        self._limits: dict[str, float] = {}
+        self._last_trace: Trace | None = None
+        self._first_error: str | None = None
 
     def deploy(
-        self, binary: StrPath, *, files: Iterable[StrPath] = (), libraries: Iterable[StrPath] = ()
+        self,
+        binary: _StrPath,
+        *,
+        files: Iterable[_StrPath] = (),
+        libraries: Iterable[_StrPath] = (),
     ) -> None:
         """Puts fresh copies on the target, in place of what was deployed before."""
-        record = self._qualification.record
-        with self._noting_trouble():
-            deployment = plan_deployment(
-                self._qualification.target, Path(binary), _paths(files), _paths(libraries)
-            )
-            check_deployment(deployment, self._qualification.target, record.target, self._connect())
-            deployment.payload.deploy(self._connect(), FOLDER)
-        self._program = Program(self._connect(), record.target, deployment.payload)
-        record.subject.files += [
-            file for file in deployment.payload.files.values() if file not in record.subject.files
-        ]
+        target, record = self._qualification.target, self._qualification.record
+        with self._remembering_errors():
+            deployment = plan_deployment(target, Path(binary), _paths(files), _paths(libraries))
+            probe = self._connect()
+            check_deployment(deployment, target, record.target, probe)
+            deployment.payload.deploy(probe, FOLDER)
+        self._program = Program(probe, record.target, deployment.payload)
+        for file in deployment.payload.files.values():
+            if file not in record.subject.files:
+                record.subject.files.append(file)
 
     def run(
         self,
-        *args: str,
+        *args: _StrPath,
         stdin: str | bytes = b"",
         env: Mapping[str, str] | None = None,
         timeout: float = 30,
     ) -> Execution:
-        """Runs the deployed binary to its end. The result's attributes are the keys of `hilbench exec --json`."""
-        details = self._findings.details
-        with self._noting_trouble():
+        """Runs the deployed binary to its end."""
+        with self._remembering_errors():
             if not self._program:
                 raise UsageError("nothing is deployed; call hil_target.deploy(binary) first")
-            arguments = [str(word) for word in args]
-            result, self._last = self._program.run(arguments, timeout, env, stdin)
+            result, trace = self._program.run([str(arg) for arg in args], timeout, env, stdin)
+        self._last_trace = trace
+        details = self._findings.details
         details.runs += 1
-        self._findings.add_crashes(self._last.all_crashes)
-        log_outputs(self._last, f"run {details.runs}", self._qualification.logs(self._scenario))
+        self._findings.add_crashes(trace.all_crashes)
+        log_outputs(trace, f"run {details.runs}", self._qualification.logs(self._scenario))
         return result
 
-    def exec(self, binary: StrPath, *args: str, timeout: float = 30) -> Execution:
+    def exec(self, binary: _StrPath, *args: _StrPath, timeout: float = 30) -> Execution:
         """`deploy`, then `run`."""
         self.deploy(binary)
         return self.run(*args, timeout=timeout)
@@ -123,24 +128,41 @@ class TargetFixture:
         *,
         limit: float | str | None = None,
         better: Better = "lower",
+        nature: Nature | None = None,
     ) -> None:
-        """Adds a sample. The measurement is the worst of its samples, and past its limit it fails the test."""
-        with self._noting_trouble():
-            if unit not in get_args(Unit) or better not in get_args(Better):
-                raise UsageError(
-                    f"{name}: `unit` is one of {get_args(Unit)}, and `better` one of {get_args(Better)}"
-                )
+        """Adds a sample. The measurement is the worst sample, and past its limit it fails the test.
+
+        `nature` says that a figure which is not in seconds depends on the target's clock.
+        """
+        with self._remembering_errors():
             try:
-                bound = parse_quantity(limit, unit) if isinstance(limit, str) else limit
                 sample = int(value) if isinstance(value, Integral) else float(value)
-                if not all(map(math.isfinite, (sample, bound or 0))):
-                    raise ValueError("a sample and its limit must be finite")
+                if not math.isfinite(sample):
+                    raise ValueError("a sample must be finite")
+                worst = min if better == "higher" else max
+                self._declare(name, Metric(unit, name, worst, better, nature=nature), limit)
             except (TypeError, ValueError) as error:
                 raise UsageError(f"{name}: {error}") from None
-            declared = Metric(unit, name, min if better == "higher" else max, better), bound
-            if self._metrics.setdefault(name, declared) != declared:
-                raise UsageError(f"{name}: give every sample the same `unit`, `limit` and `better`")
         self._findings.add(name, sample)
+
+    def _declare(self, name: str, metric: Metric, limit: float | str | None) -> None:
+        """The first sample declares a measurement, and each later one must agree with it."""
+        units, directions = get_args(Unit), get_args(Better)
+        if metric.unit not in units or metric.better not in directions:
+            raise ValueError(f"`unit` is one of {units}, and `better` one of {directions}")
+        if metric.nature not in (None, *get_args(Nature)):
+            raise ValueError(f"`nature` is one of {get_args(Nature)}")
+        bound = parse_quantity(limit, metric.unit) if isinstance(limit, str) else limit
+        if bound is not None and not math.isfinite(bound):
+            raise ValueError("a limit must be finite")
+        if name in self._metrics and (self._metrics[name], self._limits.get(name)) != (
+            metric,
+            bound,
+        ):
+            raise ValueError("give every sample the same `unit`, `limit`, `better` and `nature`")
+        self._metrics[name] = metric
+        if bound is not None:
+            self._limits[name] = bound
 
     def _connect(self) -> Probe:
         if not self._probe:
@@ -149,37 +171,34 @@ class TargetFixture:
         return self._probe
 
     @contextlib.contextmanager
-    def _noting_trouble(self) -> Iterator[None]:
-        """Even if the test catches it, so that it can never pass or be blamed on the subject."""
+    def _remembering_errors(self) -> Iterator[None]:
+        """Even one that the test catches, so that it can neither pass nor blame the subject."""
         try:
             try:
                 yield
             except BenchError as error:
                 self._probe = self._program = None
-                self._session.__exit__(
-                    type(error), error, error.__traceback__
-                )  # the target may know the cause
+                # The target may know the cause, such as a panic, and then raises that instead.
+                self._session.__exit__(type(error), error, error.__traceback__)
                 raise
         except HilbenchError as error:
-            self._trouble = self._trouble or str(error)
+            self._first_error = self._first_error or str(error)
             raise
 
-    def _conclude(self, ending: Ending) -> ScenarioResult:
-        """The plugin records what this returns, and fails a passing test whose result is a failure or an error."""
+    def _conclude(self, verdict: ScenarioVerdict, reason: str) -> ScenarioResult:
+        """For the plugin: the result to record, given how the body of the test ended."""
         findings = self._findings
-        if self._trouble or ending.verdict == "error":
-            findings = findings.interrupt("error", self._trouble or ending.reason)
-        elif ending.verdict == "fail":
-            findings.details.failure = ending.reason or "the test failed"
-        elif ending.verdict == "skipped":
-            findings.details.unproven.append(ending.reason or "the test was skipped")
-        metrics = {name: metric for name, (metric, _) in self._metrics.items()}
-        limits = {name: limit for name, (_, limit) in self._metrics.items() if limit is not None}
-        criteria = python_criteria(self._scenario, metrics, limits)
-        if self._last and judge(criteria, findings).verdict == "fail":
-            record_excerpts(self._last, findings)
-        return judge(criteria, findings).model_copy(update={"duration": ending.duration})
+        if self._first_error or verdict == "error":
+            findings = findings.interrupt("error", self._first_error or reason)
+        elif verdict == "fail":
+            findings.details.failure = reason or "the test failed"
+        elif verdict == "skipped":
+            findings.details.unproven.append(reason or "the test was skipped")
+        criteria = python_criteria(self._scenario, self._metrics, self._limits)
+        if self._last_trace and judge(criteria, findings).verdict == "fail":
+            record_excerpts(self._last_trace, findings)
+        return judge(criteria, findings)
 
     def _close(self) -> None:
-        """Called when the test is torn down, whether or not it was concluded."""
+        """For the plugin, when the test is torn down, whether or not it was concluded."""
         self._session.close()

@@ -1,4 +1,7 @@
-"""For a package that adds a scenario kind, under the entry point group `hilbench.kinds`. See docs/python.md."""
+"""For a package that adds a scenario kind, under the entry point group `hilbench.kinds`.
+
+See docs/python.md.
+"""
 
 import math
 from collections.abc import Sequence
@@ -19,82 +22,95 @@ __all__ = ["Crash", "Execution", "Kind", "Metric", "Reply", "Subject"]
 
 
 class Reply(NamedTuple):
+    """The subject's reply to one request, and the time from that request to it."""
+
     text: str
     seconds: float
 
 
-class _Failed(Exception):
-    pass
+class _SubjectFailed(Exception):
+    """Ends `Kind.measure` once the failure is in the findings."""
 
 
 class Subject:
     """The subject, deployed on the target and set up. The bench makes it."""
 
     def __init__(self, testbed: Testbed, findings: Findings) -> None:
-        self._testbed, self._findings = testbed, findings
+        self._testbed = testbed
+        self._findings = findings
 
     def ask(self, requests: Sequence[str]) -> list[Reply]:
-        """Starts it as the suite says, and gives one reply for each request. If it breaks down, the scenario fails."""
+        """Starts it as the suite says, and gives one reply for each request.
+
+        If it breaks down, the scenario fails.
+        """
         check_requests(self._testbed.settings, requests, self._testbed.name)
 
         def attempt(tracing: Tracing) -> SubjectRun:
-            talk = Conversation(self._testbed, requests, tracing)
-            talk.script.follow_effects()
-            talk.start()
-            talk.ask()
-            return talk.finish("ask")
+            conversation = Conversation(self._testbed, requests, tracing)
+            conversation.script.follow_effects()
+            conversation.start()
+            conversation.ask()
+            return conversation.finish("ask")
 
+        # The kind may rely on what a run leaves, so one is repeated only if it left nothing, or if
+        # tracing made it void.
         run = attempt(Tracing.ON)
-        trace = run.trace
-        # As for `run`, a run that counts is repeated only where nobody can tell: the kind may rely on what it leaves.
-        if not any(trace.effects or ()) or trace.slowed or trace.tracing.escaped:
+        first = run.trace
+        may_repeat = not any(first.effects or ())
+        if may_repeat or first.slowed or first.tracing.escaped:
             run = observe(attempt, self._findings, run)
         if failure := run.failure():
             run.cite(self._findings)
             self.fail(f"the subject {failure}")
         run.require_trust()
+
         timed = run
-        if (
-            trace.was_held_up
-            and not any(trace.effects or ())
-            and not (untraced := attempt(Tracing.OFF)).failure()
-        ):
-            timed = untraced
+        if first.was_held_up and may_repeat:
+            untraced = attempt(Tracing.OFF)
+            if not untraced.failure():
+                timed = untraced
         pairs = zip(run.trace.replies, timed.trace.replies, strict=True)
-        return [Reply(reply.text, same.answered - same.asked) for reply, same in pairs]
+        return [Reply(reply.text, timing.answered - timing.asked) for reply, timing in pairs]
 
     def run(self, *args: str, stdin: str | bytes = b"") -> Execution:
         """Runs it to its end with these arguments alone. How it ended is for the kind to judge."""
-        testbed, settings = self._testbed, self._testbed.settings
+        testbed = self._testbed
         program = Program(testbed.probe, testbed.target, testbed.payload, is_as_deployed=False)
-        result, trace = program.run(args, settings.timeout, settings.env, stdin)
+        result, trace = program.run(args, testbed.settings.timeout, testbed.settings.env, stdin)
         self._findings.add_crashes(trace.all_crashes)
         log_outputs(trace, "run", testbed.logs)
         return result
 
     def add(self, series: str, value: float) -> None:
-        """One raw sample, for the metrics that name this series."""
+        """Adds one raw sample, for the metrics that name this series."""
         if not math.isfinite(value):
             raise ValueError(f"{series}: a sample must be finite")
         self._findings.add(series, value)
 
     def fail(self, reason: str) -> NoReturn:
+        """Ends the scenario as failed."""
         self._findings.details.failure = reason or "the subject failed"
-        raise _Failed
+        raise _SubjectFailed
 
     def skip(self, reason: str) -> NoReturn:
+        """Ends the scenario as skipped, which leaves the run incomplete."""
         raise Skipped(reason)
 
 
 class Kind(Scenario):
-    """A pydantic model, whose fields are the scenario's own keys. Set `metrics`, and write `measure`."""
+    """A pydantic model, whose fields are the scenario's own keys.
+
+    A subclass sets `metrics`, and writes `measure`.
+    """
 
     def measure(self, subject: Subject) -> None:
+        """Exercises the subject, and adds the samples that `metrics` are computed from."""
         raise NotImplementedError
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
         testbed.deploy()
         try:
             self.measure(Subject(testbed, findings))
-        except _Failed:
+        except _SubjectFailed:
             return

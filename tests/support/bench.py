@@ -40,7 +40,7 @@ def hilbench(*args, timeout=900, **options):
 
 
 def in_process(*args):
-    """The command's exit code and all that it printed, without the second that it takes to start Python again."""
+    """The command's exit code and all that it printed. It saves the second that Python takes."""
     from hilbench._cli import main
 
     with (
@@ -114,7 +114,7 @@ class Bench:
         return Result(*in_process("run", suite, "--target", target, "--out", out, *options), out)
 
     def start(self, *scenarios, target="local", like=None, **subject):
-        """For a board in the folder's lab.yaml, `like` names a built-in target of the same architecture."""
+        """For a board in lab.yaml, `like` names a built-in target of the same architecture."""
         suite = self.write(*scenarios, target=like or target, **subject)
         return subprocess.Popen(
             [SCRIPTS / "hilbench", "run", suite, "--target", target, "--out", self.folder / "out"],

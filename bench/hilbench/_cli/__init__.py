@@ -1,6 +1,7 @@
 """The `hilbench` command."""
 
 import signal
+from typing import Annotated
 
 import typer
 
@@ -11,12 +12,30 @@ from hilbench_base.registry import collect
 
 app = typer.Typer(
     cls=Commands,
-    help="Will this binary hold up on that board?",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        from importlib.metadata import version
+
+        print(f"hilbench {version('hilbench')}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option(
+    "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+)
+
+
+@app.callback()
+def _hilbench(version: Annotated[bool, _VERSION] = False) -> None:
+    """Will this binary hold up on that board?"""
+
 
 for _name, _command in collect("hilbench._cli.commands", "COMMANDS").items():
     if isinstance(_command, typer.Typer):

@@ -13,28 +13,48 @@ _MOST_CRASHES = 100
 
 @dataclass(frozen=True)
 class Metric:
-    """How one measurement is computed from raw samples."""
+    """How one measurement is computed from raw samples, and what kind of figure it is.
+
+    Attributes:
+        unit: "s", "bytes", "ratio" or "count".
+        samples: The name of the series that it is computed from.
+        statistic: Turns those samples into a number, or into None if they are too few.
+        better: Whether a limit is an upper bound ("lower") or a lower one ("higher").
+        nature: What it is, if it depends on the target's clock. A figure in seconds is a time
+            without saying so.
+        interval: Gives a 95% confidence interval, from the same arguments as `statistic`.
+        also: Further series to pass to `statistic` and `interval`.
+        percentile: Which percentile it is, by nearest rank, if it is one.
+        is_median: Whether it is the median of its samples.
+        is_projected: Whether it is extrapolated. It then has a verdict only if its whole interval
+            lies on one side of the limit.
+        is_timed: Whether its samples are durations of which the bench's own overhead is a part.
+        is_paired: Whether the nth sample of any two runs comes from the same request.
+        least_threshold: The smallest relative change that a comparison may call a regression.
+        needs_requests: Whether a scenario that limits it must have `requests`.
+        warmup: The series of the samples that were taken first and left out.
+    """
 
     unit: Unit
-    samples: str  # the series that it is computed from
-    statistic: Callable[..., Any]  # a number, or None if the samples are too few
+    samples: str
+    statistic: Callable[..., Any]
     better: Better = "lower"
     _: KW_ONLY
-    interval: Callable[..., tuple[float, float] | None] | None = (
-        None  # 95%, from the same arguments
-    )
-    also: tuple[str, ...] = ()  # further series for those two
-    is_projected: bool = (
-        False  # it then has a verdict only if its whole interval lies on one side of the limit
-    )
-    needs_requests: bool = False
-    nature: Nature | None = None  # a figure in seconds is a time without saying so
-    is_paired: bool = False  # the nth sample of any two runs comes from the same request
-    is_median: bool = False
-    least_threshold: float = 0
+    nature: Nature | None = None
+    interval: Callable[..., tuple[float, float] | None] | None = None
+    also: tuple[str, ...] = ()
     percentile: int | None = None
-    is_timed: bool = False  # its samples are times, which the bench's own overhead is part of
-    warmup: str | None = None  # the series of the samples that were taken first and left out
+    is_median: bool = False
+    is_projected: bool = False
+    is_timed: bool = False
+    is_paired: bool = False
+    least_threshold: float = 0
+    needs_requests: bool = False
+    warmup: str | None = None
+
+    def is_within(self, value: float, limit: float) -> bool:
+        """A figure that equals its limit is within it."""
+        return value >= limit if self.better == "higher" else value <= limit
 
 
 class Objection(NamedTuple):
@@ -46,48 +66,49 @@ class Objection(NamedTuple):
 
 
 def stolen_from(series: str) -> str:
-    """The series that holds, for each sample of a timed one, how much of it was not the subject's doing."""
+    """Names the series that says how much of each timed sample was not the subject's doing."""
     return f"{series}_stolen"
 
 
 @dataclass
 class Findings:
-    """Filled in as a scenario goes, so that what was measured before a failure is kept."""
+    """What a scenario has found so far. What was measured before a failure is kept."""
 
-    samples: dict[str, list[float]] = field(default_factory=dict)
+    samples: dict[str, list[float]] = field(default_factory=dict)  # by series
     sources: dict[str, str] = field(default_factory=dict)  # where each series came from
     details: Details = field(default_factory=Details)
     outcome: Outcome | None = None
-    checkpoint: Callable[[], object] = lambda: None  # puts all of the above in the record, for now
+    # The subject's answer to each case, to set against a reference target's. It is not recorded.
+    answers: list[str | None] = field(default_factory=list)
+    # Writes the findings so far to the record, in case the run is cut short.
+    checkpoint: Callable[[], object] = lambda: None
 
     def add(self, series: str, value: float) -> None:
         self.samples.setdefault(series, []).append(value)
 
     def set(self, series: str, values: Iterable[float], source: str) -> None:
-        self.samples[series], self.sources[series] = list(values), source
+        self.samples[series] = list(values)
+        self.sources[series] = source
 
     def note(self, text: str) -> None:
         if text not in self.details.notes:
             self.details.notes.append(text)
 
     def lack(self, series: str, why: str) -> None:
-        """It cannot be had here. A limit on it then skips the scenario, where it would otherwise be an error."""
+        """Says why a series cannot be had here. A limit on it is then a skip, and not an error."""
         self.details.lacking[series] = why
 
     def interrupt(self, verdict: Literal["error", "skipped"], reason: str) -> "Findings":
-        """These findings, of a scenario that got no further."""
-        details = self.details.model_copy(
-            update={"interruption": Interruption(verdict=verdict, reason=reason)}
-        )
-        return replace(self, details=details)
+        """A copy of these findings, for a scenario that got no further."""
+        interruption = Interruption(verdict=verdict, reason=reason)
+        return replace(self, details=self.details.model_copy(update={"interruption": interruption}))
 
     def add_crashes(self, crashes: Iterable[Crash]) -> None:
+        """Keeps each distinct crash. The first is the one that reports lead with."""
         details = self.details
         for crash in crashes:
+            is_known = crash == details.crash or crash in details.more_crashes
             if not details.crash:
                 details.crash = crash
-            elif (
-                crash not in (details.crash, *details.more_crashes)
-                and len(details.more_crashes) < _MOST_CRASHES
-            ):
+            elif not is_known and len(details.more_crashes) < _MOST_CRASHES:
                 details.more_crashes.append(crash)

@@ -1,4 +1,4 @@
-"""The end of a pytest run: each target's table, and an exit code that is 0 only if every record is a pass."""
+"""The end of a pytest run: each target's table, and an exit code that is 0 only if all passed."""
 
 import shutil
 import sys
@@ -10,29 +10,28 @@ from rich.console import Console
 from hilbench._run.summary import RunSummary
 from hilbench_base.errors import BenchError
 
+_WIDTH_WITHOUT_TERMINAL = 120
+
 
 class TerminalSummary:
-    """Registered in the process that has the terminal."""
+    """The hooks of the process that has the terminal."""
 
-    def __init__(self, outcomes: RunSummary) -> None:
-        self._outcomes = outcomes
+    def __init__(self, summary: RunSummary) -> None:
+        self._summary = summary
 
     def pytest_internalerror(self) -> None:
-        self._outcomes.error_codes.add(BenchError.exit_code)
+        self._summary.error_codes.add(BenchError.exit_code)
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if code := self._outcomes.exit_code():
+        if code := self._summary.exit_code():
             session.exitstatus = code
 
     def pytest_terminal_summary(self, terminalreporter: pytest.TerminalReporter) -> None:
-        if self._outcomes.folders:
-            page = StringIO()
-            width = shutil.get_terminal_size((120, 0)).columns
-            console = Console(
-                file=page,
-                width=width,
-                force_terminal=terminalreporter.hasmarkup and sys.stdout.isatty(),
-            )
-            self._outcomes.show(console)
-            terminalreporter.section("hilbench")
-            terminalreporter.write(page.getvalue())
+        if not self._summary.folders:
+            return
+        text = StringIO()
+        width = shutil.get_terminal_size((_WIDTH_WITHOUT_TERMINAL, 0)).columns
+        has_colour = terminalreporter.hasmarkup and sys.stdout.isatty()
+        self._summary.show(Console(file=text, width=width, force_terminal=has_colour))
+        terminalreporter.section("hilbench")
+        terminalreporter.write(text.getvalue())

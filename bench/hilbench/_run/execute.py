@@ -25,9 +25,8 @@ def execute(
 ) -> tuple[Execution, Trace]:
     """Deploys it in a session of its own, and runs it to its end."""
     deployment = plan_deployment(target, path, files, libraries)
-    logs = Path(
-        tempfile.mkdtemp(prefix="hilbench-logs-")
-    )  # kept after a bench error, whose message points to it
+    # The folder is kept after a bench error, whose message points to it.
+    logs = Path(tempfile.mkdtemp(prefix="hilbench-logs-"))
     try:
         with target.session(logs) as probe:
             info = target.describe(probe)

@@ -10,8 +10,10 @@ from hilbench_base.errors import UsageError
 
 @dataclass(frozen=True)
 class RunOptions:
+    """The options of a run, as the user gave them."""
+
     lab: Path | None = None
-    keywords: str = ""
+    keywords: str = ""  # -k
     baseline: Path | None = None
     threshold: str | None = None
     sign_key: Path | None = None
@@ -22,18 +24,21 @@ class RunOptions:
             raise UsageError("a threshold means nothing without a baseline; give one")
 
     def command(self, target: str, suite: Path | None, *, tests: bool) -> str:
-        """What runs it again. It is made from known options alone, since any other might hold a password."""
-        given = {
+        """The command that repeats the run. Unknown options are left out: one may be a password."""
+        options = {
             "target": target,
             "lab": self.lab,
             "baseline": self.baseline,
             "threshold": self.threshold,
         }
         if tests or not suite:
-            words, prefix, given = ["pytest", *self.test_paths], "--hil-", given | {"suite": suite}
+            arguments, prefix = ["pytest", *self.test_paths], "--hil-"
+            options["suite"] = suite
         else:
-            words, prefix = ["hilbench", "run", str(suite)], "--"
-        words += [
-            word for name, value in given.items() if value for word in (prefix + name, str(value))
-        ]
-        return shlex.join([*words, "-k", self.keywords] if self.keywords else words)
+            arguments, prefix = ["hilbench", "run", str(suite)], "--"
+        for name, value in options.items():
+            if value:
+                arguments += [prefix + name, str(value)]
+        if self.keywords:
+            arguments += ["-k", self.keywords]
+        return shlex.join(arguments)

@@ -1,4 +1,4 @@
-"""The checks that a binary can start on a target. One that fails is a usage error, and no verdict."""
+"""Checks that a binary can start on a target. A failed one is a usage error, and no verdict."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -25,7 +25,7 @@ def check_deployment(
     *,
     with_libraries: bool = True,
 ) -> None:
-    """Checks the rest on the target. Leave the libraries out if a set-up command may provide one."""
+    """Checks the rest on the target. Leave out the libraries if `setup` may provide one."""
     deployment.check_cpu_and_loader(info, probe)
     target.make_space(
         probe, [(file.sha256, file.size) for file in deployment.payload.files.values()]

@@ -1,132 +1,155 @@
-"""Runs a suite's scenarios on one target and returns their results. It knows neither pytest nor the record."""
+"""Runs a suite's scenarios on one target, and returns the result of each.
+
+It knows nothing of pytest, and leaves it to its caller to put the results in a record.
+"""
 
 import contextlib
-import functools
 import time
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
 from pathlib import Path
 
 from hilbench._judging.findings import Findings
-from hilbench._record import FileInfo, ScenarioResult
-from hilbench._record.target_info import TargetInfo
+from hilbench._record import ScenarioResult
+from hilbench._run.build import build_once
 from hilbench._run.preflight import check_deployment, plan_deployment
 from hilbench._scenarios.kinds.base import Scenario
-from hilbench._subject.payload import Payload, describe_file
+from hilbench._subject.payload import describe_file
 from hilbench._subject.testbed import Skipped, Testbed
 from hilbench._suite.suite import Suite
+from hilbench._targets import find_target
 from hilbench._targets.base import Target
 from hilbench_base.config import NestedError
 from hilbench_base.errors import BenchError, HilbenchError
 
-# Given a target's name, the suite built and prepared for it.
-Elsewhere = Callable[[str], AbstractContextManager["Runner"]]
+_REFERENCE_LOGS = "reference"
 
 
-@dataclass(frozen=True)
 class Runner:
-    target: Target
-    target_info: TargetInfo
-    payload: Payload
-    inputs: list[FileInfo]
-    elsewhere: Elsewhere | None = None
+    """A suite that has been built and checked for one target."""
+
+    def __init__(
+        self,
+        suite: Suite,
+        scenarios: Sequence[Scenario],
+        target: Target,
+        logs: Path,
+        *,
+        run_id: str = "",
+        lab: Path | None = None,
+    ) -> None:
+        """Builds the subject, and checks all that can be checked before those scenarios run.
+
+        Targets with the same `run_id` share a build. `lab` is where a reference target is found.
+        """
+        self._suite = suite
+        self._target = target
+        self._logs = logs
+        self._run_id = run_id
+        self._lab = lab
+
+        target.open()
+        arch, subject = target.arch(), suite.subject
+        build_once(suite, arch, run_id, logs / "build.log")
+        if arch not in subject.binary:
+            problem = f"none is given for {arch}, which {target.name} is; add one"
+            raise suite.document.error(("subject", "binary"), problem)
+        libraries = subject.libraries.get(arch, ())
+        deployment = plan_deployment(target, subject.binary[arch], subject.files, libraries)
+        self.payload = deployment.payload
+        input_paths = self._check_inputs(scenarios)
+        may_get_libraries_later = any(
+            scenario.setup or "LD_LIBRARY_PATH" in scenario.env for scenario in suite.scenarios
+        )
+        with target.session(logs) as probe:
+            self.target_info = info = target.describe(probe)
+            check_deployment(
+                deployment, target, info, probe, with_libraries=not may_get_libraries_later
+            )
+        self.inputs = [describe_file(path) for path in input_paths]
+
+    def _check_inputs(self, scenarios: Sequence[Scenario]) -> list[Path]:
+        """Returns the files that they read, each once."""
+        paths: list[Path] = []
+        for scenario in scenarios:
+            try:
+                paths += scenario.check_inputs(self.payload)
+            except NestedError as error:
+                location = ("scenarios", self._suite.scenarios.index(scenario), *error.location)
+                raise self._suite.document.error(location, str(error)) from None
+        return list(dict.fromkeys(paths))
 
     def run(
-        self, scenario: Scenario, logs: Path, keep: Callable[[ScenarioResult], object] | None = None
+        self,
+        scenario: Scenario,
+        logs: Path,
+        save_partial: Callable[[ScenarioResult], object] | None = None,
     ) -> ScenarioResult:
-        """A long scenario hands `keep` what it has so far, as skipped, in case the run is cut short."""
-        started, findings = time.monotonic(), Findings()
-        if keep:
-            findings.checkpoint = lambda: keep(
-                scenario.result(findings.interrupt("skipped", "it was cut short"))
-            )
+        """Runs one scenario. Trouble of any kind becomes its result, so that the others can run.
+
+        A long scenario hands `save_partial` what it has so far, in case the run is cut short.
+        """
+        started = time.monotonic()
+        findings = Findings()
+
+        def checkpoint() -> None:
+            if save_partial:
+                save_partial(scenario.result(findings.interrupt("skipped", "it was cut short")))
+
+        findings.checkpoint = checkpoint
         is_reachable = False
         try:
             with self._testbed(scenario, logs) as testbed:
                 scenario.run(testbed, findings)
                 is_reachable = bool(testbed.probe.describe())
+            if not findings.details.failure:
+                self._run_reference(scenario, findings, logs / _REFERENCE_LOGS)
         except Skipped as why:
             findings = findings.interrupt("skipped", str(why))
         except (HilbenchError, OSError) as error:
-            findings = findings.interrupt("error", f"{self.target.name}: {error}")
-        except (
-            Exception
-        ) as bug:  # our own bug must neither blame the subject nor cost the other scenarios
+            findings = findings.interrupt("error", f"{self._target.name}: {error}")
+        except Exception as bug:
             (logs / "traceback.log").write_text(traceback.format_exc())
-            findings = findings.interrupt(
-                "error", f"a bug in hilbench ({bug!r}); please report it with traceback.log"
-            )
-        if (
-            findings.details.failure and not is_reachable
-        ):  # a board on its way down takes its programs with it
+            reason = f"a bug in hilbench ({bug!r}); please report it with traceback.log"
+            findings = findings.interrupt("error", reason)
+
+        # A board on its way down takes its programs with it, and that is not their failure.
+        if findings.details.failure and not is_reachable:
             findings.note(f"Before that, {findings.details.failure}.")
             findings.details.failure = None
         result = scenario.result(findings)
         result.duration = round(time.monotonic() - started, 3)
         return result
 
+    def _run_reference(self, scenario: Scenario, findings: Findings, logs: Path) -> None:
+        """The second half of a scenario that takes another target as its reference."""
+        name = scenario.reference_target_name()
+        if name is None or name == self._target.name:
+            return
+        setup_logs = self._logs / _REFERENCE_LOGS
+        for folder in (logs, setup_logs):
+            folder.mkdir(exist_ok=True)
+        with contextlib.closing(find_target(name, self._lab)) as target:
+            runner = Runner(self._suite, [], target, setup_logs, run_id=self._run_id)
+            with runner._testbed(scenario, logs) as testbed:
+                scenario.run_reference(testbed, findings)
+
     @contextlib.contextmanager
     def _testbed(self, scenario: Scenario, logs: Path) -> Iterator[Testbed]:
-        elsewhere = functools.partial(self._stage_elsewhere, scenario, logs / "reference")
-        with self.target.session(logs) as probe:
+        with self._target.session(logs) as probe:
             testbed = Testbed(
-                scenario.name,
-                scenario,
-                probe,
-                self.payload,
-                self.target_info,
-                logs,
-                elsewhere,
-                self.target.emulator_pid(),
+                name=scenario.name,
+                settings=scenario,
+                probe=probe,
+                payload=self.payload,
+                target=self.target_info,
+                logs=logs,
+                emulator_pid=self._target.emulator_pid(),
             )
             try:
                 yield testbed
             except BaseException:
-                with contextlib.suppress(BenchError):  # the first trouble is the one to report
+                with contextlib.suppress(BenchError):  # the first error is the one to report
                     testbed.tear_down()
                 raise
             testbed.tear_down()
-
-    @contextlib.contextmanager
-    def _stage_elsewhere(self, scenario: Scenario, logs: Path, target: str) -> Iterator[Testbed]:
-        assert self.elsewhere
-        logs.mkdir(exist_ok=True)
-        with self.elsewhere(target) as runner, runner._testbed(scenario, logs) as testbed:
-            yield testbed
-
-
-def prepare(
-    suite: Suite,
-    scenarios: Sequence[Scenario],
-    target: Target,
-    logs: Path,
-    elsewhere: Elsewhere | None = None,
-) -> Runner:
-    """Checks all that can be checked before a scenario runs, the quickest first. The subject is built by now."""
-    target.open()
-    arch, subject = target.arch(), suite.subject
-    if arch not in subject.binary:
-        raise suite.document.error(
-            ("subject", "binary"), f"none is given for {arch}, which {target.name} is; add one"
-        )
-    deployment = plan_deployment(
-        target, subject.binary[arch], subject.files, subject.libraries.get(arch, ())
-    )
-    inputs: dict[Path, None] = {}
-    for scenario in scenarios:
-        try:
-            inputs |= dict.fromkeys(scenario.check_inputs(deployment.payload))
-        except NestedError as error:
-            location = ("scenarios", suite.scenarios.index(scenario), *error.location)
-            raise suite.document.error(location, str(error)) from None
-    with target.session(logs) as probe:
-        info = target.describe(probe)
-        has_all_libraries = not any(
-            each.setup or "LD_LIBRARY_PATH" in each.env for each in suite.scenarios
-        )
-        check_deployment(deployment, target, info, probe, with_libraries=has_all_libraries)
-    return Runner(
-        target, info, deployment.payload, [describe_file(path) for path in inputs], elsewhere
-    )

@@ -14,12 +14,9 @@ from hilbench_base.errors import BenchError
 from hilbench_base.text import printable
 
 
-def _read(folder: Path) -> Record | None:
-    return (
-        Record.model_validate_json((folder / RECORD).read_bytes())
-        if (folder / RECORD).exists()
-        else None
-    )
+def _record_in(folder: Path) -> Record | None:
+    path = folder / RECORD
+    return Record.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
 def _verdict(record: Record | None) -> Verdict:
@@ -28,34 +25,31 @@ def _verdict(record: Record | None) -> Verdict:
 
 @dataclass
 class RunSummary:
-    """What one command's targets came to."""
+    """The closing tables and the exit code of one command, over all its targets."""
 
     folders: dict[str, Path] = field(default_factory=dict)  # by target
     must_be_signed: bool = False
     error_codes: set[int] = field(default_factory=set)  # of the errors that stopped a target's run
 
     def _lacks_signature(self, folder: Path, record: Record | None) -> bool:
-        return (
-            self.must_be_signed
-            and bool(record and record.finished)
-            and not (folder / SIGNATURE).is_file()
-        )
+        is_finished = bool(record and record.finished)
+        return self.must_be_signed and is_finished and not (folder / SIGNATURE).is_file()
 
     def exit_code(self) -> int:
         """That of the first of fail, bad usage, error, incomplete and pass that any target has."""
         codes = set(self.error_codes)
         for folder in self.folders.values():
-            record = _read(folder)
+            record = _record_in(folder)
             codes.add(EXIT_CODES[_verdict(record)])
             if self._lacks_signature(folder, record):
                 codes.add(BenchError.exit_code)
         return min(codes - {0}, default=0)
 
     def show(self, console: Console) -> None:
-        def say(line: str) -> None:
+        def print_line(line: str) -> None:
             console.print(Text(printable(line)), soft_wrap=True)
 
-        records = {name: _read(folder) for name, folder in self.folders.items()}
+        records = {name: _record_in(folder) for name, folder in self.folders.items()}
         for index, (name, record) in enumerate(records.items()):
             folder = self.folders[name]
             if index:
@@ -63,12 +57,11 @@ class RunSummary:
             if record:
                 print_record(record, folder, console)
             else:
-                say(f"Nothing ran on {name}.")
+                print_line(f"Nothing ran on {name}.")
             if self._lacks_signature(folder, record):
-                say(
-                    f"ERROR: the results could not be signed; run: hilbench sign {folder} --key FILE"
-                )
+                fix = f"run: hilbench sign {folder} --key FILE"
+                print_line(f"ERROR: the results could not be signed; {fix}")
         if len(records) > 1:
             console.print()
             for name, record in records.items():
-                say(f"{_verdict(record).upper():<11}{name}")
+                print_line(f"{_verdict(record).upper():<11}{name}")

@@ -1,1 +1,1 @@
-"""The scenario kinds and the faults. They know the subject, and nothing of how a target is reached."""
+"""The scenario kinds and the faults. They know nothing of how a target is reached."""

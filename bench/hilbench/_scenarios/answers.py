@@ -7,24 +7,31 @@ from typing import NamedTuple
 
 from hilbench_base.units import parse_quantity
 
+_NUMBER_WITH_POINT_OR_COMMA = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 
-def _captured(found: re.Match[str]) -> str | None:
-    answer = found[1 if found.re.groups else 0]
+
+def _captured(match: re.Match[str]) -> str | None:
+    answer = match[1] if match.re.groups else match[0]
     return None if answer is None else answer.strip()
 
 
 def extract_answer(pattern: str, reply: str) -> str | None:
-    """The pattern's first group, or its whole match if it has none. `^` and `$` hold at each line of a long reply."""
-    found = re.search(pattern, reply, re.MULTILINE)
-    return found and _captured(found)
+    """The pattern's first group, or its whole match if it has none.
+
+    `^` and `$` match at each line of a long reply.
+    """
+    match = re.search(pattern, reply, re.MULTILINE)
+    return _captured(match) if match else None
 
 
 def extract_candidates(pattern: str, reply: str) -> list[str]:
-    return list(filter(None, map(_captured, re.finditer(pattern, reply, re.MULTILINE))))
+    """As `extract_answer`, for every match that captures something."""
+    candidates = (_captured(match) for match in re.finditer(pattern, reply, re.MULTILINE))
+    return [candidate for candidate in candidates if candidate]
 
 
 def comparable(pattern: str | None, reply: str) -> str:
-    """The part of a reply that should not change from run to run. Where there is no such part, all of it."""
+    """The part of a reply that should not change from run to run, or else all of it."""
     answer = extract_answer(pattern, reply) if pattern else None
     return reply if answer is None else answer
 
@@ -32,13 +39,15 @@ def comparable(pattern: str | None, reply: str) -> str:
 def numbers_in(answer: str) -> list[float] | None:
     """None unless it is a list of finite numbers, with or without brackets."""
     try:
-        numbers = [float(word) for word in re.split(r"[\s,;\[\]()]+", answer) if word]
+        numbers = [float(part) for part in re.split(r"[\s,;\[\]()]+", answer) if part]
     except ValueError:
         return None
     return numbers if numbers and all(map(math.isfinite, numbers)) else None
 
 
 class Tolerance(NamedTuple):
+    """How far a number may be from the expected one: by an amount, or by a share of that one."""
+
     absolute: float = 0
     relative: float = 0
 
@@ -50,32 +59,34 @@ class Tolerance(NamedTuple):
 
     def covers(self, answer: float, expected: float) -> bool:
         allowed = self.absolute + self.relative * abs(expected)
-        return abs(answer - expected) <= allowed + 4 * math.ulp(
-            expected
-        )  # 1.1 is within 0.1 of 1, as people mean it
+        rounding = 4 * math.ulp(expected)  # so that 1.1 is within 0.1 of 1, as people mean it
+        return abs(answer - expected) <= allowed + rounding
 
 
-def _unspelt(text: str) -> str | float:
+def _normalised(text: str) -> str | float:
     plain = unicodedata.normalize("NFKC", text).strip()
     if plain.lower() in ("true", "false"):
         return plain.lower()
-    if re.fullmatch(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?", plain):
+    if _NUMBER_WITH_POINT_OR_COMMA.fullmatch(plain):
         return float(plain.replace(",", "."))
     return plain
 
 
-def is_respelt(answer: str, expected: str) -> bool:
-    """Whether a spreadsheet may have made one from the other: `1.0` or `1,0` from `1`, `TRUE`, another Unicode form."""
-    return _unspelt(answer) == _unspelt(expected)
+def differs_only_in_format(answer: str, expected: str) -> bool:
+    """Whether a spreadsheet may have made one from the other.
+
+    It turns `1` into `1.0` or `1,0`, `true` into `TRUE`, and text into another Unicode form.
+    """
+    return _normalised(answer) == _normalised(expected)
 
 
 def is_same(answer: str | None, expected: str | None, tolerance: Tolerance | None) -> bool:
-    """No answer is the same as nothing, not even as another."""
+    """A missing answer equals nothing, not even another missing one."""
     if answer is None or expected is None:
         return False
     if tolerance is None:
         return answer == expected
-    ours, theirs = numbers_in(answer), numbers_in(expected)
-    return bool(
-        ours and theirs and len(ours) == len(theirs) and all(map(tolerance.covers, ours, theirs))
-    )
+    numbers, expected_numbers = numbers_in(answer), numbers_in(expected)
+    if not numbers or not expected_numbers or len(numbers) != len(expected_numbers):
+        return False
+    return all(map(tolerance.covers, numbers, expected_numbers))

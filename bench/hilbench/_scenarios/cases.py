@@ -1,6 +1,5 @@
 """The cases of an accuracy scenario, and the answers that a reference gave to them."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -14,22 +13,25 @@ from hilbench_base.text import quote
 
 
 class Case(NamedTuple):
+    """One request, and its label. `expected` is empty if it has none."""
+
     name: str  # in logs and references: the input, or for a tensor its number
     input: str
     expected: str
 
 
-def _from_table(path: Path, *, labelled: bool, numeric: bool) -> list[Case]:
+def _read_cases(path: Path, *, labelled: bool, numeric: bool) -> list[Case]:
+    required = ["input", "expected"] if labelled else ["input"]
     cases = []
-    for row in read_table(path, ["input", "expected"] if labelled else ["input"], ["expected"]):
-        text, expected = row.cells["input"], row.cells["expected"].strip()
-        if re.search("[\r\n]", text):
-            raise UsageError(
-                f"{path}:{row.line}: the input spans lines, but a request is one; join them"
-            )
+    for row in read_table(path, required, ["expected"]):
+        place = f"{path}:{row.line}"
+        text = row.cells["input"]
+        expected = row.cells["expected"].strip()
+        if "\r" in text or "\n" in text:
+            raise UsageError(f"{place}: the input spans lines, but a request is one; join them")
         if numeric and expected and numbers_in(expected) is None:
             raise UsageError(
-                f"{path}:{row.line}: `tolerance` compares numbers, and {quote(expected)} is not one"
+                f"{place}: `tolerance` compares numbers, and {quote(expected)} is not one"
             )
         cases.append(Case(text, text, expected))
     return cases
@@ -40,7 +42,7 @@ def choose_cases(
 ) -> tuple[list[Case], int]:
     """A seeded sample, and how many cases it was drawn from."""
     if isinstance(dataset, Path):
-        cases = _from_table(dataset, labelled=labelled, numeric=numeric)
+        cases = _read_cases(dataset, labelled=labelled, numeric=numeric)
         chosen = stratified_sample([case.expected for case in cases], size or len(cases), seed)
         return [cases[index] for index in chosen], len(cases)
     tensors = dataset.cases()
@@ -54,8 +56,8 @@ def read_reference(path: Path, cases: Sequence[Case]) -> list[str | None]:
     answers = {row.cells["input"]: row.cells["answer"].strip() or None for row in rows}
     if not any(answers.values()):
         raise UsageError(f"{path}: holds no answers; it needs the columns `input` and `answer`")
-    if missing := next((case for case in cases if case.name not in answers), None):
-        raise UsageError(
-            f"{path}: has no row for the input {quote(missing.name)}; make it from the same cases"
-        )
+    for case in cases:
+        if case.name not in answers:
+            problem = f"has no row for the input {quote(case.name)}"
+            raise UsageError(f"{path}: {problem}; make it from the same cases")
     return [answers[case.name] for case in cases]

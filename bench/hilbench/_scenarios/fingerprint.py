@@ -10,7 +10,10 @@ from hilbench._subject.settings import LaunchSettings
 
 @functools.cache
 def _digest(text: str) -> str:
-    """These values may hold passwords. A slow hash makes guesses costly, and a short one makes a match no proof."""
+    """The text may hold a password.
+
+    A slow hash makes each guess costly, and a short one makes a matching guess no proof.
+    """
     return hashlib.scrypt(
         text.encode(), salt=b"hilbench launch", n=1 << 11, r=8, p=1, dklen=3
     ).hex()

@@ -8,67 +8,87 @@ from elftools.common.exceptions import ELFError
 from elftools.elf.dynamic import DynamicSegment
 from elftools.elf.elffile import ELFFile
 
-from hilbench_base.architectures import Arch
+from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.errors import UsageError
 
-_MACHINES = {"EM_ARM": "armv7", "EM_AARCH64": "aarch64", "EM_X86_64": "x86_64"}
-_HARD_FLOAT_ABI = 0x400
+_LONGEST_SHEBANG = 256
 
 
 class Binary:
-    """An ELF program or library, or a script that begins with `#!`."""
+    """An ELF program or library, or a script that begins with `#!`.
+
+    Attributes:
+        arch: Our name for its architecture, or else ELF's. A script has none.
+        loader: The dynamic loader that it asks for, or a script's interpreter.
+        needs_vfp: Whether it is built for a floating-point unit that some CPUs lack.
+        needed: The shared libraries that it names.
+        soname: The name that it is loaded under, if it is a library.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.arch: str | None = None  # a script has none
+        self.arch: str | None = None
         self.loader: str | None = None
         self.needs_vfp = False
-        self.needed: list[str] = []  # shared libraries
+        self.needed: list[str] = []
         self.soname: str | None = None
         if not path.is_file():
             raise UsageError(f"{path}: no such binary; build it, or correct the path")
         if not os.access(path, os.R_OK):
             raise UsageError(f"{path}: not readable; check its permissions")
         with path.open("rb") as file:
-            first_line = file.readline(256)
+            first_line = file.readline(_LONGEST_SHEBANG)
             if first_line.startswith(b"#!"):
-                if first_line.endswith(b"\r\n"):
-                    raise UsageError(
-                        f"{path}: Linux cannot run a script with CRLF line ends; save it with LF"
-                    )
-                self.loader = next(iter(os.fsdecode(first_line[2:]).split()), None)
+                self._read_shebang(first_line)
                 return
             try:
-                self._read_header(ELFFile(file))
+                elf = ELFFile(file)
+                self._read_header(elf)
+                self._read_segments(elf)
             except (ELFError, ValueError, OverflowError, OSError):
-                raise UsageError(
-                    f"{path}: neither a whole ELF program nor a #! script; give a Linux executable"
-                ) from None
+                problem = "neither a whole ELF program nor a #! script"
+                raise UsageError(f"{path}: {problem}; give a Linux executable") from None
+
+    def _read_shebang(self, line: bytes) -> None:
+        if line.endswith(b"\r\n"):
+            problem = "Linux cannot run a script with CRLF line ends"
+            raise UsageError(f"{self.path}: {problem}; save it with LF")
+        command = os.fsdecode(line.removeprefix(b"#!")).split()
+        self.loader = command[0] if command else None
 
     def _read_header(self, elf: ELFFile) -> None:
-        machine = str(elf["e_machine"])
-        self.arch = _MACHINES.get(machine, machine.removeprefix("EM_")) + (
-            "" if elf.little_endian else " big-endian"
-        )
-        self.needs_vfp = self.arch == "armv7" and bool(elf["e_flags"] & _HARD_FLOAT_ABI)
         if elf["e_type"] not in ("ET_EXEC", "ET_DYN"):
-            raise ValueError
+            raise ValueError("neither a program nor a library")
+        machine = str(elf["e_machine"])
+        self.arch = machine.removeprefix("EM_")
+        for name, architecture in ARCHITECTURES.items():
+            if architecture.elf_machine == machine:
+                self.arch = name
+                self.needs_vfp = bool(elf["e_flags"] & architecture.hard_float_flag)
+        if not elf.little_endian:
+            self.arch += " big-endian"
+
+    def _read_segments(self, elf: ELFFile) -> None:
         size = self.path.stat().st_size
         for segment in elf.iter_segments():
             if segment["p_type"] == "PT_LOAD" and segment["p_offset"] + segment["p_filesz"] > size:
-                raise ValueError
+                raise ValueError("the file is cut short")
             if segment["p_type"] == "PT_INTERP":
                 self.loader = os.fsdecode(segment.data().rstrip(b"\0"))
             if isinstance(segment, DynamicSegment):
                 tags: list[Any] = list(segment.iter_tags())  # a tag's attributes depend on its type
                 self.needed = [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"]
-                self.soname = next(
-                    (tag.soname for tag in tags if tag["d_tag"] == "DT_SONAME"), None
-                )
+                sonames = [tag.soname for tag in tags if tag["d_tag"] == "DT_SONAME"]
+                self.soname = sonames[0] if sonames else None
+
+    @property
+    def is_dynamic(self) -> bool:
+        """Whether it is a dynamically linked ELF program."""
+        return bool(self.arch and self.loader)
 
     def check_arch(self, target: str, arch: Arch) -> None:
         if self.arch not in (None, arch):
             raise UsageError(
-                f"{self.path}: built for another architecture: it is {self.arch}, and {target} is {arch}; "
-                f"build it for {arch}, or choose a target that is {self.arch}"
+                f"{self.path}: built for another architecture: it is {self.arch}, and {target} is"
+                f" {arch}; build it for {arch}, or choose a target that is {self.arch}"
             )

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from hilbench._probe.client import Probe
 from hilbench._probe.crash import signal_name
@@ -15,32 +16,56 @@ from hilbench._subject.testbed import FOLDER
 from hilbench_base.errors import BenchError
 
 _LARGEST_OUTPUT = 16 << 20
+# In seconds: what the first process leaves behind has this long to fall quiet, and then to stop.
+_QUIET, _GRACE_PERIOD = 0.1, 1
+_HELD_PAST_TIMEOUT = "the bench's own stops held it past `timeout`; raise that"
 _USES_PTRACE = "it uses ptrace itself; if it is a sanitizer build, set ASAN_OPTIONS=detect_leaks=0"
 
 
 @dataclass(frozen=True)
 class Execution:
-    """The object that `hilbench exec --json` prints."""
+    """How a program ran. It is the object that `hilbench exec --json` prints.
+
+    Attributes:
+        exit_code: Of its first process. None if that died of a signal or timed out.
+        signal: The name of the one that killed its first process, if one did.
+        crash: The first crash in any of its processes.
+        elapsed: In seconds.
+        elapsed_is_upper_bound: Tracing slowed it, and it could not be run again untraced.
+        peak_rss: In bytes, over all its processes.
+        truncated: Whether `stdout` or `stderr` was too long to keep whole.
+        emulated: None if it is not known whether the target is.
+    """
 
     exit_code: int | None
     signal: str | None
-    crash: Crash | None  # the first, in any of its processes
+    crash: Crash | None
     timed_out: bool
     stdout: str
     stderr: str
     elapsed: float
-    elapsed_is_upper_bound: bool  # tracing slowed it, and it could not be run again untraced
+    elapsed_is_upper_bound: bool
     peak_rss: int
     truncated: bool
     emulated: bool | None
+
+
+class _Invocation(NamedTuple):
+    """What a program is started with."""
+
+    arguments: Sequence[str]
+    env: Mapping[str, str]
+    stdin: bytes
+    timeout: float
 
 
 @dataclass
 class Program:
     """A deployed program.
 
-    It runs traced, which shows its memory and its crashes. If that slowed it or changed its result, it runs again
-    untraced for its output and its time, but only where nobody can tell afterwards that it ran twice.
+    It runs traced, which shows its memory and its crashes. If that slowed it or changed its result,
+    it runs again untraced for its output and its time, but only where nobody can tell afterwards
+    that it ran twice.
     """
 
     probe: Probe
@@ -55,71 +80,81 @@ class Program:
         env: Mapping[str, str] | None = None,
         stdin: str | bytes = b"",
     ) -> tuple[Execution, Trace]:
-        def attempt(tracing: Tracing) -> Trace:
-            is_virtual = self.target.clock == "instructions"
-            script = Script(FOLDER, timeout, _LARGEST_OUTPUT, virtual=is_virtual, tracing=tracing)
-            if tracing != Tracing.OFF:
-                script.measure_memory()
-                script.follow_effects()
-            script.spawn([*self.payload.command, *arguments], {**self.payload.env, **(env or {})})
-            if stdin:
-                script.feed(stdin.encode() if isinstance(stdin, str) else stdin)
-            script.await_exit()
-            script.linger(0.1, min(timeout, 1))
-            script.stop(0, 1)
-            trace = self.probe.run(script)
-            if trouble := trace.error or trace.unable:
-                raise BenchError(f"{self.target.name}: {trouble}")
-            return trace
-
-        def repeat(tracing: Tracing) -> Trace:
-            if effects.inside:
-                self.payload.deploy(self.probe, FOLDER)
-            return attempt(tracing)
-
-        shown = traced = attempt(Tracing.ON)
+        """The result, and the trace of the run whose output it gives."""
+        stdin = stdin.encode() if isinstance(stdin, str) else stdin
+        invocation = _Invocation(arguments, env or {}, stdin, timeout)
+        reported = traced = self._run_once(invocation, Tracing.ON)
         effects = traced.effects or Effects(inside=True, outside=True)
         is_void = traced.slowed or traced.tracing.uses_ptrace
         may_repeat = not effects.outside and (self.is_as_deployed or not effects.inside)
         if is_void and not may_repeat:
-            cause = (
-                "the bench's own stops held it past `timeout`; raise that"
-                if traced.slowed
-                else _USES_PTRACE
-            )
+            cause = _HELD_PAST_TIMEOUT if traced.slowed else _USES_PTRACE
             raise BenchError(
-                f"{self.payload.program} changes things, so it is run only once, traced, and {cause}"
+                f"{self.payload.program} changes things, so it is run only once, traced,"
+                f" and {cause}"
             )
         if may_repeat and (is_void or traced.was_held_up):
-            untraced = repeat(Tracing.OFF)
+            untraced = self._run_once(invocation, Tracing.OFF, redeploy=effects.inside)
             if traced.slowed and not untraced.late:
-                traced = repeat(Tracing.PATIENT)
-            if is_void or (untraced.status, untraced.late) == (traced.status, traced.late):
-                shown = untraced
-                shown.crashes = traced.crashes or untraced.crashes
-        self.is_as_deployed &= not any(traced.effects or ())
-        return self._result(shown, traced, timeout), shown
+                traced = self._run_once(invocation, Tracing.PATIENT, redeploy=effects.inside)
+            ended_alike = (untraced.status, untraced.late) == (traced.status, traced.late)
+            if is_void or ended_alike:
+                reported = untraced
+                reported.crashes = traced.crashes or untraced.crashes
+        if traced.effects and any(traced.effects):
+            self.is_as_deployed = False
+        return self._result(reported, traced, timeout), reported
 
-    def _result(self, trace: Trace, traced: Trace, timeout: float) -> Execution:
+    def _run_once(
+        self, invocation: _Invocation, tracing: Tracing, *, redeploy: bool = False
+    ) -> Trace:
+        if redeploy:
+            self.payload.deploy(self.probe, FOLDER)
+        is_virtual = self.target.clock == "instructions"
+        script = Script(
+            FOLDER, invocation.timeout, _LARGEST_OUTPUT, virtual=is_virtual, tracing=tracing
+        )
+        if tracing != Tracing.OFF:
+            script.measure_memory()
+            script.follow_effects()
+        argv = [*self.payload.command, *invocation.arguments]
+        script.spawn(argv, {**self.payload.env, **invocation.env})
+        if invocation.stdin:
+            script.feed(invocation.stdin)
+        script.await_exit()
+        script.linger(_QUIET, min(invocation.timeout, _GRACE_PERIOD))
+        script.stop(0, _GRACE_PERIOD)
+        trace = self.probe.run(script)
+        if error := trace.error or trace.unable:
+            raise BenchError(f"{self.target.name}: {error}")
+        return trace
+
+    def _result(self, reported: Trace, traced: Trace, timeout: float) -> Execution:
         if not traced.peak or traced.peak.rss <= 0:
-            raise BenchError(
-                f"{self.target.name}: the kernel reported no resident memory for the program"
-            )
-        signal = None
-        if trace.exit_signal or (trace.status is None and not trace.late):
-            signal = signal_name(trace.exit_signal) if trace.exit_signal else "SIGKILL"
+            problem = "the kernel reported no resident memory for the program"
+            raise BenchError(f"{self.target.name}: {problem}")
+        elapsed = timeout
+        if reported.ended is not None:
+            elapsed = max(reported.ended - reported.tracing.held_alone / 1e9, 0)
+        crashes = reported.all_crashes
         return Execution(
-            exit_code=trace.exit_code,
-            signal=signal,
-            crash=next(iter(trace.all_crashes), None),
-            timed_out=trace.late,
-            stdout=trace.stdout.content.decode(errors="replace"),
-            stderr=trace.stderr.content.decode(errors="replace"),
-            elapsed=timeout
-            if trace.ended is None
-            else max(trace.ended - trace.tracing.held_alone / 1e9, 0),
-            elapsed_is_upper_bound=trace.was_held_up,
+            exit_code=reported.exit_code,
+            signal=_fatal_signal(reported),
+            crash=crashes[0] if crashes else None,
+            timed_out=reported.late,
+            stdout=reported.stdout.content.decode(errors="replace"),
+            stderr=reported.stderr.content.decode(errors="replace"),
+            elapsed=elapsed,
+            elapsed_is_upper_bound=reported.was_held_up,
             peak_rss=traced.peak.rss,
-            truncated=not (trace.stdout.is_whole and trace.stderr.is_whole),
+            truncated=not (reported.stdout.is_whole and reported.stderr.is_whole),
             emulated=self.target.emulated,
         )
+
+
+def _fatal_signal(trace: Trace) -> str | None:
+    if trace.exit_signal:
+        return signal_name(trace.exit_signal)
+    if trace.status is None and not trace.late:
+        return "SIGKILL"  # the probe had to end it, as for too many threads
+    return None

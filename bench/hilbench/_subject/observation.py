@@ -1,4 +1,8 @@
-"""Keeps tracing, which is how crashes and memory are seen, from changing a figure or being blamed on the subject."""
+"""Traced runs, which are how crashes and memory are seen.
+
+Tracing slows a subject and can even break it. The functions here make further runs to keep that
+from changing a figure or from being blamed on the subject.
+"""
 
 from collections.abc import Callable
 
@@ -11,63 +15,78 @@ from hilbench._subject.testbed import Skipped
 Attempt = Callable[[Tracing], SubjectRun]
 
 
-def _may_be_from_tracing(traced: SubjectRun) -> bool:
+def _tracing_may_have_broken(traced: SubjectRun) -> bool:
+    """Whether the run broke down, and in a way that tracing could cause."""
     trace = traced.trace
     if trace.oom_killed or trace.too_many_tasks or trace.overlong:
         return False
+    is_sensitive = trace.tracing.uses_ptrace or bool(trace.tracing.ignored_signals)
     if crashes := traced.crashes:
-        is_own_abort = (
-            crashes[0].signal == "SIGABRT" and not crashes[0].in_child and trace.exit_code is None
-        )
-        return is_own_abort and (trace.tracing.uses_ptrace or bool(trace.tracing.ignored_signals))
+        is_abort = crashes[0].signal == "SIGABRT" and not crashes[0].in_child
+        return is_abort and trace.exit_code is None and is_sensitive
     if trace.late:
-        return trace.slowed or bool(trace.tracing.ignored_signals) or trace.tracing.uses_ptrace
+        return trace.slowed or is_sensitive
     return traced.breakdown() is not None
 
 
 def observe(attempt: Attempt, findings: Findings, first: SubjectRun | None = None) -> SubjectRun:
-    """A traced run. If it breaks down in a way that tracing could cause, further runs tell whether it did."""
+    """A traced run to judge by. If tracing may have broken it, further runs tell whether it did.
+
+    `first` is a traced run that has been made already.
+    """
     first = first or attempt(Tracing.ON)
-    if not _may_be_from_tracing(first):
+    if not _tracing_may_have_broken(first):
         return first
-    is_void = first.trace.slowed or first.trace.tracing.escaped
+    first_is_void = first.trace.slowed or first.trace.tracing.escaped
+
     untraced = attempt(Tracing.OFF)
     if untraced.breakdown():
-        return untraced if is_void else first
-    again = attempt(Tracing.PATIENT)
-    if not again.breakdown():
-        return again if is_void else first  # it then breaks down now and then, traced or not
-    if _may_be_from_tracing(again):
-        again.cite(findings)
-        breakdown = str(again.breakdown()).removesuffix(FLUSH_HINT)
+        return untraced if first_is_void else first
+
+    traced_again = attempt(Tracing.PATIENT)
+    if not traced_again.breakdown():
+        # If the first run counts, the subject breaks down now and then, traced or not.
+        return traced_again if first_is_void else first
+    if _tracing_may_have_broken(traced_again):
+        traced_again.cite(findings)
+        breakdown = str(traced_again.breakdown()).removesuffix(FLUSH_HINT)
         raise Skipped(
             f"only when it is traced, the subject {breakdown}; test a build that allows a debugger"
         )
-    return again
+    return traced_again
 
 
 def fail_timed_run(timed: SubjectRun, attempt: Attempt, findings: Findings, when: str = "") -> bool:
-    """Returns whether the untraced run failed. If a crash may be why, a traced run is asked where it happens."""
-    if not (failure := timed.failure()):
+    """Records the failure of an untraced run, if it has one, and returns whether it has.
+
+    If a crash may be why, a traced run is made to find where it happens.
+    """
+    failure = timed.failure()
+    if not failure:
         return False
     timed.fail(findings, failure, when)
     trace = timed.trace
-    had_children = any(each.is_parallel for each in trace.conditions) or not trace.conditions
-    if trace.too_many_tasks or (trace.late and not had_children):
+    may_have_children = not trace.conditions or any(each.is_parallel for each in trace.conditions)
+    if trace.too_many_tasks or (trace.late and not may_have_children):
         return True
+
     traced = attempt(Tracing.ON)
-    if traced.crashes and {crash.signal for crash in timed.crashes} <= {
-        "SIGABRT",
-        traced.crashes[0].signal,
-    }:
-        findings.details.crash = None
+    if _is_same_crash(timed, traced):
+        findings.details.crash = None  # the traced run's has the address
         traced.fail(findings, str(traced.breakdown()), when)
     findings.add_crashes(traced.crashes)
     return True
 
 
+def _is_same_crash(untraced: SubjectRun, traced: SubjectRun) -> bool:
+    """Untraced, a crash may go unseen, or show only as the abort of the subject's own handler."""
+    if not traced.crashes:
+        return False
+    return all(crash.signal in ("SIGABRT", traced.crashes[0].signal) for crash in untraced.crashes)
+
+
 def look_for_crashes(attempt: Attempt, findings: Findings) -> None:
-    """After sound untraced runs, in which a child's crash or a handler's exit would not have shown."""
+    """A traced run after sound untraced ones, which hide a child's crash and a handler's exit."""
     traced = observe(attempt, findings, attempt(Tracing.PATIENT))
     traced.require_restart()
     if failure := traced.failure():

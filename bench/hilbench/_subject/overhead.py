@@ -15,18 +15,36 @@ from hilbench_base.errors import BenchError
 from hilbench_base.units import format_quantity
 from hilbench_toolchain.compiler import compile_static
 
-_STARTS, _REQUESTS = 3, 21
+_STARTS = 3
+_REQUESTS = 21
+_TIMEOUT = 60  # seconds
 
 
 def empty_program(arch: Arch) -> Path:
-    """It prints a line, then echoes its input."""
+    """A program that prints a line, then echoes its input."""
     return compile_static("empty", [SOURCE / "empty/empty.c"], arch)
 
 
-def _run_empty(testbed: Testbed, runs: int, requests: int) -> list[Trace]:
+def state_startup_overhead(testbed: Testbed, findings: Findings) -> None:
+    """Records the fastest of a few starts."""
+    traces = _run_empty_program(testbed, runs=_STARTS, requests=0)
+    fastest = min(traces, key=lambda trace: trace.ready or 0)
+    _record(testbed, findings, "starts", fastest.ready or 0, fastest.spent_at_ready.cpu)
+
+
+def state_request_overhead(testbed: Testbed, findings: Findings) -> None:
+    """Records the median time of a request, and its mean CPU time."""
+    (trace,) = _run_empty_program(testbed, runs=1, requests=_REQUESTS)
+    replies = trace.replies
+    cpu_time = (replies[-1].spent.cpu - replies[0].spent.cpu) // (len(replies) - 1)
+    seconds = median(reply.answered - reply.asked for reply in replies)
+    _record(testbed, findings, "answers", seconds, cpu_time)
+
+
+def _run_empty_program(testbed: Testbed, *, runs: int, requests: int) -> list[Trace]:
     assert testbed.target.arch
     Payload(empty_program(testbed.target.arch)).deploy(testbed.probe, "empty")
-    script = testbed.script(timeout=60, tracing=Tracing.OFF)
+    script = testbed.script(timeout=_TIMEOUT, tracing=Tracing.OFF)
     script.measure_time()
     script.spawn(["../empty/empty"], {})
     script.await_ready()
@@ -35,32 +53,16 @@ def _run_empty(testbed: Testbed, runs: int, requests: int) -> list[Trace]:
     testbed.probe.make_folder(FOLDER)
     traces = [testbed.probe.run(script) for _ in range(runs)]
     if any(trace.ready is None or trace.answered < requests for trace in traces):
-        raise BenchError(
-            f"the bench's own empty program did not run: {traces[-1].error or 'it gave no reply'}"
-        )
+        cause = traces[-1].error or "it gave no reply"
+        raise BenchError(f"the bench's own empty program did not run: {cause}")
     return traces
 
 
-def _state(findings: Findings, doing: str, seconds: float, instructions: float | None) -> None:
-    count = f" and {instructions:,.0f} instructions" if instructions else ""
+def _record(testbed: Testbed, findings: Findings, verb: str, seconds: float, cpu_time: int) -> None:
+    """On the instruction clock, a nanosecond of CPU time is an instruction."""
+    instructions = cpu_time if testbed.counts_instructions else None
     findings.details.overhead = Overhead(seconds=round(seconds, 9), instructions=instructions)
-    findings.note(
-        f"An empty program {doing} in {format_quantity(seconds, 's', 3)}{count} here. That is not subtracted."
-    )
-
-
-def state_startup_overhead(testbed: Testbed, findings: Findings) -> None:
-    best = min(_run_empty(testbed, _STARTS, 0), key=lambda trace: trace.ready or 0)
-    _state(
-        findings,
-        "starts",
-        best.ready or 0,
-        best.spent_at_ready.cpu if testbed.counts_instructions else None,
-    )
-
-
-def state_request_overhead(testbed: Testbed, findings: Findings) -> None:
-    replies = _run_empty(testbed, 1, _REQUESTS)[0].replies
-    each = (replies[-1].spent.cpu - replies[0].spent.cpu) // (len(replies) - 1)
-    seconds = median(reply.answered - reply.asked for reply in replies)
-    _state(findings, "answers", seconds, each if testbed.counts_instructions else None)
+    cost = format_quantity(seconds, "s", 3)
+    if instructions:
+        cost += f" and {instructions:,} instructions"
+    findings.note(f"An empty program {verb} in {cost} here. That is not subtracted.")

@@ -3,7 +3,6 @@
 import logging
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -17,8 +16,9 @@ from hilbench._subject.settings import LaunchSettings
 from hilbench_base.errors import BenchError
 
 _log = logging.getLogger("hilbench")
-_PROGRESS_EVERY = 5
+_PROGRESS_INTERVAL = 5  # seconds
 
+# The subject's working directory, inside the probe's work folder.
 FOLDER = "subject"
 
 
@@ -28,15 +28,14 @@ class Skipped(Exception):
 
 @dataclass
 class Testbed:
-    name: str
+    """All that a scenario needs to run its subject, for one session on one target."""
+
+    name: str  # the scenario's
     settings: LaunchSettings
     probe: Probe
     payload: Payload
     target: TargetInfo
     logs: Path
-    elsewhere: Callable[
-        [str], AbstractContextManager["Testbed"]
-    ]  # the same scenario's testbed on another target
     emulator_pid: int | None = None  # of the process on this host that emulates the target
     has_escaped_tracing: bool = False  # in an earlier run
     _is_set_up: bool = False
@@ -49,27 +48,28 @@ class Testbed:
     def script(
         self, keep: int | None = None, timeout: float | None = None, tracing: Tracing = Tracing.ON
     ) -> Script:
-        return Script(
-            FOLDER,
-            timeout or self.settings.timeout,
-            keep,
-            virtual=self.counts_instructions,
-            tracing=tracing,
-        )
+        """An empty script for the subject's folder. `keep` is the bytes to keep of each output."""
+        timeout = timeout or self.settings.timeout
+        return Script(FOLDER, timeout, keep, virtual=self.counts_instructions, tracing=tracing)
 
     def deploy(self, *, list_files: bool = False) -> list[str]:
-        """A fresh copy of the subject, set up anew. It can list the files on disk that the set-up wrote."""
+        """Puts a fresh copy of the subject on the target, and runs its `setup` commands.
+
+        With `list_files`, returns the files on disk that those commands wrote.
+        """
         self.tear_down()
         self.payload.deploy(self.probe, FOLDER)
         self._is_set_up = True
-        return self._shell("setup", self.settings.setup, list_files=list_files)
+        return self._run_commands("setup", self.settings.setup, list_files=list_files)
 
     def tear_down(self) -> None:
+        """Runs the `teardown` commands, once for each `deploy`."""
         if self._is_set_up:
             self._is_set_up = False
-            self._shell("teardown", self.settings.teardown)
+            self._run_commands("teardown", self.settings.teardown)
 
     def require(self, capability: str, purpose: str) -> None:
+        """Skips the scenario on a target that lacks the capability."""
         if capability not in self.target.capabilities:
             raise Skipped(
                 f"{self.target.name} lacks the capability '{capability}', needed {purpose}"
@@ -78,10 +78,14 @@ class Testbed:
     def run(
         self, script: Script, label: str, watch: Callable[[Trace], object] | None = None
     ) -> Trace:
-        """Raises if the bench or the board was in trouble, so a trace that comes back is the subject's doing."""
+        """Runs a script, and logs its output under `label`.
+
+        It raises if the bench or the board was in trouble, so a trace is the subject's own doing.
+        """
         trace = self.probe.run(script, watch)
         log_outputs(trace, label, self.logs)
-        self.has_escaped_tracing |= trace.tracing.escaped
+        if trace.tracing.escaped:
+            self.has_escaped_tracing = True
         if trace.error:
             raise BenchError(trace.error)
         if trace.unable:
@@ -89,11 +93,14 @@ class Testbed:
         return trace
 
     def progress(self, how_far: str) -> None:
-        if time.monotonic() - self._last_progress >= _PROGRESS_EVERY:
+        """Shows a line of progress, unless one was shown a moment ago."""
+        if time.monotonic() - self._last_progress >= _PROGRESS_INTERVAL:
             self._last_progress = time.monotonic()
             _log.info("%s: %s", self.name, how_far)
 
-    def _shell(self, label: str, commands: Sequence[str], *, list_files: bool = False) -> list[str]:
+    def _run_commands(
+        self, label: str, commands: Sequence[str], *, list_files: bool = False
+    ) -> list[str]:
         written = []
         for number, command in enumerate(commands, 1):
             script = self.script()

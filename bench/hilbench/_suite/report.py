@@ -1,4 +1,4 @@
-"""A suite's `report` section. All of it goes into the record, so that a report needs nothing else."""
+"""A suite's `report` section."""
 
 import base64
 import re
@@ -18,6 +18,8 @@ Line = Annotated[str, Field(max_length=200)]
 
 
 class ReportSection(Section):
+    """What a suite adds to its report. It is all recorded, so a report needs no other file."""
+
     title: Line = ""
     vendor: Line = ""
     product: Line = ""
@@ -30,7 +32,7 @@ class ReportSection(Section):
 
     @field_validator("serial_number", mode="before")
     @classmethod
-    def _for_any_target(cls, value: Any) -> Any:
+    def _one_for_all_targets(cls, value: Any) -> Any:
         return {"": value} if isinstance(value, str) else value
 
     @field_validator("sign_off", mode="before")
@@ -41,15 +43,14 @@ class ReportSection(Section):
 
     @field_validator("logo")
     @classmethod
-    def _embedded(cls, name: str, info: ValidationInfo) -> str:
+    def _as_data_url(cls, name: str, info: ValidationInfo) -> str:
         path: Path = TypeAdapter(FilePath).validate_python(name, context=info.context)
         try:
             if not path.is_file():
                 raise ValueError(f"{path} is not a file")
             if path.stat().st_size > LARGEST_LOGO:
-                raise ValueError(
-                    f"{path} is larger than the limit of {LARGEST_LOGO >> 10} KiB; scale it down"
-                )
+                limit = f"{LARGEST_LOGO >> 10} KiB"
+                raise ValueError(f"{path} is larger than the limit of {limit}; scale it down")
             content = path.read_bytes()
         except OSError as error:
             raise ValueError(f"cannot read {path} ({error.strerror})") from None

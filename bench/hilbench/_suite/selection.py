@@ -8,16 +8,15 @@ from hilbench_base.errors import UsageError
 
 
 def select(suite: Suite, keywords: str) -> set[str]:
-    """A word matches part of a scenario's name or kind, in any case."""
+    """The names of the scenarios chosen. A keyword matches part of a name or kind, in any case."""
     try:
         expression = Expression.compile(keywords)
     except (SyntaxError, RecursionError) as error:
         raise UsageError(f"-k {keywords!r}: {error}") from None
 
     def is_chosen(scenario: Scenario) -> bool:
-        return expression.evaluate(
-            lambda word, /, **_: word.lower() in f"{scenario.name} {scenario.kind}".lower()
-        )
+        text = f"{scenario.name} {scenario.kind}".lower()
+        return expression.evaluate(lambda keyword, /, **_: keyword.lower() in text)
 
     chosen = {scenario.name for scenario in suite.scenarios if is_chosen(scenario)}
     if not chosen:

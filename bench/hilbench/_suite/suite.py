@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, model_validator
 
@@ -15,7 +15,8 @@ from hilbench_base.config import NestedError, Section, YamlDocument, suggest
 MOST_SCENARIOS = 10_000
 
 
-def _as_its_kind(data: Any, info: ValidationInfo) -> Any:
+def _parse_scenario(data: Any, info: ValidationInfo) -> Any:
+    """By the model of its own kind, with the subject's settings as defaults."""
     if not isinstance(data, dict):
         return data
     if "kind" not in data:
@@ -30,30 +31,32 @@ def _as_its_kind(data: Any, info: ValidationInfo) -> Any:
     return scenario
 
 
+_AnyScenario = Annotated[Scenario, BeforeValidator(_parse_scenario)]
+
+
 class SuiteFile(Section):
+    """The top level of a suite file."""
+
     subject: SubjectSettings
-    scenarios: list[Annotated[Scenario, BeforeValidator(_as_its_kind)]] = Field(
-        min_length=1, max_length=MOST_SCENARIOS
-    )
+    scenarios: list[_AnyScenario] = Field(min_length=1, max_length=MOST_SCENARIOS)
     report: ReportSection = ReportSection()
 
     @model_validator(mode="after")
-    def _names_differ(self) -> "SuiteFile":
+    def _check_names_differ(self) -> Self:
         seen = set()
         for index, scenario in enumerate(self.scenarios):
             if scenario.name in seen:
-                raise NestedError(
-                    ("scenarios", index, "name"), f"{scenario.name!r} is used twice; rename one"
-                )
+                problem = f"{scenario.name!r} is used twice; rename one"
+                raise NestedError(("scenarios", index, "name"), problem)
             seen.add(scenario.name)
         return self
 
     @model_validator(mode="after")
-    def _ids_name_requirements(self) -> "SuiteFile":
-        known = {scenario.name for scenario in self.scenarios}
-        known |= {
-            f"{scenario.name}.{limit}" for scenario in self.scenarios for limit in scenario.limits
-        }
+    def _check_requirement_names(self) -> Self:
+        known = set()
+        for scenario in self.scenarios:
+            known.add(scenario.name)
+            known.update(f"{scenario.name}.{limit}" for limit in scenario.limits)
         for name in self.report.requirements:
             if name not in known:
                 problem = f"is neither a scenario nor a `scenario.limit`; {suggest(name, known)}"
@@ -63,6 +66,8 @@ class SuiteFile(Section):
 
 @dataclass(frozen=True)
 class Suite:
+    """A suite, with the document that gives a later error its line."""
+
     document: YamlDocument
     subject: SubjectSettings
     scenarios: list[Scenario]

@@ -80,7 +80,10 @@ def test_scenarios_that_another_plugin_skips_are_not_a_pass(bench, pytester):
 
 def test_a_user_s_own_test_can_run_a_binary(pytester):
     pytester.makepyfile(
-        f"def test_it(hil_target): assert hil_target.exec({str(specimen())!r}, 'say=hi').stdout == 'hi\\n'"
+        f"""
+        def test_it(hil_target):
+            assert hil_target.exec({str(specimen())!r}, "say=hi").stdout == "hi\\n"
+        """
     )
     pytester.runpytest_subprocess("--hil-target=local").assert_outcomes(passed=1)
 
@@ -90,7 +93,8 @@ def test_the_plugin_stays_out_of_other_projects(pytester):
         """
         import sys
         def test_it():
-            assert {name for name in sys.modules if "hilbench" in name} == {"hilbench", "hilbench._plugin"}
+            loaded = {name for name in sys.modules if "hilbench" in name}
+            assert loaded == {"hilbench", "hilbench._plugin"}
         """
     )
     pytester.runpytest_subprocess().assert_outcomes(passed=1)
@@ -215,7 +219,7 @@ def test_the_checkout_s_default_suite_does_not_join_other_tests():
         "--target=local",
         "--collect-only",
         "-q",
-        "tests/bench/test_exec.py",
+        "tests/bench/cli/test_exec.py",
     ]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=300)
     assert (done.returncode, "default.yaml" in done.stdout) == (0, False)

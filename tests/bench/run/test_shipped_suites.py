@@ -17,7 +17,7 @@ def replies(result, name):
 
 def test_the_default_suite_on_a_cpu_with_no_vfp(tmp_path):
     result = run_suite(ROOT / "scenarios/default.yaml", "qemu-a7-novfp", tmp_path)
-    # Start-up limits are on the host's clock, so they are for `make qualify` to judge and not for a test.
+    # Start-up limits are on the host's clock, so only `make qualify` judges them.
     assert {s["kind"] for s in result.record["scenarios"]} == {
         "startup",
         "memory",

@@ -21,10 +21,12 @@ def test_every_verdict_is_right_and_for_the_right_reason(result, cli):
         "bad-too-much-between-two": "peak_rss is 5.",
         "bad-first-page-only": "populated is 0.",
         "bad-late-faults": "minor_faults is 2",
-        "bad-trusts-a-corrupt-file": "the outcome is corrupts",
-        "bad-sigbus-on-a-bad-block": "SIGBUS at offset 0x8000 of model.bin, a page that could not be read",
+        "bad-trusts-a-corrupt-file": "outcome: corrupts",
+        "bad-sigbus-on-a-bad-block": (
+            "SIGBUS at offset 0x8000 of model.bin, a page that could not be read"
+        ),
         "bad-sigbus-with-no-room": "whose file system is full",
-        "bad-over-the-cap": "the outcome is killed",
+        "bad-over-the-cap": "outcome: killed",
         "bad-misaligned": "a misaligned access (BUS_ADRALN)",
         "bad-answers-drift": "changed_answers is 10,",
         "bad-soak-leak": "growth_72h",

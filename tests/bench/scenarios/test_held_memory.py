@@ -1,4 +1,4 @@
-"""RAM that the subject has made and holds, mapped or not, and the other things that a soak sees leak."""
+"""RAM that the subject holds, mapped or not, and the other things that a soak sees leak."""
 
 import pytest
 from hypothesis import given
@@ -35,7 +35,9 @@ def test_the_peak_counts_it_once_however_it_is_held(bench):
         "attached SysV": f"sysv-attached={size}",
         "shared, out of the page table": f"shared-unseen={size}",
         "a closed file": f"file=/tmp/a write={size // 2} close hold={size // 2}",
-        "a renamed file": f"file=/dev/shm/a write={size // 2} close move=/dev/shm/a hold={size // 2}",
+        "a renamed file": (
+            f"file=/dev/shm/a write={size // 2} close move=/dev/shm/a hold={size // 2}"
+        ),
         "a file with no name": f"file=/tmp/a remove=/tmp/a write={size}",
         "a file that was removed": f"file=/tmp/a write={size} close remove=/tmp/a hold={size}",
         "beside a file on disk": f"file=a write={size} hold={size}",

@@ -2,7 +2,7 @@
 
 import pytest
 
-from hilbench._scenarios.answers import is_respelt
+from hilbench._scenarios.answers import differs_only_in_format
 
 LATENCY = {
     "kind": "latency",
@@ -129,5 +129,6 @@ def test_labels_that_a_spreadsheet_respelt_are_pointed_out(bench):
         in result.scenario["reason"]
     )
     assert not any(
-        is_respelt(*pair) for pair in [("1", "2"), ("cat", "Cat"), ("true", "1"), ("nan", "NaN")]
+        differs_only_in_format(*pair)
+        for pair in [("1", "2"), ("cat", "Cat"), ("true", "1"), ("nan", "NaN")]
     )

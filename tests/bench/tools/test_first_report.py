@@ -19,7 +19,7 @@ def here(bench, monkeypatch):
 
 
 def test_the_wheel_alone_takes_a_foreign_binary_to_a_report(tmp_path):
-    """Its dependencies are borrowed from this environment, where the checkout itself is then shadowed."""
+    """It borrows this environment's dependencies, and shadows the checkout."""
     subprocess.run(
         [SCRIPTS / "hatchling", "build", "-t", "wheel", "-d", tmp_path],
         cwd=ROOT,
@@ -31,7 +31,8 @@ def test_the_wheel_alone_takes_a_foreign_binary_to_a_report(tmp_path):
             name for name in wheel.namelist() if re.search("/build/|hil-results|__pycache__", name)
         ]
         tops = {name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name}
-        assert tops == {"hilbench", "hilbench_images", "hilbench_toolchain"}
+        assert tops == {"hilbench", "hilbench_base", "hilbench_images", "hilbench_toolchain"}
+        assert "hilbench/py.typed" in wheel.namelist()
         wheel.extractall(tmp_path / "site")
     (folder := tmp_path / "我的 project").mkdir()
     options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
@@ -51,9 +52,8 @@ def test_the_wheel_alone_takes_a_foreign_binary_to_a_report(tmp_path):
     )
     suite = (folder / "suite.yaml").read_text()
     assert "ready: 'pid [0-9]+ is up'" in suite
-    (folder / "suite.yaml").write_text(
-        re.sub(r"startup_p95: \S+ \S+", "startup_p95: 20 s", suite)
-    )  # no timed test
+    untimed = re.sub(r"startup_p95: \S+ \S+", "startup_p95: 20 s", suite)
+    (folder / "suite.yaml").write_text(untimed)
     ok("run", "suite.yaml", "--target", "qemu-a7")
     assert "bash-static" in (folder / "hil-results/qemu-a7/report.html").read_text()
     assert "scenarios/default.yaml" in ok("examples")

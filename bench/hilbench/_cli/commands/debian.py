@@ -3,34 +3,31 @@
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
+from hilbench._cli.shared import argument, option
+from hilbench_base.architectures import ARCHITECTURES
 from hilbench_base.errors import UsageError
+
+_ARCH_HELP = ", ".join(f"{name} ({each.debian})" for name, each in ARCHITECTURES.items()) + "."
 
 
 def debian(
-    packages: Annotated[list[str], typer.Argument(metavar="PACKAGE...")],
-    out: Annotated[Path, typer.Option(metavar="DIR")],
-    arch: Annotated[
-        str,
-        typer.Option(
-            "--arch",
-            metavar="ARCH",
-            envvar="HILBENCH_ARCH",
-            help="armv7 (armhf), aarch64 or x86_64.",
-        ),
-    ] = "armv7",
-    release: Annotated[str, typer.Option(metavar="NAME")] = "bookworm",
+    packages: Annotated[list[str], argument("PACKAGE...")],
+    out: Annotated[Path, option("--out", "DIR")],
+    arch: Annotated[str, option("--arch", "ARCH", _ARCH_HELP, envvar="HILBENCH_ARCH")] = "armv7",
+    release: Annotated[str, option("--release", "NAME")] = "bookworm",
 ) -> None:
-    """Unpack Debian's packages for a target into a folder, with those that they depend on. It needs no root."""
+    """Unpack Debian's packages for a target into a folder, with those that they depend on.
+
+    It needs no root.
+    """
     from hilbench._tools.debian_root import unpack_into
-    from hilbench_base.architectures import ARCHITECTURES
     from hilbench_base.config import suggest
 
     if arch not in ARCHITECTURES:
         raise UsageError(f"unknown architecture {arch!r}; {suggest(arch, ARCHITECTURES)}")
-    came = unpack_into(out, release, arch, packages)
-    print(f"{out}: " + ", ".join(f"{package['name']} {package['version']}" for package in came))
+    unpacked = unpack_into(out, release, arch, packages)
+    versions = [f"{package['name']} {package['version']}" for package in unpacked]
+    print(f"{out}: {', '.join(versions)}")
 
 
 COMMANDS = {"debian": debian}

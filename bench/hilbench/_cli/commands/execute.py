@@ -7,24 +7,36 @@ from typing import Annotated
 
 import typer
 
-from hilbench._cli.shared import FilesOption, LabOption, LibrariesOption, TargetOption, print_error
+from hilbench._cli.shared import (
+    FilesOption,
+    LabOption,
+    LibrariesOption,
+    TargetOption,
+    argument,
+    option,
+    print_error,
+)
 from hilbench_base.errors import UsageError
+
+_JSON = typer.Option("--json", help="Print one JSON object, and exit 0.")
+# As timeout(1) and the shell have them.
+_TIMED_OUT = 124
+_KILLED_BY_SIGNAL = 128
 
 
 def execute(
-    command: Annotated[list[str], typer.Argument(metavar="-- BINARY [ARG...]")],
-    target: TargetOption,
+    command: Annotated[list[str], argument("-- BINARY [ARG...]")],
+    target_name: TargetOption,
     lab: LabOption = None,
-    as_json: Annotated[
-        bool, typer.Option("--json", help="Print one JSON object, and exit 0.")
-    ] = False,
-    timeout: Annotated[str, typer.Option(metavar="TIME")] = "30s",
+    as_json: Annotated[bool, _JSON] = False,
+    timeout: Annotated[str, option("--timeout", "TIME")] = "30s",
     files: FilesOption = None,
     libraries: LibrariesOption = None,
 ) -> None:
     """Send a binary to a target and run it there.
 
-    Without --json, exits as the program did: with its code, 128 plus its signal, or 124 after a timeout.
+    Without --json, exits as the program did: with its code, 128 plus its signal, or 124 after a
+    timeout.
     """
     import contextlib
     import dataclasses
@@ -38,14 +50,10 @@ def execute(
         seconds = parse_timeout(timeout)
     except ValueError as error:
         raise UsageError(f"--timeout: {error}") from None
-    with contextlib.closing(find_target(target, lab)) as found:
+    binary, *args = command
+    with contextlib.closing(find_target(target_name, lab)) as target:
         result, trace = execute(
-            found,
-            Path(command[0]),
-            command[1:],
-            seconds,
-            files=files or (),
-            libraries=libraries or (),
+            target, Path(binary), args, seconds, files=files or (), libraries=libraries or ()
         )
     if as_json:
         print(json.dumps(dataclasses.asdict(result)))
@@ -56,12 +64,11 @@ def execute(
         if result.crash:
             print_error(f"the program took {result.crash}")
         raise typer.Exit(result.exit_code)
-    print_error(
-        f"timed out after {timeout}"
-        if result.timed_out
-        else f"the program died of {result.crash or result.signal}"
-    )
-    raise typer.Exit(124 if result.timed_out else 128 + (trace.exit_signal or signal.SIGKILL))
+    if result.timed_out:
+        print_error(f"timed out after {timeout}")
+        raise typer.Exit(_TIMED_OUT)
+    print_error(f"the program died of {result.crash or result.signal}")
+    raise typer.Exit(_KILLED_BY_SIGNAL + (trace.exit_signal or signal.SIGKILL))
 
 
 COMMANDS = {"exec": execute}

@@ -1,43 +1,50 @@
 """`hilbench init`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hilbench._cli.shared import FilesOption, LabOption, LibrariesOption, print_progress
+from hilbench._cli.shared import (
+    FilesOption,
+    LabOption,
+    LibrariesOption,
+    argument,
+    option,
+    print_progress,
+)
+from hilbench_base.architectures import ARCHITECTURES
 from hilbench_base.errors import UsageError
+from hilbench_base.output import check_output
 
-_USUAL_TARGETS = {"armv7": "qemu-a7", "aarch64": "qemu-a53"}
+if TYPE_CHECKING:
+    from hilbench._subject.binary import Binary
+
+_TARGET = option("--target", "NAME", "[default: by its architecture]")
+_REQUESTS = option("--requests", "FILE", "Lines to send to its input.")
+_READY = option("--ready", "PATTERN", "Its ready line. [default: guessed]")
 
 
 def init(
-    command: Annotated[list[str], typer.Argument(metavar="BINARY [-- ARG...]")],
-    target: Annotated[
-        str | None, typer.Option("--target", metavar="NAME", help="[default: by its architecture]")
-    ] = None,
+    command: Annotated[list[str], argument("BINARY [-- ARG...]")],
+    target_name: Annotated[str | None, _TARGET] = None,
     lab: LabOption = None,
     files: FilesOption = None,
     libraries: LibrariesOption = None,
-    requests: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Lines to send to its input.")
-    ] = None,
-    ready: Annotated[
-        str | None, typer.Option(metavar="PATTERN", help="Its ready line. [default: guessed]")
-    ] = None,
-    timeout: Annotated[str, typer.Option(metavar="TIME", help="For each step.")] = "30s",
-    out: Annotated[Path, typer.Option(metavar="FILE")] = Path("suite.yaml"),
+    requests: Annotated[Path | None, _REQUESTS] = None,
+    ready: Annotated[str | None, _READY] = None,
+    timeout: Annotated[str, option("--timeout", "TIME", "For each step.")] = "30s",
+    out: Annotated[Path, option("--out", "FILE")] = Path("suite.yaml"),
 ) -> None:
-    """Try a binary on a target, and write a suite for it with limits proposed from what was measured."""
+    """Try a binary on a target, and write a suite with limits proposed from what was measured."""
     import contextlib
     import shlex
 
     from hilbench._probe.patterns import to_posix
     from hilbench._subject.binary import Binary
     from hilbench._targets import find_target
-    from hilbench._tools.init import InitOptions, propose
+    from hilbench._tools.init import InitOptions, write_suite
     from hilbench_base.fields import parse_timeout
-    from hilbench_base.output import check_output
 
     if out.exists() or out.is_symlink():
         raise UsageError(f"{out}: exists; remove it, or name another with --out")
@@ -48,27 +55,38 @@ def init(
     except ValueError as error:
         raise UsageError(f"--timeout or --ready: {error}") from None
     binary = Binary(Path(command[0]))
-    name = target or _USUAL_TARGETS.get(binary.arch or "", "local")
-    kind = (
-        f"{binary.arch}, {'dynamically linked' if binary.loader else 'static'}"
-        if binary.arch
-        else "a script"
-    )
-    print_progress(f"{binary.path}: {kind}{', needs VFP' * binary.needs_vfp}. Trying it on {name}.")
+    target_name = target_name or _default_target(binary)
+    print_progress(f"{binary.path}: {_describe(binary)}. Trying it on {target_name}.")
     options = InitOptions(
         binary.path, command[1:], files or [], libraries or [], requests, ready, seconds
     )
-    with contextlib.closing(find_target(name, lab)) as found:
-        *_, last = propose(options, found, out)
-    lab_option = ["--lab", str(lab)] * bool(lab)
-    print(
-        f"Wrote {out}. Next: {shlex.join(['hilbench', 'run', str(out), '--target', name, *lab_option])}"
-    )
-    if last.verdict == "fail":
-        print_progress(
-            f"It will fail as it stands: {last.reason}. Edit its args, files, ready or exit_codes first."
-        )
+    with contextlib.closing(find_target(target_name, lab)) as target:
+        results = write_suite(options, target, out)
+
+    next_command = ["hilbench", "run", str(out), "--target", target_name]
+    if lab:
+        next_command += ["--lab", str(lab)]
+    print(f"Wrote {out}. Next: {shlex.join(next_command)}")
+    if results[-1].verdict == "fail":
+        fix = "Edit its args, files, ready or exit_codes first."
+        print_progress(f"It will fail as it stands: {results[-1].reason}. {fix}")
         raise typer.Exit(1)
+
+
+def _default_target(binary: "Binary") -> str:
+    for name, architecture in ARCHITECTURES.items():
+        if name == binary.arch and architecture.emulation:
+            return architecture.emulation.guests[0].name
+    return "local"
+
+
+def _describe(binary: "Binary") -> str:
+    if not binary.arch:
+        return "a script"
+    facts = [binary.arch, "dynamically linked" if binary.is_dynamic else "static"]
+    if binary.needs_vfp:
+        facts.append("needs VFP")
+    return ", ".join(facts)
 
 
 COMMANDS = {"init": init}

@@ -5,47 +5,44 @@ from typing import Annotated
 
 import typer
 
-from hilbench._cli.commands.compare import ThresholdOption
-from hilbench._cli.shared import LabOption, TargetsOption
+from hilbench._cli.shared import LabOption, TargetsOption, ThresholdOption, argument, option
+
+_OUT = option("--out", "DIR", "For results. [default: hil-results/TARGET]")
+_JOBS = option("--jobs", "N", "Targets at a time. [default: all]", min=1)
+_BASELINE = option("--baseline", "DIR", "An earlier run; a regression fails.")
+_SIGN_KEY = option("--sign-key", "FILE", "An SSH key to sign the results with.")
 
 
 def run(
-    suite_file: Annotated[Path, typer.Argument(metavar="SUITE")],
+    suite_file: Annotated[Path, argument("SUITE")],
     names: TargetsOption,
     lab: LabOption = None,
-    out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="For results. [default: hil-results/TARGET]")
-    ] = None,
-    keywords: Annotated[
-        str, typer.Option("-k", metavar="EXPRESSION", help="Only matching scenarios.")
-    ] = "",
-    jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Targets at a time. [default: all]")
-    ] = None,
-    baseline: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="An earlier run; a regression fails.")
-    ] = None,
+    out: Annotated[Path | None, _OUT] = None,
+    keywords: Annotated[str, option("-k", "EXPRESSION", "Only matching scenarios.")] = "",
+    jobs: Annotated[int | None, _JOBS] = None,
+    baseline: Annotated[Path | None, _BASELINE] = None,
     threshold: ThresholdOption = None,
-    sign_key: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="An SSH key to sign the results with.")
-    ] = None,
+    sign_key: Annotated[Path | None, _SIGN_KEY] = None,
 ) -> None:
     """Run a suite on one target, or on several at once.
 
-    Exits 0 for pass, 1 if the subject failed, 2 for bad usage, 3 for a bench or board error, 4 for incomplete.
+    Exits 0 for pass, 1 if the subject failed, 2 for bad usage, 3 for a bench or board error, 4 for
+    incomplete.
     """
     from rich.console import Console
 
     from hilbench._results.baseline import read_baselines
     from hilbench._results.contents import earlier_run_in
     from hilbench._run.options import RunOptions
-    from hilbench._run.parallel import run_side_by_side, run_whole
-    from hilbench._run.qualification import Qualification, RunPlan, result_folders
+    from hilbench._run.parallel import run_all_scenarios, run_in_parallel
+    from hilbench._run.plan import RunPlan, result_folders
+    from hilbench._run.qualification import Qualification
     from hilbench._run.summary import RunSummary
     from hilbench._suite.suite import load_suite
     from hilbench._targets import find_targets
 
-    targets, suite = find_targets(names, lab), load_suite(suite_file)
+    targets = find_targets(names, lab)
+    suite = load_suite(suite_file)
     selected = {scenario.name for scenario in suite.scenarios}
     if keywords.strip():
         from hilbench._suite.selection import select
@@ -55,20 +52,17 @@ def run(
     folders = result_folders(targets, out)
     for folder in folders.values():
         earlier_run_in(folder)  # every folder is accepted before any is changed
-    plan = RunPlan(
-        suite,
-        selected,
-        options=options,
-        baselines=read_baselines(options.baseline, options.threshold, folders),
-    )
+    baselines = read_baselines(baseline, threshold, folders)
+    plan = RunPlan(suite, selected, options=options, baselines=baselines)
+
     qualifications = [Qualification(plan, target, folders[target.name]) for target in targets]
-    outcomes = RunSummary(folders, must_be_signed=bool(sign_key))
+    summary = RunSummary(folders, must_be_signed=bool(sign_key))
     if len(targets) == 1:
-        run_whole(*qualifications)
+        run_all_scenarios(qualifications[0])
     else:
-        outcomes.error_codes = run_side_by_side(qualifications, jobs or len(targets))
-    outcomes.show(Console())
-    raise typer.Exit(outcomes.exit_code())
+        summary.error_codes = run_in_parallel(qualifications, jobs or len(targets))
+    summary.show(Console())
+    raise typer.Exit(summary.exit_code())
 
 
 COMMANDS = {"run": run}

@@ -2,12 +2,11 @@
 
 from typing import Annotated
 
-import typer
-
+from hilbench._cli.shared import argument
 from hilbench_base.errors import UsageError
 
 
-def schema(name: Annotated[str, typer.Argument(metavar="[record|suite|lab]")] = "record") -> None:
+def schema(name: Annotated[str, argument("[record|suite|lab]")] = "record") -> None:
     """Print the JSON Schema of record.json, or of suite or lab files."""
     import json
 

@@ -1,7 +1,7 @@
 """A misaligned access gets SIGBUS, where the kernel would otherwise fix it up in silence."""
 
 from hilbench._probe.script import Script
-from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations
+from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations, exposed
 from hilbench._subject.testbed import Testbed
 
 
@@ -12,14 +12,13 @@ class StrictAlignment(Fault):
         return "Misaligned accesses raise a signal"
 
     def before_start(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
-        testbed.require(
-            "strict-alignment", "to change how the whole board treats alignment (add it to `allow`)"
-        )
+        purpose = "to change how the whole board treats alignment (add it to `allow`)"
+        testbed.require("strict-alignment", purpose)
         if armed:
             script.strict_alignment()
 
     def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
-        return ExposureCheck(True, "it ran where a misaligned load was shown to die")
+        return exposed("it ran where a misaligned load was shown to die")
 
 
 FAULTS = {"strict-alignment": StrictAlignment}

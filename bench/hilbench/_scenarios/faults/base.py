@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Self
 
-from hilbench._probe.readings import Contact
+from hilbench._probe.readings import Contact, Read
 from hilbench._probe.script import Script
 from hilbench._subject.payload import Payload
 from hilbench._subject.testbed import Testbed
@@ -17,6 +17,14 @@ class ExposureCheck(NamedTuple):
     how: str  # or why that is not shown, and what to change
 
 
+def exposed(how: str) -> ExposureCheck:
+    return ExposureCheck(True, how)
+
+
+def not_exposed(why: str) -> ExposureCheck:
+    return ExposureCheck(False, why)
+
+
 class Observations(NamedTuple):
     """What the probe saw the subject do with the file or folder that the fault watches."""
 
@@ -26,6 +34,11 @@ class Observations(NamedTuple):
     # Each of these makes one more run, with another fault.
     contact_under: Callable[["Fault"], Contact]  # with its steps, unarmed
     survives: Callable[["Fault"], bool]  # with it armed
+
+    @property
+    def reads(self) -> list[Read]:
+        """Those of both runs."""
+        return [*self.control.reads, *self.faulted.reads]
 
 
 class Fault(Section):

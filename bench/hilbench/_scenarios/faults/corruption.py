@@ -3,16 +3,17 @@
 from pydantic import Field
 
 from hilbench._probe.script import Script
-from hilbench._scenarios.faults.base import ExposureCheck, Observations
-from hilbench._scenarios.faults.damage import PAGE, FileFault, bytes_read, share
+from hilbench._scenarios.faults.base import ExposureCheck, Observations, exposed
+from hilbench._scenarios.faults.damage import PAGE, FileFault, bytes_read, describe_part
 from hilbench._subject.testbed import Testbed
 
-_STRETCH = 1024
-_FEWEST, _MOST = 64, 16384
+_BYTES_PER_FLIP = 1024
+_FEWEST_FLIPS = 64
+_MOST_FLIPS = 16384
 
 
 class Corrupted(FileFault):
-    """One byte is changed in each of many equal stretches."""
+    """Cuts the file into many equal parts, and changes one byte in each."""
 
     seed: int = Field(default=0, ge=0, lt=1 << 63)
 
@@ -21,22 +22,24 @@ class Corrupted(FileFault):
 
     def before_start(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
         if armed:
-            script.corrupt(
-                self.file, self.seed, min(max(self.size(testbed) // _STRETCH, _FEWEST), _MOST)
-            )
+            flips = min(max(self.size(testbed) // _BYTES_PER_FLIP, _FEWEST_FLIPS), _MOST_FLIPS)
+            script.corrupt(self.file, self.seed, flips)
         script.watch_file(self.file)
 
     def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
-        """A library reads ahead by a few KiB to get a header, so a few damaged bytes among those read show nothing."""
+        """The subject must read half of the file.
+
+        A library reads ahead by a few KiB to get a header, so a few damaged bytes show nothing.
+        """
         size = self.size(testbed)
-        read = bytes_read([*seen.control.reads, *seen.faulted.reads], 0, size)
+        read = bytes_read(seen.reads, 0, size)
         if read >= size / 2:
-            return ExposureCheck(True, f"it reads {share(read, size)} that were corrupted")
+            return exposed(f"it reads {describe_part(read, size)} that were corrupted")
         if self.touches_past(size // 2 // PAGE * PAGE, seen):
-            return ExposureCheck(
-                True, "it reads the corrupted file through a mapping, as far as its second half"
+            return exposed(
+                "it reads the corrupted file through a mapping, as far as its second half"
             )
-        return self.unmet(f"as much as half of {self.file}")
+        return self.never_read(f"as much as half of {self.file}")
 
 
 FAULTS = {"corrupted": Corrupted}

@@ -1,4 +1,4 @@
-"""What the faults that damage a file share: the evidence that the subject needed the damaged part."""
+"""What the faults that damage a file share: showing that the subject needed the damaged part."""
 
 from collections.abc import Iterable
 from pathlib import PurePosixPath
@@ -6,7 +6,7 @@ from typing import Self
 
 from hilbench._probe.readings import Read
 from hilbench._probe.script import Script
-from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations
+from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations, not_exposed
 from hilbench._subject.payload import Payload
 from hilbench._subject.testbed import Testbed
 from hilbench_base.config import NestedError, suggest
@@ -17,7 +17,7 @@ PAGE = 4096
 
 
 def bytes_read(reads: Iterable[Read], start: int, end: int) -> int:
-    """How many of those from `start` to `end`."""
+    """How many of the bytes from `start` to `end` were read at least once."""
     total, reached = 0, start
     for read in sorted(reads):
         total += max(min(read.end, end) - max(read.start, reached), 0)
@@ -25,12 +25,15 @@ def bytes_read(reads: Iterable[Read], start: int, end: int) -> int:
     return total
 
 
-def share(part: int, whole: int) -> str:
+def describe_part(part: int, whole: int) -> str:
     return f"{format_quantity(part, 'bytes')} of the {format_quantity(whole, 'bytes')}"
 
 
 class _CutWhenMapped(Fault):
-    """Resident pages prove nothing, since the kernel maps many around each that is touched. SIGBUS does."""
+    """Cuts the file once it is mapped, so that a touch past `size` shows as SIGBUS.
+
+    Resident pages would prove nothing, since the kernel maps many around each that is touched.
+    """
 
     file: str
     size: int
@@ -58,14 +61,12 @@ class FileFault(Fault):
         return testbed.payload.files[self.file].size
 
     def touches_past(self, offset: int, seen: Observations) -> bool:
-        """Whether, with no fault, the subject touches the file through a mapping at or after that page boundary."""
-        return (
-            seen.control.mapped
-            and seen.contact_under(_CutWhenMapped(file=self.file, size=offset)).touched
-        )
+        """Whether, with no fault, the subject touches its mapping of the file from that page on."""
+        if not seen.control.mapped:
+            return False
+        return seen.contact_under(_CutWhenMapped(file=self.file, size=offset)).touched
 
-    def unmet(self, part: str) -> ExposureCheck:
-        return ExposureCheck(
-            False,
-            f"the subject never read {part}; add `requests` that need it, or choose another `file`",
+    def never_read(self, part: str) -> ExposureCheck:
+        return not_exposed(
+            f"the subject never read {part}; add `requests` that need it, or choose another `file`"
         )

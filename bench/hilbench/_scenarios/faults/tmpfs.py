@@ -3,14 +3,17 @@
 from pydantic import Field
 
 from hilbench._probe.script import Script
-from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations
+from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations, exposed, not_exposed
 from hilbench._subject.testbed import FOLDER, Testbed
 from hilbench_base.fields import Text
 from hilbench_base.units import format_quantity
 
 
 class TmpfsFull(Fault):
-    """A folder of the subject's keeps its content, and one of the board's only its sub-folders."""
+    """Mounts a full tmpfs on a folder.
+
+    A folder of the subject's keeps its content, and one of the board's only its sub-folders.
+    """
 
     folder: Text = Field(default="/dev/shm", min_length=1)
 
@@ -22,19 +25,16 @@ class TmpfsFull(Fault):
         testbed.require("mounts", "to mount a tmpfs (log in as root, or allow user namespaces)")
         if not self.folder.startswith("/"):
             testbed.probe.make_folder(f"{FOLDER}/{self.folder}")
-        script.tmpfs(
-            self.folder, full=armed
-        )  # the control gets one with room, so that only the room differs
+        # The control gets one with room, so that only the room differs.
+        script.tmpfs(self.folder, full=armed)
         script.watch_folder(self.folder)
 
     def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
         if used := seen.control.room_used:
-            return ExposureCheck(
-                True,
-                f"where there is room, it takes {format_quantity(used, 'bytes')} in {self.folder}",
-            )
-        return ExposureCheck(
-            False, f"the subject took no room in {self.folder}; set `folder` to where it writes"
+            size = format_quantity(used, "bytes")
+            return exposed(f"where there is room, it takes {size} in {self.folder}")
+        return not_exposed(
+            f"the subject took no room in {self.folder}; set `folder` to where it writes"
         )
 
 

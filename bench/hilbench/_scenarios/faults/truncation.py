@@ -1,8 +1,8 @@
 """A file loses its second half, as after a cut-off download or an update in place."""
 
 from hilbench._probe.script import Script
-from hilbench._scenarios.faults.base import ExposureCheck, Observations
-from hilbench._scenarios.faults.damage import FileFault, bytes_read, share
+from hilbench._scenarios.faults.base import ExposureCheck, Observations, exposed
+from hilbench._scenarios.faults.damage import FileFault, bytes_read, describe_part
 from hilbench._subject.testbed import Testbed
 
 
@@ -21,12 +21,12 @@ class TruncatedBeforeStart(FileFault):
         size = self.size(testbed)
         cut = size // 2
         if seen.faulted.touched:
-            return ExposureCheck(True, "it took SIGBUS in the part that was cut off, and went on")
-        if read := bytes_read([*seen.control.reads, *seen.faulted.reads], cut, size):
-            return ExposureCheck(True, f"it reads {share(read, size - cut)} that were cut off")
+            return exposed("it took SIGBUS in the part that was cut off, and went on")
+        if read := bytes_read(seen.reads, cut, size):
+            return exposed(f"it reads {describe_part(read, size - cut)} that were cut off")
         if self.touches_past(cut, seen):
-            return ExposureCheck(True, "it reads the part that was cut off through a mapping")
-        return self.unmet(f"the half of {self.file} that was cut off")
+            return exposed("it reads the part that was cut off through a mapping")
+        return self.never_read(f"the half of {self.file} that was cut off")
 
 
 class TruncatedAfterReady(TruncatedBeforeStart):
@@ -47,15 +47,17 @@ class TruncatedAfterReady(TruncatedBeforeStart):
 
     def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
         size, faulted = self.size(testbed), seen.faulted
-        later = [read for read in (*seen.control.reads, *faulted.reads) if read.after_strike]
-        if not faulted.mapped_at_strike or faulted.touched or bytes_read(later, size // 2, size):
+        later_reads = [read for read in seen.reads if read.after_strike]
+        if (
+            not faulted.mapped_at_strike
+            or faulted.touched
+            or bytes_read(later_reads, size // 2, size)
+        ):
             return super().check_exposure(testbed, seen)
-        # It still has the lost pages mapped, so having read them earlier, as for a checksum, protects it from nothing.
+        # It still has the lost pages mapped, so an earlier read, as for a checksum, proves nothing.
         if faulted.copied_at_strike:
-            return ExposureCheck(
-                True, "it had a copy in its own memory of the part that was cut off"
-            )
-        return self.unmet(
+            return exposed("it had a copy in its own memory of the part that was cut off")
+        return self.never_read(
             f"the half of {self.file} that it still had mapped, once that was cut off"
         )
 

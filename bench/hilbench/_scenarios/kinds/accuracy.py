@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any, ClassVar
@@ -16,9 +17,9 @@ from hilbench._probe.script import Tracing
 from hilbench._record.details import Confusion
 from hilbench._scenarios.answers import (
     Tolerance,
+    differs_only_in_format,
     extract_answer,
     extract_candidates,
-    is_respelt,
     is_same,
 )
 from hilbench._scenarios.cases import Case, choose_cases, read_reference
@@ -33,16 +34,22 @@ from hilbench_base.config import FilePath, NestedError
 from hilbench_base.fields import Pattern
 from hilbench_base.text import quote
 
+# The subject's answers to one case, best first. A missing or malformed reply has none.
+Ranking = list[str]
+
 _MOST_CONFUSIONS = 10
+_LONGEST_CONFUSED_TEXT = 200
 _PATH = TypeAdapter[Path](FilePath)
-_NEEDS = {
+_TOLERANCE = BeforeValidator(Tolerance.parse, json_schema_input_type=str | float)
+# A limit on each of these needs one of those settings.
+_SETTINGS_FOR_LIMIT = {
     "top_k": ("candidates",),
     "out_of_scope_recall": ("out_of_scope",),
     "agreement": ("reference", "reference_target"),
 }
 
 
-def _share(series: str) -> Metric:
+def _proportion(series: str) -> Metric:
     return Metric("ratio", series, fmean, "higher", interval=proportion_interval)
 
 
@@ -53,22 +60,25 @@ def _table_or_tensors(value: Any, _: Any, info: ValidationInfo) -> Path | Tensor
     return _PATH.validate_python(value, context=info.context)
 
 
+def _best(ranking: Ranking) -> str | None:
+    return ranking[0] if ranking else None
+
+
 class Accuracy(Scenario):
+    """`kind: accuracy`. Each series has a 1 or a 0 for each case that it applies to."""
+
     metrics: ClassVar[dict[str, Metric]] = {
-        "accuracy": _share("correct"),
-        "top_k": _share("among_top_k"),
-        "out_of_scope_recall": _share("rejected"),
-        "agreement": _share("agrees"),
+        "accuracy": _proportion("correct"),
+        "top_k": _proportion("among_top_k"),
+        "out_of_scope_recall": _proportion("rejected"),
+        "agreement": _proportion("agrees"),
     }
 
     dataset: Annotated[Path | TensorDataset, WrapValidator(_table_or_tensors)]
     sample: int | None = Field(default=None, ge=1)
     seed: int = 0
     answer: Pattern | None = None
-    tolerance: (
-        Annotated[Tolerance, BeforeValidator(Tolerance.parse, json_schema_input_type=str | float)]
-        | None
-    ) = None
+    tolerance: Annotated[Tolerance, _TOLERANCE] | None = None
     candidates: Pattern | None = None
     k: int = Field(default=5, ge=1)
     out_of_scope: str | None = Field(default=None, min_length=1)
@@ -78,15 +88,14 @@ class Accuracy(Scenario):
 
     def check_settings(self) -> None:
         super().check_settings()
-        for name, settings in _NEEDS.items():
+        for name, settings in _SETTINGS_FOR_LIMIT.items():
             if name in self.limits and not any(getattr(self, setting) for setting in settings):
                 raise NestedError(("limits", name), f"needs `{'` or `'.join(settings)}`")
         if self.reference and self.reference_target:
             raise NestedError(("reference_target",), "give this or `reference`, not both")
         if self.out_of_scope_reply and not self.out_of_scope:
-            raise NestedError(
-                ("out_of_scope_reply",), "needs `out_of_scope`, the label of such cases"
-            )
+            problem = "needs `out_of_scope`, the label of such cases"
+            raise NestedError(("out_of_scope_reply",), problem)
         if (
             isinstance(self.dataset, TensorDataset)
             and self._needs_labels
@@ -96,11 +105,11 @@ class Accuracy(Scenario):
 
     @property
     def _needs_labels(self) -> bool:
-        return not (self.reference or self.reference_target) or bool(
-            self.limits.keys() - {"agreement"}
-        )
+        has_reference = self.reference or self.reference_target
+        return not has_reference or any(name != "agreement" for name in self.limits)
 
     def _cases(self) -> tuple[list[Case], int]:
+        """The chosen cases, and the size of the whole data set."""
         numeric = self.tolerance is not None
         return choose_cases(
             self.dataset, self.sample, self.seed, labelled=self._needs_labels, numeric=numeric
@@ -114,117 +123,129 @@ class Accuracy(Scenario):
             raise NestedError(("out_of_scope",), "none of the chosen cases has this label")
         if self.reference:
             read_reference(self.reference, cases)
-        return [*files, *filter(None, [self.reference])]
+            files.append(self.reference)
+        return files
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
-        cases, among = self._cases()
+        cases, dataset_size = self._cases()
         run, rankings = self._ask(testbed, cases, findings)
-        if breakdown := run.breakdown() or run.unasked_error():
+        breakdown = run.breakdown() or run.unasked_error()
+        if breakdown:
             run.fail(findings, breakdown)
         else:
             run.require_trust()
+        findings.answers = [_best(ranking) for ranking in rankings]
         self._score(cases, rankings, findings)
-        if not breakdown and (theirs := self._reference_answers(testbed, cases, findings)):
-            pairs = zip(map(_best, rankings), theirs, strict=True)
-            findings.samples["agrees"] = [
-                int(is_same(ours, other, self.tolerance)) for ours, other in pairs
-            ]
-        for series, samples in findings.samples.items():
-            findings.sources[series] = f"{len(samples):,} of {among:,} cases"
+        if not breakdown and self.reference:
+            self._score_agreement(read_reference(self.reference, cases), findings)
+        if not breakdown and self.reference_target == testbed.target.name:
+            findings.lack("agrees", f"{testbed.target.name} is its own reference")
+        _state_sample_sizes(findings, dataset_size)
+
+    def reference_target_name(self) -> str | None:
+        return self.reference_target
+
+    def run_reference(self, testbed: Testbed, findings: Findings) -> None:
+        cases, dataset_size = self._cases()
+        run, rankings = self._ask(testbed, cases, findings)
+        binary, *_ = testbed.payload.files.values()
+        findings.note(
+            f"The reference ran on {testbed.target.name}, from the binary with SHA-256"
+            f" {binary.sha256}."
+        )
+        if breakdown := run.breakdown() or run.unasked_error():
+            findings.lack("agrees", f"on {self.reference_target}, the subject {breakdown}")
+        elif doubts := list(run.doubts()):
+            findings.lack("agrees", f"on {self.reference_target}, {doubts[0]}")
+        else:
+            self._score_agreement([_best(ranking) for ranking in rankings], findings)
+            _state_sample_sizes(findings, dataset_size)
 
     def _ask(
         self, testbed: Testbed, cases: list[Case], findings: Findings
-    ) -> tuple[SubjectRun, list[list[str]]]:
-        """For each case, the subject's answers with the best first. There are none in a missing or malformed reply."""
+    ) -> tuple[SubjectRun, list[Ranking]]:
+        """Sends every case, logs the replies, and gives a ranking for each case."""
 
         def attempt(tracing: Tracing) -> SubjectRun:
             testbed.deploy()
-            talk = Conversation(testbed, [case.input for case in cases], tracing)
-            talk.start()
-            talk.ask()
-            return talk.finish("untraced" if tracing == Tracing.OFF else "accuracy")
+            conversation = Conversation(testbed, [case.input for case in cases], tracing)
+            conversation.start()
+            conversation.ask()
+            return conversation.finish("untraced" if tracing == Tracing.OFF else "accuracy")
 
         run = observe(attempt, findings)
-        replies: list[str | None] = [reply.text for reply in run.trace.replies]
-        replies += [None] * (len(cases) - len(replies))
-        rankings = [self._ranking(reply, run) for reply in run.trace.replies]
-        rankings += [[] for _ in cases[len(rankings) :]]
+        rankings = []
         with (testbed.logs / "answers.jsonl").open("w", encoding="utf-8") as log:
-            for case, reply, ranking in zip(cases, replies, rankings, strict=True):
+            for case, reply in zip_longest(cases, run.trace.replies):
+                ranking = [] if reply is None else self._ranking(reply, run)
+                rankings.append(ranking)
                 row = {
                     "input": case.name,
                     "expected": case.expected,
-                    "reply": reply,
+                    "reply": None if reply is None else reply.text,
                     "answer": _best(ranking),
                 }
                 log.write(json.dumps(row, ensure_ascii=False) + "\n")
         return run, rankings
 
-    def _ranking(self, given: RecordedReply, run: SubjectRun) -> list[str]:
-        reply = given.text
-        if (
-            self.out_of_scope
-            and self.out_of_scope_reply
-            and re.search(self.out_of_scope_reply, reply)
-        ):
+    def _ranking(self, reply: RecordedReply, run: SubjectRun) -> Ranking:
+        is_rejected = self.out_of_scope_reply and re.search(self.out_of_scope_reply, reply.text)
+        if is_rejected and self.out_of_scope:
             return [self.out_of_scope]
-        answer = extract_answer(self.answer, reply) if self.answer else reply.strip()
-        if answer is None or run.error_in(given) is not None:
+        answer = extract_answer(self.answer, reply.text) if self.answer else reply.text.strip()
+        if answer is None or run.error_in(reply) is not None:
             return []
-        return (
-            extract_candidates(self.candidates, answer)[: self.k] if self.candidates else [answer]
-        )
+        if self.candidates:
+            return extract_candidates(self.candidates, answer)[: self.k]
+        return [answer]
 
-    def _score(self, cases: list[Case], rankings: list[list[str]], findings: Findings) -> None:
-        confusions: Counter[tuple[str, str | None]] = Counter()
-        respelt = []
+    def _score(self, cases: list[Case], rankings: list[Ranking], findings: Findings) -> None:
+        """Against the labels. A case that has none is left out."""
+        mistakes: list[tuple[str, str | None]] = []  # the label, and the answer
         for case, ranking in zip(cases, rankings, strict=True):
             if not case.expected:
                 continue
-            hits = [is_same(answer, case.expected, self.tolerance) for answer in ranking] or [False]
-            findings.add(
-                "rejected" if case.expected == self.out_of_scope else "correct", int(hits[0])
-            )
-            if self.candidates and case.expected != self.out_of_scope:
-                findings.add("among_top_k", int(any(hits)))
-            confusions[case.expected[:200], ranking[0][:200] if ranking else None] += not hits[0]
-            if ranking and not hits[0] and is_respelt(ranking[0], case.expected):
-                respelt.append(f"{quote(ranking[0])} for {quote(case.expected)}")
-        if respelt:
-            findings.details.diagnosis = (
-                f"{len(respelt):,} of the {confusions.total():,} wrong answers differ from their labels only as a"
-                f" spreadsheet respells text, such as {respelt[0]}; save the labels as text, or set `tolerance`"
-            )
-        findings.details.confusions = [
-            Confusion(expected=expected, answer=answer, count=count)
-            for (expected, answer), count in (+confusions).most_common(_MOST_CONFUSIONS)
-        ]
+            is_right = is_same(_best(ranking), case.expected, self.tolerance)
+            is_in_scope = case.expected != self.out_of_scope
+            findings.add("correct" if is_in_scope else "rejected", int(is_right))
+            if self.candidates and is_in_scope:
+                is_listed = any(is_same(each, case.expected, self.tolerance) for each in ranking)
+                findings.add("among_top_k", int(is_listed))
+            if not is_right:
+                mistakes.append((case.expected, _best(ranking)))
+        _explain_mistakes(mistakes, findings)
 
-    def _reference_answers(
-        self, testbed: Testbed, cases: list[Case], findings: Findings
-    ) -> list[str | None]:
-        if self.reference:
-            return read_reference(self.reference, cases)
-        if self.reference_target == testbed.target.name:
-            findings.lack("agrees", f"{testbed.target.name} is its own reference")
-        elif self.reference_target:
-            with testbed.elsewhere(self.reference_target) as other:
-                run, rankings = self._ask(other, cases, findings)
-            binary = next(iter(other.payload.files.values()))
-            findings.note(
-                f"The reference ran on {other.target.name}, from the binary with SHA-256 {binary.sha256}."
-            )
-            if breakdown := run.breakdown() or run.unasked_error():
-                findings.lack("agrees", f"on {self.reference_target}, the subject {breakdown}")
-            elif doubt := next(run.doubts(), None):
-                findings.lack("agrees", f"on {self.reference_target}, {doubt}")
-            else:
-                return list(map(_best, rankings))
-        return []
+    def _score_agreement(self, reference_answers: list[str | None], findings: Findings) -> None:
+        pairs = zip(findings.answers, reference_answers, strict=True)
+        findings.samples["agrees"] = [int(is_same(*pair, self.tolerance)) for pair in pairs]
 
 
-def _best(ranking: list[str]) -> str | None:
-    return ranking[0] if ranking else None
+def _explain_mistakes(mistakes: list[tuple[str, str | None]], findings: Findings) -> None:
+    """Records the commonest, and says if the labels seem to have been through a spreadsheet."""
+    counts = Counter(
+        (expected[:_LONGEST_CONFUSED_TEXT], answer and answer[:_LONGEST_CONFUSED_TEXT])
+        for expected, answer in mistakes
+    )
+    findings.details.confusions = [
+        Confusion(expected=expected, answer=answer, count=count)
+        for (expected, answer), count in counts.most_common(_MOST_CONFUSIONS)
+    ]
+    reformatted = [
+        f"{quote(answer)} for {quote(expected)}"
+        for expected, answer in mistakes
+        if answer is not None and differs_only_in_format(answer, expected)
+    ]
+    if reformatted:
+        findings.details.diagnosis = (
+            f"{len(reformatted):,} of the {len(mistakes):,} wrong answers differ from their labels"
+            f" only as a spreadsheet respells text, such as {reformatted[0]}; save the labels as"
+            " text, or set `tolerance`"
+        )
+
+
+def _state_sample_sizes(findings: Findings, dataset_size: int) -> None:
+    for series, samples in findings.samples.items():
+        findings.sources[series] = f"{len(samples):,} of {dataset_size:,} cases"
 
 
 KINDS = {"accuracy": Accuracy}

@@ -19,21 +19,14 @@ from hilbench_base.errors import UsageError
 from hilbench_base.tables import read_lines
 from hilbench_base.units import parse_quantity
 
-# Commands and variables stay out of the record, since they may hold passwords.
-_NOT_SETTINGS = {
-    "name",
-    "kind",
-    "description",
-    "limits",
-    "args",
-    "env",
-    "setup",
-    "teardown",
-    "request_format",
-}
+# These have a place of their own in a result.
+_RECORDED_ELSEWHERE = {"name", "kind", "description", "limits"}
+_MAY_HOLD_PASSWORDS = {"args", "env", "setup", "teardown", "request_format"}
 
 
 class Scenario(LaunchSettings):
+    """One scenario of a suite. A kind is a subclass, whose fields are the keys that it adds."""
+
     metrics: ClassVar[dict[str, Metric]] = {}
     # Figures that are compared between two runs, but are neither recorded nor limited.
     comparison_metrics: ClassVar[dict[str, Metric]] = {}
@@ -45,22 +38,21 @@ class Scenario(LaunchSettings):
 
     @field_validator("name")
     @classmethod
-    def _printable(cls, name: str) -> str:
+    def _check_printable(cls, name: str) -> str:
         if not name.isprintable():
             raise ValueError("must be one line of printable text")
         return name
 
     @field_validator("limits", mode="before")
     @classmethod
-    def _in_their_units(cls, limits: Any) -> Any:
+    def _parse_limits(cls, limits: Any) -> Any:
         if not isinstance(limits, dict):
             return limits
         parsed = {}
         for name, text in limits.items():
             if name not in cls.metrics:
-                raise NestedError(
-                    (name,), f"this kind has no such measurement; {suggest(name, cls.metrics)}"
-                )
+                problem = f"this kind has no such measurement; {suggest(name, cls.metrics)}"
+                raise NestedError((name,), problem)
             try:
                 parsed[name] = parse_quantity(str(text), cls.metrics[name].unit)
             except ValueError as error:
@@ -68,21 +60,32 @@ class Scenario(LaunchSettings):
         return parsed
 
     def inherit(self, subject: LaunchSettings) -> Self:
-        defaults = {
-            name: getattr(subject, name)
-            for name in LaunchSettings.model_fields.keys() - self.model_fields_set
-        }
+        """With the subject's settings for those that it does not set. `env` is merged."""
+        unset = LaunchSettings.model_fields.keys() - self.model_fields_set
+        defaults = {name: getattr(subject, name) for name in unset}
         return self.model_copy(update={**defaults, "env": subject.env | self.env})
 
     def check_settings(self) -> None:
-        """Raises NestedError for settings that do not go together. The subject's defaults are in by now."""
+        """Raises NestedError for settings that do not go together, the inherited ones included."""
         self.check_route()
 
     def check_inputs(self, payload: Payload) -> list[Path]:
-        """Reads the files that it needs, so that a bad one is refused before anything runs, and lists them."""
+        """Reads and lists the files that it needs, so that a bad one is refused before any run."""
         return []
 
+    def run(self, testbed: Testbed, findings: Findings) -> None:
+        """Runs the subject and fills in the findings. It raises Skipped if that cannot be done."""
+        raise NotImplementedError
+
+    def reference_target_name(self) -> str | None:
+        """Another target, on which the runner calls `run_reference` if `run` found no failure."""
+        return None
+
+    def run_reference(self, testbed: Testbed, findings: Findings) -> None:
+        """Runs the subject on that target, and adds to the same findings."""
+
     def expected_outcomes(self) -> list[Outcome] | None:
+        """The outcomes that pass, if this kind applies a fault."""
         return None
 
     def describe_fault(self) -> str:
@@ -90,31 +93,27 @@ class Scenario(LaunchSettings):
         return ""
 
     def objections(self, findings: Findings) -> Iterable[Objection]:
-        """Against a pass, beyond its limits. They may rest only on what the record keeps."""
+        """Those beyond its limits. They may rest only on what the record keeps."""
         return ()
 
-    def run(self, testbed: Testbed, findings: Findings) -> None:
-        raise NotImplementedError
-
     def criteria(self) -> Criteria:
-        return Criteria(
-            self.name,
-            self.kind,
-            self.metrics,
-            self.limits,
-            self.expected_outcomes(),
-            self.objections,
-        )
+        outcomes = self.expected_outcomes()
+        return Criteria(self.name, self.kind, self.metrics, self.limits, outcomes, self.objections)
 
     def result(self, findings: Findings) -> ScenarioResult:
+        """The findings, judged, with the settings that they were made under."""
         result = judge(self.criteria(), findings)
-        result.description, result.launch = str(self.description), launch_of(self)
+        result.description = str(self.description)
         result.fault_description = self.describe_fault()
-        result.settings = self.model_dump(mode="json", exclude=_NOT_SETTINGS)
+        result.launch = launch_of(self)
+        left_out = _RECORDED_ELSEWHERE | _MAY_HOLD_PASSWORDS
+        result.settings = self.model_dump(mode="json", exclude=left_out)
         return result
 
 
 class ScenarioWithRequests(Scenario):
+    """A kind that may send the subject the lines of a file."""
+
     requests: FilePath | None = None
 
     @property

@@ -11,7 +11,7 @@ from hilbench._probe.readings import Contact
 from hilbench._record import Outcome
 from hilbench._record.details import Exposure
 from hilbench._scenarios.faults import faults
-from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations
+from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations, not_exposed
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._scenarios.trial import FaultTrial
 from hilbench._subject.payload import Payload
@@ -86,50 +86,55 @@ class FaultScenario(ScenarioWithRequests):
         if failure := control.failure():
             control.fail(findings, failure, "in the control run, with no fault")
             return
+
         faulted = trial.faulted(fault, control)
-        if (
-            fault.strikes_after_ready
-            and not faulted.trace.armed
-            and (failure := faulted.breakdown())
-        ):
-            faulted.require_restart()
-            faulted.fail(findings, failure, "before the fault struck")
-            return
         if not faulted.trace.armed:
-            raise Skipped("the target did not let the fault be armed")
-        found = trial.classify(control, faulted)
-        is_in_doubt = found.rests_on_replies or found.outcome in ("refuses", "stops")
-        if is_in_doubt and not trial.confirm(fault, control, same_answers=found.rests_on_replies):
+            breakdown = faulted.breakdown()
+            if not (fault.strikes_after_ready and breakdown):
+                raise Skipped("the target did not let the fault be armed")
+            faulted.require_restart()
+            faulted.fail(findings, breakdown, "before the fault struck")
             return
-        if found.outcome == "survives":
+
+        outcome, diagnosis, rests_on_replies = trial.classify(control, faulted)
+        may_be_chance = rests_on_replies or outcome in ("refuses", "stops")
+        if may_be_chance and not trial.repeat_control(
+            fault, control, same_answers=rests_on_replies
+        ):
+            return
+        if outcome == "survives":
             control.require_trust()
             faulted.require_trust()
-            met, how = self._check_exposure(fault, trial, control, faulted)
-            findings.details.exposure = Exposure(
-                met=met, how=how, compared=trial.count_results(control)
-            )
+            met, how = _check_exposure(fault, trial, control, faulted)
+            compared = trial.count_results(control)
+            findings.details.exposure = Exposure(met=met, how=how, compared=compared)
         else:
             faulted.cite(findings)
-        findings.outcome, findings.details.diagnosis = found.outcome, found.diagnosis
+        findings.outcome = outcome
+        findings.details.diagnosis = diagnosis
 
-    def _check_exposure(
-        self, fault: Fault, trial: FaultTrial, control: SubjectRun, faulted: SubjectRun
-    ) -> ExposureCheck:
-        if fault.strikes_after_ready and not (control.trace.alive and faulted.trace.alive):
-            return ExposureCheck(
-                False, "the subject had ended before it struck; add `requests` for it to wait for"
-            )
 
-        def contact_under(other: Fault) -> Contact:
-            return trial.unjudged(other, "evidence").trace.contact
+def _check_exposure(
+    fault: Fault, trial: FaultTrial, control: SubjectRun, faulted: SubjectRun
+) -> ExposureCheck:
+    if fault.strikes_after_ready and not (control.trace.alive and faulted.trace.alive):
+        how = "the subject had ended before it struck; add `requests` for it to wait for"
+        return not_exposed(how)
 
-        def survives(other: Fault) -> bool:
-            return trial.classify(control, trial.faulted(other, control)).outcome == "survives"
+    def contact_under(other: Fault) -> Contact:
+        return trial.unjudged(other, "evidence").trace.contact
 
-        seen = control.trace.contact, faulted.trace.contact
-        return fault.check_exposure(
-            trial.testbed, Observations(*seen, faulted.trace.cached, contact_under, survives)
-        )
+    def survives(other: Fault) -> bool:
+        return trial.classify(control, trial.faulted(other, control)).outcome == "survives"
+
+    seen = Observations(
+        control=control.trace.contact,
+        faulted=faulted.trace.contact,
+        files_stayed_in_memory=faulted.trace.cached,
+        contact_under=contact_under,
+        survives=survives,
+    )
+    return fault.check_exposure(trial.testbed, seen)
 
 
 KINDS = {"fault": FaultScenario}

@@ -1,21 +1,8 @@
 import json
-import os
 
 import pytest
 
-from support.bench import MIB, run_suite, specimen
-
-KIND = """
-from hilbench.kinds import Kind, Metric
-
-class ReplyLength(Kind):
-    metrics = {"longest_reply": Metric("count", "lengths", max)}
-    question: str = "hello"
-
-    def measure(self, subject):
-        for reply in subject.ask([self.question]):
-            subject.add("lengths", len(reply.text))
-"""
+from support.bench import MIB, specimen
 
 
 def test_a_test_s_measurements_and_verdicts_go_in_the_record(pytester):
@@ -65,28 +52,26 @@ def test_every_crash_is_in_the_record_and_a_run_leaves_its_files_once(pytester):
     assert [
         crash["address"]
         for crash in (scenario["details"]["crash"], *scenario["details"]["more_crashes"])
-    ] == [
-        8,
-        24,
-    ]
+    ] == [8, 24]
 
 
-def test_another_package_adds_a_kind(bench):
-    (bench.folder / "my_kinds.py").write_text(KIND)
-    (info := bench.folder / "my_kinds-1.dist-info").mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: my-kinds\nVersion: 1\n")
-    (info / "entry_points.txt").write_text(
-        "[hilbench.kinds]\nreply-length = my_kinds:ReplyLength\nbad = no:X\n"
-    )
-    scenario = {"kind": "reply-length", "limits": {"longest_reply": "5"}}
-    scenarios = scenario, scenario | {"question": "too long"}, scenario | {"args": "say=READY segv"}
-    suite = bench.write(*scenarios, args="say=READY serve echo")
-    result = run_suite(
-        suite, "local", bench.folder / "out", env=os.environ | {"PYTHONPATH": str(bench.folder)}
-    )
-    assert [scenario["verdict"] for scenario in result.record["scenarios"]] == [
-        "pass",
-        "fail",
-        "fail",
-    ]
-    assert result["s2"]["reason"] == "longest_reply is 8, over the limit of 5"
+def test_a_measurement_states_its_nature_and_nothing_is_guessed_from_its_name(pytester, cli):
+    pytester.makepyfile("""
+        from hilbench.fixtures import TargetFixture
+
+        def test_it(hil_target: TargetFixture):
+            assert isinstance(hil_target, TargetFixture)
+            hil_target.record("frames", 30, "count", limit=20, better="higher", nature="rate")
+            hil_target.record("wait", 0.1, "s")
+            hil_target.record("instructions_parsed", 12, "count")
+
+        def test_unknown(hil_target):
+            hil_target.record("frames", 30, "count", limit=40, nature="speed")
+    """)
+    pytester.runpytest_subprocess("--hil-target", "local", "--hil-out", "out")
+    stated, unknown = json.loads((pytester.path / "out/record.json").read_text())["scenarios"]
+    natures = {name: each["nature"] for name, each in stated["measurements"].items()}
+    assert natures == {"frames": "rate", "wait": "time", "instructions_parsed": None}
+    assert (unknown["verdict"], "`nature` is one of" in unknown["reason"]) == ("error", True)
+    code, output = cli("verify", pytester.path / "out")
+    assert code == 0, output
