@@ -7,13 +7,15 @@ import warnings
 from hilbench._judging.findings import Findings
 from hilbench._judging.judge import run_verdict
 from hilbench._record import RULES, FileInfo, Record, SubjectInfo
-from hilbench._record.details import Details
+from hilbench._record.details import Details, MappingUse
 from hilbench._record.target_info import TargetInfo
 from hilbench._results.folder import ResultFolder
+from hilbench._scenarios.faults import faults
 from hilbench._scenarios.kinds import kinds
 
-KIB, MIB = 1 << 10, 1 << 20
-HOURS_72 = 72 * 3600
+KIB = 1 << 10
+MIB = 1 << 20
+HOURS_72 = 72 * 3600  # seconds
 
 
 def file(name, size=1000):
@@ -21,36 +23,38 @@ def file(name, size=1000):
 
 
 def scenario(kind, name, limits=None, **settings):
+    """Not validated, so it needs no files. A fault on a file strikes model.bin by default."""
+    if kind == "fault" and "file" in faults()[settings["fault"]].model_fields:
+        settings.setdefault("file", "model.bin")
     return kinds()[kind].model_construct(name=name, kind=kind, limits=limits or {}, **settings)
 
 
 def judged(planned_scenario, details=None, **findings):
+    """The result that the scenario gets for these details and other findings."""
     with warnings.catch_warnings(action="ignore"):
         return planned_scenario.result(Findings(details=Details(**details or {}), **findings))
 
 
 def planned(planned_scenario, verdict, reason):
+    """The result of a scenario that was skipped or met an error before it measured anything."""
     return judged(planned_scenario, {"interruption": {"verdict": verdict, "reason": reason}})
 
 
 def startup(samples, limit=0.8, name="cold-start"):
-    return judged(
-        scenario("startup", name, {"startup_p95": limit}), samples={"startup": list(samples)}
-    )
+    plan = scenario("startup", name, {"startup_p95": limit})
+    return judged(plan, samples={"startup": list(samples)})
+
+
+def _resident_mapping(name, access, size):
+    anonymous = size if "w" in access else 0
+    return MappingUse(name=name, access=access, size=size, rss=size, pss=size, anonymous=anonymous)
 
 
 def memory(peak=8 * MIB, name="footprint"):
     timeline = [[step / 20, peak * min(step + 1, 12) // 12, peak // 10] for step in range(30)]
     mappings = [
-        {
-            "name": name,
-            "access": access,
-            "size": size,
-            "rss": size,
-            "pss": size,
-            "anonymous": size * ("w" in access),
-        }
-        for name, access, size in [("/data/model.bin", "r--s", peak - MIB), ("", "rw-p", 800 * KIB)]
+        _resident_mapping("/data/model.bin", "r--s", peak - MIB),
+        _resident_mapping("", "rw-p", 800 * KIB),
     ]
     return judged(
         scenario("memory", name, {"peak_rss": 10 * MIB}),
@@ -60,8 +64,8 @@ def memory(peak=8 * MIB, name="footprint"):
     )
 
 
-def fault(outcome="stops", words="the model is short", name="model-cut-short"):
-    details = {"diagnosis": f"the subject replied with the error {words}"}
+def fault(outcome="stops", message="the model is short", name="model-cut-short"):
+    details = {"diagnosis": f"the subject replied with the error {message}"}
     if outcome == "crashes":
         details = {
             "diagnosis": "SIGBUS at offset 0x200000 of model.bin, past the end of the file",
@@ -71,7 +75,7 @@ def fault(outcome="stops", words="the model is short", name="model-cut-short"):
                 "address": 0xB6E00000,
                 "mapping": "model.bin",
             },
-            "excerpt": {"stdout": "READY\nok 1\n", "stderr": words},
+            "excerpt": {"stdout": "READY\nok 1\n", "stderr": message},
             "kernel": ["[   12.50] app[214]: unhandled level 3 translation fault"],
         }
     if outcome == "survives":
@@ -92,13 +96,14 @@ def accuracy(correct, answer="lights_on"):
     return judged(plan, samples={"correct": list(correct)}, details={"confusions": confusions})
 
 
-def soak(chance, slope=0.0, points=2000):
+def soak(rng, slope=0.0, points=2000):
+    """Its memory grows by `slope` bytes a second, and its other resources stay level."""
     elapsed = [HOURS_72 * (step + 1) / points for step in range(points)]
-    held = [900 * KIB + int(slope * time) + 4096 * chance.randrange(3) for time in elapsed]
+    held = [900 * KIB + int(slope * time) + 4096 * rng.randrange(3) for time in elapsed]
     samples = {
         "elapsed": elapsed,
         "held": held,
-        "latency": [chance.gauss(0.02, 0.001) for _ in range(points)],
+        "latency": [rng.gauss(0.02, 0.001) for _ in range(points)],
     }
     level = {"descriptors": 4, "tasks": 1, "address_space": 12 * MIB, "disk": 0}
     return judged(
@@ -142,18 +147,21 @@ def record(*scenarios, target="stand-in", emulated=True, clock="host", **fields)
 
 def usual(seed=0, slowness=1.0):
     """Scenarios that pass."""
-    chance = random.Random(seed)
+    rng = random.Random(seed)
+
+    def times(typical):
+        return [slowness * typical * rng.lognormvariate(0, 0.08) for _ in range(20)]
+
     return [
-        startup(slowness * 0.3 * chance.lognormvariate(0, 0.08) for _ in range(20)),
-        startup(
-            (slowness * 0.1 * chance.lognormvariate(0, 0.08) for _ in range(20)), name="warm-start"
-        ),
-        memory(8 * MIB + 4096 * chance.randrange(20)),
+        startup(times(0.3)),
+        startup(times(0.1), name="warm-start"),
+        memory(8 * MIB + 4096 * rng.randrange(20)),
         fault(),
         accuracy(int(index % 18 != 0) for index in range(72)),
     ]
 
 
 def saved(made, folder):
+    """The folder, holding the record as a finished run leaves it."""
     ResultFolder(folder).close(made)
     return folder

@@ -20,11 +20,8 @@ def drawn(suffix, *records):
 def terminal(record, width=None):
     """As in a log, or as on a terminal of that width."""
     output = io.StringIO()
-    print_record(
-        record,
-        Path("out"),
-        Console(file=output, force_terminal=bool(width), width=width, color_system=None),
-    )
+    console = Console(file=output, force_terminal=bool(width), width=width, color_system=None)
+    print_record(record, Path("out"), console)
     return output.getvalue()
 
 
@@ -34,35 +31,47 @@ def _text(markup):
 
 def page_text(records, part):
     """Of the section or article with that id, in the page of one record or of a list of them."""
-    page = drawn(".html", *(records if isinstance(records, list) else [records]))
-    return _text(re.search(rf'<(section|article)[^>]* id="{part}">.*?</\1>', page, re.DOTALL)[0])
+    if not isinstance(records, list):
+        records = [records]
+    pattern = rf'<(section|article)[^>]* id="{part}">.*?</\1>'
+    return _text(re.search(pattern, drawn(".html", *records), re.DOTALL)[0])
+
+
+def _cells(row):
+    return [_text(cell) for cell in re.findall(r"<t[dh]\b.*?</t[dh]>", row, re.DOTALL)]
 
 
 def page_rows(record):
     """The requirements on page one, each by its column's heading."""
-    table = re.search(
-        r'<table class="requirements">.*?</table>', drawn(".html", record), re.DOTALL
-    )[0]
-    headings, *rows = (
-        [_text(cell) for cell in re.findall(r"<t[dh]\b.*?</t[dh]>", row, re.DOTALL)]
-        for row in table.split("</tr>")
-    )
+    page = drawn(".html", record)
+    table = re.search(r'<table class="requirements">.*?</table>', page, re.DOTALL)[0]
+    headings, *rows = map(_cells, table.split("</tr>"))
     return [
         dict(zip(headings, cells, strict=True)) for cells in rows if len(cells) == len(headings)
     ]
 
 
+def csv_rows(record):
+    return list(csv.DictReader(io.StringIO(drawn(".csv", record))))
+
+
 def csv_row(record, measurement):
     """The first for that measurement. A scenario's own row has none."""
-    return next(
-        row
-        for row in csv.DictReader(io.StringIO(drawn(".csv", record)))
-        if row["measurement"] == measurement
-    )
+    return next(row for row in csv_rows(record) if row["measurement"] == measurement)
 
 
 def junit_properties(record):
-    return {
-        each.get("name"): each.get("value")
-        for each in ElementTree.fromstring(drawn(".xml", record)).iter("property")
+    properties = ElementTree.fromstring(drawn(".xml", record)).iter("property")
+    return {element.get("name"): element.get("value") for element in properties}
+
+
+def formats_lacking(phrase, record):
+    """Of the formats that hold sentences. Markdown's escapes are taken out."""
+    texts = {
+        "page one": page_text(record, "summary"),
+        "terminal": terminal(record),
+        "markdown": drawn(".md", record).replace("\\", ""),
+        "junit": drawn(".xml", record),
+        "csv": drawn(".csv", record),
     }
+    return [name for name, text in texts.items() if phrase not in text]

@@ -8,6 +8,7 @@ from support.bench import SCRIPTS
 
 
 def put(folder, files):
+    """Writes each text under its name, with the folders above it."""
     for name, text in files.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_text(text)
@@ -25,6 +26,7 @@ def state_of(folder):
 
 
 def assert_refused(cli, *command, naming, leaving):
+    """The command exits 2 with a message that has `naming`, and changes nothing in `leaving`."""
     before = state_of(leaving)
     code, output = cli(*command)
     assert (code, str(naming) in output) == (2, True), output
@@ -32,21 +34,16 @@ def assert_refused(cli, *command, naming, leaving):
 
 
 def with_tmpfs(folder, options, *command, **variables):
-    """Runs one of our commands in a mount namespace of its own."""
+    """Runs one of our commands with a tmpfs on `folder`, in a mount namespace of its own."""
     script = f'mount -t tmpfs -o {options} none {shlex.quote(str(folder))} && exec "$@"'
-    words = [
-        "unshare",
-        "--map-root-user",
-        "--mount",
-        "sh",
-        "-c",
-        script,
-        "sh",
-        SCRIPTS / command[0],
-        *command[1:],
-    ]
-    done = subprocess.run(
-        words, env=os.environ | variables, capture_output=True, text=True, timeout=900
+    unshare = ["unshare", "--map-root-user", "--mount", "sh", "-c", script, "sh"]
+    program, *arguments = command
+    process = subprocess.run(
+        [*unshare, SCRIPTS / program, *arguments],
+        env=os.environ | variables,
+        capture_output=True,
+        text=True,
+        timeout=900,
     )
-    assert "Traceback" not in done.stderr, done.stderr
-    return done.returncode, done.stdout + done.stderr
+    assert "Traceback" not in process.stderr, process.stderr
+    return process.returncode, process.stdout + process.stderr

@@ -14,9 +14,11 @@ ScenarioVerdict = Literal["pass", "fail", "error", "skipped"]
 # What a figure is, if it depends on the target's clock: a duration, something for each second, the
 # change in a duration over a run, or a count of instructions.
 Nature = Literal["time", "rate", "drift", "instructions"]
+# What the subject did under a fault.
 Outcome = Literal["crashes", "killed", "hangs", "corrupts", "refuses", "stops", "survives"]
 
-# The edition of the rules by which verdicts follow from findings. Raise it when one changes, and keep the old ones.
+# The edition of the rules by which verdicts follow from findings. Raise it when a rule changes, and
+# keep the old rule for old records.
 RULES = 2
 PYTHON_KIND = "python"
 
@@ -24,18 +26,20 @@ EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete"
 
 
 class Measurement(BaseModel):
+    """One figure, computed from a scenario's samples and held to its limit."""
+
     value: int | float | None  # None if a limit asked for it and it could not be taken
-    unit: Unit
-    limit: int | float | None = None
-    better: Better = "lower"
-    verdict: Literal["pass", "fail"] | None = None
-    source: str = ""
-    interval: tuple[float, float] | None = None  # 95%
-    sample_count: int | None = None
-    series: str | None = None  # the scenario's samples that it is computed from
-    nature: Nature | None = None
+    unit: Unit  # of the value, the limit, the interval and the warm-up
+    limit: int | float | None = None  # the worst value that passes
+    better: Better = "lower"  # which side of the limit passes
+    verdict: Literal["pass", "fail"] | None = None  # None if it was not judged
+    source: str = ""  # how the samples were taken
+    interval: tuple[float, float] | None = None  # the 95% confidence interval
+    sample_count: int | None = None  # in its series; rules 1 did not record it
+    series: str | None = None  # the key of the scenario's samples that it is computed from
+    nature: Nature | None = None  # None if it does not depend on the target's clock
     percentile: int | None = None  # which one it is, by nearest rank, if it is one
-    is_median: bool = False
+    is_median: bool = False  # whether it is the median of its series
     warmup: float | None = None  # the worst warm-up sample, if that would have broken the limit
 
     @property
@@ -47,49 +51,56 @@ class Measurement(BaseModel):
 class Launch(BaseModel):
     """Hashes of how the subject was started. The values themselves may hold passwords."""
 
-    arguments: str
-    environment: str
-    setup: str
+    arguments: str  # of its command line
+    environment: str  # of the variables that the suite sets
+    setup: str  # of the commands that prepare the target
 
 
 class ScenarioResult(BaseModel):
-    name: str
-    kind: str
-    description: str = ""
+    """One scenario or Python test: what was asked, what was found, and the verdict."""
+
+    name: str  # unique within the run
+    kind: str  # the suite's `kind`, or PYTHON_KIND
+    description: str = ""  # the suite's own
     fault_description: str = ""  # what was done to the subject, as a sentence
-    verdict: ScenarioVerdict
-    reason: str = ""
-    outcome: Outcome | None = None
-    expect: list[Outcome] | None = None
-    measurements: dict[str, Measurement] = {}
-    samples: dict[str, list[int | float]] = {}
-    details: Details = Details()
-    settings: dict[str, Any] = {}
-    launch: Launch | None = None
-    arguments: list[str] | None = None  # only if the suite chose to show them
-    logs: str | None = None  # a folder, relative to the record
-    duration: float | None = None
+    verdict: ScenarioVerdict  # `fail` blames the subject, and `error` the bench or the board
+    reason: str = ""  # why it did not pass
+    outcome: Outcome | None = None  # None without a fault, or if it could not be told
+    expect: list[Outcome] | None = None  # the outcomes that pass
+    measurements: dict[str, Measurement] = {}  # by the metric's name
+    samples: dict[str, list[int | float]] = {}  # raw, by series
+    details: Details = Details()  # what was found besides samples
+    settings: dict[str, Any] = {}  # the scenario's keys, except those that may hold passwords
+    launch: Launch | None = None  # None for a Python test, and under rules 1
+    arguments: list[str] | None = None  # the subject's, only if the suite chose to show them
+    logs: str | None = None  # its folder among the evidence, relative to the record
+    duration: float | None = None  # seconds, on the host's clock
 
 
 class FileInfo(BaseModel):
+    """A file that the run used."""
+
     name: str
-    size: int
-    sha256: str
+    size: int  # bytes
+    sha256: str  # of its content, in hexadecimal
 
 
 class SubjectInfo(BaseModel):
-    name: str
+    """The program under test."""
+
+    name: str  # as the suite calls it
     files: list[FileInfo] = []  # the binary comes first
 
 
 class ReportInfo(BaseModel):
     """What the suite adds to the report."""
 
-    title: str = ""
-    vendor: str = ""
-    product: str = ""
-    serial_number: str = ""
-    operator: str = ""
+    title: str = ""  # in place of "Qualification report"
+    vendor: str = ""  # who makes the product
+    product: str = ""  # what is being qualified
+    serial_number: str = ""  # of the unit that was tested
+    operator: str = ""  # who ran the bench
+    # A data URI, so that the page needs no other file.
     logo: str | None = Field(
         default=None, pattern=r"^data:image/(png|jpeg|svg\+xml);base64,[A-Za-z0-9+/=]+$"
     )
@@ -98,49 +109,52 @@ class ReportInfo(BaseModel):
 
 
 class Change(BaseModel):
-    scenario: str
+    """How one figure moved between two runs."""
+
+    scenario: str  # its name
     measurement: str | None = None  # None for a scenario that has broken down
-    unit: Unit = "count"
-    old: int | float | None = None
-    new: int | float | None = None
-    threshold: float = 0
+    unit: Unit = "count"  # of `old` and `new`
+    old: int | float | None = None  # the earlier run's value
+    new: int | float | None = None  # this run's value
+    threshold: float = 0  # the smallest change that counts, as a share of `old`
+    # `unproven` is past the threshold, but could be noise.
     verdict: Literal["regression", "improvement", "unchanged", "unproven"]
-    basis: str = ""
+    basis: str = ""  # why it has that verdict
 
 
 class Comparison(BaseModel):
     """A run, against an earlier one."""
 
-    started: str  # of the earlier run
+    started: str  # when the earlier run began
     threshold: float | None = None  # None if each measurement had its default
-    changes: list[Change] = []
+    changes: list[Change] = []  # unchanged figures included
     gaps: list[str] = []  # what should have been compared and could not be
-    notes: list[str] = []
+    notes: list[str] = []  # how else the two runs differ
 
     @property
     def regressed(self) -> list[str]:
-        return list(
-            dict.fromkeys(
-                change.scenario for change in self.changes if change.verdict == "regression"
-            )
-        )
+        """The names of the scenarios that have a regression."""
+        names = [change.scenario for change in self.changes if change.verdict == "regression"]
+        return list(dict.fromkeys(names))
 
 
 class Record(BaseModel):
-    format: Literal[1] = 1
+    """One run of one suite on one target."""
+
+    format: Literal[1] = 1  # raised only for a change that an older reader would misread
     rules: int = Field(default=1, ge=1)  # the edition that judged it; the first did not name itself
-    verdict: Verdict = "incomplete"
-    reason: str = ""
+    verdict: Verdict = "incomplete"  # so that a run which is killed cannot read as a pass
+    reason: str = ""  # why it did not pass
     error: str | None = None  # what stopped the run as a whole
-    started: str
-    finished: str | None = None
-    bench_version: str
-    suite: FileInfo
-    inputs: list[FileInfo] = []
-    subject: SubjectInfo
-    target: TargetInfo
-    scenarios: list[ScenarioResult]
-    left_out: list[str] = []
+    started: str  # ISO 8601
+    finished: str | None = None  # None until the run ends
+    bench_version: str  # of the hilbench that made the run
+    suite: FileInfo  # the suite file
+    inputs: list[FileInfo] = []  # the requests and data sets that the scenarios read
+    subject: SubjectInfo  # what was tested
+    target: TargetInfo  # what it ran on
+    scenarios: list[ScenarioResult]  # every one that was planned, in order
+    left_out: list[str] = []  # the suite's scenarios that were not selected
     command: str = ""  # runs it again
-    report: ReportInfo = ReportInfo()
-    baseline: Comparison | None = None
+    report: ReportInfo = ReportInfo()  # the suite's `report` section
+    baseline: Comparison | None = None  # None unless the run was held to an earlier one

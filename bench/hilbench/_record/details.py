@@ -1,4 +1,4 @@
-"""What a scenario found besides its samples. The judge and the reports read it, and refuse a key that is not here."""
+"""What a scenario found besides its samples, for the judge and the reports to read."""
 
 from typing import Any, Literal
 
@@ -7,85 +7,88 @@ from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model
 from hilbench._record.crash import Crash
 
 
-class _Closed(BaseModel):
+class _ClosedModel(BaseModel):
+    """A model that refuses a key which it does not declare."""
+
     model_config = ConfigDict(extra="forbid")
 
 
-class Interruption(_Closed):
-    """Why a scenario was cut short, or why its samples cannot be trusted. Neither is the subject's failure."""
+class Interruption(_ClosedModel):
+    """Why a scenario was cut short, or why its samples cannot be trusted.
 
-    verdict: Literal["error", "skipped"]
+    Neither is the subject's failure.
+    """
+
+    verdict: Literal["error", "skipped"]  # what the scenario gets
     reason: str
 
 
-class Exposure(_Closed):
-    """The evidence that a subject which gave its control's results had really been through the fault."""
+class Exposure(_ClosedModel):
+    """Whether a subject that gave its control's results had really been through the fault."""
 
-    met: bool
+    met: bool  # whether it was shown to have met the fault
     how: str  # how it met the fault; or why that is not shown, and what to change
     compared: int  # non-empty results that were compared with the control's
 
 
-class Overhead(_Closed):
+class Overhead(_ClosedModel):
     """What the bench's own empty program takes."""
 
     seconds: float
-    instructions: int | float | None = None
+    instructions: int | float | None = None  # None if the target does not count them
 
 
-class MappingUse(_Closed):
+class MappingUse(_ClosedModel):
     """One mapping's memory near the peak, in bytes."""
 
-    name: str
-    access: str
-    size: int
-    rss: int
-    pss: int
-    anonymous: int
+    name: str  # a path, a region such as [heap], or empty
+    access: str  # as in /proc/PID/maps, such as r-xp
+    size: int  # of its address range
+    rss: int  # resident
+    pss: int  # resident, with each shared page divided among those that map it
+    anonymous: int  # resident, and backed by no file
 
 
-class Confusion(_Closed):
+class Confusion(_ClosedModel):
     """How often one label drew one wrong answer."""
 
-    expected: str
-    answer: str | None
-    count: int
+    expected: str  # the label
+    answer: str | None  # None if the reply held none
+    count: int  # of cases
 
 
-class CapTrial(_Closed):
+class CapTrial(_ClosedModel):
     """One step in the search for the smallest memory cap."""
 
-    cap: int
-    works: bool
+    cap: int  # bytes
+    works: bool  # whether the subject answered as it does with no cap
 
 
-class Details(_Closed):
-    """A key that holds its default is left out of the record."""
+class Details(_ClosedModel):
+    """A scenario's findings, other than samples. A key that holds its default is not written."""
 
     # Verdicts rest on these.
     failure: str | None = None  # why the subject fails whatever its figures
-    interruption: Interruption | None = None
+    interruption: Interruption | None = None  # why the scenario is an error or a skip
     unproven: list[str] = []  # why it cannot pass, though a broken limit still fails it
     lacking: dict[str, str] = {}  # why a series cannot be had here
     disturbances: list[str] = []  # what took time that was not the subject's doing
-    overhead: Overhead | None = None
-    exposure: Exposure | None = None
+    overhead: Overhead | None = None  # a time limit that even this breaks is an error
+    exposure: Exposure | None = None  # what the outcome `survives` rests on
     runs: int = 0  # of a program, by a Python test
 
     # These explain a result.
-    notes: list[str] = []
+    notes: list[str] = []  # sentences for the report
     diagnosis: str = ""  # of a fault's outcome, or of wrong answers
-    crash: Crash | None = None
-    more_crashes: list[Crash] = []
+    crash: Crash | None = None  # the first
+    more_crashes: list[Crash] = []  # those that differ from it
     excerpt: dict[str, str] = {}  # the end of each output stream
-    kernel: list[str] = []
-    hottest_celsius: float | None = None
-    mappings: list[MappingUse] = []
-    timeline: list[
-        tuple[float, int, int]
-    ] = []  # seconds since exec, resident bytes, anonymous bytes
-    confusions: list[Confusion] = []
-    trials: list[CapTrial] = []
+    kernel: list[str] = []  # lines of the kernel's log
+    hottest_celsius: float | None = None  # the highest reading of any sensor
+    mappings: list[MappingUse] = []  # near the peak
+    timeline: list[tuple[float, int, int]] = []  # seconds since exec; resident and anonymous bytes
+    confusions: list[Confusion] = []  # the most frequent first
+    trials: list[CapTrial] = []  # of a search for the smallest memory cap
     virtual: bool | None = None  # whether a soak's idle time was skipped
     duration: float | None = None  # of a soak, in seconds
     requests: int | None = None  # that a soak asked

@@ -6,23 +6,26 @@ from pydantic import BaseModel
 
 from hilbench_base.architectures import Arch
 
-# On the instruction clock a nanosecond is one instruction. The host's clock is what an emulated guest otherwise sees.
+# On the instruction clock a nanosecond is one instruction. An emulated guest otherwise sees the
+# host's clock.
 Clock = Literal["board", "host", "instructions"]
 
 
 class TargetInfo(BaseModel):
-    name: str
-    emulated: bool | None = None
-    evidence: str = ""
-    clock: Clock = "board"
+    """The board or guest of a run. One that was never reached has little but its name."""
+
+    name: str  # as --target takes it
+    emulated: bool | None = None  # None if that could not be told
+    evidence: str = ""  # why it is taken to be emulated, physical or neither
+    clock: Clock = "board"  # the one that its times are from
     arch: Arch | None = None
-    model: str = ""
-    cpu: str = ""
-    kernel: str = ""
+    model: str = ""  # of the machine
+    cpu: str = ""  # the CPU's model
+    kernel: str = ""  # its release
     cores: int | None = None
-    ram: int | None = None
-    governor: str = ""
+    ram: int | None = None  # bytes
+    governor: str = ""  # of the CPU's frequency
     temperature: float | None = None  # °C, of the hottest sensor when the run began
-    cpu_features: list[str] = []
-    capabilities: list[str] = []
-    provenance: dict[str, Any] = {}
+    cpu_features: list[str] = []  # as /proc/cpuinfo names them
+    capabilities: list[str] = []  # what the bench can do on it
+    provenance: dict[str, Any] = {}  # how it was built or reached, such as QEMU's options

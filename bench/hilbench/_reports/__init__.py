@@ -1,4 +1,7 @@
-"""What is drawn from records. A module here adds its formats, by file suffix, to a dictionary named FORMATS."""
+"""What is drawn from records.
+
+A module here adds its formats, by file suffix, to a dictionary named FORMATS.
+"""
 
 import functools
 from collections.abc import Callable, Sequence
@@ -9,9 +12,11 @@ from hilbench_base.registry import collect
 
 
 class Format(NamedTuple):
+    """One form of report."""
+
     name: str  # of its file in a result folder
     render: Callable[[Sequence[Record]], bytes]
-    on_every_run: bool = True
+    on_every_run: bool = True  # or else only by `hilbench report`
 
 
 @functools.cache

@@ -1,92 +1,116 @@
-"""What lies behind a figure: how many samples, which of them it is, and on what clock they were taken."""
+"""What lies behind a figure: how many samples, which of them it is, and on what clock."""
 
+import math
 from dataclasses import dataclass
+from fractions import Fraction
 
 from hilbench._record import PYTHON_KIND, Change, Measurement, Record, ScenarioResult
 from hilbench._record.target_info import TargetInfo
-from hilbench._reports.phrases import counted, ordinal
+from hilbench._reports.phrases import counted, join_nonempty, ordinal
 from hilbench_base.units import format_apart
 
-# What one sample is, by kind and by `kind.measurement`.
+_MEDIAN = 50  # as a percentile
+# What one sample is, by kind and by `kind.series`.
 _SAMPLE_NOUNS = {
     "startup": "run",
     "latency": "request",
     "accuracy": "case",
     "soak": "window",
-    "memory-floor.smallest_cap": "result",
+    "memory-floor": "result",
     "memory": "reading",
-    **dict.fromkeys(
-        ["memory.peak_rss", "memory.pss", "memory.anonymous", "memory.file_backed"], "run"
-    ),
-    **dict.fromkeys(["memory.populated", "memory.unpopulated"], "mapping"),
-    "memory.files_size": "file",
+    "memory.peak_rss": "run",
+    "memory.pss": "run",
+    "memory.anonymous": "run",
+    "memory.file_backed": "run",
+    "memory.pool_resident": "mapping",
+    "memory.file_sizes": "file",
 }
 
 
 @dataclass(frozen=True)
 class Basis:
-    """Each is a phrase for a reader, and is empty where it does not apply."""
+    """The phrases that go beside a figure. Each is empty where it does not apply."""
 
     samples: str = ""  # "20 runs"
-    rank: str = (
-        ""  # "slowest of 3 runs", where the measurement's name does not say what the figure is
-    )
+    rank: str = ""  # "slowest of 3 runs", where the figure's name does not say what it is
     caveat: str = ""  # "too few for a 95th percentile"
-    emulation: str = ""
+    emulation: str = ""  # "emulated, instruction clock"
     warmup: str = ""  # a warm-up sample that would have broken the limit
 
     @property
     def brief(self) -> str:
-        return ", ".join(filter(None, [self.rank or self.samples, self.emulation]))
+        return join_nonempty(", ", self.rank or self.samples, self.emulation)
 
     @property
     def full(self) -> str:
-        return ", ".join(filter(None, [self.rank or self.samples, self.caveat, self.emulation]))
+        return join_nonempty(", ", self.rank or self.samples, self.caveat, self.emulation)
 
 
 def emulation_of_times(target: TargetInfo) -> str:
+    """The mark on each figure that depends on this target's clock. A board's have none."""
     if target.clock == "instructions":
         return "emulated, instruction clock"
-    return {True: "emulated", None: "may be emulated", False: ""}[target.emulated]
+    if target.emulated is None:
+        return "may be emulated"
+    return "emulated" if target.emulated else ""
+
+
+def _emulation_of(target: TargetInfo, measurement: Measurement) -> str:
+    return emulation_of_times(target) if measurement.depends_on_clock else ""
 
 
 def emulation_of_change(record: Record, change: Change) -> str:
-    name = change.measurement or ""
-    taken = next(
-        (each.measurements.get(name) for each in record.scenarios if each.name == change.scenario),
-        None,
-    )
-    return emulation_of_times(record.target) if taken and taken.depends_on_clock else ""
+    for result in record.scenarios:
+        if result.name == change.scenario:
+            measurement = result.measurements.get(change.measurement or "")
+            return _emulation_of(record.target, measurement) if measurement else ""
+    return ""
 
 
 def basis_of(target: TargetInfo, result: ScenarioResult, name: str) -> Basis:
-    taken = result.measurements[name]
-    if taken.value is None:
+    measurement = result.measurements[name]
+    if measurement.value is None:
         return Basis()
-    emulation = emulation_of_times(target) if taken.depends_on_clock else ""
-    noun = _SAMPLE_NOUNS.get(f"{result.kind}.{name}") or _SAMPLE_NOUNS.get(result.kind, "sample")
-    samples = counted(taken.sample_count, noun) if taken.sample_count else ""
-    rank = caveat = ""
+    emulation = _emulation_of(target, measurement)
+    noun = _sample_noun(result.kind, measurement)
+    count = measurement.sample_count or 0
+    samples = counted(count, noun) if count else ""
     if result.kind == PYTHON_KIND:
-        rank = f"worst of {samples}" if (taken.sample_count or 0) > 1 else ""
-    elif percent := taken.percentile or (
-        50 if taken.is_median and taken.sample_count == 1 else None
-    ):
-        rank = _extreme_rank(taken, percent, noun)
-        statistic = "median" if percent == 50 else f"{ordinal(percent)} percentile"
-        caveat = f"too few for a {statistic}" if rank else ""
-    return Basis(samples, rank, caveat, emulation, _describe_warmup(taken, noun, emulation))
+        rank = f"worst of {samples}" if count > 1 else ""
+        caveat = ""
+    else:
+        rank, caveat = _rank_and_caveat(measurement, noun)
+    return Basis(samples, rank, caveat, emulation, _describe_warmup(measurement, noun, emulation))
 
 
-def _extreme_rank(taken: Measurement, percent: int, noun: str) -> str:
+def _sample_noun(kind: str, measurement: Measurement) -> str:
+    usual = _SAMPLE_NOUNS.get(kind, "sample")
+    return _SAMPLE_NOUNS.get(f"{kind}.{measurement.series}", usual)
+
+
+def _rank_and_caveat(measurement: Measurement, noun: str) -> tuple[str, str]:
+    """Both are empty unless the figure is a percentile or a median of too few samples."""
+    percent = measurement.percentile
+    if not percent and measurement.is_median and measurement.sample_count == 1:
+        percent = _MEDIAN
+    if not percent:
+        return "", ""
+    rank = _extreme_rank(measurement, percent, noun)
+    if not rank:
+        return "", ""
+    statistic = "median" if percent == _MEDIAN else f"{ordinal(percent)} percentile"
+    return rank, f"too few for a {statistic}"
+
+
+def _extreme_rank(measurement: Measurement, percent: int, noun: str) -> str:
     """By nearest rank, a percentile of too few samples is simply the last of them, or the first."""
-    count = taken.sample_count
+    count = measurement.sample_count
     if not count:
         return ""
     if count == 1:
         return f"one {noun}"
-    rank = -(-count * percent // 100)
-    first, last = ("fastest", "slowest") if taken.unit == "s" else ("lowest", "highest")
+    rank = math.ceil(Fraction(count * percent, 100))
+    first, last = ("fastest", "slowest") if measurement.unit == "s" else ("lowest", "highest")
     if rank == count:
         return f"{last} of {counted(count, noun)}"
     if rank == 1:
@@ -94,10 +118,10 @@ def _extreme_rank(taken: Measurement, percent: int, noun: str) -> str:
     return ""
 
 
-def _describe_warmup(taken: Measurement, noun: str, emulation: str) -> str:
-    if taken.warmup is None or taken.limit is None:
+def _describe_warmup(measurement: Measurement, noun: str, emulation: str) -> str:
+    if measurement.warmup is None or measurement.limit is None:
         return ""
-    took, limit = format_apart(taken.warmup, taken.limit, taken.unit)
+    took, limit = format_apart(measurement.warmup, measurement.limit, measurement.unit)
     if emulation:
         took += f" ({emulation})"
     return (

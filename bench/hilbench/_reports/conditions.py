@@ -1,36 +1,30 @@
-"""The conditions of a test, as every format words them: the target's hardware, the fault and the arguments."""
+"""The conditions of a test, as every format gives them: hardware, fault and arguments."""
 
 import itertools
 import shlex
 
 from hilbench._record import ScenarioResult
 from hilbench._record.target_info import TargetInfo
-from hilbench._reports.phrases import counted
+from hilbench._reports.phrases import counted, join_nonempty
 from hilbench_base.units import format_quantity
-
-_FAULTS = {
-    "truncated-before-start": "{file} is cut to half its length before the start",
-    "truncated-after-ready": "{file} is cut to half its length while in use",
-    "corrupted": "Bytes throughout {file} are changed",
-    "read-error": "The middle of {file} cannot be read",
-    "tmpfs-full": "{folder} is a tmpfs with no room",
-    "memory-cap": "Memory is capped at {cap}, with no swap",
-    "strict-alignment": "Misaligned accesses raise a signal",
-}
 
 
 def cpu_model(target: TargetInfo) -> str:
-    """QEMU is told which CPU to be, with which features. Early records have no `cpu`, but a PC's model is one."""
+    # QEMU is told which CPU to be, with which features.
     options = target.provenance.get("qemu_options")
-    for option, value in itertools.pairwise(options if isinstance(options, list) else []):
-        if option == "-cpu":
-            return str(value).replace(",", " ")
-    return target.cpu or (target.model if target.arch == "x86_64" else "")
+    if isinstance(options, list):
+        for option, value in itertools.pairwise(options):
+            if option == "-cpu":
+                return str(value).replace(",", " ")
+    if target.cpu:
+        return target.cpu
+    # Early records have no `cpu`, but the model that they give for a PC is its CPU's.
+    return target.model if target.arch == "x86_64" else ""
 
 
 def describe_cpu(target: TargetInfo) -> str:
     cores = counted(target.cores, "core") if target.cores else ""
-    return ", ".join(filter(None, [cpu_model(target), target.arch, cores]))
+    return join_nonempty(", ", cpu_model(target), target.arch, cores)
 
 
 def describe_ram(target: TargetInfo) -> str:
@@ -40,7 +34,7 @@ def describe_ram(target: TargetInfo) -> str:
 def describe_hardware(target: TargetInfo) -> str:
     """A target that was never reached has none."""
     parts = {"CPU": describe_cpu(target), "RAM": describe_ram(target)}
-    return "; ".join(f"{part}: {words}" for part, words in parts.items() if words)
+    return "; ".join(f"{part}: {text}" for part, text in parts.items() if text)
 
 
 def fault_name(result: ScenarioResult) -> str:
@@ -48,16 +42,8 @@ def fault_name(result: ScenarioResult) -> str:
 
 
 def describe_fault(result: ScenarioResult) -> str:
-    """A fault that is not one of ours goes by its name."""
-    name, settings = fault_name(result), result.settings
-    if name not in _FAULTS:
-        return name
-    cap, folder = settings.get("cap"), settings.get("folder") or "A folder"
-    return _FAULTS[name].format(
-        file=settings.get("file") or "a file",
-        folder="The subject's own folder" if folder == "." else folder,
-        cap=format_quantity(cap, "bytes") if isinstance(cap, int) else "an unknown size",
-    )
+    """What was done to the subject. A fault that the record does not describe goes by its name."""
+    return result.fault_description or fault_name(result)
 
 
 def describe_exposure(result: ScenarioResult) -> str:

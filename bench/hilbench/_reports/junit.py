@@ -15,25 +15,28 @@ from hilbench._reports.conditions import (
     fault_name,
 )
 from hilbench._reports.phrases import EMULATED_FLAGS, plain_number, visible
-from hilbench._reports.standing import NOTHING_REQUIRED, measurement_standing, scenario_standing
+from hilbench._reports.verdicts import NOTHING_REQUIRED, measurement_verdict, scenario_verdict
 
 _TAGS = {"fail": "failure", "error": "error", "skipped": "skipped"}
+# Each attribute that holds a total, and the tag that it counts.
+_TOTALS = {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}
+_OUTPUT_TAGS = {"stdout": "system-out", "stderr": "system-err"}
 
 
 def _add(parent: Element, tag: str, **attributes: str) -> Element:
-    return ElementTree.SubElement(
-        parent, tag, {key: visible(value) for key, value in attributes.items()}
-    )
+    visible_attributes = {key: visible(value) for key, value in attributes.items()}
+    return ElementTree.SubElement(parent, tag, visible_attributes)
 
 
 def _add_properties(parent: Element, pairs: Iterator[tuple[str, str]]) -> None:
-    if given := [(name, value) for name, value in pairs if value]:
+    nonempty = [(name, value) for name, value in pairs if value]
+    if nonempty:
         properties = _add(parent, "properties")
-        for name, value in given:
+        for name, value in nonempty:
             _add(properties, "property", name=name, value=value)
 
 
-def _of_run(record: Record) -> Iterator[tuple[str, str]]:
+def _run_properties(record: Record) -> Iterator[tuple[str, str]]:
     yield "verdict", record.verdict
     yield "subject", record.subject.name
     yield "target", record.target.name
@@ -45,7 +48,7 @@ def _of_run(record: Record) -> Iterator[tuple[str, str]]:
     yield "rules", str(record.rules)
 
 
-def _of_scenario(record: Record, result: ScenarioResult) -> Iterator[tuple[str, str]]:
+def _scenario_properties(record: Record, result: ScenarioResult) -> Iterator[tuple[str, str]]:
     ids = record.report.requirements
     yield "requirement", ids.get(result.name, "")
     yield "outcome", result.outcome or ""
@@ -54,39 +57,41 @@ def _of_scenario(record: Record, result: ScenarioResult) -> Iterator[tuple[str, 
     yield "fault", fault_name(result)
     yield "fault.description", describe_fault(result)
     yield "fault.exposure", describe_exposure(result)
-    for name, taken in result.measurements.items():
-        yield name, plain_number(taken.value)
-        yield f"{name}.unit", taken.unit
-        yield f"{name}.limit", plain_number(taken.limit)
+    for name, measurement in result.measurements.items():
+        yield name, plain_number(measurement.value)
+        yield f"{name}.unit", measurement.unit
+        yield f"{name}.limit", plain_number(measurement.limit)
         yield f"{name}.requirement", ids.get(f"{result.name}.{name}", "")
-        yield f"{name}.verdict", measurement_standing(result, taken)
-        yield f"{name}.samples", plain_number(taken.sample_count)
+        yield f"{name}.verdict", measurement_verdict(result, measurement)
+        yield f"{name}.samples", plain_number(measurement.sample_count)
         yield f"{name}.basis", basis_of(record.target, result, name).full
-        yield f"{name}.warmup", plain_number(taken.warmup)
+        yield f"{name}.warmup", plain_number(measurement.warmup)
+
+
+def _add_case(suite: Element, class_name: str, record: Record, result: ScenarioResult) -> None:
+    time = f"{result.duration or 0:.3f}"
+    case = _add(suite, "testcase", classname=class_name, name=result.name, time=time)
+    _add_properties(case, _scenario_properties(record, result))
+    if result.verdict != "pass":
+        _add(case, _TAGS[result.verdict], message=result.reason).text = visible(result.reason)
+    elif scenario_verdict(result) == "unlimited":  # a case with nothing inside is a pass
+        _add(case, "skipped", message=NOTHING_REQUIRED)
+    for stream, tag in _OUTPUT_TAGS.items():
+        if output := result.details.excerpt.get(stream):
+            _add(case, tag).text = visible(output)
 
 
 def _add_suite(root: Element, record: Record) -> None:
     name = f"{record.subject.name}.{record.target.name}"
     seconds = sum(result.duration or 0 for result in record.scenarios)
     suite = _add(root, "testsuite", name=name, timestamp=record.started, time=f"{seconds:.3f}")
-    _add_properties(suite, _of_run(record))
+    _add_properties(suite, _run_properties(record))
     for result in record.scenarios:
-        case = _add(
-            suite, "testcase", classname=name, name=result.name, time=f"{result.duration or 0:.3f}"
-        )
-        _add_properties(case, _of_scenario(record, result))
-        if result.verdict != "pass":
-            _add(case, _TAGS[result.verdict], message=result.reason).text = visible(result.reason)
-        elif scenario_standing(result) == "unlimited":  # a case with nothing inside is a pass
-            _add(case, "skipped", message=NOTHING_REQUIRED)
-        excerpt = result.details.excerpt
-        for stream, tag in (("stdout", "system-out"), ("stderr", "system-err")):
-            if excerpt.get(stream):
-                _add(case, tag).text = visible(excerpt[stream])
-    # A CI server shows skipped cases as green, so a verdict that no scenario carries gets a case of its own.
-    if record.verdict != "pass" and all(
-        result.verdict != record.verdict for result in record.scenarios
-    ):
+        _add_case(suite, name, record, result)
+    # A CI server shows skipped cases as green, so a verdict that no scenario carries gets a case of
+    # its own.
+    scenario_verdicts = {result.verdict for result in record.scenarios}
+    if record.verdict != "pass" and record.verdict not in scenario_verdicts:
         case = _add(suite, "testcase", classname=name, name="the run as a whole", time="0")
         _add(case, _TAGS.get(record.verdict, "error"), type=record.verdict, message=record.reason)
 
@@ -96,13 +101,8 @@ def render(records: Sequence[Record]) -> bytes:
     for record in records:
         _add_suite(root, record)
     for element in (root, *root):
-        for total, tag in {
-            "tests": "testcase",
-            "failures": "failure",
-            "errors": "error",
-            "skipped": "skipped",
-        }.items():
-            element.set(total, str(len(element.findall(f".//{tag}"))))
+        for attribute, tag in _TOTALS.items():
+            element.set(attribute, str(len(element.findall(f".//{tag}"))))
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True) + b"\n")
 

@@ -1,35 +1,61 @@
-"""How every format words a record."""
+"""The phrases and the forms of numbers that every format shares."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from decimal import Decimal
+from typing import NamedTuple
 
 from hilbench._record import Change, Measurement
 from hilbench._record.target_info import TargetInfo
 from hilbench_base.units import format_apart, format_quantity
 
-NATURES = {True: "emulated", False: "physical", None: "not known to be physical"}
+# Both are keyed by `TargetInfo.emulated`.
+EMULATED_LABELS = {True: "emulated", False: "physical", None: "not known to be physical"}
 EMULATED_FLAGS = {True: "true", False: "false", None: "unknown"}
+
+# Unicode's controls, format characters, surrogates, and line and paragraph separators.
+_HIDDEN_CATEGORIES = ("Cc", "Cf", "Cs", "Zl", "Zp")
+_NONCHARACTERS = "\ufffe\uffff"
+_ROUNDS_TO_THREE_DIGITS = 99.5
+
+
+class ChangeCells(NamedTuple):
+    """A change from a baseline, as the cells of a table."""
+
+    before: str = ""
+    after: str = ""
+    difference: str = ""
+    threshold: str = ""
 
 
 def visible(text: str) -> str:
-    """Spells out what XML forbids and what would hide or reorder text. Tabs, line feeds and wide spaces stay."""
+    """Spells out what XML forbids and what would hide or reorder text.
 
-    def spell(found: re.Match[str]) -> str:
-        is_hidden = (
-            unicodedata.category(found[0]) in ("Cc", "Cf", "Cs", "Zl", "Zp")
-            or found[0] in "\ufffe\uffff"
-        )
-        return found[0].encode("unicode_escape").decode() if is_hidden else found[0]
+    Tabs, line feeds and wide spaces stay.
+    """
+
+    def spell(match: re.Match[str]) -> str:
+        character = match[0]
+        if unicodedata.category(character) in _HIDDEN_CATEGORIES or character in _NONCHARACTERS:
+            return character.encode("unicode_escape").decode()
+        return character
 
     return re.sub(r"[^\t\n -~]", spell, text)
 
 
+def join_nonempty(separator: str, *parts: str | None) -> str:
+    return separator.join(part for part in parts if part)
+
+
+def one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
 def describe_target(target: TargetInfo) -> str:
     caution = ": its times are not a board's" if target.emulated else ""
-    return f"{target.name} ({NATURES[target.emulated]}{caution})"
+    return f"{target.name} ({EMULATED_LABELS[target.emulated]}{caution})"
 
 
 def counted(count: int, noun: str) -> str:
@@ -37,24 +63,29 @@ def counted(count: int, noun: str) -> str:
 
 
 def ordinal(number: int) -> str:
-    endings = {} if 11 <= number % 100 <= 13 else {1: "st", 2: "nd", 3: "rd"}
-    return f"{number}{endings.get(number % 10, 'th')}"
+    if 11 <= number % 100 <= 13:
+        return f"{number}th"
+    ending = {1: "st", 2: "nd", 3: "rd"}.get(number % 10, "th")
+    return f"{number}{ending}"
 
 
-def one_line(text: str) -> str:
-    return " ".join(text.split())
+def figure_and_limit(measurement: Measurement) -> tuple[str, str]:
+    value, limit, unit = measurement.value, measurement.limit, measurement.unit
+    sign = "≥ " if measurement.better == "higher" else "≤ "
+    if value is not None and limit is not None:
+        figure, bound = format_apart(value, limit, unit)
+        return figure, sign + bound
+    figure = "not taken" if value is None else format_quantity(value, unit)
+    if limit is not None:
+        return figure, sign + format_quantity(limit, unit)
+    if measurement.verdict == "fail":  # only a soak fails a figure that has no limit
+        return figure, "no steady rise"
+    return figure, ""
 
 
-def figure_and_limit(taken: Measurement) -> tuple[str, str]:
-    sign = "≥ " if taken.better == "higher" else "≤ "
-    if taken.value is not None and taken.limit is not None:
-        value, limit = format_apart(taken.value, taken.limit, taken.unit)
-        return value, sign + limit
-    figure = "not taken" if taken.value is None else format_quantity(taken.value, taken.unit)
-    if taken.limit is not None:
-        return figure, sign + format_quantity(taken.limit, taken.unit)
-    # Only a soak fails a figure that has no limit.
-    return figure, "no steady rise" if taken.verdict == "fail" else ""
+def describe_interval(measurement: Measurement) -> str:
+    ends = measurement.interval or ()
+    return " to ".join(format_quantity(end, measurement.unit) for end in ends)
 
 
 def _sign(value: float) -> str:
@@ -63,36 +94,35 @@ def _sign(value: float) -> str:
     return "−" if value < 0 else "+"
 
 
-def signed(value: float, suffix: str) -> str:
-    digits = f"{abs(value):,.0f}" if abs(value) >= 99.5 else f"{abs(value):.2g}"
+def _signed(value: float, suffix: str) -> str:
+    """To two significant digits, or whole where that would need an exponent."""
+    size = abs(value)
+    digits = f"{size:,.0f}" if size >= _ROUNDS_TO_THREE_DIGITS else f"{size:.2g}"
     return f"{_sign(value)}{digits} {suffix}"
 
 
-def margin(taken: Measurement) -> str:
+def margin(measurement: Measurement) -> str:
     """The room left, as a share of the limit. It is negative past the limit."""
-    if taken.value is None or taken.limit is None:
+    value, limit = measurement.value, measurement.limit
+    if value is None or limit is None:
         return ""
-    room = taken.value - taken.limit if taken.better == "higher" else taken.limit - taken.value
-    if taken.unit == "ratio":
-        return signed(100 * room, "pt")
-    if taken.limit:
-        return signed(100 * room / abs(taken.limit), "%")
-    return _sign(room) + format_quantity(abs(room), taken.unit)
+    room = value - limit if measurement.better == "higher" else limit - value
+    if measurement.unit == "ratio":
+        return _signed(100 * room, "pt")
+    if limit:
+        return _signed(100 * room / abs(limit), "%")
+    return _sign(room) + format_quantity(abs(room), measurement.unit)
 
 
-def change_cells(change: Change) -> tuple[str, str, str, str]:
-    """Before, after, the change and its threshold."""
+def change_cells(change: Change) -> ChangeCells:
     if change.old is None or change.new is None:
-        return "", "", "", ""
+        return ChangeCells()
     if change.old:
-        size = signed(100 * (change.new - change.old) / abs(change.old), "%")
+        difference = _signed(100 * (change.new - change.old) / abs(change.old), "%")
     else:
-        size = "from 0" if change.new else ""
-    return (
-        *format_apart(change.old, change.new, change.unit),
-        size,
-        format_quantity(change.threshold, "ratio"),
-    )
+        difference = "from 0" if change.new else ""
+    before, after = format_apart(change.old, change.new, change.unit)
+    return ChangeCells(before, after, difference, format_quantity(change.threshold, "ratio"))
 
 
 def plain_number(value: float | None) -> str:
@@ -100,14 +130,14 @@ def plain_number(value: float | None) -> str:
     return "" if value is None else f"{Decimal(repr(value)):f}"
 
 
-def told_apart(names: Iterable[str]) -> list[str]:
-    """Numbers the second and later uses of a name."""
-    uses: Counter[str] = Counter()
-    unique: dict[str, None] = {}
+def unique_names(names: Iterable[str]) -> list[str]:
+    """The names, with a number added to the second and later uses of each."""
+    repeats: Counter[str] = Counter()
+    unique: dict[str, None] = {}  # an ordered set
     for name in names:
         candidate = name
         while candidate in unique:
-            uses[name] += 1
-            candidate = f"{name}-{uses[name] + 1}"
+            repeats[name] += 1
+            candidate = f"{name}-{repeats[name] + 1}"
         unique[candidate] = None
     return list(unique)

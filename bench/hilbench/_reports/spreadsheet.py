@@ -15,64 +15,62 @@ from hilbench._reports.conditions import (
     fault_name,
 )
 from hilbench._reports.phrases import EMULATED_FLAGS, plain_number, visible
-from hilbench._reports.standing import (
+from hilbench._reports.requirements import requirement_id
+from hilbench._reports.verdicts import (
     NOTHING_REQUIRED,
-    Standing,
-    measurement_standing,
-    scenario_standing,
+    ShownVerdict,
+    measurement_verdict,
+    scenario_verdict,
 )
 
 # Scripts may read these by position, so a new one goes at the end.
 _COLUMNS = [
-    *(
-        "subject",
-        "target",
-        "emulated",
-        "clock",
-        "started",
-        "run_verdict",
-        "scenario",
-        "kind",
-        "requirement",
-    ),
-    *(
-        "measurement",
-        "verdict",
-        "unit",
-        "value",
-        "limit",
-        "interval_low",
-        "interval_high",
-        "outcome",
-        "reason",
-    ),
-    *(
-        "samples",
-        "basis",
-        "warmup",
-        "fault",
-        "fault_description",
-        "exposure",
-        "description",
-        "arguments",
-        "cpu",
-        "ram",
-    ),
+    "subject",
+    "target",
+    "emulated",
+    "clock",
+    "started",
+    "run_verdict",
+    "scenario",
+    "kind",
+    "requirement",
+    "measurement",
+    "verdict",
+    "unit",
+    "value",
+    "limit",
+    "interval_low",
+    "interval_high",
+    "outcome",
+    "reason",
+    "samples",
+    "basis",
+    "warmup",
+    "fault",
+    "fault_description",
+    "exposure",
+    "description",
+    "arguments",
+    "cpu",
+    "ram",
 ]
-_NUMBERS = {"value", "limit", "interval_low", "interval_high", "samples", "warmup", "ram"}
+_NUMBER_COLUMNS = {"value", "limit", "interval_low", "interval_high", "samples", "warmup", "ram"}
+_FORMULA_STARTS = tuple("=+-@＝＋－＠")
 
 
-def _text(words: str) -> str:
-    """A spreadsheet would run a cell that begins like a formula."""
-    words = visible(words)
-    return f"'{words}" if words.lstrip().startswith(tuple("=+-@＝＋－＠")) else words
+def _escape(column: str, cell: str) -> str:
+    """A spreadsheet would run text that begins like a formula."""
+    if column in _NUMBER_COLUMNS:
+        return cell
+    text = visible(cell)
+    return f"'{text}" if text.lstrip().startswith(_FORMULA_STARTS) else text
 
 
-def _verdict(standing: Standing) -> str:
-    return "" if standing in ("unlimited", "unjudged") else standing
+def _verdict_cell(verdict: ShownVerdict) -> str:
+    return "" if verdict in ("unlimited", "unjudged") else verdict
 
 
-def _of_run(record: Record) -> dict[str, str]:
+def _run_cells(record: Record) -> dict[str, str]:
     return {
         "subject": record.subject.name,
         "target": record.target.name,
@@ -85,12 +83,13 @@ def _of_run(record: Record) -> dict[str, str]:
     }
 
 
-def _of_scenario(result: ScenarioResult) -> dict[str, str]:
-    standing = scenario_standing(result)
+def _scenario_cells(record: Record, result: ScenarioResult) -> dict[str, str]:
+    verdict = scenario_verdict(result)
     return {
-        "verdict": _verdict(standing),
+        "requirement": record.report.requirements.get(result.name, ""),
+        "verdict": _verdict_cell(verdict),
         "outcome": result.outcome or "",
-        "reason": NOTHING_REQUIRED if standing == "unlimited" else result.reason,
+        "reason": NOTHING_REQUIRED if verdict == "unlimited" else result.reason,
         "fault": fault_name(result),
         "fault_description": describe_fault(result),
         "exposure": describe_exposure(result),
@@ -99,35 +98,31 @@ def _of_scenario(result: ScenarioResult) -> dict[str, str]:
     }
 
 
-def _of_measurement(record: Record, result: ScenarioResult, name: str) -> dict[str, str]:
-    taken = result.measurements[name]
-    low, high = taken.interval or (None, None)
+def _measurement_cells(record: Record, result: ScenarioResult, name: str) -> dict[str, str]:
+    measurement = result.measurements[name]
+    low, high = measurement.interval or (None, None)
     return {
+        "requirement": requirement_id(record, result, name),
         "measurement": name,
-        "verdict": _verdict(measurement_standing(result, taken)),
-        "unit": taken.unit,
-        "value": plain_number(taken.value),
-        "limit": plain_number(taken.limit),
+        "verdict": _verdict_cell(measurement_verdict(result, measurement)),
+        "unit": measurement.unit,
+        "value": plain_number(measurement.value),
+        "limit": plain_number(measurement.limit),
         "interval_low": plain_number(low),
         "interval_high": plain_number(high),
-        "samples": plain_number(taken.sample_count),
+        "samples": plain_number(measurement.sample_count),
         "basis": basis_of(record.target, result, name).full,
-        "warmup": plain_number(taken.warmup),
+        "warmup": plain_number(measurement.warmup),
     }
 
 
 def _rows(record: Record) -> Iterator[dict[str, str]]:
-    run, ids = _of_run(record), record.report.requirements
+    run_cells = _run_cells(record)
     for result in record.scenarios:
-        shared = run | {
-            "scenario": result.name,
-            "kind": result.kind,
-            "requirement": ids.get(result.name, ""),
-        }
-        yield shared | _of_scenario(result)
+        shared = run_cells | {"scenario": result.name, "kind": result.kind}
+        yield shared | _scenario_cells(record, result)
         for name in result.measurements:
-            requirement = ids.get(f"{result.name}.{name}", shared["requirement"])
-            yield shared | {"requirement": requirement} | _of_measurement(record, result, name)
+            yield shared | _measurement_cells(record, result, name)
 
 
 def render(records: Sequence[Record]) -> bytes:
@@ -136,12 +131,7 @@ def render(records: Sequence[Record]) -> bytes:
     writer.writeheader()
     for record in records:
         for row in _rows(record):
-            writer.writerow(
-                {
-                    column: cell if column in _NUMBERS else _text(cell)
-                    for column, cell in row.items()
-                }
-            )
+            writer.writerow({column: _escape(column, cell) for column, cell in row.items()})
     return output.getvalue().encode()
 
 

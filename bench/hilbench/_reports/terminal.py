@@ -1,6 +1,5 @@
 """The table that ends a run."""
 
-import functools
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,16 +8,16 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from hilbench._record import Comparison, Record, ScenarioResult
+from hilbench._record import Change, Comparison, Record, ScenarioResult
 from hilbench._reports.conditions import (
     describe_arguments,
     describe_exposure,
     describe_fault,
     describe_hardware,
 )
-from hilbench._reports.phrases import change_cells, describe_target, one_line
-from hilbench._reports.requirements import Requirement, requirements, scenario_rows
-from hilbench._reports.standing import verdict_word
+from hilbench._reports.phrases import change_cells, describe_target, join_nonempty, one_line
+from hilbench._reports.requirements import OUTCOME, Requirement, requirements, scenario_rows
+from hilbench._reports.verdicts import verdict_label
 from hilbench_base.text import printable
 
 _STYLES = {
@@ -27,22 +26,68 @@ _STYLES = {
     "error": "bold magenta",
     "skipped": "yellow",
     "incomplete": "yellow",
+    "improvement": "green",
+    "regression": "bold red",
+    "unproven": "yellow",
 }
-_STYLES |= {"improvement": "green", "regression": "bold red", "unproven": "yellow"}
-_FIGURES = ("Figure", "Before", "After", "Change", "Threshold")
-_LOG_WIDTH = 200
+_RIGHT_ALIGNED = ("Figure", "Before", "After", "Change", "Threshold")
+_LOG_WIDTH = 200  # columns
 _NARROW = 110  # with fewer columns, a scenario's name gets a line of its own
+_NARROW_LIMIT_WIDTH = 12  # columns: a list of outcomes can wrap, and a name cannot
 
 
 def explain(result: ScenarioResult, folder: Path) -> str:
-    return printable(
-        f"{result.name}: {result.reason}"
-        + (f"\n  logs: {folder / result.logs}" if result.logs else "")
-    )
+    """Why a scenario did not pass, and where its logs are."""
+    text = f"{result.name}: {result.reason}"
+    if result.logs:
+        text += f"\n  logs: {folder / result.logs}"
+    return printable(text)
 
 
 def _verdict(verdict: str) -> Text:
-    return Text(verdict_word(verdict), style=_STYLES.get(verdict, ""))
+    return Text(verdict_label(verdict), style=_STYLES.get(verdict, ""))
+
+
+def _table(*headings: str) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
+    for heading in headings:
+        is_number = heading in _RIGHT_ALIGNED
+        table.add_column(heading, justify="right" if is_number else "left", overflow="fold")
+    return table
+
+
+def _print_table(console: Console, table: Table) -> None:
+    # A log has no right edge, and a name that is folded cannot be searched for.
+    if not console.is_terminal:
+        console.width = _LOG_WIDTH
+    console.print(table)
+    _print_line(console)
+
+
+def _print_line(console: Console, *parts: str | Text) -> None:
+    console.print(Text.assemble(*parts), soft_wrap=True)
+
+
+def _describe_change(change: Change) -> str:
+    cells = change_cells(change)
+    if not cells.before:
+        return f"{change.scenario}: {change.basis}"
+    movement = f"{cells.before} to {cells.after} ({cells.difference}; threshold {cells.threshold})"
+    return f"{change.scenario} {change.measurement}: {movement}: {change.basis}"
+
+
+def print_comparison(comparison: Comparison, console: Console) -> None:
+    table = _table("Scenario", "Measurement", "Before", "After", "Change", "Threshold", "Finding")
+    for change in comparison.changes:
+        cells = (change.scenario, change.measurement or OUTCOME, *change_cells(change))
+        verdict = Text(change.verdict, style=_STYLES.get(change.verdict, ""))
+        table.add_row(*(Text(printable(cell)) for cell in cells), verdict)
+    _print_table(console, table)
+    for change in comparison.changes:
+        if change.verdict != "unchanged":
+            _print_line(console, _verdict(change.verdict), " ", printable(_describe_change(change)))
+    for note in (*comparison.gaps, *comparison.notes):
+        _print_line(console, printable(f"Note: {note}"))
 
 
 def _cells(row: Requirement) -> list[Text]:
@@ -50,13 +95,32 @@ def _cells(row: Requirement) -> list[Text]:
         return [Text(), Text(), Text(), _verdict(row.verdict)]
     # A figure with no limit has no verdict of its own.
     verdict = _verdict(row.verdict) if row.limit else Text()
-    return [
-        Text(printable(row.name)),
-        Text(row.figure),
-        Text(row.limit),
-        verdict,
-        Text(row.basis.brief),
-    ]
+    name = Text(printable(row.name))
+    return [name, Text(row.figure), Text(row.limit), verdict, Text(row.basis.brief)]
+
+
+def _wide_table(record: Record) -> Table:
+    table = _table("Scenario", "Measurement", "Figure", "Limit", "Verdict", "Basis")
+    for result in record.scenarios:
+        for index, row in enumerate(scenario_rows(record, result, every_figure=True)):
+            scenario = printable(result.name) if index == 0 else ""
+            table.add_row(Text(scenario), *_cells(row))
+    return table
+
+
+def _narrow_table(record: Record) -> Table:
+    headings = ("Scenario", "Figure", "Limit", "Verdict", "Basis")
+    table = _table(*headings)
+    table.columns[headings.index("Limit")].max_width = _NARROW_LIMIT_WIDTH
+    for result in record.scenarios:
+        rows = list(scenario_rows(record, result, every_figure=True))
+        own_verdict = Text()
+        if rows[0].is_completion:
+            own_verdict = _verdict(rows.pop(0).verdict)
+        table.add_row(Text(printable(result.name), style="bold"), Text(), Text(), own_verdict)
+        for name, *cells in map(_cells, rows):
+            table.add_row(Text.assemble(" ", name), *cells)
+    return table
 
 
 def _remarks(result: ScenarioResult) -> Iterator[str]:
@@ -65,116 +129,40 @@ def _remarks(result: ScenarioResult) -> Iterator[str]:
     if arguments := describe_arguments(result):
         yield f"Arguments of {result.name}: {arguments}"
     if fault := describe_fault(result):
-        yield one_line(
-            "; ".join(filter(None, [f"Fault in {result.name}: {fault}", describe_exposure(result)]))
-        )
+        conditions = join_nonempty("; ", fault, describe_exposure(result))
+        yield one_line(f"Fault in {result.name}: {conditions}")
 
 
-def _table(*headings: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, collapse_padding=True, show_edge=False)
-    for heading in headings:
-        table.add_column(
-            heading, justify="right" if heading in _FIGURES else "left", overflow="fold"
-        )
-    return table
-
-
-def _show(table: Table, console: Console) -> None:
-    if (
-        not console.is_terminal
-    ):  # a log has no right edge, and a name that is folded cannot be searched for
-        console.width = _LOG_WIDTH
-    console.print(table)
-
-
-def _say(console: Console, *parts: str | Text) -> None:
-    console.print(Text.assemble(*parts), soft_wrap=True)
-
-
-def print_comparison(comparison: Comparison, console: Console) -> None:
-    table = _table("Scenario", "Measurement", "Before", "After", "Change", "Threshold", "Finding")
-    for change in comparison.changes:
-        cells = map(
-            printable, (change.scenario, change.measurement or "outcome", *change_cells(change))
-        )
-        table.add_row(
-            *map(Text, cells), Text(change.verdict, style=_STYLES.get(change.verdict, ""))
-        )
-    _show(table, console)
-    _say(console)
-    for change in comparison.changes:
-        if change.verdict != "unchanged":
-            before, after, size, threshold = change_cells(change)
-            moved = (
-                f" {change.measurement}: {before} to {after} ({size}; threshold {threshold})"
-                if before
-                else ""
-            )
-            _say(
-                console,
-                _verdict(change.verdict),
-                printable(f" {change.scenario}{moved}: {change.basis}"),
-            )
-    for remark in (*comparison.gaps, *comparison.notes):
-        _say(console, printable(f"Note: {remark}"))
-
-
-def _wide_table(record: Record) -> Table:
-    table = _table("Scenario", "Measurement", "Figure", "Limit", "Verdict", "Basis")
+def _print_remarks(record: Record, folder: Path, console: Console) -> None:
     for result in record.scenarios:
-        for index, row in enumerate(scenario_rows(record, result, every_figure=True)):
-            table.add_row(Text("" if index else printable(result.name)), *_cells(row))
-    return table
-
-
-def _narrow_table(record: Record) -> Table:
-    table = _table("Scenario", "Figure", "Limit", "Verdict", "Basis")
-    table.columns[2].max_width = 12  # a list of outcomes can wrap, and a name cannot
+        for remark in _remarks(result):
+            _print_line(console, printable(remark))
+    for row in requirements(record):
+        if row.basis.warmup:
+            warning = printable(f" {row.scenario}, {row.name}: {row.basis.warmup}")
+            _print_line(console, Text("WARM-UP", style="yellow"), warning)
     for result in record.scenarios:
-        rows = list(scenario_rows(record, result, every_figure=True))
-        own_verdict = _verdict(rows.pop(0).verdict) if rows[0].is_completion else Text()
-        table.add_row(Text(printable(result.name), style="bold"), Text(), Text(), own_verdict)
-        for name, *cells in map(_cells, rows):
-            table.add_row(Text.assemble(" ", name), *cells)
-    return table
+        if result.verdict != "pass" and result.logs:
+            _print_line(console, _verdict(result.verdict), " ", explain(result, folder))
 
 
 def print_record(record: Record, folder: Path, console: Console) -> None:
-    is_narrow = console.is_terminal and console.width < _NARROW
-    table = _narrow_table(record) if is_narrow else _wide_table(record)
-    say = functools.partial(_say, console)
-    say(printable(f"{record.subject.name} on {describe_target(record.target)}"))
+    target = describe_target(record.target)
+    _print_line(console, printable(f"{record.subject.name} on {target}"))
     if hardware := describe_hardware(record.target):
-        say(printable(hardware))
-    say()
-    _show(table, console)
-    say()
-    for result in record.scenarios:
-        for remark in _remarks(result):
-            say(printable(remark))
-    for row in requirements(record):
-        if row.basis.warmup:
-            say(
-                Text("WARM-UP", style="yellow"),
-                printable(f" {row.scenario}, {row.name}: {row.basis.warmup}"),
-            )
-    for result in record.scenarios:
-        if result.verdict != "pass" and result.logs:
-            say(_verdict(result.verdict), " ", explain(result, folder))
+        _print_line(console, printable(hardware))
+    _print_line(console)
+    is_narrow = console.is_terminal and console.width < _NARROW
+    _print_table(console, _narrow_table(record) if is_narrow else _wide_table(record))
+    _print_remarks(record, folder, console)
     if record.baseline:
-        say(
-            printable(
-                f"Against the baseline of {record.baseline.started}, on {describe_target(record.target)}:\n"
-            )
-        )
+        heading = f"Against the baseline of {record.baseline.started}, on {target}:\n"
+        _print_line(console, printable(heading))
         print_comparison(record.baseline, console)
     if record.left_out:
-        say(printable(f"Left out of this run: {', '.join(record.left_out)}"))
-    say(
-        "Verdict: ",
-        _verdict(record.verdict),
-        printable(f" ({record.reason})" if record.reason else ""),
-    )
-    say(f"Record: {folder / 'record.json'}")
+        _print_line(console, printable(f"Left out of this run: {', '.join(record.left_out)}"))
+    reason = f" ({record.reason})" if record.reason else ""
+    _print_line(console, "Verdict: ", _verdict(record.verdict), printable(reason))
+    _print_line(console, f"Record: {folder / 'record.json'}")
     if (folder / "report.html").exists():
-        say(f"Report: {folder / 'report.html'}")
+        _print_line(console, f"Report: {folder / 'report.html'}")

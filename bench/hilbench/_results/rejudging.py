@@ -1,4 +1,4 @@
-"""Judges a record again from its raw samples, by the rules that judged it first, and says where it differs."""
+"""Judges a record again from its raw samples, by its own rules, and says where it differs."""
 
 import contextlib
 import math
@@ -10,53 +10,61 @@ from hilbench._judging.findings import Findings, Metric
 from hilbench._judging.judge import Criteria, judge, python_criteria, run_verdict
 from hilbench._record import PYTHON_KIND, RULES, Measurement, Record, ScenarioResult
 from hilbench._record.details import Interruption
+from hilbench._results.migration import predates_metric_facts
 from hilbench._results.record_files import DamagedRecord, read_record
 from hilbench._scenarios.kinds import kinds
 
+# What judging raises when a record's samples or settings are damaged.
 _UNJUDGEABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+_RELATIVE_TOLERANCE = 1e-9
 
 
 def read_record_to_show(path: Path) -> Record:
-    """No report may say pass above a scenario that did not."""
+    """A record for a report, which may never say pass above a scenario that did not."""
     record = read_record(path)
     verdict, _ = run_verdict(record)
-    if record.verdict == "pass" != verdict:
+    if record.verdict == "pass" and verdict != "pass":
         raise DamagedRecord(path, f"its verdict is pass, but its scenarios give {verdict}")
     if record.rules == 1:
-        _count_samples(record)
+        for result in record.scenarios:
+            if _is_known(result.kind):
+                with contextlib.suppress(*_UNJUDGEABLE):  # `verify` is what reports that
+                    _add_sample_counts(result)
     return record
 
 
-def _count_samples(record: Record) -> None:
-    """Under rules 1 a measurement did not say what lay behind it, but the samples are there to tell."""
-    for result in record.scenarios:
-        if result.kind in unknown_kinds(record):
-            continue
-        with contextlib.suppress(*_UNJUDGEABLE):  # `verify` is what reports that
-            for name, again in _judged_again(result, record.rules).measurements.items():
-                if taken := result.measurements.get(name):
-                    taken.sample_count, taken.percentile = again.sample_count, again.percentile
-                    taken.warmup = again.warmup
+def _add_sample_counts(result: ScenarioResult) -> None:
+    """Under rules 1 a measurement did not say what lay behind it, but the samples can tell."""
+    for name, recomputed in _judge_again(result, rules=1).measurements.items():
+        if recorded := result.measurements.get(name):
+            recorded.sample_count = recomputed.sample_count
+            recorded.percentile = recomputed.percentile
+            recorded.warmup = recomputed.warmup
 
 
-def interrupted(result: ScenarioResult, trouble: Interruption) -> ScenarioResult:
+def interrupted(result: ScenarioResult, interruption: Interruption) -> ScenarioResult:
     """The result of a Python test whose set-up or tear-down went wrong."""
-    details = result.details.model_copy(update={"interruption": trouble})
-    again = _judged_again(result.model_copy(update={"details": details}), RULES)
-    again.duration = result.duration
-    return again
+    details = result.details.model_copy(update={"interruption": interruption})
+    rejudged = _judge_again(result.model_copy(update={"details": details}), RULES)
+    rejudged.duration = result.duration
+    return rejudged
+
+
+def _is_known(kind: str) -> bool:
+    return kind == PYTHON_KIND or kind in kinds()
 
 
 def unknown_kinds(record: Record) -> set[str]:
-    return {result.kind for result in record.scenarios} - {*kinds(), PYTHON_KIND}
+    """The record's kinds that are not installed."""
+    return {result.kind for result in record.scenarios if not _is_known(result.kind)}
 
 
 def disagreements(record: Record) -> Iterator[str]:
+    """What a record, as it is stored, says that its samples do not."""
     for result in record.scenarios:
         try:
-            yield from (
-                f"{result.name}: {problem}" for problem in _of_scenario(result, record.rules)
-            )
+            for problem in _scenario_disagreements(result, record.rules):
+                yield f"{result.name}: {problem}"
         except _UNJUDGEABLE as error:
             yield f"{result.name}: cannot be judged from what is recorded ({error!r})"
     if record.rules == 1 and any(map(_is_from_later_rules, record.scenarios)):
@@ -67,45 +75,67 @@ def disagreements(record: Record) -> Iterator[str]:
 
 
 def _is_from_later_rules(result: ScenarioResult) -> bool:
-    is_counted = any(taken.sample_count is not None for taken in result.measurements.values())
-    return is_counted or bool(
-        result.launch or result.details.interruption or result.details.exposure
+    details = result.details
+    if result.launch or result.fault_description or details.interruption or details.exposure:
+        return True
+    return any(
+        measurement.sample_count is not None or measurement.series or measurement.nature
+        for measurement in result.measurements.values()
     )
 
 
-def _of_scenario(result: ScenarioResult, rules: int) -> Iterator[str]:
-    again = _judged_again(result, rules)
-    is_known = result.kind in (*kinds(), PYTHON_KIND)
-    for name, taken in result.measurements.items():
-        redone = again.measurements.get(name)
-        if redone is None or not _is_same(taken.value, redone.value):
-            yield f"{name} is recorded as {taken.value}, but the samples give {redone and redone.value}"
-        elif (taken.verdict, taken.unit, taken.better) != (
-            redone.verdict,
-            redone.unit,
-            redone.better,
-        ):
-            yield f"{name} is recorded as {_summary(taken)}, but the samples give {_summary(redone)}"
-        elif not is_known:
-            continue
-        elif taken.interval and not all(
-            map(_is_same, taken.interval, redone.interval or (None, None))
-        ):
-            yield f"{name}'s interval is recorded as {taken.interval}, but the samples give {redone.interval}"
-        elif rules >= 2 and (taken.sample_count, taken.warmup) != (
-            redone.sample_count,
-            redone.warmup,
-        ):
-            yield f"{name}'s number of samples or its warm-up is not what the samples give"
+def _scenario_disagreements(result: ScenarioResult, rules: int) -> Iterator[str]:
+    rejudged = _judge_again(result, rules)
+    for name, recorded in result.measurements.items():
+        recomputed = rejudged.measurements.get(name)
+        if recomputed is None:
+            problem: str | None = _differs(name, recorded.value, None)
+        else:
+            problem = _figure_disagreement(name, recorded, recomputed)
+            if not problem and _is_known(result.kind):
+                problem = _basis_disagreement(name, recorded, recomputed, rules)
+        if problem:
+            yield problem
     if rules >= 2:
-        derived = result.samples if result.kind == PYTHON_KIND else again.measurements
-        yield from (
-            f"{name} has samples, but is not recorded"
-            for name in derived
-            if name not in result.measurements
+        expected = result.samples if result.kind == PYTHON_KIND else rejudged.measurements
+        for name in expected:
+            if name not in result.measurements:
+                yield f"{name} has samples, but is not recorded"
+    is_repeatable = rules >= 2 or _is_repeatable_under_rules_1(result)
+    if is_repeatable and result.verdict != rejudged.verdict:
+        yield _differs("the verdict", result.verdict, rejudged.verdict)
+
+
+def _figure_disagreement(name: str, recorded: Measurement, recomputed: Measurement) -> str | None:
+    """In the value, the verdict, the unit or the side that is better."""
+    if not _is_same(recorded.value, recomputed.value):
+        return _differs(name, recorded.value, recomputed.value)
+    if _summary(recorded) != _summary(recomputed):
+        return _differs(name, _summary(recorded), _summary(recomputed))
+    return None
+
+
+def _basis_disagreement(
+    name: str, recorded: Measurement, recomputed: Measurement, rules: int
+) -> str | None:
+    """In what a report says beside the figure, which only an installed kind can give again."""
+    recomputed_ends = recomputed.interval or (None, None)
+    if recorded.interval and not all(map(_is_same, recorded.interval, recomputed_ends)):
+        return _differs(f"{name}'s interval", recorded.interval, recomputed.interval)
+    has_same_count = recorded.sample_count == recomputed.sample_count
+    if rules >= 2 and not (has_same_count and recorded.warmup == recomputed.warmup):
+        return f"{name}'s number of samples or its warm-up is not what the samples give"
+    # Its nature decides whether a figure is labelled as emulated.
+    if not predates_metric_facts(recorded) and recorded.nature != recomputed.nature:
+        return (
+            f"{name}'s nature is recorded as {recorded.nature or 'none'}, "
+            f"but its metric's is {recomputed.nature or 'none'}"
         )
-    if (rules >= 2 or _is_repeatable_under_rules_1(result)) and result.verdict != again.verdict:
-        yield f"the verdict is recorded as {result.verdict}, but the samples give {again.verdict}"
+    return None
+
+
+def _differs(what: str, recorded: object, recomputed: object) -> str:
+    return f"{what} is recorded as {recorded}, but the samples give {recomputed}"
 
 
 def _is_repeatable_under_rules_1(result: ScenarioResult) -> bool:
@@ -115,44 +145,52 @@ def _is_repeatable_under_rules_1(result: ScenarioResult) -> bool:
     return result.verdict == "fail" and result.kind in kinds()
 
 
-def _is_same(recorded: float | None, redone: float | None) -> bool:
-    return (
-        recorded is redone
-        if recorded is None or redone is None
-        else math.isclose(recorded, redone, rel_tol=1e-9)
-    )
+def _is_same(recorded: float | None, recomputed: float | None) -> bool:
+    if recorded is None or recomputed is None:
+        return recorded is recomputed
+    return math.isclose(recorded, recomputed, rel_tol=_RELATIVE_TOLERANCE)
 
 
-def _summary(taken: Measurement) -> str:
-    return f"{taken.verdict or 'no verdict'} ({taken.unit}, {taken.better} is better)"
+def _summary(measurement: Measurement) -> str:
+    verdict = measurement.verdict or "no verdict"
+    return f"{verdict} ({measurement.unit}, {measurement.better} is better)"
 
 
-def _judged_again(result: ScenarioResult, rules: int) -> ScenarioResult:
+def _judge_again(result: ScenarioResult, rules: int) -> ScenarioResult:
     limits = {
-        name: taken.limit for name, taken in result.measurements.items() if taken.limit is not None
+        name: measurement.limit
+        for name, measurement in result.measurements.items()
+        if measurement.limit is not None
     }
-    findings = Findings(result.samples, {}, result.details, result.outcome)
+    findings = Findings(samples=result.samples, details=result.details, outcome=result.outcome)
     if result.kind in kinds():
-        fields: dict[str, Any] = result.settings | {
-            "name": result.name,
-            "kind": result.kind,
-            "limits": limits,
+        criteria = _criteria_of_installed_kind(result, limits)
+    elif result.kind == PYTHON_KIND:
+        criteria = python_criteria(result.name, _worst_sample_metrics(result), limits)
+    else:
+        # The figure of a kind that is not installed can only be taken as it is.
+        findings.samples = {
+            name: [measurement.value]
+            for name, measurement in result.measurements.items()
+            if measurement.value is not None
         }
-        criteria = kinds()[result.kind].model_construct(**fields).criteria()
-        if criteria.expect != result.expect:
-            raise ValueError("the expected outcomes are not those of its settings")
-        return judge(criteria, findings, rules)
+        metrics = _worst_sample_metrics(result)
+        criteria = Criteria(result.name, result.kind, metrics, limits, result.expect)
+    return judge(criteria, findings, rules)
 
-    # A Python test's figure is its worst sample. That of a kind which is not installed can only be taken as it is.
-    metrics = {
-        name: Metric(taken.unit, name, min if taken.better == "higher" else max, taken.better)
-        for name, taken in result.measurements.items()
-    }
-    if result.kind == PYTHON_KIND:
-        return judge(python_criteria(result.name, metrics, limits), findings, rules)
-    findings.samples = {
-        name: [each.value] for name, each in result.measurements.items() if each.value is not None
-    }
-    return judge(
-        Criteria(result.name, result.kind, metrics, limits, result.expect), findings, rules
-    )
+
+def _criteria_of_installed_kind(result: ScenarioResult, limits: dict[str, float]) -> Criteria:
+    own_fields: dict[str, Any] = {"name": result.name, "kind": result.kind, "limits": limits}
+    criteria = kinds()[result.kind].model_construct(**(result.settings | own_fields)).criteria()
+    if criteria.expect != result.expect:
+        raise ValueError("the expected outcomes are not those of its settings")
+    return criteria
+
+
+def _worst_sample_metrics(result: ScenarioResult) -> dict[str, Metric]:
+    """Each figure is the worst sample in the series of its own name, as in a Python test."""
+    metrics = {}
+    for name, measurement in result.measurements.items():
+        worst = min if measurement.better == "higher" else max
+        metrics[name] = Metric(measurement.unit, name, worst, measurement.better)
+    return metrics

@@ -1,4 +1,7 @@
-"""What the cache holds, and how it is cleaned. HILBENCH_CACHE may name a folder that holds a user's own files too."""
+"""What the cache holds, and how it is cleaned.
+
+HILBENCH_CACHE may name a folder that holds a user's own files too.
+"""
 
 import re
 import shutil
@@ -15,13 +18,15 @@ from hilbench_toolchain import compiler_cache
 
 ENTRY = re.compile(r"(?P<area>[a-z0-9-]+)/(?P<key>[0-9a-f]{24}|[0-9a-f]{64})")
 _DRAFT = ".draft"
+_BLOCK_SIZE = 512  # bytes, the unit of st_blocks
+_MATCHES_NOTHING = "(?!)"
 
 
 class Area(NamedTuple):
     """One folder of the cache."""
 
-    holds: str
-    file_names: str = "(?!)"  # a pattern, by which an entry that has no index is known
+    holds: str  # as `hilbench cache list` says it
+    file_names: str = _MATCHES_NOTHING  # a pattern, by which an entry that has no index is known
     is_download: bool = False  # which `clean` keeps
     is_public: bool = False  # nothing in it comes from a user's files, so a bundle may carry it
 
@@ -29,11 +34,16 @@ class Area(NamedTuple):
 _GUEST_FILES = r"kernel|initramfs|[^/]+\.dtb"
 _AREAS = {
     "packages": Area(
-        "the guest's kernel and userland", rf"{_GUEST_FILES}|packages\.json", True, True
+        "the guest's kernel and userland",
+        rf"{_GUEST_FILES}|packages\.json",
+        is_download=True,
+        is_public=True,
     ),
-    "debian": Area("unpacked Debian packages", r"packages\.json|root/.+", True, True),
-    "data": Area("public data sets and encoders", "content", True, True),
-    "models": Area("exported models", r"model\.pcla|report\.txt", True),
+    "debian": Area(
+        "unpacked Debian packages", r"packages\.json|root/.+", is_download=True, is_public=True
+    ),
+    "data": Area("public data sets and encoders", "content", is_download=True, is_public=True),
+    "models": Area("exported models", r"model\.pcla|report\.txt", is_download=True),
     "programs": Area("probes, engines and other compiled programs", r"[\w-]+|\d+\.o"),
     "images": Area("assembled guest images", rf"{_GUEST_FILES}|manifest\.json"),
     "snapshots": Area("booted guests", "kernel|initramfs|disk|memory|state"),
@@ -57,20 +67,19 @@ class Entry:
 
     @property
     def size(self) -> int:
-        """On disk, since a guest's disk is sparse."""
-        return sum((self.folder / name).lstat().st_blocks * 512 for name in files_in(self.folder))
+        """Bytes on disk, since a guest's disk is sparse."""
+        blocks = sum((self.folder / name).lstat().st_blocks for name in files_in(self.folder))
+        return blocks * _BLOCK_SIZE
 
     def added_files(self) -> list[Path]:
         """Those that somebody else has put in it."""
         indexed = read_index(self.folder)
-        return (
-            []
-            if indexed is None
-            else [self.folder / name for name in files_in(self.folder) if name not in indexed]
-        )
+        if indexed is None:
+            return []
+        return [self.folder / name for name in files_in(self.folder) if name not in indexed]
 
     def remove(self) -> bool:
-        """Whole, so that half an entry is never taken for one. False if another process is making it."""
+        """Returns False, and leaves it, if another process is making it."""
         with writing_to_cache():
             if self.area == compiler_cache.AREA:
                 compiler_cache.clear()
@@ -78,6 +87,7 @@ class Entry:
             draft = self.folder.with_suffix(_DRAFT)
             try:
                 with filelock.FileLock(self.folder.with_suffix(".lock"), timeout=0):
+                    # It is renamed first, so that half an entry is never taken for a whole one.
                     if self.folder != draft:
                         shutil.rmtree(draft, ignore_errors=True)
                         self.folder.rename(draft)
@@ -94,6 +104,7 @@ def has_lock_file(folder: Path) -> bool:
 
 
 def is_ours(folder: Path) -> bool:
+    """Whether the bench made it: it has an index, or else a lock file and only expected names."""
     if folder.is_symlink() or not folder.is_dir():
         return False
     if read_index(folder) is not None:
@@ -106,9 +117,8 @@ def is_ours(folder: Path) -> bool:
 
 def _find(suffix: str) -> Iterator[Entry]:
     for folder in sorted(cache_root().glob(f"*/*{suffix}")):
-        if ENTRY.fullmatch(f"{folder.parent.name}/{folder.name.removesuffix(suffix)}") and is_ours(
-            folder
-        ):
+        name = f"{folder.parent.name}/{folder.name.removesuffix(suffix)}"
+        if ENTRY.fullmatch(name) and is_ours(folder):
             yield Entry(folder.parent.name, folder)
 
 

@@ -18,66 +18,70 @@ from support import made_up
 from support.bench import hilbench
 from support.made_up import MIB, record
 
-WORDS = "<script>document.title='run'</script><img src=x.png>模型太短" + "W" * 200
-QUIET = [
+AWKWARD_TEXT = "<script>document.title='run'</script><img src=x.png>模型太短" + "W" * 200
+CHROMIUM_OPTIONS = [
     "--disable-gpu",
     "--disable-quic",
     "--disable-background-networking",
     "--disable-component-update",
 ]
+OVERFLOWING_ELEMENTS = """[...document.querySelectorAll('main *:not(.wide *)')]
+    .filter(element => element.getBoundingClientRect().right > innerWidth)
+    .map(element => element.outerHTML)"""
 
 
 def failing():
     info = ReportInfo(
         vendor="示例电子", requirements={"footprint.peak_rss": "REQ-7"}, sign_off=["Approved by"]
     )
-    scenarios = made_up.startup([0.2 + step / 500 for step in range(20)]), made_up.memory(11 * MIB)
-    scenarios += (
-        made_up.fault("crashes", WORDS),
-        made_up.accuracy([1] * 72, WORDS),
+    startup = made_up.startup([0.2 + step / 500 for step in range(20)])
+    startup.description = "W" * 2000
+    startup.arguments = ["--key", "W" * 400]
+    return record(
+        startup,
+        made_up.memory(11 * MIB),
+        made_up.fault("crashes", AWKWARD_TEXT),
+        made_up.accuracy([1] * 72, AWKWARD_TEXT),
         made_up.soak(random.Random(0)),
+        made_up.skipped(),
+        report=info,
     )
-    scenarios[0].description, scenarios[0].arguments = "W" * 2000, ["--key", "W" * 400]
-    return record(*scenarios, made_up.skipped(), report=info)
 
 
 def pdf_pages(*records):
-    return [
-        page.extract_text()
-        for page in pypdf.PdfReader(io.BytesIO(formats()[".pdf"].render(records))).pages
-    ]
+    reader = pypdf.PdfReader(io.BytesIO(formats()[".pdf"].render(records)))
+    return [page.extract_text() for page in reader.pages]
 
 
 @pytest.fixture(scope="module")
 def browser():
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=QUIET, timeout=300_000
+            executable_path=shutil.which("chromium"), args=CHROMIUM_OPTIONS, timeout=300_000
         )
 
 
 @pytest.fixture
 def show(browser, tmp_path):
     """Opens a report at a desktop's width, having checked it at a phone's too."""
-    page, asked = browser.new_page(), []
+    page = browser.new_page()
     page.set_default_timeout(120_000)
-    page.on("request", lambda request: request.url.startswith("data:") or asked.append(request.url))
+    requested = []
+    page.on("request", lambda request: requested.append(request.url))
 
     def show(*records):
         path = tmp_path / "report.html"
         path.write_bytes(formats()[".html"].render(records))
-        asked.clear()
+        requested.clear()
         page.goto(path.as_uri())
-        assert asked == [path.as_uri()]
+        assert [url for url in requested if not url.startswith("data:")] == [path.as_uri()]
         assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
         assert page.evaluate(
             "[...document.links].every(link => document.getElementById(link.hash.slice(1)))"
         )
         for width in (360, 1280):
             page.set_viewport_size({"width": width, "height": 800})
-            outside = """[...document.querySelectorAll('main *:not(.wide *)')]
-                .filter(each => each.getBoundingClientRect().right > innerWidth).map(each => each.outerHTML)"""
-            assert page.evaluate(outside) == []
+            assert page.evaluate(OVERFLOWING_ELEMENTS) == []
             assert page.locator(".banner").first.bounding_box()["y"] < 400
         return page
 
@@ -93,16 +97,16 @@ def test_a_failing_run(show):
     assert row[3:] == ["1 run", "≤ 10 MiB", "11 MiB", "−10 %", "FAIL"]
     assert page.locator(".troubles .chip").all_inner_texts() == ["FAIL", "FAIL", "SKIPPED"]
     assert page.locator("img.chart").count() == 4
-    evidence = page.inner_text("#evidence")
-    assert evidence.count(WORDS) == 2
-    for words in (
+    text = page.inner_text("#evidence")
+    assert text.count(AWKWARD_TEXT) == 2
+    for phrase in (
         "past the end of the file",
         "translation fault",
         "72 h of virtual time",
         "95% interval",
         "model.bin",
     ):
-        assert words in evidence
+        assert phrase in text
     assert made_up.file("model.bin").sha256 in page.inner_text("#provenance")
     assert "hilbench run suite.yaml --target stand-in" in page.inner_text("#provenance")
 
@@ -117,11 +121,9 @@ def test_a_passing_run_and_an_incomplete_one(show):
     page = show(record(made_up.memory(), *unrun, finished=None, left_out=["c"]))
     assert page.inner_text(".banner strong") == "INCOMPLETE"
     assert "1 of 3 requirements met" in page.inner_text(".banner")
-    troubles = page.inner_text(".troubles")
-    assert all(
-        words in troubles
-        for words in ("did not finish", "a, b: it was not run", "Left out of this run: c")
-    )
+    problems = page.inner_text(".troubles")
+    for phrase in ("did not finish", "a, b: it was not run", "Left out of this run: c"):
+        assert phrase in problems
 
 
 def test_targets_side_by_side_with_where_they_disagree(show):
@@ -141,7 +143,7 @@ def test_targets_side_by_side_with_where_they_disagree(show):
 
 def test_the_pdf_has_the_verdict_on_page_one_and_the_evidence_after():
     first, *rest = pdf_pages(failing())
-    for words in (
+    for phrase in (
         "FAIL",
         "SKIPPED",
         "Emulated target",
@@ -150,7 +152,7 @@ def test_the_pdf_has_the_verdict_on_page_one_and_the_evidence_after():
         "11 MiB",
         f"Page 1 of {len(rest) + 1}",
     ):
-        assert words in first
+        assert phrase in first
     assert "Evidence" in rest[0]
     assert all("FAIL · emulated" in page for page in rest)
     assert "<img src=x.png>模型太短" in "".join(rest).replace("\n", "")
@@ -180,20 +182,18 @@ def test_page_one_holds_eight_described_scenarios_with_twelve_requirements():
             f"What {result.name} shows, in a sentence of the length that a customer would read."
         )
     first, second, *_ = pdf_pages(record(*scenarios))
-    assert ("12 of 12 requirements met" in first, first.count("PASS")) == (
-        True,
-        14,
-    )  # with the banner and the footer
+    assert "12 of 12 requirements met" in first
+    assert first.count("PASS") == 14  # with the banner and the footer
     assert "What answers-2 shows" in first
     assert "Evidence" in second
 
 
 def test_a_logo_cannot_make_the_report_fetch_anything(show):
-    asked = []
+    requested = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
-            asked.append(self.path)
+            requested.append(self.path)
             self.send_error(404)
 
     with http.server.HTTPServer(("127.0.0.1", 0), Handler) as server:
@@ -206,7 +206,7 @@ def test_a_logo_cannot_make_the_report_fetch_anything(show):
         assert "PASS" in pdf_pages(record(made_up.fault(), report=logo))[0]
         assert show(record(made_up.fault(), report=logo)).locator(".logo").is_visible()
         server.shutdown()
-    assert asked == []
+    assert requested == []
 
 
 def test_a_missing_cjk_font_is_named(tmp_path):
@@ -214,14 +214,14 @@ def test_a_missing_cjk_font_is_named(tmp_path):
         record(made_up.fault(), report=ReportInfo(vendor="示例")).model_dump_json()
     )
     config = tmp_path / "fonts.conf"
-    config.write_text(
-        f"<fontconfig><dir>/usr/share/fonts/truetype/dejavu</dir><cachedir>{tmp_path}</cachedir></fontconfig>"
-    )
-    done = hilbench(
+    fonts = "<dir>/usr/share/fonts/truetype/dejavu</dir>"
+    config.write_text(f"<fontconfig>{fonts}<cachedir>{tmp_path}</cachedir></fontconfig>")
+    process = hilbench(
         "report",
         tmp_path,
         "--out",
         tmp_path / "a.pdf",
         env=os.environ | {"FONTCONFIG_FILE": str(config)},
     )
-    assert (done.returncode, "apt-get install fonts-noto-cjk" in done.stderr) == (0, True)
+    assert process.returncode == 0
+    assert "apt-get install fonts-noto-cjk" in process.stderr

@@ -5,7 +5,10 @@ import subprocess
 
 import pytest
 
+from hilbench._reports import Format, formats
+from support import made_up
 from support.bench import SCRIPTS, Bench
+from support.forgery import make_key
 from support.user_files import assert_refused, put, state_of
 
 MEMORY = {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
@@ -34,31 +37,29 @@ def killed(finished):
 @pytest.fixture
 def assert_run_refused(cli, bench):
     command = ["run", bench.write(MEMORY), "--target", "local", "--out", bench.folder / "out"]
-    return lambda naming: assert_refused(
-        cli, *command, naming=bench.folder / "out" / naming, leaving=bench.folder
-    )
+
+    def check(name):
+        assert_refused(cli, *command, naming=bench.folder / "out" / name, leaving=bench.folder)
+
+    return check
 
 
 @pytest.mark.parametrize(
     "name",
     [
-        *(
-            "evidence/photo.jpg",
-            "evidence/build.log",
-            "evidence",
-            "earlier/notes.txt",
-            "earlier",
-            "record.json",
-        ),
-        *(
-            "summary.md",
-            "junit.xml",
-            "report.html",
-            "measurements.csv",
-            "result.txt",
-            "SHA256SUMS",
-            "SHA256SUMS.sig",
-        ),
+        "evidence/photo.jpg",
+        "evidence/build.log",
+        "evidence",
+        "earlier/notes.txt",
+        "earlier",
+        "record.json",
+        "summary.md",
+        "junit.xml",
+        "report.html",
+        "measurements.csv",
+        "result.txt",
+        "SHA256SUMS",
+        "SHA256SUMS.sig",
     ],
 )
 def test_a_users_file_under_one_of_our_names_is_refused(bench, assert_run_refused, name):
@@ -93,11 +94,11 @@ def test_the_plugin_refuses_too(bench):
     test = "def test_it(hil_scenario):\n    hil_scenario.run()\n"
     put(bench.folder, {"test_it.py": test, "summary.md": "mine", "pytest.ini": ""})
     options = ["--hil-target", "local", "--hil-suite", bench.write(MEMORY), "--hil-out", "."]
-    done = subprocess.run(
+    process = subprocess.run(
         [SCRIPTS / "pytest", *options], cwd=bench.folder, capture_output=True, text=True
     )
-    assert done.returncode != 0
-    assert "summary.md: the bench did not write it" in done.stdout + done.stderr
+    assert process.returncode != 0
+    assert "summary.md: the bench did not write it" in process.stdout + process.stderr
     assert (bench.folder / "summary.md").read_text() == "mine"
 
 
@@ -109,10 +110,7 @@ def test_a_killed_run_is_moved_aside(bench, killed):
 
 
 def test_our_later_additions_move_with_a_run_and_a_users_files_stay(cli, bench, finished):
-    subprocess.run(
-        ["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", bench.folder / "key"], check=True
-    )
-    assert cli("sign", finished, "--key", bench.folder / "key")[0] == 0
+    assert cli("sign", finished, "--key", make_key(bench.folder / "key"))[0] == 0
     (finished / "junit.xml").unlink()
     before = state_of(finished)
     mine = {"notes.txt": "mine", "report.pdf": "the customer's"}
@@ -130,3 +128,21 @@ def test_a_file_that_appears_during_the_run_is_not_replaced(bench):
     result = bench.run(MEMORY, build="echo mine >out/summary.md")
     assert (result.code, "summary.md was not written" in result.output) == (0, True)
     assert (result.folder / "summary.md").read_text() == "mine\n"
+
+
+def test_an_earlier_run_still_verifies_after_it_is_moved_aside(cli, real_run):
+    for _ in range(2):
+        made_up.saved(made_up.record(made_up.fault()), real_run)
+    code, output = cli("verify", real_run / "earlier")
+    assert (code, output.count(": verified")) == (0, 2)
+
+
+def test_a_report_that_cannot_be_drawn_leaves_the_verdict_and_the_rest(cli, bench, monkeypatch):
+    monkeypatch.setitem(formats(), ".html", Format("report.html", lambda records: 1 / 0))
+    suite = bench.write(
+        {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
+    )
+    code, output = cli("run", suite, "--target", "local", "--out", bench.folder / "out")
+    assert (code, "report.html was not written" in output) == (0, True)
+    assert (bench.folder / "out/junit.xml").exists()
+    assert cli("verify", bench.folder / "out")[0] == 0

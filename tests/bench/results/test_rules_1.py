@@ -1,28 +1,18 @@
-"""rules_1.tar.xz holds result folders that commit 551b62d wrote, of tests/specimens/specimen.c on qemu-a7-exact.
+"""Result folders that were judged by rules 1 still verify, report and compare.
 
-`mixed` has every kind and every verdict. `with-baseline` is signed, and passed though it lacks one of its baseline's
-scenarios, as rules 1 allowed. Folders like these are in the field. If a test fails, fix the bench, not the archive.
+rules_1.tar.xz holds two that commit 551b62d wrote, of tests/specimens/specimen.c on qemu-a7-exact.
+`mixed` has every kind and every verdict. `with-baseline` is signed, and passed though it lacks one
+of its baseline's scenarios, as rules 1 allowed. Folders like these are in the field. If a test
+fails, fix the bench, not the archive.
 """
 
 import io
-import subprocess
-from pathlib import Path
 
 import pypdf
 import pytest
 
 from hilbench._reports import formats
 from support.forgery import forge
-
-
-@pytest.fixture
-def old(tmp_path):
-    subprocess.run(
-        ["tar", "-xf", Path(__file__).with_name("rules_1.tar.xz"), "-C", tmp_path],
-        check=True,
-        timeout=60,
-    )
-    return tmp_path
 
 
 def test_it_verifies_by_the_rules_that_judged_it(cli, old):
@@ -40,31 +30,33 @@ def test_it_verifies_by_the_rules_that_judged_it(cli, old):
             "recorded as pass, but its scenarios give fail",
         ),
         (
-            lambda _, each: each["tiny"].update(verdict="pass", reason=""),
+            lambda _, scenarios: scenarios["tiny"].update(verdict="pass", reason=""),
             "tiny: the verdict is recorded as pass",
         ),
         (
-            lambda _, each: each["mapped"].update(verdict="pass", reason=""),
+            lambda _, scenarios: scenarios["mapped"].update(verdict="pass", reason=""),
             "mapped: the verdict is recorded as pass",
         ),
         (
-            lambda _, each: each["no-room"].update(verdict="pass", reason=""),
+            lambda _, scenarios: scenarios["no-room"].update(verdict="pass", reason=""),
             "no-room: the verdict is recorded as pass",
         ),
         (
-            lambda _, each: each["dies"].update(verdict="error"),
+            lambda _, scenarios: scenarios["dies"].update(verdict="error"),
             "dies: the verdict is recorded as error",
         ),
         (
-            lambda _, each: each["small"].update(verdict="fail", reason="x"),
+            lambda _, scenarios: scenarios["small"].update(verdict="fail", reason="x"),
             "small: the verdict is recorded as fail",
         ),
         (
-            lambda _, each: each["start"]["samples"].update(startup=[1, 2, 3]),
+            lambda _, scenarios: scenarios["start"]["samples"].update(startup=[1, 2, 3]),
             "start: startup_p95 is recorded",
         ),
         (
-            lambda _, each: each["test_mine.py::test_size"]["samples"].update(peak_rss=[1]),
+            lambda _, scenarios: scenarios["test_mine.py::test_size"]["samples"].update(
+                peak_rss=[1]
+            ),
             "peak_rss is recorded",
         ),
     ],
@@ -81,9 +73,8 @@ def test_it_reports_in_every_format(cli, old, suffix):
     code, output = cli("report", old / "mixed", old / "with-baseline", "--out", out)
     assert code == 0, output
     if suffix == ".pdf":
-        text = "".join(
-            page.extract_text() for page in pypdf.PdfReader(io.BytesIO(out.read_bytes())).pages
-        )
+        pages = pypdf.PdfReader(io.BytesIO(out.read_bytes())).pages
+        text = "".join(page.extract_text() for page in pages)
     else:
         text = out.read_text()
     assert all(name in text for name in ("tiny", "mapped", "endures", "test_size"))

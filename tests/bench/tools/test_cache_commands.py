@@ -1,3 +1,5 @@
+"""`hilbench cache`: export, import and clean, none of which may touch a user's file."""
+
 import zipfile
 
 import pytest
@@ -6,10 +8,8 @@ from hilbench_base.cache import cached, content_key
 from support.user_files import assert_refused, put, state_of, with_tmpfs
 
 KEY = content_key("x")
-PUBLIC, PRIVATE = (
-    ["data", "debian", "packages"],
-    ["bad-disks", "models", "programs", "somebody-elses"],
-)
+PUBLIC = ["data", "debian", "packages"]
+PRIVATE = ["bad-disks", "models", "programs", "somebody-elses"]
 
 
 def entry(area, make=lambda folder: pytest.fail("it should be in the cache")):
@@ -68,14 +68,8 @@ def test_import_touches_nothing_if_a_users_file_is_in_its_way(cli, cache, tmp_pa
 
 def test_import_takes_any_area_and_no_path_outside_one(cli, cache, tmp_path):
     put(cache, {f"programs/{KEY}/content": "rot"})
-    assert (
-        cli(
-            "cache",
-            "import",
-            write_bundle(tmp_path / "old.zip", {f"programs/{KEY}/content": "sound"}),
-        )[0]
-        == 0
-    )
+    bundle = write_bundle(tmp_path / "old.zip", {f"programs/{KEY}/content": "sound"})
+    assert cli("cache", "import", bundle)[0] == 0
     assert entry("programs").read_text() == "sound"
     bundle = write_bundle(tmp_path / "bad.zip", {"../outside": "x"})
     assert_refused(cli, "cache", "import", bundle, naming="no place in the cache", leaving=tmp_path)
@@ -83,7 +77,8 @@ def test_import_takes_any_area_and_no_path_outside_one(cli, cache, tmp_path):
 
 def test_import_into_a_full_cache_is_a_bench_error(tmp_path):
     bundle = write_bundle(tmp_path / "bundle.zip", {f"data/{KEY}/content": bytes(1 << 20)})
-    (small := tmp_path / "small").mkdir()
+    small = tmp_path / "small"
+    small.mkdir()
     code, output = with_tmpfs(
         small, "size=64k", "hilbench", "cache", "import", bundle, HILBENCH_CACHE=str(small)
     )
@@ -92,14 +87,8 @@ def test_import_into_a_full_cache_is_a_bench_error(tmp_path):
 
 def test_clean_keeps_downloads_unless_told_otherwise(cli, cache):
     other = content_key("from before entries had an index")
-    put(
-        cache,
-        {
-            f"images/{other}/kernel": "",
-            f"images/{other}.lock": "",
-            f"images/{other}.draft/kernel": "",
-        },
-    )
+    names = [f"images/{other}/kernel", f"images/{other}.lock", f"images/{other}.draft/kernel"]
+    put(cache, dict.fromkeys(names, ""))
     assert "packages" in cli("cache", "list")[1]
     cli("cache", "clean")
     assert {path.parts[-3] for path in cache.glob("*/*/*")} == {*PUBLIC, "models", "somebody-elses"}
@@ -111,9 +100,8 @@ def test_clean_leaves_a_users_files_whatever_their_names(cli, cache):
     other = content_key("mine")
     names = ["notes.txt", "zig/o/mine", f"models/{other}/model.pcla", f"images/{other}.draft/a.jpg"]
     names += [f"data/{other}/a.csv", f"photos/{other}/a.jpg", f"programs/{KEY}/added.txt"]
-    put(
-        cache, dict.fromkeys(names, "mine") | {f"data/{other}.lock": "", f"photos/{other}.lock": ""}
-    )
+    put(cache, dict.fromkeys(names, "mine"))
+    put(cache, {f"data/{other}.lock": "", f"photos/{other}.lock": ""})
     code, output = cli("cache", "clean", "--all")
     assert (code, "added.txt" in output) == (0, True)
     assert {name for name, content in state_of(cache).items() if content == b"mine"} == set(names)

@@ -17,7 +17,8 @@ for word; do
     release=$root root=$word
 done
 if [ "$REFUSES_ROOT" ] && [ ! "$may_be_root" ]; then
-    echo "E: running chrootless mode as root without fakeroot might damage the host system" >&2; exit 1
+    echo "E: running chrootless mode as root without fakeroot might damage the host system" >&2
+    exit 1
 fi
 mkdir -p "$root/etc/apt" "$root/bin" "$root/lib" "$root/usr/share"
 for suite in "$release" "$release-updates" "$release-security"; do
@@ -99,11 +100,9 @@ def test_a_tree_with_no_list_is_known_by_the_cache(cli, out):
 
 
 def test_a_full_disk_under_mmdebstrap_is_named(cli, out, tmp_path):
-    put(
-        tmp_path,
-        {"tools/mmdebstrap": "#!/bin/sh\necho 'tar: bin: No space left on device' >&2; exit 1"},
-    )
+    script = "#!/bin/sh\necho 'tar: bin: No space left on device' >&2; exit 1"
+    put(tmp_path, {"tools/mmdebstrap": script})
     code, output = cli("debian", "bash", "--out", out)
-    assert (code, "its disk is full" in output, "HILBENCH_CACHE" in output) == (3, True, True), (
-        output
-    )
+    assert code == 3, output
+    assert "its disk is full" in output
+    assert "HILBENCH_CACHE" in output

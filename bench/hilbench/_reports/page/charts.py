@@ -1,8 +1,9 @@
-"""Charts, as SVG. They hold numbers and our own words, never a subject's or a user's."""
+"""Charts, as SVG in data URIs. They hold numbers and our own text, never a subject's or user's."""
 
 import base64
 import contextlib
 import io
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,9 +13,15 @@ from hilbench._record import Unit
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_POINTS = 600
-_INKS = ("#24578f", "#e0922f")
-_LIMIT_INK = "#b3261e"
+_MOST_POINTS = 600  # of one line
+_FEWEST_BINS = 12
+_MOST_BINS = 40
+_FIGURE_SIZE = (3.7, 1.75)  # inches
+_AXES_BOX = (0.15, 0.22, 0.82, 0.65)  # left, bottom, width and height, as shares of the figure
+_COLOURS = ("#24578f", "#e0922f")
+_LIMIT_COLOUR = "#b3261e"
+_TEXT_COLOUR = "#4b5663"
+_LIMIT_DASHES = (4, 2)
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "hilbench",  # so that one record always gives the same bytes
@@ -30,10 +37,13 @@ _STYLE = {
     "grid.color": "#e4e8ec",
     "ytick.left": False,
     "xtick.color": "#8a94a0",
-    **dict.fromkeys(
-        ["text.color", "axes.labelcolor", "xtick.labelcolor", "ytick.labelcolor"], "#4b5663"
-    ),
+    "text.color": _TEXT_COLOUR,
+    "axes.labelcolor": _TEXT_COLOUR,
+    "xtick.labelcolor": _TEXT_COLOUR,
+    "ytick.labelcolor": _TEXT_COLOUR,
 }
+_NO_METADATA = {"Date": None, "Creator": None, "Type": None, "Format": None}
+# The multiples in which an axis may be labelled, largest first.
 _SCALES: dict[Unit, list[tuple[float, str]]] = {
     "s": [(3600, "h"), (60, "min"), (1, "s"), (1e-3, "ms"), (1e-6, "µs")],
     "bytes": [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"), (1, "bytes")],
@@ -41,17 +51,23 @@ _SCALES: dict[Unit, list[tuple[float, str]]] = {
     "count": [(1e9, "billions"), (1e6, "millions"), (1e3, "thousands"), (1, "count")],
 }
 
+Point = tuple[float, float]  # seconds, and a value
+
 
 class Line(NamedTuple):
+    """One line of a timeline."""
+
     label: str
-    points: Sequence[tuple[float, float]]  # seconds, and a value
-    is_fitted: bool = False
+    points: Sequence[Point]
+    is_fitted: bool = False  # rather than measured; it is then dashed
 
 
 @dataclass
 class _Canvas:
+    """Axes to draw on, and afterwards the picture of them."""
+
     axes: "Axes"
-    picture: str = ""  # a data URI, once drawn
+    picture: str = ""  # a data URI
 
 
 @contextlib.contextmanager
@@ -60,95 +76,102 @@ def _canvas() -> Iterator[_Canvas]:
     from matplotlib.figure import Figure
 
     with matplotlib.style.context(["default", _STYLE]):
-        figure = Figure(figsize=(3.7, 1.75))
-        canvas = _Canvas(figure.add_axes((0.15, 0.22, 0.82, 0.65)))
+        figure = Figure(figsize=_FIGURE_SIZE)
+        canvas = _Canvas(figure.add_axes(_AXES_BOX))
         canvas.axes.locator_params(nbins=4, steps=[1, 2, 5, 10])
         yield canvas
         svg = io.BytesIO()
-        figure.savefig(
-            svg,
-            format="svg",
-            transparent=True,
-            metadata=dict.fromkeys(["Date", "Creator", "Type", "Format"]),
-        )
+        figure.savefig(svg, format="svg", transparent=True, metadata=dict(_NO_METADATA))
     canvas.picture = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
 def _scale(values: Sequence[float], unit: Unit) -> tuple[float, str]:
+    """The largest multiple of the unit that the values reach two of, and its label."""
     largest = max(map(abs, values))
-    return next((step for step in _SCALES[unit] if largest >= 2 * step[0]), _SCALES[unit][-1])
+    for scale, label in _SCALES[unit]:
+        if largest >= 2 * scale:
+            return scale, label
+    return _SCALES[unit][-1]
 
 
 def histogram(samples: Sequence[float], unit: Unit, limit: float | None) -> str:
     """Over the samples' own range. The limit is drawn if it is near enough to leave them room."""
-    scale, suffix = _scale(samples, unit)
+    scale, scale_label = _scale(samples, unit)
     low, high = min(samples), max(samples)
-    spread = max(high - low, abs(high) / 500) or 1
+    spread = max(high - low, abs(high) / 500) or 1  # equal samples need some width too
+    width = spread * 1.001  # so that rounding leaves no sample outside
+    extent = ((low + high - width) / 2 / scale, (low + high + width) / 2 / scale)
+    bins = min(_MOST_BINS, max(_FEWEST_BINS, math.isqrt(len(samples))))
+    scaled = [sample / scale for sample in samples]
     with _canvas() as canvas:
         axes = canvas.axes
-        bins = min(40, max(12, int(len(samples) ** 0.5)))
-        extent = (
-            (low + high - spread * 1.001) / 2 / scale,
-            (low + high + spread * 1.001) / 2 / scale,
-        )
-        axes.hist(
-            [sample / scale for sample in samples], bins, range=extent, color=_INKS[0], rwidth=0.88
-        )
+        axes.hist(scaled, bins, range=extent, color=_COLOURS[0], rwidth=0.88)
         axes.locator_params(axis="y", integer=True)
         if limit is not None and low - spread <= limit <= high + spread:
-            axes.axvline(limit / scale, color=_LIMIT_INK, linewidth=1, dashes=(4, 2))
-            axes.text(
-                limit / scale,
-                1.04,
-                "limit",
-                color=_LIMIT_INK,
-                ha="center",
-                transform=axes.get_xaxis_transform(),
-            )
-        axes.set(xlabel=suffix, ylabel="samples")
+            _draw_vertical_limit(axes, limit / scale)
+        axes.set(xlabel=scale_label, ylabel="samples")
     return canvas.picture
+
+
+def _draw_vertical_limit(axes: "Axes", x: float) -> None:
+    axes.axvline(x, color=_LIMIT_COLOUR, linewidth=1, dashes=_LIMIT_DASHES)
+    just_above = 1.04  # as a share of the axes' height
+    transform = axes.get_xaxis_transform()
+    axes.text(x, just_above, "limit", color=_LIMIT_COLOUR, ha="center", transform=transform)
 
 
 def timeline(
     lines: Sequence[Line], unit: Unit, limit: float | None = None, least_span: float | None = None
 ) -> str:
-    """From zero, or else over `least_span` at the least, so that a trifle does not fill the chart like a leak."""
-    times, values = zip(*(point for line in lines for point in line.points), strict=True)
-    (tick, period), (scale, suffix) = _scale(times, "s"), _scale(values, unit)
+    """Values over time, on an axis that starts at zero.
+
+    With `least_span`, the axis is centred on the values and covers at least that much, so that a
+    trifle does not fill the chart like a leak.
+    """
+    times = [time for line in lines for time, _ in line.points]
+    values = [value for line in lines for _, value in line.points]
+    time_scale, time_label = _scale(times, "s")
+    scale, scale_label = _scale(values, unit)
+    low, high = min(values), max(values)
     with _canvas() as canvas:
         axes = canvas.axes
         for index, line in enumerate(lines):
             points = _thinned(line.points)
             axes.plot(
-                [time / tick for time, _ in points],
+                [time / time_scale for time, _ in points],
                 [value / scale for _, value in points],
                 "--" if line.is_fitted else "-",
-                color=_INKS[index % len(_INKS)],
+                color=_COLOURS[index % len(_COLOURS)],
                 linewidth=1.3,
                 label=line.label,
             )
-        low, high = min(values), max(values)
-        if limit is not None and limit <= 3 * high:
-            axes.axhline(limit / scale, color=_LIMIT_INK, linewidth=1, dashes=(4, 2), label="limit")
+        if limit is not None and limit <= 3 * high:  # a higher one would flatten the lines
+            axes.axhline(
+                limit / scale, color=_LIMIT_COLOUR, linewidth=1, dashes=_LIMIT_DASHES, label="limit"
+            )
             high = max(high, limit)
+        # Either way, the axis is a tenth longer than it need be.
         if least_span is None:
             axes.set_ylim(0, 1.1 * high / scale or 1)
         else:
-            reach = 0.55 * max(high - low, least_span)
-            axes.set_ylim(((low + high) / 2 - reach) / scale, ((low + high) / 2 + reach) / scale)
-        axes.set(xlabel=f"time ({period})", ylabel=suffix)
+            middle = (low + high) / 2
+            half_span = 0.55 * max(high - low, least_span)
+            axes.set_ylim((middle - half_span) / scale, (middle + half_span) / scale)
+        axes.set(xlabel=f"time ({time_label})", ylabel=scale_label)
         axes.legend(
             loc=(0, 1.02), ncols=3, frameon=False, borderpad=0, handlelength=1.6, columnspacing=1.2
         )
     return canvas.picture
 
 
-def _thinned(points: Sequence[tuple[float, float]]) -> Sequence[tuple[float, float]]:
-    """Keeps the lowest and the highest of each stretch, so no spike is lost."""
+def _thinned(points: Sequence[Point]) -> Sequence[Point]:
+    """Keeps the lowest and the highest of each bucket, so no spike is lost."""
     if len(points) <= _MOST_POINTS:
         return points
-    size = -(-2 * len(points) // _MOST_POINTS)
-    stretches = (points[start : start + size] for start in range(0, len(points), size))
-    return sorted(
-        {pick(stretch, key=lambda point: point[1]) for stretch in stretches for pick in (min, max)}
-    )
+    bucket_size = math.ceil(2 * len(points) / _MOST_POINTS)
+    kept = set()
+    for start in range(0, len(points), bucket_size):
+        bucket = points[start : start + bucket_size]
+        kept.add(min(bucket, key=lambda point: point[1]))
+        kept.add(max(bucket, key=lambda point: point[1]))
+    return sorted(kept)

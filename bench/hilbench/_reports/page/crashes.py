@@ -7,17 +7,17 @@ from hilbench._record.details import Details
 from hilbench._reports.page.tiles import MOST_ROWS, Table
 
 
-def _place(crash: Crash, rules: int) -> str | None:
+def _location(crash: Crash, rules: int) -> str | None:
     if crash.in_thread:
         return "a thread of a child process" if crash.in_child else "a thread"
+    if crash.in_child and rules == 1:  # which did not tell the two apart
+        return "a child process or a thread"
     if crash.in_child:
-        return (
-            "a child process or a thread" if rules == 1 else "a child process"
-        )  # rules 1 did not tell them apart
+        return "a child process"
     return None
 
 
-def _facts(crash: Crash, rules: int) -> dict[str, str | None]:
+def _fields(crash: Crash, rules: int) -> dict[str, str | None]:
     exit_code = crash.handler_exit_code
     return {
         "Signal": crash.signal,
@@ -26,14 +26,14 @@ def _facts(crash: Crash, rules: int) -> dict[str, str | None]:
         "Mapping": crash.mapping,
         "Offset": None if crash.offset is None else f"{crash.offset:#x}",
         "Cause": crash.cause,
-        "In": _place(crash, rules),
+        "In": _location(crash, rules),
         "Handler": None if exit_code is None else f"caught the signal, and exited with {exit_code}",
     }
 
 
 def crash_tables(details: Details, rules: int) -> Iterator[Table]:
     if details.crash:
-        rows = [(name, value) for name, value in _facts(details.crash, rules).items() if value]
+        rows = [(name, value) for name, value in _fields(details.crash, rules).items() if value]
         yield Table("The first crash" if details.more_crashes else "The crash", (), rows)
     if details.more_crashes:
         lines = [str(crash) for crash in details.more_crashes[:MOST_ROWS]]

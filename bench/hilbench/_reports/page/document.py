@@ -15,40 +15,41 @@ from hilbench._record import Record, ReportInfo
 from hilbench._reports import conditions, phrases
 from hilbench._reports.basis import emulation_of_change
 from hilbench._reports.page import glossary
-from hilbench._reports.page.evidence import Evidence, interval
 from hilbench._reports.page.provenance import provenance
+from hilbench._reports.page.scenario_section import ScenarioSection
 from hilbench._reports.page.side_by_side import side_by_side
 from hilbench._reports.page.tiles import as_text
-from hilbench._reports.requirements import Requirement, overall, requirements
-from hilbench._reports.standing import scenario_standing, verdict_word
-from hilbench_base.units import format_quantity
+from hilbench._reports.requirements import Requirement, requirements
+from hilbench._reports.verdicts import scenario_verdict, verdict_label, worst_verdict
 
 
 @dataclass(frozen=True)
 class Run:
     """One record, with what the templates draw from it."""
 
-    name: str
+    name: str  # the target's, made unique within the page
     record: Record
     requirements: list[Requirement]
-    evidence: list[Evidence]
+    sections: list[ScenarioSection]
 
     @functools.cached_property
-    def places(self) -> dict[str, int]:
-        return {result.name: place for place, result in enumerate(self.record.scenarios)}
+    def scenario_indices(self) -> dict[str, int]:
+        """By name. A scenario's anchor in the page is made from its index."""
+        return {result.name: index for index, result in enumerate(self.record.scenarios)}
 
     @property
-    def troubles(self) -> dict[tuple[str, str], list[str]]:
-        """The scenarios that did not pass, by verdict and reason, so that one cause takes one line."""
-        found: dict[tuple[str, str], list[str]] = {}
+    def not_passed(self) -> dict[tuple[str, str], list[str]]:
+        """Those scenarios' names, by verdict and reason, so that one cause takes one line."""
+        names: dict[tuple[str, str], list[str]] = {}
         for verdict in ("fail", "error", "skipped"):
             for result in self.record.scenarios:
                 if result.verdict == verdict:
-                    found.setdefault((verdict, result.reason), []).append(result.name)
-        return found
+                    names.setdefault((verdict, result.reason), []).append(result.name)
+        return names
 
     @functools.cached_property
     def tally(self) -> Counter[str]:
+        """How many requirements have each verdict."""
         return Counter(row.verdict for row in self.requirements if row.verdict != "unlimited")
 
     @property
@@ -57,23 +58,27 @@ class Run:
         return sum(row.verdict == "unlimited" for row in self.requirements)
 
     @property
+    def emulated_label(self) -> str:
+        return phrases.EMULATED_LABELS[self.record.target.emulated]
+
+    @property
     def label(self) -> str:
-        emulated = self.record.target.emulated
-        return self.name if emulated is False else f"{self.name} ({phrases.NATURES[emulated]})"
+        """Its name, with a caution unless the target is known to be physical."""
+        if self.record.target.emulated is False:
+            return self.name
+        return f"{self.name} ({self.emulated_label})"
 
 
-def _moment(text: str) -> str:
+def _utc_time(iso_time: str) -> str:
     with contextlib.suppress(ValueError, OverflowError):
-        return f"{datetime.fromisoformat(text).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
-    return text
+        return f"{datetime.fromisoformat(iso_time).astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+    return iso_time
 
 
 def _as_visible_text(value: Any) -> Any:
-    return (
-        phrases.visible(value)
-        if isinstance(value, str) and not isinstance(value, Markup)
-        else value
-    )
+    if isinstance(value, str) and not isinstance(value, Markup):
+        return phrases.visible(value)
+    return value
 
 
 @functools.cache
@@ -88,60 +93,56 @@ def _template() -> jinja2.Template:
     )
     environment.filters |= {
         "label": glossary.label,
-        "moment": _moment,
-        "quantity": format_quantity,
+        "requirement_title": glossary.requirement_title,
+        "scenario_verdict": scenario_verdict,
         "text": as_text,
+        "utc_time": _utc_time,
+        "verdict_label": verdict_label,
     }
-    environment.filters |= {
-        "standing": scenario_standing,
-        "word": verdict_word,
-        "titled": glossary.requirement_title,
+    environment.globals |= {
+        "conditions": conditions,
+        "emulation_of_change": emulation_of_change,
+        "glossary": glossary,
+        "macro_name": lambda tile: type(tile).__name__.lower(),
+        "phrases": phrases,
     }
-    environment.globals |= {"phrases": phrases, "glossary": glossary, "conditions": conditions}
-    environment.globals |= {"interval": interval, "emulation_of_change": emulation_of_change}
-    environment.globals["macro_for"] = lambda tile: type(tile).__name__.lower()
     return environment.get_template("report.html")
 
 
 def _shared_info(records: Sequence[Record]) -> ReportInfo:
-    """The logo and the signatories of the first run that has any. Other words must hold for every run."""
+    """What holds for every run, with the logo and the signatories of the first that has any."""
     infos = [record.report for record in records]
     shared = {
         key: value for key, value in infos[0] if all(getattr(info, key) == value for info in infos)
     }
-    for key in ("logo", "sign_off"):
-        shared[key] = next(
-            filter(None, (getattr(info, key) for info in infos)), getattr(infos[0], key)
-        )
+    shared["logo"] = next((info.logo for info in infos if info.logo), None)
+    shared["sign_off"] = next((info.sign_off for info in infos if info.sign_off), [])
     return ReportInfo(**shared)
 
 
 def _runs_by_kind(runs: Sequence[Run]) -> dict[str, list[Run]]:
-    found: dict[str, list[Run]] = {}
+    by_kind: dict[str, list[Run]] = {}
     for run in runs:
         for kind in dict.fromkeys(result.kind for result in run.record.scenarios):
-            found.setdefault(kind, []).append(run)
-    return found
+            by_kind.setdefault(kind, []).append(run)
+    return by_kind
+
+
+def _run(name: str, record: Record) -> Run:
+    sections = [ScenarioSection(record, result) for result in record.scenarios]
+    return Run(name, record, requirements(record), sections)
 
 
 def draw(records: Sequence[Record]) -> str:
-    names = phrases.told_apart(record.target.name for record in records)
-    runs = [
-        Run(
-            name,
-            record,
-            requirements(record),
-            [Evidence(record, result) for result in record.scenarios],
-        )
-        for name, record in zip(names, records, strict=True)
-    ]
+    names = phrases.unique_names(record.target.name for record in records)
+    runs = [_run(name, record) for name, record in zip(names, records, strict=True)]
     return _template().render(
         runs=runs,
-        verdict=overall(records),
+        verdict=worst_verdict(records),
         verdicts=Counter(record.verdict for record in records),
         subject=", ".join(dict.fromkeys(record.subject.name for record in records)),
         info=_shared_info(records),
         matrix=side_by_side(records),
-        kinds=_runs_by_kind(runs),
+        runs_by_kind=_runs_by_kind(runs),
         provenance=provenance(records),
     )

@@ -1,4 +1,4 @@
-"""What the report says of the kinds and measurements that it knows. Any other goes by its own name."""
+"""What the page says of the kinds and measurements that it knows. Others go by their own names."""
 
 from hilbench._record import PYTHON_KIND, ScenarioResult, Unit
 from hilbench._record.target_info import Clock
@@ -56,68 +56,108 @@ RESOURCES: dict[str, tuple[str, Unit]] = {
     "disk": ("Bytes on disk", "bytes"),
 }
 
-# Series whose spread is worth a chart: the title, the unit, and how the measurements taken from them are named.
-DISTRIBUTIONS: dict[str, tuple[str, Unit, str]] = {
-    "startup": ("Time from exec to ready", "s", "startup_"),
-    "latency": ("Time from request to reply", "s", "latency_"),
-    "request_instructions": ("Instructions for each request", "count", "request_instructions"),
+# The series whose spread is worth a chart: the title and the unit of each.
+DISTRIBUTIONS: dict[str, tuple[str, Unit]] = {
+    "startup": ("Time from exec to ready", "s"),
+    "latency": ("Time from request to reply", "s"),
+    "request_instructions": ("Instructions for each request", "count"),
 }
 
 CLOCKS: dict[Clock, str] = {
     "board": "Times are from the target's own clock.",
-    "host": "Times are from the clock of the machine that ran the bench, and depend on its speed and load.",
-    "instructions": "Times are from the instruction clock, on which one instruction is a nanosecond. "
-    "They repeat from run to run, but instructions are not cycles.",
+    "host": (
+        "Times are from the clock of the machine that ran the bench, and depend on its speed and "
+        "load."
+    ),
+    "instructions": (
+        "Times are from the instruction clock, on which one instruction is a nanosecond. They "
+        "repeat from run to run, but instructions are not cycles."
+    ),
 }
 
+# The method of each kind.
 KINDS = {
-    "startup": "The subject is started and timed from exec until it is ready, run after run. A warm-up run is not "
-    "counted. For a cold start its files are evicted from the page cache before each run, and the eviction is "
-    "confirmed. Percentiles are by nearest rank, so each is a time that was really seen, and with fewer than 20 "
-    "runs the 95th is just the slowest.",
-    "latency": "Requests are sent one at a time, after a warm-up, and each is timed until its reply. "
-    "Percentiles are by nearest rank, so with fewer than 100 requests the 99th is just the slowest.",
-    "memory": "The peak is the most memory resident at one moment in the subject's whole process tree, with a page "
-    "that is shared within the tree counted once. Growth is the rise in anonymous and shared memory from after the "
-    "first reply to after the last, so file pages that are touched late are not taken for a leak.",
-    "memory-floor": "The subject is run under one memory cap after another, with no swap, to find the smallest under "
-    "which it still answers as it does with none.",
-    "fault": "Each fault acts on a copy of the subject, beside a control run with no fault. If the control fails, "
-    "there is no outcome. Otherwise the subject crashes (dies of a signal), is "
-    "killed (for want of memory), hangs (misses its deadline), corrupts (gives a wrong reply, or leaves work undone "
-    "in silence), refuses (exits with an error before it is ready), stops (reports an error later) or survives "
-    "(answers as the control did).",
-    "accuracy": "Each case is sent as a request, and the answer is compared with its label. A missing or malformed "
-    "reply counts as wrong. Where only some cases are used, they are a seeded sample that keeps each label's share. "
-    "Intervals are Wilson's.",
-    "soak": "The subject serves requests for a long stretch while the memory that it holds is sampled. The trend of "
-    "those samples is projected to 72 hours. Its latency and its answers are watched for drift.",
-    "python": "A test written for this subject took these measurements. Each figure is the worst of its samples.",
+    "startup": (
+        "The subject is started and timed from exec until it is ready, run after run. A warm-up "
+        "run is not counted. For a cold start its files are evicted from the page cache before "
+        "each run, and the eviction is confirmed. Percentiles are by nearest rank, so each is a "
+        "time that was really seen, and with fewer than 20 runs the 95th is just the slowest."
+    ),
+    "latency": (
+        "Requests are sent one at a time, after a warm-up, and each is timed until its reply. "
+        "Percentiles are by nearest rank, so with fewer than 100 requests the 99th is just the "
+        "slowest."
+    ),
+    "memory": (
+        "The peak is the most memory resident at one moment in the subject's whole process tree, "
+        "with a page that is shared within the tree counted once. Growth is the rise in anonymous "
+        "and shared memory from after the first reply to after the last, so file pages that are "
+        "touched late are not taken for a leak."
+    ),
+    "memory-floor": (
+        "The subject is run under one memory cap after another, with no swap, to find the smallest "
+        "under which it still answers as it does with none."
+    ),
+    "fault": (
+        "Each fault acts on a copy of the subject, beside a control run with no fault. If the "
+        "control fails, there is no outcome. Otherwise the subject crashes (dies of a signal), is "
+        "killed (for want of memory), hangs (misses its deadline), corrupts (gives a wrong reply, "
+        "or leaves work undone in silence), refuses (exits with an error before it is ready), "
+        "stops (reports an error later) or survives (answers as the control did)."
+    ),
+    "accuracy": (
+        "Each case is sent as a request, and the answer is compared with its label. A missing or "
+        "malformed reply counts as wrong. Where only some cases are used, they are a seeded sample "
+        "that keeps each label's share. Intervals are Wilson's."
+    ),
+    "soak": (
+        "The subject serves requests for a long stretch while the memory that it holds is sampled. "
+        "The trend of those samples is projected to 72 hours. Its latency and its answers are "
+        "watched for drift."
+    ),
+    "python": (
+        "A test written for this subject took these measurements. Each figure is the worst of its "
+        "samples."
+    ),
 }
+OTHER_KIND = "This kind comes from another package, whose manual gives its method."
 
 _UNTRACED = "Timed runs are not traced; one traced run beside them looks for crashes."
 _TRACED = (
     "Timed runs were traced, which slows a subject that creates threads, forks or takes signals."
 )
 
-# What each edition of the rules adds to the method of a kind. A record is described by the rules that it names.
+# What each edition of the rules adds to the method of a kind. A record is described by the rules
+# that it names.
 EDITIONS: dict[int, dict[str, str]] = {
     1: {
         "startup": f"{_TRACED} All runs shared one copy of the subject.",
         "latency": _TRACED,
-        "memory": "Memory that the subject held without mapping it, such as a memfd or a tmpfs file, was not counted.",
-        "fault": "A subject that opened the file, or used the folder, was taken to have met the fault.",
+        "memory": (
+            "Memory that the subject held without mapping it, such as a memfd or a tmpfs file, was "
+            "not counted."
+        ),
+        "fault": (
+            "A subject that opened the file, or used the folder, was taken to have met the fault."
+        ),
     },
     2: {
         "startup": f"Each cold start has a fresh copy of the subject. {_UNTRACED}",
         "latency": _UNTRACED,
-        "memory": "The peak and the growth include the RAM that the subject made and still holds, mapped or not: "
-        "memfd, SysV and shared anonymous memory, and tmpfs files.",
-        "fault": "To survive, it needs evidence that it met the fault, and a result that was compared with the "
-        "control's. Without both, the scenario is skipped.",
-        "soak": "The memory held includes the memfd, SysV and shared anonymous memory and the tmpfs files that the "
-        "subject made. Its descriptors, tasks, address space and bytes on disk are followed too, and where no limit "
-        "is set, a steady rise in any of the first three fails it.",
+        "memory": (
+            "The peak and the growth include the RAM that the subject made and still holds, mapped "
+            "or not: memfd, SysV and shared anonymous memory, and tmpfs files."
+        ),
+        "fault": (
+            "To survive, it needs evidence that it met the fault, and a result that was compared "
+            "with the control's. Without both, the scenario is skipped."
+        ),
+        "soak": (
+            "The memory held includes the memfd, SysV and shared anonymous memory and the tmpfs "
+            "files that the subject made. Its descriptors, tasks, address space and bytes on disk "
+            "are followed too, and where no limit is set, a steady rise in any of the first three "
+            "fails it."
+        ),
     },
 }
 
@@ -126,11 +166,10 @@ def label(name: str) -> str:
     return MEASUREMENTS.get(name, name)
 
 
-def measurement_title(result: ScenarioResult, name: str, basis: Basis) -> str:
-    """A percentile of too few samples is called what it is. A Python test's names mean what its author meant."""
-    if result.kind == PYTHON_KIND:
+def _measurement_title(result: ScenarioResult, name: str, basis: Basis) -> str:
+    if result.kind == PYTHON_KIND:  # its names mean what its author meant
         return name
-    if basis.caveat:
+    if basis.caveat:  # a percentile of too few samples is called what it is
         quantity, _, _ = label(name).partition(", ")
         return f"{quantity}, {basis.rank}"
     return label(name)
@@ -138,7 +177,7 @@ def measurement_title(result: ScenarioResult, name: str, basis: Basis) -> str:
 
 def requirement_title(row: Requirement) -> str:
     if row.measurement:
-        return measurement_title(row.result, row.name, row.basis)
+        return _measurement_title(row.result, row.name, row.basis)
     if row.is_outcome:
         return describe_fault(row.result) or label(row.name)
     if row.verdict == "unlimited":

@@ -1,15 +1,17 @@
 """What was run, on what, and by which bench."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from hilbench._record import FileInfo, Record
+from hilbench._record.target_info import TargetInfo
+from hilbench._reports.conditions import describe_ram
 from hilbench._reports.page.tiles import as_text
-from hilbench._reports.phrases import NATURES
+from hilbench._reports.phrases import EMULATED_LABELS, join_nonempty
 from hilbench_base.units import format_quantity
 
 _MOST_FILES = 40
-_WORDS = {
+_SPELLINGS = {
     "qemu": "QEMU",
     "sha256": "SHA-256",
     "cpu": "CPU",
@@ -18,71 +20,82 @@ _WORDS = {
     "arch": "architecture",
 }
 
-Fact = tuple[str, str, str]  # what it is, its value, and a SHA-256 if it has one
+
+class Fact(NamedTuple):
+    """One row of the provenance table."""
+
+    heading: str
+    value: str
+    sha256: str = ""
+
+
+class Provenance(NamedTuple):
+    """The facts of one or more runs."""
+
+    shared: list[Fact]  # by all the runs
+    by_run: list[list[Fact]]  # the rest
 
 
 def _heading(key: str) -> str:
-    words = " ".join(_WORDS.get(word, word) for word in key.replace("_", " ").split())
-    return words[:1].upper() + words[1:]
+    heading = " ".join(_SPELLINGS.get(part, part) for part in key.replace("_", " ").split())
+    return heading[:1].upper() + heading[1:]
 
 
-def _files(role: str, files: Sequence[FileInfo]) -> Iterator[Fact]:
+def _file_facts(role: str, files: Sequence[FileInfo]) -> Iterator[Fact]:
     for file in files[:_MOST_FILES]:
-        yield role, f"{file.name} ({format_quantity(file.size, 'bytes')})", file.sha256
+        yield Fact(role, f"{file.name} ({format_quantity(file.size, 'bytes')})", file.sha256)
     if len(files) > _MOST_FILES:
-        yield role, f"{len(files) - _MOST_FILES:,} more, listed in record.json", ""
+        yield Fact(role, f"{len(files) - _MOST_FILES:,} more, listed in record.json")
 
 
-def _flattened(facts: dict[str, Any], prefix: str = "") -> Iterator[Fact]:
-    for key, value in facts.items():
+def _is_list_of_mappings(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
+
+
+def _flattened(mapping: dict[str, Any], prefix: str = "") -> Iterator[Fact]:
+    """A fact for each key, and for each key of a mapping one level down."""
+    for key, value in mapping.items():
+        heading = _heading(prefix + key.removesuffix("_sha256"))
         if isinstance(value, dict) and not prefix:
             yield from _flattened(value, f"{key} ")
         elif key.endswith("_sha256"):
-            yield _heading(prefix + key.removesuffix("_sha256")), "", as_text(value)
-        elif (
-            key == "packages"
-            and isinstance(value, list)
-            and all(isinstance(each, dict) for each in value)
-        ):
-            yield (
-                _heading(prefix + key),
-                as_text([f"{each.get('name')} {each.get('version')}" for each in value]),
-                "",
-            )
-        elif value not in (None, "", [], {}):
-            text = as_text(
-                " ".join(map(as_text, value))
-                if key.endswith("options") and isinstance(value, list)
-                else value
-            )
-            yield _heading(prefix + key), text, ""
+            yield Fact(heading, "", as_text(value))
+        elif key == "packages" and _is_list_of_mappings(value):
+            packages = [f"{package.get('name')} {package.get('version')}" for package in value]
+            yield Fact(heading, as_text(packages))
+        elif value in (None, "", [], {}):
+            continue
+        elif key.endswith("options") and isinstance(value, list):
+            command_line = " ".join(map(as_text, value))
+            yield Fact(heading, as_text(command_line))
+        else:
+            yield Fact(heading, as_text(value))
+
+
+def _target_facts(target: TargetInfo) -> Iterator[Fact]:
+    summary = f"{target.name}, {EMULATED_LABELS[target.emulated]}"
+    yield Fact("Target", join_nonempty(": ", summary, target.evidence))
+    fields = target.model_dump(exclude={"name", "emulated", "evidence", "provenance"})
+    if target.ram:
+        fields["ram"] = describe_ram(target)
+    yield from _flattened(fields)
+    yield from _flattened(target.provenance)
 
 
 def _facts(record: Record) -> Iterator[Fact]:
-    target = record.target
-    yield from _files("Binary", record.subject.files[:1])
-    yield from _files("Subject's file", record.subject.files[1:])
-    yield from _files("Data", record.inputs)
-    yield from _files("Suite", [record.suite])
-    yield (
-        "Target",
-        ": ".join(filter(None, [f"{target.name}, {NATURES[target.emulated]}", target.evidence])),
-        "",
-    )
-    described = target.model_dump(exclude={"name", "emulated", "evidence", "provenance"})
-    yield from _flattened(described | {"ram": target.ram and format_quantity(target.ram, "bytes")})
-    yield from _flattened(target.provenance)
-    yield (
-        "Bench",
-        f"hilbench {record.bench_version}, record format {record.format}, judged by rules {record.rules}",
-        "",
-    )
+    yield from _file_facts("Binary", record.subject.files[:1])
+    yield from _file_facts("Subject's file", record.subject.files[1:])
+    yield from _file_facts("Data", record.inputs)
+    yield from _file_facts("Suite", [record.suite])
+    yield from _target_facts(record.target)
+    editions = f"record format {record.format}, judged by rules {record.rules}"
+    yield Fact("Bench", f"hilbench {record.bench_version}, {editions}")
 
 
-def provenance(records: Sequence[Record]) -> tuple[list[Fact], list[list[Fact]]]:
-    """What all the runs share, and then what each has of its own."""
-    each = [list(_facts(record)) for record in records]
-    shared = set(each[0]).intersection(*each)
-    return [fact for fact in each[0] if fact in shared], [
-        [fact for fact in own if fact not in shared] for own in each
-    ]
+def provenance(records: Sequence[Record]) -> Provenance:
+    runs = [list(_facts(record)) for record in records]
+    shared = set(runs[0]).intersection(*runs)
+    return Provenance(
+        shared=[fact for fact in runs[0] if fact in shared],
+        by_run=[[fact for fact in facts if fact not in shared] for facts in runs],
+    )

@@ -11,7 +11,15 @@ from hilbench._record import Comparison, Measurement, ScenarioResult
 from hilbench._record.details import Details
 from support import made_up
 from support.made_up import MIB, judged, record, scenario
-from support.reading import csv_row, drawn, junit_properties, page_rows, page_text, terminal
+from support.reading import (
+    csv_row,
+    csv_rows,
+    drawn,
+    junit_properties,
+    page_rows,
+    page_text,
+    terminal,
+)
 
 
 def formats_with_a_pass(result):
@@ -23,7 +31,7 @@ def formats_with_a_pass(result):
         "terminal": "PASS" in terminal(made) + terminal(made, 80),
         "markdown": "PASS" in drawn(".md", made),
         "junit case": any(
-            {each.tag for each in case}.isdisjoint({"failure", "error", "skipped"})
+            {child.tag for child in case}.isdisjoint({"failure", "error", "skipped"})
             for case in cases
         ),
         "junit property": "pass" in junit_properties(made).values(),
@@ -99,20 +107,13 @@ def test_a_limit_that_was_met_is_still_a_pass_beside_one_that_was_broken(kind):
 
 def test_a_figure_with_no_limit_is_no_pass_in_a_scenario_that_passed():
     made = record(made_up.memory())
-    assert re.findall(r"footprint(?:\.\w+)? (\w+)", drawn(".txt", made)) == [
-        "pass",
-        "pass",
-        "unknown",
-    ]
-    assert (csv_row(made, "peak_rss")["verdict"], csv_row(made, "steady_rss")["verdict"]) == (
-        "pass",
-        "",
-    )
+    lava_results = re.findall(r"footprint(?:\.\w+)? (\w+)", drawn(".txt", made))
+    assert lava_results == ["pass", "pass", "unknown"]
+    assert csv_row(made, "peak_rss")["verdict"] == "pass"
+    assert csv_row(made, "steady_rss")["verdict"] == ""
     properties = junit_properties(made)
-    assert (properties["peak_rss.verdict"], properties["steady_rss.verdict"]) == (
-        "pass",
-        "unlimited",
-    )
+    assert properties["peak_rss.verdict"] == "pass"
+    assert properties["steady_rss.verdict"] == "unlimited"
 
 
 def test_a_scenario_that_requires_nothing_is_not_counted_as_met():
@@ -121,7 +122,8 @@ def test_a_scenario_that_requires_nothing_is_not_counted_as_met():
     assert "1 of 1 requirements met · 1 scenario with no limit" in page_text(made, "summary")
     assert [row["Verdict"] for row in page_rows(made)] == ["PASS", "NO LIMIT"]
     compared = page_text(record(measured, baseline=Comparison(started="2026-02-01")), "summary")
-    assert ("did not regress" in compared, "met every requirement" in compared) == (True, False)
+    assert "did not regress" in compared
+    assert "met every requirement" not in compared
 
 
 def test_side_by_side_a_subject_that_broke_down_did_not_run_to_its_end():
@@ -134,3 +136,20 @@ def test_side_by_side_a_subject_that_broke_down_did_not_run_to_its_end():
     assert "PASS" not in page_text(
         [record(UNEARNED["a crash after an allowed outcome"]), record(crashed)], "side-by-side"
     )
+
+
+def test_an_incomplete_run_is_green_in_no_format():
+    record = made_up.record(made_up.memory(), made_up.skipped())
+    assert ElementTree.fromstring(drawn(".xml", record)).get("errors") == "1"
+    assert "**INCOMPLETE**" in drawn(".md", record).splitlines()[0]
+    assert drawn(".txt", record).splitlines()[0] == "run-on-emulated-stand-in unknown"
+    assert {row["run_verdict"] for row in csv_rows(record)} == {"incomplete"}
+
+
+def test_a_figure_from_a_scenario_in_error_is_no_pass():
+    record = made_up.record(
+        made_up.memory().model_copy(update={"verdict": "error", "reason": "the link dropped"})
+    )
+    assert " pass" not in drawn(".txt", record)
+    assert "PASS" not in drawn(".md", record)
+    assert {row["verdict"] for row in csv_rows(record)} == {"error"}
