@@ -18,12 +18,13 @@ from hilbench_base.cache_index import files_in, is_intact, read_index, write_ind
 from hilbench_base.errors import BenchError
 
 _log = logging.getLogger("hilbench")
-_LOCK_DEADLINE = 1800
-_NEARLY_FULL = 1 << 20
+_LOCK_DEADLINE = 1800  # seconds
+_NEARLY_FULL = 1 << 20  # bytes left
 _FULL_ERRORS = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 # As the C library, zig and apt put it.
 _FULL_MESSAGE = re.compile(
-    "no space left on device|disk quota exceeded|file too large|NoSpaceLeft|DiskQuota|FileTooBig|enough free space",
+    "no space left on device|disk quota exceeded|file too large"
+    "|NoSpaceLeft|DiskQuota|FileTooBig|enough free space",
     re.IGNORECASE,
 )
 
@@ -36,14 +37,14 @@ class CacheError(BenchError):
     def __init__(self, cause: str) -> None:
         super().__init__(
             f"{self.OPENING} at {cache_root()} ({cause}); "
-            "make room with `hilbench cache clean`, or set HILBENCH_CACHE to a folder that you can write to"
+            "make room with `hilbench cache clean`, "
+            "or set HILBENCH_CACHE to a folder that you can write to"
         )
 
 
 def cache_root() -> Path:
-    return Path(
-        os.environ.get("HILBENCH_CACHE") or platformdirs.user_cache_dir("hilbench")
-    ).absolute()
+    folder = os.environ.get("HILBENCH_CACHE") or platformdirs.user_cache_dir("hilbench")
+    return Path(folder).absolute()
 
 
 def file_sha256(path: Path) -> str:
@@ -70,20 +71,24 @@ def writing_to_cache() -> Iterator[None]:
         raise CacheError(error.strerror or str(error)) from None
 
 
-def check_not_full(complaint: str) -> None:
-    """Given what a failed tool said. Some die of a full disk without saying so, so the free space is looked at too."""
+def check_not_full(message: str) -> None:
+    """Raises CacheError if a tool that failed with this message ran out of room in the cache.
+
+    Some tools die of a full disk without saying so, so the free space is looked at too.
+    """
     with writing_to_cache():
         status = os.statvfs(cache_root())
     is_out_of_blocks = status.f_blocks and status.f_bavail * status.f_frsize < _NEARLY_FULL
     is_out_of_inodes = status.f_files and not status.f_favail
-    if is_out_of_blocks or is_out_of_inodes or _FULL_MESSAGE.search(complaint):
+    if is_out_of_blocks or is_out_of_inodes or _FULL_MESSAGE.search(message):
         raise CacheError("its disk is full") from None
 
 
 def cached(area: str, key: str, make: Callable[[Path], object]) -> Path:
-    """The folder that `make` filled for this key. It appears whole or not at all, and only one process makes it.
+    """The folder that `make` filled for this key.
 
-    One whose files are no longer as `make` left them is made again.
+    It appears whole or not at all, and only one process makes it. One whose files are no longer as
+    `make` left them is made again.
     """
     entry = cache_root() / area / key
     if is_intact(entry):
@@ -133,7 +138,7 @@ def _fill(draft: Path, make: Callable[[Path], object]) -> None:
 
 
 def _install(draft: Path, entry: Path) -> None:
-    """Whatever stood in its place is deleted only if all of it was ours. Otherwise it stays, under another name."""
+    """What stood in its place is deleted only if the bench wrote all of it, and else renamed."""
     if not os.path.lexists(entry):
         draft.rename(entry)
         return

@@ -1,4 +1,4 @@
-"""The index inside each cache entry. It shows that the bench wrote the entry, and whether its files are still whole."""
+"""The index in each cache entry, which shows that the bench wrote it and whether it is intact."""
 
 import contextlib
 import errno
@@ -28,7 +28,7 @@ class IndexedFile(NamedTuple):
 
 
 def files_in(folder: Path) -> list[str]:
-    """All that is below the folder but folders and the index. Links are listed, and not followed."""
+    """Everything below the folder but folders and the index. Links are listed, not followed."""
     paths = (path for path in folder.rglob("*") if path.is_symlink() or not path.is_dir())
     return sorted(path.relative_to(folder).as_posix() for path in paths if path != folder / INDEX)
 
@@ -44,7 +44,10 @@ def read_index(entry: Path) -> dict[str, IndexedFile] | None:
 
 
 def write_index(draft: Path, entry: Path) -> None:
-    """For a folder that is about to become `entry`. Its files are synced first, so a power cut cannot belie it."""
+    """Indexes a folder that is about to become `entry`.
+
+    Its files are synced first, so that the index is still true after a power cut.
+    """
     files = {}
     for name in files_in(draft):
         with (draft / name).open("rb") as file:
@@ -58,20 +61,19 @@ def is_intact(entry: Path) -> bool:
     if indexed is None:
         return False
     try:
-        found = {name: _describe(entry / name, was) for name, was in indexed.items()}
+        current = {name: _describe(entry / name, before) for name, before in indexed.items()}
     except OSError:
         return False
-    if any(
-        found[name]._replace(inode_state=was.inode_state) != was for name, was in indexed.items()
-    ):
-        return False
-    if found != indexed:
-        _refresh(entry, found)
+    for name, before in indexed.items():
+        if current[name]._replace(inode_state=before.inode_state) != before:
+            return False
+    if current != indexed:
+        _refresh(entry, current)
     return True
 
 
 def _refresh(entry: Path, files: dict[str, IndexedFile]) -> None:
-    """After the cache was copied or restored, so that its large files are hashed once and not on every use."""
+    """Records the new inodes of a copied cache, so that its large files are hashed only once."""
     with (
         contextlib.suppress(OSError),
         tempfile.TemporaryDirectory(dir=entry.parent) as folder,
@@ -88,13 +90,13 @@ def _encode(entry: Path, files: dict[str, IndexedFile]) -> str:
     return json.dumps({"entry": _entry_name(entry), "files": files})
 
 
-def _describe(path: Path, was: IndexedFile | None = None) -> IndexedFile:
+def _describe(path: Path, before: IndexedFile | None = None) -> IndexedFile:
     status = path.stat()
     if not stat.S_ISREG(status.st_mode):
         raise OSError(errno.EINVAL, "not a regular file", str(path))
     inode_state = f"{status.st_ino} {status.st_mtime_ns} {status.st_ctime_ns}"
-    if was and was.inode_state == inode_state and status.st_size > _ALWAYS_HASHED:
-        digest = was.digest
+    if before and before.inode_state == inode_state and status.st_size > _ALWAYS_HASHED:
+        digest = before.digest
     else:
         digest = _sparse_digest(path)
     return IndexedFile(digest, status.st_size, bool(status.st_mode & stat.S_IXUSR), inode_state)
@@ -102,7 +104,8 @@ def _describe(path: Path, was: IndexedFile | None = None) -> IndexedFile:
 
 def _sparse_digest(path: Path) -> str:
     """Chunks of zeros are left out, stored or not, since a guest's disk is gigabytes of holes."""
-    digest, offset = hashlib.sha256(), 0
+    digest = hashlib.sha256()
+    offset = 0
     with path.open("rb", buffering=0) as file:
         while True:
             try:

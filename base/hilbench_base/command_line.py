@@ -1,4 +1,7 @@
-"""How `hilbench` and `clawtool` end. Python and Typer exit 1 on what they do not expect, and 1 blames the subject."""
+"""How `hilbench` and `clawtool` end.
+
+Python and Typer exit 1 on what they do not expect, and 1 blames the subject.
+"""
 
 import sys
 from collections.abc import Callable
@@ -11,7 +14,7 @@ from hilbench_base.streams import tolerant_streams
 
 
 class Commands(TyperGroup):
-    """Keeps a broken pipe or an early end of file from Typer, which takes either to be the terminal's."""
+    """Hides a broken pipe or an early end of file from Typer, which would blame the terminal."""
 
     def invoke(self, ctx: Any) -> Any:
         with as_bench_errors():

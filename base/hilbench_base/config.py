@@ -1,4 +1,4 @@
-"""YAML files that people type: each scalar stays text until a model types it, and each error has a line."""
+"""YAML files that people type. A scalar stays text until a model types it; errors cite a line."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -9,22 +9,22 @@ import pydantic
 import yaml
 
 from hilbench_base.errors import UsageError
-from hilbench_base.yaml_nodes import DEEPEST, compose_yaml, line_of
+from hilbench_base.yaml_nodes import MAX_DEPTH, compose_yaml, line_of
 
-LARGEST_FILE = 1 << 20
-MOST_VALUES = 200_000  # counted with aliases expanded
+MAX_CHARACTERS = 1 << 20
+MAX_VALUES = 200_000  # counted with aliases expanded
 
 Location = tuple[str | int, ...]
 M = TypeVar("M", bound=pydantic.BaseModel)
 
 
 def suggest(word: str, valid: Iterable[str]) -> str:
-    """The way out of a misspelt name."""
+    """Advice for a misspelt name: the closest valid one, or else all of them."""
     names = sorted(valid)
     close = difflib.get_close_matches(word.lower(), names, n=1)
-    return (
-        f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(names) or 'nothing'}"
-    )
+    if close:
+        return f"did you mean '{close[0]}'?"
+    return f"choose from {', '.join(names) or 'nothing'}"
 
 
 class NestedError(ValueError):
@@ -43,7 +43,9 @@ class Section(pydantic.BaseModel):
     @pydantic.model_validator(mode="before")
     @classmethod
     def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
+        if not isinstance(data, dict):
+            return data
+        for key in data:
             if key not in cls.model_fields:
                 raise NestedError((key,), f"unknown key; {suggest(key, cls.model_fields)}")
         return data
@@ -58,13 +60,19 @@ def _beside_file(value: Any, info: pydantic.ValidationInfo) -> Any:
     return folder / (Path(value).expanduser() if value.startswith("~/") else value)
 
 
+def _lower_case(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _as_list(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return [value] if value else []
+
+
 FilePath = Annotated[Path, pydantic.BeforeValidator(_beside_file)]
-any_case = pydantic.BeforeValidator(
-    lambda value: value.strip().lower() if isinstance(value, str) else value
-)
-one_or_many = pydantic.BeforeValidator(
-    lambda value: ([value] if value else []) if isinstance(value, str) else value
-)
+any_case = pydantic.BeforeValidator(_lower_case)
+one_or_many = pydantic.BeforeValidator(_as_list)
 
 _PLAIN_MESSAGES = {
     "missing": "is required",
@@ -81,11 +89,13 @@ _PLAIN_MESSAGES = {
 
 
 class YamlDocument:
+    """A file as plain lists, mappings and text, with the line of every value."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lines: dict[Location, int] = {(): 1}
         self._values = 0
-        root = compose_yaml(path, LARGEST_FILE)
+        root = compose_yaml(path, MAX_CHARACTERS)
         if root is None:
             raise UsageError(f"{path}: the file is empty")
         self.data = self._convert(root, ())
@@ -93,9 +103,9 @@ class YamlDocument:
     def _convert(self, node: yaml.Node, location: Location) -> Any:
         self._lines.setdefault(location, line_of(node))
         self._values += 1
-        if len(location) > DEEPEST or self._values > MOST_VALUES:
+        if len(location) > MAX_DEPTH or self._values > MAX_VALUES:
             raise UsageError(
-                f"{self.path}: past the limit of {DEEPEST} levels or {MOST_VALUES:,} values"
+                f"{self.path}: past the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values"
             )
         if isinstance(node, yaml.SequenceNode):
             return [
@@ -118,20 +128,23 @@ class YamlDocument:
     def _merge(self, mapping: dict[str, Any], location: Location) -> dict[str, Any]:
         """YAML's `<<` key, which BaseLoader leaves to us."""
         bases = mapping.pop("<<", [])
-        for base in bases if isinstance(bases, list) else [bases]:
+        if not isinstance(bases, list):
+            bases = [bases]
+        for base in bases:
             if not isinstance(base, dict):
                 raise self.error((*location, "<<"), "must be a mapping")
             mapping |= {key: value for key, value in base.items() if key not in mapping}
         return mapping
 
     def error(self, location: Sequence[str | int], message: str) -> UsageError:
+        """An error that cites the line of `location`, or of the nearest value that encloses it."""
         known = tuple(location)
         while known not in self._lines:
             known = known[:-1]
         keys = [part for part in location if isinstance(part, str)]
-        return UsageError(
-            f"{self.path}:{self._lines[known]}: {keys[-1] + ': ' if keys else ''}{message}"
-        )
+        if keys:
+            message = f"{keys[-1]}: {message}"
+        return UsageError(f"{self.path}:{self._lines[known]}: {message}")
 
     def parse(self, model: type[M]) -> M:
         try:

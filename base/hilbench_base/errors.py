@@ -22,7 +22,7 @@ class BenchError(HilbenchError):
 
 @contextlib.contextmanager
 def as_bench_errors() -> Iterator[None]:
-    """For the top of a command: trouble with a file or a connection that nothing below has explained."""
+    """For the top of a command: turns unexplained file or connection trouble into a BenchError."""
     try:
         yield
     except OSError as error:

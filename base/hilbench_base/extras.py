@@ -12,6 +12,8 @@ from hilbench_base.errors import UsageError
 
 
 class Extra(NamedTuple):
+    """An optional group of dependencies: what it is for, and the modules that it brings."""
+
     purpose: str
     modules: tuple[str, ...]
 
@@ -28,20 +30,19 @@ def install_command(extra: str) -> str:
     from importlib.metadata import distribution
 
     origin = json.loads(distribution("hilbench").read_text("direct_url.json") or "{}")
-    wanted = [f"hilbench[{extra}]"]
+    requirement = f"hilbench[{extra}]"
     if origin.get("dir_info", {}).get("editable"):
-        wanted = [
-            "-e",
-            f"{urllib.parse.unquote(urllib.parse.urlsplit(origin['url']).path)}[{extra}]",
-        ]
-    elif control := origin.get("vcs_info"):
-        url = origin["url"].replace(
-            "file:///", "file://localhost/"
-        )  # pip 23 refuses it with no host
-        wanted[0] += f" @ {control['vcs']}+{url}@{control['commit_id']}"
+        checkout = urllib.parse.unquote(urllib.parse.urlsplit(origin["url"]).path)
+        arguments = ["-e", f"{checkout}[{extra}]"]
+    elif vcs := origin.get("vcs_info"):
+        # pip 23 refuses a file URL with no host.
+        url = origin["url"].replace("file:///", "file://localhost/")
+        arguments = [f"{requirement} @ {vcs['vcs']}+{url}@{vcs['commit_id']}"]
     elif origin:
-        wanted[0] += f" @ {origin['url']}"
-    return shlex.join([sys.executable, "-m", "pip", "install", *wanted])
+        arguments = [f"{requirement} @ {origin['url']}"]
+    else:
+        arguments = [requirement]
+    return shlex.join([sys.executable, "-m", "pip", "install", *arguments])
 
 
 @contextlib.contextmanager

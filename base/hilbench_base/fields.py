@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from hilbench_base.units import parse_quantity
 
-LONGEST_TIMEOUT = 7 * 86400
+_DAY = 86400  # seconds
+LONGEST_TIMEOUT = 7 * _DAY
 
 
 def parse_timeout(text: Any) -> float:
@@ -20,7 +21,7 @@ def parse_timeout(text: Any) -> float:
 
 def _at_most_a_year(text: Any) -> float:
     seconds = parse_quantity(str(text), "s")
-    if seconds > 366 * 86400:
+    if seconds > 366 * _DAY:
         raise ValueError("must be at most a year")
     return seconds
 

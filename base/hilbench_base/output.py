@@ -10,7 +10,7 @@ from hilbench_base.errors import UsageError
 
 
 def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
-    """Refuse, before any long work, an output that would destroy an input or replace something that is no file."""
+    """Refuses, before any long work, an output that would replace an input or what is no file."""
     if path.exists() and not path.is_file():
         raise UsageError(
             f"{path}: exists and is not a regular file; give the name of a file to write"
@@ -20,27 +20,33 @@ def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
 
 
 def check_way_to(path: Path, top: Path) -> None:
-    """Below `top`, which the user named, the bench follows no link and replaces nothing that is not a plain file."""
-    for place in reversed([path, *path.parents][: len(path.relative_to(top).parts)]):
+    """Refuses to write `path` through a link, or in the place of what is not a plain file.
+
+    Only what is below `top`, the folder that the user named, is checked.
+    """
+    depth = len(path.relative_to(top).parts)
+    for place in reversed([path, *path.parents][:depth]):
         if place.is_symlink():
             raise UsageError(
                 f"{place}: a link that the bench did not make; move it, or name another folder"
             )
-        if place.exists() and not (place.is_file() if place == path else place.is_dir()):
+        is_right_type = place.is_file() if place == path else place.is_dir()
+        if place.exists() and not is_right_type:
             raise UsageError(
                 f"{place}: stands where {path} would go; move it, or name another folder"
             )
 
 
 def add_files(folder: Path, contents: Mapping[str, bytes]) -> None:
-    """Writes those that the folder lacks, or none if it has another file under one of the names."""
+    """Writes those that the folder lacks, or none if one of the names has other content."""
     for name, content in contents.items():
         path = folder / name
         if not (path.is_file() and path.read_bytes() == content):
             check_way_to(path, folder)
             if path.exists():
                 raise UsageError(
-                    f"{path}: exists with other content, so nothing was written; name another folder"
+                    f"{path}: exists with other content, so nothing was written; "
+                    "name another folder"
                 )
     for name, content in contents.items():
         if not (folder / name).exists():

@@ -1,4 +1,4 @@
-"""Progress lines. All three packages log them to one logger, and the front end decides where they go."""
+"""Progress lines. Every package logs them to one logger, and the front end says where they go."""
 
 import contextlib
 import logging
@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterator
 
 
 class _Handler(logging.Handler):
+    """Writes each line with the seconds since the start."""
+
     def __init__(self, write: Callable[[str], object]) -> None:
         super().__init__()
         self._write = write
@@ -18,7 +20,8 @@ class _Handler(logging.Handler):
 
 @contextlib.contextmanager
 def progress_to(write: Callable[[str], object]) -> Iterator[None]:
-    logger, handler = logging.getLogger("hilbench"), _Handler(write)
+    logger = logging.getLogger("hilbench")
+    handler = _Handler(write)
     logger.setLevel(logging.INFO)
     logger.propagate = False
     logger.addHandler(handler)
@@ -29,13 +32,12 @@ def progress_to(write: Callable[[str], object]) -> Iterator[None]:
 
 
 def name_progress(target: str) -> None:
-    """For a process that runs one target among several: its lines begin with the target's name from now on."""
+    """Begins this process's lines with the target's name, for a run of several targets at once."""
 
     def add_name(record: logging.LogRecord) -> bool:
-        record.msg, record.args = (
-            f"{target}: {record.getMessage().removeprefix(f'{target}: ')}",
-            None,
-        )
+        prefix = f"{target}: "
+        record.msg = prefix + record.getMessage().removeprefix(prefix)
+        record.args = None
         return True
 
     logging.getLogger("hilbench").addFilter(add_name)

@@ -7,7 +7,7 @@ from typing import Any
 
 def collect(package: str, attribute: str) -> dict[str, Any]:
     """Merges the dictionary of that name from each module that has one."""
-    found: dict[str, Any] = {}
+    merged: dict[str, Any] = {}
     for module in pkgutil.iter_modules(importlib.import_module(package).__path__):
-        found |= getattr(importlib.import_module(f"{package}.{module.name}"), attribute, {})
-    return found
+        merged |= getattr(importlib.import_module(f"{package}.{module.name}"), attribute, {})
+    return merged

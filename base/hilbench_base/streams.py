@@ -1,4 +1,7 @@
-"""Standard streams that cannot change an exit code: their reader may leave, and their encoding may lack a character."""
+"""Standard streams that cannot change an exit code.
+
+Their reader may leave, and their encoding may lack a character.
+"""
 
 import codecs
 import contextlib
@@ -12,17 +15,20 @@ from typing import Any, TextIO
 
 _READER_HAS_LEFT = (errno.EPIPE, errno.ECONNRESET, errno.EIO)  # a pipe, a socket, a terminal
 _PLAIN_SIGNS = str.maketrans({"≤": "<=", "≥": ">=", "−": "-", "─": "-", "µ": "u", "…": "..."})
-_RESPELL = "hilbench-respell"
+_ASCII_FALLBACK = "hilbench-ascii-fallback"  # the name of a codec error handler
 
 
-def _respell(error: UnicodeError) -> tuple[str, int]:
+def _ascii_fallback(error: UnicodeError) -> tuple[str, int]:
     assert isinstance(error, UnicodeEncodeError)
     text = error.object[error.start : error.end].translate(_PLAIN_SIGNS)
     return text.encode("ascii", "backslashreplace").decode(), error.end
 
 
-class _Outlet(io.FileIO):
-    """Drops what nobody is left to read. Any other failure to write a result, such as a full disk, is raised once."""
+class _TolerantFile(io.FileIO):
+    """Drops what nobody is left to read.
+
+    Any other failure to write a result, such as a full disk, is raised once.
+    """
 
     def __init__(self, descriptor: int, *, carries_results: bool) -> None:
         super().__init__(descriptor, "w", closefd=False)
@@ -40,23 +46,20 @@ class _Outlet(io.FileIO):
 
 def _tolerant(stream: TextIO | None, *, carries_results: bool) -> TextIO:
     if stream is None:  # the descriptor was closed before Python started
-        return Path(os.devnull).open("w", errors=_RESPELL)
-    if not any(
-        stream is own for own in (sys.__stdout__, sys.__stderr__)
-    ):  # a caller has put its own in place
-        return stream
+        return Path(os.devnull).open("w", errors=_ASCII_FALLBACK)
+    is_original = stream is sys.__stdout__ or stream is sys.__stderr__
+    if not is_original:
+        return stream  # a caller has put its own in place
     stream.flush()
-    outlet = io.BufferedWriter(_Outlet(stream.fileno(), carries_results=carries_results))
-    return io.TextIOWrapper(outlet, stream.encoding, _RESPELL, line_buffering=True)
+    file = io.BufferedWriter(_TolerantFile(stream.fileno(), carries_results=carries_results))
+    return io.TextIOWrapper(file, stream.encoding, _ASCII_FALLBACK, line_buffering=True)
 
 
 @contextlib.contextmanager
 def tolerant_streams() -> Iterator[None]:
-    codecs.register_error(_RESPELL, _respell)
-    out, err = (
-        _tolerant(sys.stdout, carries_results=True),
-        _tolerant(sys.stderr, carries_results=False),
-    )
+    codecs.register_error(_ASCII_FALLBACK, _ascii_fallback)
+    out = _tolerant(sys.stdout, carries_results=True)
+    err = _tolerant(sys.stderr, carries_results=False)
     with contextlib.redirect_stdout(out), contextlib.redirect_stderr(err):
         try:
             yield

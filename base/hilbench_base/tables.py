@@ -20,15 +20,17 @@ _JSON_SUFFIXES = (".jsonl", ".ndjson", ".json")
 
 @dataclass(frozen=True)
 class Row:
+    """One record of a table: its first line, and its cells by column name."""
+
     line: int
     cells: dict[str, str]
 
 
 def read_table(path: Path, required: Sequence[str], optional: Sequence[str] = ()) -> list[Row]:
-    """At least one row, each with exactly the named cells. Required cells are never blank; absent optional ones are "".
+    """At least one row, each with exactly the named cells.
 
-    Column names are given in lower case and match in any case. Spaces around a CSV cell are dropped; a JSON string is
-    taken as it is.
+    Required cells are never blank, and absent optional ones are "". Column names are given in lower
+    case and match in any case. Spaces around a CSV cell are dropped; a JSON string is kept as is.
     """
     text = read_text(path)
     if path.suffix.lower() in _JSON_SUFFIXES:
@@ -55,11 +57,16 @@ def _filled_lines(text: str) -> Iterator[str]:
 
 
 def _check_length(path: Path, text: str, rows: Iterator[object]) -> None:
-    """Before any row is kept. `rows` is drawn on only if the text has enough lines to break the limit."""
+    """Refuses too many rows before any is kept. `rows` is read only if there are enough lines."""
     lines = text.count("\n")
-    if lines > _MAX_LINES or (lines >= MAX_ROWS and next(islice(rows, MAX_ROWS, None), None)):
+    is_too_long = lines > _MAX_LINES
+    if MAX_ROWS <= lines <= _MAX_LINES:
+        first_extra_row = next(islice(rows, MAX_ROWS, None), None)
+        is_too_long = first_extra_row is not None
+    if is_too_long:
         raise UsageError(
-            f"{path}: {lines:,} lines, past the limit of {MAX_ROWS:,} rows; split it or take a sample"
+            f"{path}: {lines:,} lines, past the limit of {MAX_ROWS:,} rows; "
+            "split it or take a sample"
         )
 
 
@@ -178,7 +185,10 @@ def _csv_records(
 def _find_header(
     path: Path, source: io.StringIO, required: Sequence[str]
 ) -> tuple[int, str, list[str]]:
-    """The separator is whichever one makes the required names appear, so it is never guessed from the data."""
+    """The header's line number, separator and column names.
+
+    The separator is the one that makes the required names appear. It is never guessed from data.
+    """
     for line in range(1, _HEADER_WITHIN_LINES + 1):
         written = source.readline()[: csv.field_size_limit()]
         for separator in _SEPARATORS:
@@ -189,6 +199,7 @@ def _find_header(
                     header.pop()
                 return line, separator, header
     raise UsageError(
-        f"{path}:1: no header in the first {_HEADER_WITHIN_LINES} lines; add a row naming the columns "
+        f"{path}:1: no header in the first {_HEADER_WITHIN_LINES} lines; "
+        "add a row naming the columns "
         f"{', '.join(required)} (JSON lines need a name ending in .jsonl)"
     )

@@ -1,4 +1,6 @@
-"""Words from a subject, a board or a user, made safe to show."""
+"""Text from a subject, a board or a user, made safe to show."""
+
+_MAX_QUOTED = 80  # characters
 
 
 def printable(text: str) -> str:
@@ -9,5 +11,7 @@ def printable(text: str) -> str:
 
 
 def quote(text: str) -> str:
-    """The subject's or the user's words, short and free of control characters."""
-    return repr(text if len(text) <= 80 else text[:77] + "...")
+    """The subject's or the user's text in quotes, short and free of control characters."""
+    if len(text) > _MAX_QUOTED:
+        text = text[: _MAX_QUOTED - len("...")] + "..."
+    return repr(text)

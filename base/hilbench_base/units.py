@@ -41,27 +41,34 @@ _SCALES: dict[Unit, dict[str, str]] = {
     "ratio": dict.fromkeys(["%", "％", "percent"], "0.01"),
     "count": _COUNT,
 }
-_WANTED: dict[Unit, str] = {
+_EXAMPLES: dict[Unit, str] = {
     "s": "a time, such as 800 ms or 2 s",
     "bytes": "a size, such as 10 MiB or 500 kB",
     "ratio": "a percentage, such as 90 %",
     "count": "a number, such as 20 or 1.5 M",
 }
 _QUANTITY = re.compile(r"(?P<number>[0-9.,]{1,30}(?:e[-+]?[0-9]{1,2})?)\s*(?P<unit>\D*)")
+# The units to print in, largest first.
+_DISPLAY_UNITS: dict[Unit, list[tuple[float, str]]] = {
+    "s": [(3600, " h"), (1, " s"), (1e-3, " ms"), (1e-6, " µs")],
+    "bytes": [(1 << 30, " GiB"), (1 << 20, " MiB"), (1 << 10, " KiB"), (1, " B")],
+    "ratio": [(0.01, " %")],
+    "count": [(1, "")],
+}
 
 
 def parse_quantity(text: str, unit: Unit) -> float:
     """In seconds, bytes, a ratio or a count. Raises ValueError."""
-    found = _QUANTITY.fullmatch(text.strip().lower())
-    if not found or found["unit"] not in _SCALES[unit]:
-        problem = "has no unit" if found and not found["unit"] else "is not understood"
-        raise ValueError(f"{text!r} {problem}; give {_WANTED[unit]}")
-    value = _number(found["number"], text) * Decimal(_SCALES[unit][found["unit"]])
+    match = _QUANTITY.fullmatch(text.strip().lower())
+    if not match or match["unit"] not in _SCALES[unit]:
+        problem = "has no unit" if match and not match["unit"] else "is not understood"
+        raise ValueError(f"{text!r} {problem}; give {_EXAMPLES[unit]}")
+    value = _number(match["number"], text) * Decimal(_SCALES[unit][match["unit"]])
     if unit == "ratio" and value > 1:
         raise ValueError(f"{text!r} is more than 100 %")
-    return (
-        int(value) if unit == "bytes" or (unit == "count" and value == int(value)) else float(value)
-    )
+    if unit == "bytes" or (unit == "count" and value == int(value)):
+        return int(value)
+    return float(value)
 
 
 def _number(digits: str, text: str) -> Decimal:
@@ -76,16 +83,19 @@ def _number(digits: str, text: str) -> Decimal:
         raise ValueError(f"{text!r} does not begin with a number") from None
 
 
+def _display_unit(value: float, unit: Unit) -> tuple[float, str]:
+    for scale, suffix in _DISPLAY_UNITS[unit]:
+        if abs(value) >= scale:
+            return scale, suffix
+    return _DISPLAY_UNITS[unit][-1]
+
+
 def format_quantity(value: float, unit: Unit, digits: int = 4) -> str:
-    steps: dict[Unit, list[tuple[float, str]]] = {
-        "s": [(3600, " h"), (1, " s"), (1e-3, " ms"), (1e-6, " µs")],
-        "bytes": [(1 << 30, " GiB"), (1 << 20, " MiB"), (1 << 10, " KiB"), (1, " B")],
-        "ratio": [(0.01, " %")],
-        "count": [(1, "")],
-    }
-    scale, suffix = next((step for step in steps[unit] if abs(value) >= step[0]), steps[unit][-1])
+    scale, suffix = _display_unit(value, unit)
     scaled = value / scale
-    return (f"{scaled:,.0f}" if abs(scaled) >= 10**digits - 1 else f"{scaled:.{digits}g}") + suffix
+    if abs(scaled) >= 10**digits - 1:  # where the `g` format could turn to an exponent
+        return f"{scaled:,.0f}{suffix}"
+    return f"{scaled:.{digits}g}{suffix}"
 
 
 def format_apart(value: float, limit: float, unit: Unit) -> tuple[str, str]:

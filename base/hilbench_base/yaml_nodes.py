@@ -1,4 +1,4 @@
-"""The one YAML loader. Its nodes know their lines, and `on` or `007` stays the text that was typed."""
+"""The one YAML loader. Its nodes know their lines, and `on` or `007` stays text as typed."""
 
 from pathlib import Path
 
@@ -7,11 +7,14 @@ import yaml
 from hilbench_base.errors import UsageError
 from hilbench_base.tables import read_text
 
-DEEPEST = 32
+MAX_DEPTH = 32
 
 
 def compose_yaml(path: Path, largest: int, if_too_large: str = "") -> yaml.Node | None:
-    """None for an empty file. `largest` is in characters, and `if_too_large` is the advice past it."""
+    """The root node, or None for an empty file.
+
+    `largest` is the limit in characters, and `if_too_large` is the advice for a file past it.
+    """
     text = read_text(path)
     if len(text) > largest:
         raise UsageError(f"{path}: larger than the limit of {largest >> 20} MiB{if_too_large}")
@@ -29,7 +32,7 @@ def compose_yaml(path: Path, largest: int, if_too_large: str = "") -> yaml.Node 
             f"{path}:{line}: holds a control character; save the file as UTF-8 text"
         ) from None
     except RecursionError:
-        raise UsageError(f"{path}: nested deeper than the limit of {DEEPEST}") from None
+        raise UsageError(f"{path}: nested deeper than the limit of {MAX_DEPTH}") from None
     return root
 
 

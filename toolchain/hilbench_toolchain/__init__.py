@@ -1,1 +1,1 @@
-"""Cross-compilation and model export. The public surface is the `clawtool` command; every module is private."""
+"""Cross-compilation and model export, behind the `clawtool` command. Every module is private."""

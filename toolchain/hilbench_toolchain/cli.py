@@ -2,16 +2,17 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, cast
 
 import typer
 
+from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.command_line import Commands, run_command
 from hilbench_base.extras import naming_extras
 from hilbench_base.output import check_output
 from hilbench_toolchain.cnn import commands as cnn_commands
-from hilbench_toolchain.intents.commands import add_commands
-from hilbench_toolchain.terminal import FileOption, FolderOption, deliver, say
+from hilbench_toolchain.intents import commands as intents_commands
+from hilbench_toolchain.terminal import FileOption, FolderOption, copy_to_output, print_status
 
 app = typer.Typer(
     cls=Commands,
@@ -26,19 +27,35 @@ data = typer.Typer(
 )
 app.add_typer(export, name="export")
 app.add_typer(data, name="data")
-add_commands(app, export)
+intents_commands.add_commands(app, export)
 cnn_commands.add_commands(export, data)
 
 
-class ArchName(StrEnum):
-    ARMV7 = "armv7"
-    AARCH64 = "aarch64"
-    X86_64 = "x86_64"
-
-
+# Typer takes an option's choices from an enum. mypy knows the members only of one written out.
+ArchName = StrEnum("ArchName", {name: name for name in ARCHITECTURES})  # type: ignore[misc]
 ArchOption = Annotated[
     ArchName, typer.Option(help="The target's architecture. armv7 needs no VFP or NEON.")
 ]
+
+
+def _print_version(is_requested: bool) -> None:
+    if is_requested:
+        from importlib.metadata import version
+
+        print(f"clawtool {version('hilbench')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _global_options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
+) -> None:
+    """The options that come before a command."""
 
 
 @app.command()
@@ -46,9 +63,12 @@ def build(arch: ArchOption, out: FolderOption) -> None:
     """Build a static pico-claw and pico-cnn."""
     from hilbench_toolchain.engine import build_claw, build_cnn
 
-    say(f"Building the engines for {arch} (the first build for an architecture also compiles musl)")
-    deliver(build_claw(arch.value), out / "pico-claw", executable=True)
-    deliver(build_cnn(arch.value), out / "pico-cnn", executable=True)
+    print_status(
+        f"Building the engines for {arch} (the first build for an architecture also compiles musl)"
+    )
+    name = cast(Arch, arch.value)
+    copy_to_output(build_claw(name), out / "pico-claw", executable=True)
+    copy_to_output(build_cnn(name), out / "pico-cnn", executable=True)
 
 
 @app.command()
@@ -63,8 +83,9 @@ def cc(
     from hilbench_toolchain.compiler import compile_with_includes
 
     check_output(out, sources)
-    say(f"Building {out.name} for {arch}")
-    deliver(compile_with_includes("program", sources, arch.value), out, executable=True)
+    print_status(f"Building {out.name} for {arch}")
+    program = compile_with_includes("program", sources, cast(Arch, arch.value))
+    copy_to_output(program, out, executable=True)
 
 
 @app.command()
@@ -77,13 +98,17 @@ def inspect(
     from hilbench_toolchain.intents.inspect import describe
     from hilbench_toolchain.intents.model import Model
 
-    is_cnn = read_model_file(model).startswith(b"PCNN")
-    print(describe_cnn(model) if is_cnn else "\n".join(describe(Model(model))))
+    if read_model_file(model).startswith(b"PCNN"):
+        print(describe_cnn(model))
+    else:
+        print(*describe(Model(model)), sep="\n")
 
 
-@data.command()
+@data.command(
+    help="150 intents (Larson et al. 2019, CC BY 3.0), "
+    "from $HILBENCH_DATA/clinc150 or else from GitHub."
+)
 def clinc150(out: FolderOption) -> None:
-    """150 intents (Larson et al. 2019, CC BY 3.0), from $HILBENCH_DATA/clinc150 or else from GitHub."""
     from hilbench_toolchain.clinc150 import write_clinc150
 
     for path, rows in write_clinc150(out).items():
@@ -91,4 +116,4 @@ def clinc150(out: FolderOption) -> None:
 
 
 def main() -> None:
-    run_command(naming_extras()(app), lambda message: say(f"clawtool: {message}"))
+    run_command(naming_extras()(app), lambda message: print_status(f"clawtool: {message}"))

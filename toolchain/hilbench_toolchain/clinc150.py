@@ -1,4 +1,4 @@
-"""CLINC150 (Larson et al., EMNLP 2019, CC BY 3.0) as examples for the exporter and data sets for the bench."""
+"""CLINC150 (Larson et al., EMNLP 2019, CC BY 3.0) as examples to export and data sets to test."""
 
 import json
 from pathlib import Path
@@ -12,7 +12,8 @@ CLINC150 = PublicFile(
     size=2_495_390,
     sha256="36923c3705a59e08fe9c3883d8bc2dd966ef93e22cb78ac41171782a698d56e0",
 )
-_EXAMPLES, _CASES = ("text", "intent"), ("input", "expected")
+_EXAMPLES = ("text", "intent")
+_CASES = ("input", "expected")
 _SPLITS = {
     "train.jsonl": (["train"], _EXAMPLES),
     "validation.jsonl": (["val"], _EXAMPLES),
@@ -24,7 +25,8 @@ _SPLITS = {
 def write_clinc150(folder: Path) -> dict[Path, int]:
     """Returns the number of rows in each file written."""
     data = json.loads(fetch(CLINC150).read_bytes())
-    written, contents = {}, {}
+    written = {}
+    contents = {}
     for name, (splits, columns) in _SPLITS.items():
         pairs = [pair for split in splits for pair in data[split]]
         lines = [

@@ -17,7 +17,8 @@ from hilbench_toolchain import compiler_cache
 
 _Result = TypeVar("_Result")
 
-# zig builds a libc for each choice of frame pointer, so all programs make the same choice.
+# The engines' ARMv7 kernels need the frame pointer's register. zig builds a libc for each choice
+# of frame pointer, so all programs make the same choice.
 COMMON_FLAGS = (
     "-std=c11",
     "-O2",
@@ -28,29 +29,25 @@ COMMON_FLAGS = (
     "-D_GNU_SOURCE",
 )
 _ELF32_FLAGS = slice(36, 40)  # e_flags
-_DEADLINE = 900
-_KNOWN_GOOD = '#include <stdio.h>\nint main(int count, char **words) { return printf("%d %s", count, *words); }\n'
+_DEADLINE = 900  # seconds
+_KNOWN_GOOD = """#include <stdio.h>
+int main(int count, char **words) { return printf("%d %s", count, *words); }
+"""
 
 
 def compile_static(
     name: str, sources: Sequence[Path], arch: Arch, flags: Sequence[str] = ()
 ) -> Path:
-    """Link the .c and .o files of `sources`. List headers there too: they are part of the cache key.
+    """Builds the .c and .o files of `sources`. List headers too: they are part of the cache key.
 
-    A file named *_neon.c may use NEON on ARMv7. Its functions must take and return integers and pointers only, and
-    be called only after a check of AT_HWCAP.
+    A file named *_neon.c may use NEON on ARMv7. Its functions must take and return integers and
+    pointers only, and be called only after a check of AT_HWCAP.
     """
     architecture = ARCHITECTURES[arch]
     neon_flags = architecture.zig_neon_flags
     options = [*architecture.zig_flags, *COMMON_FLAGS, "-static", "-s", *flags]
-    key = content_key(
-        name,
-        version("ziglang"),
-        *options,
-        *neon_flags,
-        *(source.name for source in sources),
-        *sources,
-    )
+    names = [source.name for source in sources]
+    key = content_key(name, version("ziglang"), *options, *neon_flags, *names, *sources)
 
     def build(folder: Path) -> None:
         inputs = [str(source) for source in sources if source.suffix != ".h"]
@@ -62,14 +59,14 @@ def compile_static(
         if neon_flags:
             _mark_soft_float(folder / name, architecture)
 
-    return (
-        cached("programs", key, lambda folder: _with_working_compiler(arch, lambda: build(folder)))
-        / name
-    )
+    def make(folder: Path) -> None:
+        _with_working_compiler(arch, lambda: build(folder))
+
+    return cached("programs", key, make) / name
 
 
 def _with_working_compiler(arch: Arch, compile_: Callable[[], _Result]) -> _Result:
-    """A failure is put down to the sources only if the compiler can build a program that is known to be good."""
+    """Blames the sources for a failure only if the compiler can build a known good program."""
     try:
         return compile_()
     except UsageError:
@@ -84,28 +81,20 @@ def _with_working_compiler(arch: Arch, compile_: Callable[[], _Result]) -> _Resu
 
 
 def _compiler_trouble(arch: Arch) -> str | None:
+    """Why a known good program does not build, or None if it does."""
+    options = [*ARCHITECTURES[arch].zig_flags, *COMMON_FLAGS, "-static", "-s"]
     with writing_to_cache(), tempfile.TemporaryDirectory(dir=compiler_cache.scratch()) as folder:
         source = Path(folder, "main.c")
         source.write_text(_KNOWN_GOOD)
         try:
-            zig_cc(
-                [
-                    *ARCHITECTURES[arch].zig_flags,
-                    *COMMON_FLAGS,
-                    "-static",
-                    "-s",
-                    str(source),
-                    "-o",
-                    f"{folder}/main",
-                ]
-            )
+            zig_cc([*options, str(source), "-o", f"{folder}/main"])
         except UsageError as error:
             return str(error)
     return None
 
 
 def _mark_soft_float(program: Path, architecture: Architecture) -> None:
-    """One NEON object makes the linker call the whole program hard-float, though it needs no VFP."""
+    """One NEON object makes the linker mark the program hard-float, though it needs no VFP."""
     content = bytearray(program.read_bytes())
     flags = int.from_bytes(content[_ELF32_FLAGS], "little")
     flags = (flags & ~architecture.hard_float_flag) | architecture.soft_float_flag
@@ -114,7 +103,7 @@ def _mark_soft_float(program: Path, architecture: Architecture) -> None:
 
 
 def compile_with_includes(name: str, sources: Sequence[Path], arch: Arch) -> Path:
-    """As `compile_static`, for sources whose headers are not listed: the preprocessor's output stands in for them."""
+    """As `compile_static`, but the preprocessor's output stands in for headers not listed."""
     for source in sources:
         if not source.is_file():
             raise UsageError(f"{source}: no such file")
@@ -124,27 +113,25 @@ def compile_with_includes(name: str, sources: Sequence[Path], arch: Arch) -> Pat
         raise UsageError("only headers were given; add the .c files")
     # Absolute, so that a file whose name starts with a dash is not taken for an option.
     sources = [source.absolute() for source in sources]
-    options = [
-        *ARCHITECTURES[arch].zig_flags,
-        *COMMON_FLAGS,
-        "-c",
-        "-E",
-        "-P",
-    ]  # without -c, zig builds a libc to link
+    # Without -c, zig builds a libc to link.
+    options = [*ARCHITECTURES[arch].zig_flags, *COMMON_FLAGS, "-c", "-E", "-P"]
     c_files = [str(source) for source in sources if source.suffix == ".c"]
     expanded = _with_working_compiler(arch, lambda: [zig_cc([*options, file]) for file in c_files])
     return compile_static(name, sources, arch, [f"-DHILBENCH_INCLUDES_{content_key(*expanded)}"])
 
 
 def zig_cc(arguments: list[str]) -> str:
-    """Only the C library is kept between calls, since zig would trust an object file that has been damaged since."""
+    """Runs the compiler and returns its standard output.
+
+    Only the C library is kept between calls: zig would trust an object file that has been damaged.
+    """
     command = [sys.executable, "-m", "ziglang", "cc", *arguments]
     with compiler_cache.environment() as variables:
-        done = run_program(command, _DEADLINE, name="the compiler", env=os.environ | variables)
-        if done.exit_code:
-            check_not_full(_without_quoted_source(done.stderr))
-            raise UsageError(f"the compiler failed:\n{done.stderr.strip()}")
-    return done.stdout
+        result = run_program(command, _DEADLINE, name="the compiler", env=os.environ | variables)
+        if result.exit_code:
+            check_not_full(_without_quoted_source(result.stderr))
+            raise UsageError(f"the compiler failed:\n{result.stderr.strip()}")
+    return result.stdout
 
 
 def _without_quoted_source(diagnostics: str) -> str:

@@ -1,4 +1,4 @@
-"""Where zig keeps the C libraries that it has built. It never checks them, so the bench keeps a hash beside each."""
+"""Where zig keeps the C libraries that it builds. It never checks them, so each gets a hash."""
 
 import contextlib
 import logging
@@ -19,7 +19,8 @@ _HASH = ".sha256"
 
 
 def folders() -> list[Path]:
-    return [path for name in _ZIG_FOLDERS if (path := cache_root() / AREA / name).is_dir()]
+    candidates = [cache_root() / AREA / name for name in _ZIG_FOLDERS]
+    return [path for path in candidates if path.is_dir()]
 
 
 def clear() -> None:
@@ -54,7 +55,10 @@ def environment() -> Iterator[dict[str, str]]:
 
 
 def _libc_sources() -> str:
-    """By a way that is never below the working folder, where zig would shorten the path and build a libc for each."""
+    """A path to them that is never below the working folder.
+
+    zig would shorten one that is, and so build a libc for each working folder.
+    """
     return f"/proc/self/root{files('ziglang') / 'lib'}"
 
 

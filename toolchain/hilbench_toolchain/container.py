@@ -11,10 +11,12 @@ _ALIGN = 16
 _HEADER = struct.Struct("<4sHHII")
 _ENTRY = struct.Struct("<4sII")
 _CHECKSUM = struct.Struct("<II")
-_LARGEST = 1 << 30
+_MAX_BYTES = 1 << 30
 
 
 class Section:
+    """A tagged part of a model file. Each method appends an item, aligned as the engine expects."""
+
     def __init__(self, tag: bytes, content: bytes = b"") -> None:
         self.tag = tag
         self.content = content
@@ -34,11 +36,11 @@ class Section:
 
 
 class Reader:
-    """Takes a section's items in the order that they were put. Raises ValueError for one that is not all there."""
+    """Reads a section's items in the order written. Raises ValueError for one that is cut short."""
 
     def __init__(self, section: Section) -> None:
         self._section = section
-        self._at = 0
+        self._offset = 0
 
     def words(self, count: int) -> tuple[int, ...]:
         return struct.unpack(f"<{count}I", self._take(4 * count, 4))
@@ -55,11 +57,11 @@ class Reader:
         return [content[start:end].decode() for start, end in pairwise(offsets)]
 
     def _take(self, size: int, align: int) -> bytes:
-        start = self._at + -self._at % align
-        self._at = start + size
-        if self._at > len(self._section.content):
+        start = self._offset + -self._offset % align
+        self._offset = start + size
+        if self._offset > len(self._section.content):
             raise ValueError(f"section {self._section.tag.decode('latin-1')!r} is too short")
-        return self._section.content[start : self._at]
+        return self._section.content[start : self._offset]
 
 
 def pack(magic: bytes, version: int, layers: int, sections: Sequence[Section]) -> bytes:
@@ -78,7 +80,9 @@ def sealed_size(unsealed: bytes) -> int:
 
 
 def seal(unsealed: bytes) -> bytes:
-    mixed, total = 1, 0
+    """Appends the checksum, as `container_checksum` in the engine computes it."""
+    mixed = 1
+    total = 0
     for (word,) in struct.iter_unpack("<I", unsealed):
         mixed = ((mixed << 13 | mixed >> 19) + word) * 0x9E3779B1 & 0xFFFFFFFF
         total += mixed
@@ -87,9 +91,10 @@ def seal(unsealed: bytes) -> bytes:
 
 def read_model_file(path: Path) -> bytes:
     try:
-        if path.exists() and (not path.is_file() or path.stat().st_size > _LARGEST):
+        if path.exists() and (not path.is_file() or path.stat().st_size > _MAX_BYTES):
             raise UsageError(
-                f"{path}: not a model file, which is a regular file of at most {_LARGEST >> 30} GiB"
+                f"{path}: not a model file, "
+                f"which is a regular file of at most {_MAX_BYTES >> 30} GiB"
             )
         return path.read_bytes()
     except OSError as error:
@@ -97,7 +102,10 @@ def read_model_file(path: Path) -> bytes:
 
 
 def unpack(content: bytes, magic: bytes, newest_version: int) -> tuple[int, list[Section]]:
-    """The layer count and the sections of a sealed file. Raises ValueError for a frame that an engine would refuse."""
+    """The layer count and the sections of a sealed file.
+
+    Raises ValueError for a frame that an engine would refuse.
+    """
     if len(content) < _HEADER.size + _CHECKSUM.size or not content.startswith(magic):
         raise ValueError(f"it does not begin with a {magic.decode()} header")
     _, version, layers, size, count = _HEADER.unpack_from(content)

@@ -6,7 +6,6 @@ from hilbench_base.architectures import Arch
 from hilbench_toolchain.compiler import compile_static
 
 SOURCE = Path(__file__).with_name("_engine_source")
-# The frame pointer goes because the ARMv7 kernels need its register.
 FLAGS = ("-fstack-protector-strong",)
 
 

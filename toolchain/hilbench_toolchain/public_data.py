@@ -1,4 +1,4 @@
-"""Other people's files, pinned by hash: taken from $HILBENCH_DATA, or else downloaded once into the cache."""
+"""Other people's files, pinned by hash: from $HILBENCH_DATA, or downloaded once into the cache."""
 
 import hashlib
 import http.client
@@ -11,12 +11,15 @@ from pathlib import Path
 from hilbench_base.cache import cached, file_sha256
 from hilbench_base.errors import BenchError, UsageError
 
-_SILENCE_DEADLINE = 30
-_DEADLINE = 300
+_SILENCE_DEADLINE = 30  # seconds
+_DEADLINE = 300  # seconds
+_CHUNK_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
 class PublicFile:
+    """A file on the web whose content is known."""
+
     name: str  # below $HILBENCH_DATA
     url: str
     size: int
@@ -24,27 +27,25 @@ class PublicFile:
 
 
 def fetch(file: PublicFile) -> Path:
+    def download(draft: Path) -> None:
+        (draft / "content").write_bytes(_download(file))
+
     folder = os.environ.get("HILBENCH_DATA")
     path = Path(folder or "", file.name)
     if not (folder and path.is_file()):
-        path = (
-            cached(
-                "data", file.sha256, lambda draft: (draft / "content").write_bytes(_download(file))
-            )
-            / "content"
-        )
+        path = cached("data", file.sha256, download) / "content"
     check_sha256(path, file.sha256)
     return path
 
 
 def check_sha256(path: Path, expected: str) -> None:
     try:
-        found = file_sha256(path)
+        actual = file_sha256(path)
     except OSError as error:
         raise UsageError(f"{path}: cannot read it ({error.strerror})") from None
-    if found != expected:
+    if actual != expected:
         raise UsageError(
-            f"{path}: its sha256 is {found}, not {expected}; remove it and fetch it again"
+            f"{path}: its sha256 is {actual}, not {expected}; remove it and fetch it again"
         )
 
 
@@ -54,7 +55,10 @@ def _download(file: PublicFile) -> bytes:
     deadline = time.monotonic() + _DEADLINE
     try:
         with urllib.request.urlopen(file.url, timeout=_SILENCE_DEADLINE) as response:
-            while len(content) <= file.size and (chunk := response.read1(1 << 16)):
+            while len(content) <= file.size:
+                chunk = response.read1(_CHUNK_BYTES)
+                if not chunk:
+                    break
                 content += chunk
                 if time.monotonic() > deadline:
                     raise TimeoutError(f"not finished after {_DEADLINE} s")

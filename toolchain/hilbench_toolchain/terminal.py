@@ -12,11 +12,11 @@ FolderOption = Annotated[Path, typer.Option(metavar="DIR", help="The folder to w
 FileOption = Annotated[Path, typer.Option(metavar="FILE", help="The file to write.")]
 
 
-def deliver(product: Path, out: Path, *, executable: bool = False) -> None:
+def copy_to_output(product: Path, out: Path, *, executable: bool = False) -> None:
     content = product.read_bytes()
     write_output(out, content, executable=executable)
     print(f"{out}: {len(content):,} bytes")
 
 
-def say(message: str) -> None:
+def print_status(message: str) -> None:
     print(message, file=sys.stderr, flush=True)

@@ -4,23 +4,30 @@ from dataclasses import dataclass
 
 from hilbench_toolchain.cnn.layers import Kind, Layer, Network, require, whole_blocks
 
-POOL_LIMIT = 2864 << 10  # engine/core/pool.h
-_POOL_BLOCK = 1024
-_LAYER_ROOM = 192
-_ALIGN = 16
-_SLACK = 8
-_TILE = 8
+POOL_LIMIT = 2864 << 10  # bytes; see engine/core/pool.h
+_POOL_BLOCK = 1024  # bytes
+_LAYER_ROOM = 192  # bytes for each layer; see engine/cnn/cnn.c
+_ALIGN = 16  # bytes
+_SLACK = 8  # bytes past a tensor that a kernel may touch
+_TILE = 8  # pixels whose sums are kept before they are rescaled
 
 
 @dataclass
-class _Life:
+class _Lifetime:
+    """A tensor's bytes, and the first and the last step that use them."""
+
     size: int
     first: int
     last: int
 
+    def overlaps(self, other: "_Lifetime") -> bool:
+        return other.first <= self.last and self.first <= other.last
+
 
 @dataclass(frozen=True)
 class Plan:
+    """Each tensor's offset in the arena, and the bytes of the arena and of the scratch space."""
+
     offsets: dict[object, int]  # by storage
     arena: int
     scratch: int
@@ -28,16 +35,14 @@ class Plan:
 
 def plan_memory(network: Network) -> Plan:
     """Tensors that are never alive together share their bytes."""
-    lives = _lives(network)
-    orders = [
-        sorted(lives, key=lambda storage: -lives[storage].size),
-        list(lives),
-    ]  # neither always wins
-    arena, offsets = min((_place(order, lives) for order in orders), key=lambda placed: placed[0])
+    lifetimes = _lifetimes(network)
+    largest_first = sorted(lifetimes, key=lambda storage: -lifetimes[storage].size)
+    # Neither order always wins.
+    placements = [_place(order, lifetimes) for order in (largest_first, list(lifetimes))]
+    arena, offsets = min(placements, key=lambda placement: placement[0])
     scratch = max(map(_scratch, network.layers), default=0)
-    needed = pool_size(
-        len(network.layers), arena, scratch, network.input.size + network.output.size
-    )
+    input_and_output = network.input.size + network.output.size
+    needed = pool_size(len(network.layers), arena, scratch, input_and_output)
     require(
         needed <= POOL_LIMIT,
         f"it needs {needed:,} bytes of working memory, and the limit is {POOL_LIMIT:,}",
@@ -51,36 +56,36 @@ def pool_size(layers: int, arena: int, scratch: int, input_and_output: int) -> i
     return sum(size + -size % _POOL_BLOCK for size in parts)
 
 
-def _lives(network: Network) -> dict[object, _Life]:
+def _lifetimes(network: Network) -> dict[object, _Lifetime]:
     steps = [
         [network.input],
         *([*layer.inputs, layer.output] for layer in network.layers),
         [network.output],
     ]
-    lives: dict[object, _Life] = {}
+    lifetimes: dict[object, _Lifetime] = {}
     for step, tensors in enumerate(steps):
         for tensor in tensors:
             size = tensor.size + _SLACK
-            lives.setdefault(tensor.storage, _Life(size + -size % _ALIGN, step, step)).last = step
-    return lives
+            lifetimes.setdefault(tensor.storage, _Lifetime(size + -size % _ALIGN, step, step))
+            lifetimes[tensor.storage].last = step
+    return lifetimes
 
 
-def _place(order: list[object], lives: dict[object, _Life]) -> tuple[int, dict[object, int]]:
-    """Each tensor takes the lowest gap among those that are alive with it."""
+def _place(
+    order: list[object], lifetimes: dict[object, _Lifetime]
+) -> tuple[int, dict[object, int]]:
+    """The arena's size and the offsets. Each tensor takes the lowest gap that is free for it."""
     offsets: dict[object, int] = {}
     for storage in order:
-        life, at = lives[storage], 0
-        rivals = (
-            other
-            for other in offsets
-            if lives[other].first <= life.last and life.first <= lives[other].last
-        )
-        for start, size in sorted((offsets[other], lives[other].size) for other in rivals):
-            if at + life.size <= start:
+        lifetime = lifetimes[storage]
+        concurrent = [other for other in offsets if lifetime.overlaps(lifetimes[other])]
+        offset = 0
+        for start, size in sorted((offsets[other], lifetimes[other].size) for other in concurrent):
+            if offset + lifetime.size <= start:
                 break
-            at = max(at, start + size)
-        offsets[storage] = at
-    return max(at + lives[storage].size for storage, at in offsets.items()), offsets
+            offset = max(offset, start + size)
+        offsets[storage] = offset
+    return max(offset + lifetimes[storage].size for storage, offset in offsets.items()), offsets
 
 
 def _scratch(layer: Layer) -> int:
@@ -92,11 +97,12 @@ def _scratch(layer: Layer) -> int:
     if layer.kind in (Kind.MAX_POOL, Kind.AVERAGE_POOL, Kind.MEAN):
         return pixel
     sums = pixel * (2 if height * width <= 2 else _TILE)
-    rows, columns, inputs = layer.window[0].size, layer.window[1].size, layer.inputs[0].grid[2]
+    rows, columns = (axis.size for axis in layer.window)
+    inputs = layer.inputs[0].grid[2]
     if layer.kind == Kind.DEPTHWISE:
         return sums + 8 * rows * columns + whole_blocks(inputs)
-    return (
-        sums
-        + 16 * rows
-        + ((1 + 2 * rows) * columns * inputs + 3 * _SLACK if rows * columns > 1 else 0)
-    )
+    pointers = 16 * rows
+    if rows * columns == 1:
+        return sums + pointers
+    padding_and_patches = (1 + 2 * rows) * columns * inputs + 3 * _SLACK
+    return sums + pointers + padding_and_patches

@@ -11,12 +11,15 @@ from hilbench_base.output import check_output, write_output
 from hilbench_toolchain.terminal import FileOption, FolderOption
 
 _KERAS = "Quantising a Keras model"
+_SOURCES = "from $HILBENCH_DATA or else from GitHub"
+_MNIST_HELP = f"The MNIST test digits and Sipeed's TinyMaix models for them, {_SOURCES}."
+_MLPERF_TINY_HELP = f"MLPerf Tiny's ResNet-8 and keyword models with seeded inputs, {_SOURCES}."
 
 
 def add_commands(export: typer.Typer, data: typer.Typer) -> None:
     export.command()(cnn)
-    data.command()(mnist)
-    data.command()(mlperf_tiny)
+    data.command(help=_MNIST_HELP)(mnist)
+    data.command(help=_MLPERF_TINY_HELP)(mlperf_tiny)
 
 
 def cnn(
@@ -74,24 +77,20 @@ def cnn(
     if not max_error >= 0:
         raise UsageError("--max-error: must be a percentage of 0 or more")
     check_output(out, [model, calibrate or model])
-    calibration = (
-        Calibration(calibrate, key, samples, divide_by, max_error / 100, wide or ())
-        if calibrate
-        else None
-    )
+    calibration = None
+    if calibrate:
+        calibration = Calibration(calibrate, key, samples, divide_by, max_error / 100, wide or ())
     write_output(out, export_cnn(model, calibration, print))
     print(summary(out))
 
 
 def mnist(out: FolderOption) -> None:
-    """The MNIST test digits and Sipeed's TinyMaix models for them, from $HILBENCH_DATA or else from GitHub."""
     from hilbench_toolchain.cnn.data import write_mnist
 
     print(*write_mnist(out), sep="\n")
 
 
 def mlperf_tiny(out: FolderOption) -> None:
-    """MLPerf Tiny's ResNet-8 and keyword models with seeded inputs, from $HILBENCH_DATA or else from GitHub."""
     from hilbench_toolchain.cnn.data import write_mlperf_tiny
 
     print(*write_mlperf_tiny(out), sep="\n")

@@ -68,31 +68,27 @@ KEYWORDS_INT8 = _file(
 
 def write_mnist(folder: Path) -> list[Path]:
     digits = read_samples(fetch(MNIST_IMAGES))[-_REQUESTS:]
-    made = {"requests.txt": _request_lines((digits.astype(np.int16) - 128).astype(np.int8))}
-    return _write(folder, [MNIST_IMAGES, MNIST_LABELS, MNIST_KERAS, MNIST_INT8], made)
+    generated = {"requests.txt": _request_lines((digits.astype(np.int16) - 128).astype(np.int8))}
+    return _write(folder, [MNIST_IMAGES, MNIST_LABELS, MNIST_KERAS, MNIST_INT8], generated)
 
 
 def write_mlperf_tiny(folder: Path) -> list[Path]:
-    made: dict[str, bytes] = {}
-    for name, inputs in (
-        ("resnet", seeded_images(_REQUESTS)),
-        ("keywords", seeded_spectra(_REQUESTS)),
-    ):
+    generated: dict[str, bytes] = {}
+    inputs_by_model = {"resnet": seeded_images(_REQUESTS), "keywords": seeded_spectra(_REQUESTS)}
+    for name, inputs in inputs_by_model.items():
         saved = io.BytesIO()
         np.save(saved, inputs)
-        made |= {
-            f"{name}-inputs.npy": saved.getvalue(),
-            f"{name}-requests.txt": _request_lines(inputs),
-        }
-    return _write(folder, [RESNET_KERAS, RESNET_INT8, KEYWORDS_INT8], made)
+        generated[f"{name}-inputs.npy"] = saved.getvalue()
+        generated[f"{name}-requests.txt"] = _request_lines(inputs)
+    return _write(folder, [RESNET_KERAS, RESNET_INT8, KEYWORDS_INT8], generated)
 
 
 def seeded_images(count: int) -> NDArray[np.int8]:
-    return _patches(count, (32, 32, 3), 0, 128)
+    return _patches(count, (32, 32, 3), centre=0, spread=128)
 
 
 def seeded_spectra(count: int) -> NDArray[np.int8]:
-    return _patches(count, (49, 10, 1), 83, 12)
+    return _patches(count, (49, 10, 1), centre=83, spread=12)
 
 
 def _patches(count: int, shape: tuple[int, int, int], centre: int, spread: int) -> NDArray[np.int8]:
@@ -100,17 +96,13 @@ def _patches(count: int, shape: tuple[int, int, int], centre: int, spread: int) 
     random = np.random.RandomState(0)  # NumPy keeps this one's stream the same in every release
     inputs = []
     for _ in range(count):
-        height, width, noise = (
-            random.randint(1, 17),
-            random.randint(1, 9),
-            1 + spread // random.randint(2, 20),
-        )
-        patches = (
-            random.randint(-spread, spread, shape).repeat(height, axis=0).repeat(width, axis=1)
-        )
-        inputs.append(
-            centre + patches[: shape[0], : shape[1]] + random.randint(-noise, noise, shape)
-        )
+        height = random.randint(1, 17)
+        width = random.randint(1, 9)
+        amplitude = 1 + spread // random.randint(2, 20)
+        patches = random.randint(-spread, spread, shape)
+        patches = patches.repeat(height, axis=0).repeat(width, axis=1)
+        noise = random.randint(-amplitude, amplitude, shape)
+        inputs.append(centre + patches[: shape[0], : shape[1]] + noise)
     return np.array(inputs).clip(-128, 127).astype(np.int8)
 
 
@@ -118,7 +110,7 @@ def _request_lines(inputs: NDArray[Any]) -> bytes:
     return "".join(values.tobytes().hex() + "\n" for values in inputs).encode()
 
 
-def _write(folder: Path, public: list[PublicFile], made: dict[str, bytes]) -> list[Path]:
-    contents = {Path(file.name).name: fetch(file).read_bytes() for file in public} | made
+def _write(folder: Path, public: list[PublicFile], generated: dict[str, bytes]) -> list[Path]:
+    contents = {Path(file.name).name: fetch(file).read_bytes() for file in public} | generated
     add_files(folder, contents)
     return [folder / name for name in contents]

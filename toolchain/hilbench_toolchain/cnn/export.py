@@ -24,6 +24,8 @@ MAX_BYTES = 256 << 20
 
 @dataclass(frozen=True)
 class Calibration:
+    """How to quantise a float model: the sample inputs, and which layers stay at 16 bits."""
+
     path: Path
     key: str | None = None
     count: int = 500
@@ -33,11 +35,12 @@ class Calibration:
 
     def samples(self, shape: Shape) -> Floats:
         stored = read_samples(self.path, self.key)[: self.count]
-        found = stored.shape[1:]
-        # Flat rows are taken as they are, but the same values in another shape are probably in another order.
-        if _without_ones(found) not in (_without_ones(shape), _without_ones((math.prod(shape),))):
+        given = stored.shape[1:]
+        # Flat rows are accepted, but the same values in another shape are probably in another
+        # order.
+        if _without_ones(given) not in (_without_ones(shape), _without_ones((math.prod(shape),))):
             raise UsageError(
-                f"{self.path}: each sample has the shape {found}, but the model takes {shape}"
+                f"{self.path}: each sample has the shape {given}, but the model takes {shape}"
             )
         with np.errstate(over="ignore"):
             samples = np.asarray(stored / np.float64(self.divisor), np.float32).reshape(-1, *shape)
@@ -84,16 +87,17 @@ def _network(
     wide = [_wide_layer(graph, name) for name in calibration.wide]
     samples = calibration.samples(graph[0].shape)
     report(
-        f"Calibrating on {len(samples):,} samples, with values from {samples.min():g} to {samples.max():g}"
+        f"Calibrating on {len(samples):,} samples, "
+        f"with values from {samples.min():g} to {samples.max():g}"
     )
-    quantised, table = choose_widths(
-        graph, calibrate(graph, samples), samples, calibration.max_error, wide
-    )
+    ranges = calibrate(graph, samples)
+    quantised, table = choose_widths(graph, ranges, samples, calibration.max_error, wide)
     report(table)
     return quantised.network()
 
 
 def _wide_layer(graph: Graph, name: str) -> str:
+    """The node that the named Keras layer became, or was fused into."""
     hosts = {
         part: node.name for node in graph if can_widen(node) for part in (node.name, *node.fused)
     }

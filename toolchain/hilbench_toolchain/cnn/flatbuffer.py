@@ -1,4 +1,4 @@
-"""A .tflite file as plain values. All reading of the flatbuffer happens here, so damage shows in one place."""
+"""A .tflite file as plain values. Only this module reads the flatbuffer, so damage shows here."""
 
 import math
 import struct
@@ -11,19 +11,31 @@ from numpy.typing import NDArray
 
 from hilbench_toolchain.cnn.layers import ModelError, Shape, require
 
-_MOST_ITEMS = 20_000  # tensors, or operators
-_MOST_DIMENSIONS = 8
+_MAX_ITEMS = 20_000  # tensors, or operators
+_MAX_DIMENSIONS = 8
 _OPTION_FIELDS = (
-    *(
-        "Padding",
-        "StrideH",
-        "StrideW",
-        "DilationHFactor",
-        "DilationWFactor",
-        "FilterHeight",
-        "FilterWidth",
-    ),
-    *("FusedActivationFunction", "WeightsFormat", "KeepNumDims", "KeepDims", "Beta"),
+    "Padding",
+    "StrideH",
+    "StrideW",
+    "DilationHFactor",
+    "DilationWFactor",
+    "FilterHeight",
+    "FilterWidth",
+    "FusedActivationFunction",
+    "WeightsFormat",
+    "KeepNumDims",
+    "KeepDims",
+    "Beta",
+)
+_BUILTIN_CODE_SLOT = 10  # in the vtable of an OperatorCode
+_PARSE_ERRORS = (
+    struct.error,
+    IndexError,
+    KeyError,
+    TypeError,
+    ValueError,
+    AttributeError,
+    OverflowError,
 )
 
 
@@ -31,15 +43,15 @@ def _names(enumeration: type) -> dict[int, str]:
     return {value: name for name, value in vars(enumeration).items() if not name.startswith("_")}
 
 
-_OPERATORS, _TYPES, _OPTIONS = (
-    _names(tflite.BuiltinOperator),
-    _names(tflite.TensorType),
-    _names(tflite.BuiltinOptions),
-)
+_OPERATORS = _names(tflite.BuiltinOperator)
+_TYPES = _names(tflite.TensorType)
+_OPTIONS = _names(tflite.BuiltinOptions)
 
 
 @dataclass(frozen=True, eq=False)
 class FileTensor:
+    """A tensor as the file describes it, not yet checked."""
+
     name: str
     type: str
     shape: Shape
@@ -66,6 +78,8 @@ class FileTensor:
 
 @dataclass(frozen=True)
 class Operator:
+    """An operator as the file describes it."""
+
     name: str
     inputs: list[FileTensor]  # without the optional ones that are absent
     outputs: list[FileTensor]
@@ -74,6 +88,8 @@ class Operator:
 
 @dataclass(frozen=True)
 class Graph:
+    """The file's first subgraph."""
+
     inputs: list[FileTensor]
     outputs: list[FileTensor]
     operators: list[Operator]
@@ -86,15 +102,7 @@ def is_tflite(content: bytes) -> bool:
 def read_graph(content: bytes) -> Graph:
     try:
         return _graph(content)
-    except (
-        struct.error,
-        IndexError,
-        KeyError,
-        TypeError,
-        ValueError,
-        AttributeError,
-        OverflowError,
-    ):
+    except _PARSE_ERRORS:
         raise ModelError(
             "the .tflite file is damaged or cut short; copy or convert it again"
         ) from None
@@ -107,10 +115,10 @@ def _graph(content: bytes) -> Graph:
         f"the .tflite file is damaged, or has the unknown schema {model.Version()}",
     )
     graph = _item(model, "Subgraphs", 0)
-    most = max(graph.TensorsLength(), graph.OperatorsLength())
+    longest = max(graph.TensorsLength(), graph.OperatorsLength())
     require(
-        most <= _MOST_ITEMS,
-        f"the file is damaged, or past the limit of {_MOST_ITEMS:,} tensors and operators",
+        longest <= _MAX_ITEMS,
+        f"the file is damaged, or past the limit of {_MAX_ITEMS:,} tensors and operators",
     )
     tensors = {
         index: _tensor(content, model, graph.Tensors(index))
@@ -118,9 +126,8 @@ def _graph(content: bytes) -> Graph:
     }
 
     def pick(table: Any, field: str) -> list[FileTensor]:
-        return [
-            tensors[index] for index in _vector(table, field, _MOST_ITEMS).tolist() if index != -1
-        ]
+        indexes = _vector(table, field, _MAX_ITEMS).tolist()
+        return [tensors[index] for index in indexes if index != -1]
 
     operators = []
     for operator in map(graph.Operators, range(graph.OperatorsLength())):
@@ -153,17 +160,15 @@ def _tensor(content: bytes, model: Any, tensor: Any) -> FileTensor:
     data = np.zeros(0, np.uint8)
     if tensor.Buffer():
         buffer = _item(model, "Buffers", tensor.Buffer())
-        outside = buffer.Offset() > 1  # after the flatbuffer's end
-        data = (
-            np.frombuffer(content, np.uint8, buffer.Size(), buffer.Offset())
-            if outside
-            else _vector(buffer, "Data")
-        )
+        if buffer.Offset() > 1:  # the data lies after the flatbuffer's end
+            data = np.frombuffer(content, np.uint8, buffer.Size(), buffer.Offset())
+        else:
+            data = _vector(buffer, "Data")
     quantisation = tensor.Quantization()
     return FileTensor(
         name=_text(tensor.Name()),
         type=_TYPES.get(tensor.Type(), f"of type {tensor.Type()}").lower(),
-        shape=tuple(_vector(tensor, "Shape", _MOST_DIMENSIONS).tolist()),
+        shape=tuple(_vector(tensor, "Shape", _MAX_DIMENSIONS).tolist()),
         scales=_vector(quantisation, "Scale"),
         zeros=_vector(quantisation, "ZeroPoint"),
         axis=quantisation.QuantizedDimension() if quantisation else 0,
@@ -173,13 +178,12 @@ def _tensor(content: bytes, model: Any, tensor: Any) -> FileTensor:
 
 
 def _operator_name(code: Any) -> str:
-    # The larger of two fields counts. BuiltinCode() ignores the newer one, so a file with only that reads as all ADD.
+    # The larger of two fields counts. BuiltinCode() ignores the newer one, so a file with only
+    # that would read as all ADD.
     table = code._tab
-    newer = (
-        struct.unpack_from("<i", table.Bytes, table.Pos + table.Offset(10))[0]
-        if table.Offset(10)
-        else 0
-    )
+    newer = 0
+    if offset := table.Offset(_BUILTIN_CODE_SLOT):
+        (newer,) = struct.unpack_from("<i", table.Bytes, table.Pos + offset)
     number = max(newer, code.DeprecatedBuiltinCode())
     if number == tflite.BuiltinOperator.CUSTOM:
         return f"the custom operator {_text(code.CustomCode())}"
@@ -187,10 +191,8 @@ def _operator_name(code: Any) -> str:
 
 
 def _options(operator: Any) -> dict[str, Any]:
-    table, reader = (
-        operator.BuiltinOptions(),
-        getattr(tflite, _OPTIONS.get(operator.BuiltinOptionsType(), ""), None),
-    )
+    table = operator.BuiltinOptions()
+    reader = getattr(tflite, _OPTIONS.get(operator.BuiltinOptionsType(), ""), None)
     if table is None or reader is None:
         return {}
     options = reader()
@@ -199,5 +201,5 @@ def _options(operator: Any) -> dict[str, Any]:
         field: getattr(options, field)() for field in _OPTION_FIELDS if hasattr(options, field)
     }
     if hasattr(options, "NewShape") and options.NewShapeLength():
-        values["NewShape"] = _vector(options, "NewShape", _MOST_DIMENSIONS).tolist()
+        values["NewShape"] = _vector(options, "NewShape", _MAX_DIMENSIONS).tolist()
     return values

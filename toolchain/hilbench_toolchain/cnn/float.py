@@ -1,4 +1,4 @@
-"""A float network: its nodes, what they compute, and the folding of BatchNorm and ReLU into their neighbours."""
+"""A float network: its nodes, what they compute, and the folding of BatchNorm and ReLU."""
 
 import math
 from collections import Counter
@@ -12,8 +12,11 @@ from numpy.typing import NDArray
 from hilbench_toolchain.cnn.builder import UNCLIPPED, Clip
 from hilbench_toolchain.cnn.layers import POINT, Shape, Window, check_shape, grid_of
 
+_BATCH_VALUES = 1 << 24  # over all nodes and samples
+
 Floats = NDArray[np.float32]
-# An "affine" node scales and shifts each channel, and a "clip" only clips. Both have the weights of a 1x1 "filter".
+# An "affine" node scales and shifts each channel, and a "clip" only clips. Both have the weights
+# of a 1x1 "filter".
 Operation = Literal[
     "input", "filter", "affine", "clip", "add", "max", "average", "pad", "reshape", "softmax"
 ]
@@ -21,6 +24,8 @@ Operation = Literal[
 
 @dataclass(frozen=True)
 class Node:
+    """One operation on float tensors. Its output goes by its name."""
+
     name: str
     operation: Operation
     inputs: tuple[str, ...]
@@ -49,7 +54,8 @@ def fuse(graph: Graph) -> Graph:
         if len(node.inputs) == 1 and readers[node.inputs[0]] == 1:
             merged = _merge(nodes[new_names[node.inputs[0]]], node)
         result = merged or replace(node, inputs=tuple(new_names[name] for name in node.inputs))
-        nodes[result.name], new_names[node.name] = result, result.name
+        nodes[result.name] = result
+        new_names[node.name] = result.name
     return list(nodes.values())
 
 
@@ -73,7 +79,7 @@ def forward(graph: Graph, samples: Floats) -> dict[str, Floats]:
 
 
 def compute(node: Node, inputs: list[Floats]) -> Floats:
-    """On a batch."""
+    """The node's output for a batch."""
     x = inputs[0].reshape(-1, *grid_of(inputs[0].shape[1:]))
     if node.weights is not None:
         result = _convolve(x, node.weights, node.window) + node.bias
@@ -98,7 +104,7 @@ def compute(node: Node, inputs: list[Floats]) -> Floats:
 
 def batches(graph: Graph, count: int) -> Iterator[slice]:
     """Few enough samples at a time for every node's values to be held at once."""
-    step = max(1, (1 << 24) // sum(math.prod(node.shape) for node in graph))
+    step = max(1, _BATCH_VALUES // sum(math.prod(node.shape) for node in graph))
     return (slice(start, start + step) for start in range(0, count, step))
 
 
@@ -107,9 +113,8 @@ def _windows(x: Floats, window: Window, filler: float) -> Floats:
     rows, columns = window
     margins = ((0, 0), rows.margins(x.shape[1]), columns.margins(x.shape[2]), (0, 0))
     padded = np.pad(x, margins, constant_values=filler) if np.any(margins) else x
-    views = np.lib.stride_tricks.sliding_window_view(padded, (1, rows.span, columns.span, 1))[
-        ..., 0, :, :, 0
-    ]
+    views = np.lib.stride_tricks.sliding_window_view(padded, (1, rows.span, columns.span, 1))
+    views = views[..., 0, :, :, 0]
     return views[:, :: rows.stride, :: columns.stride, :, :: rows.dilation, :: columns.dilation]
 
 
@@ -120,10 +125,9 @@ def _convolve(x: Floats, weights: Floats, window: Window) -> Floats:
     sums = np.zeros((math.prod(windows.shape[:3]), groups, channels // groups), np.float32)
     for row, column in np.ndindex(rows, columns):
         tap = windows[..., row, column].reshape(-1, groups, inputs)
-        taken = weights[:, row, column].reshape(groups, -1, inputs)
-        sums += (
-            tap * taken[..., 0]
-            if inputs == 1
-            else (tap.swapaxes(0, 1) @ taken.swapaxes(1, 2)).swapaxes(0, 1)
-        )
+        tap_weights = weights[:, row, column].reshape(groups, -1, inputs)
+        if inputs == 1:
+            sums += tap * tap_weights[..., 0]
+        else:
+            sums += (tap.swapaxes(0, 1) @ tap_weights.swapaxes(1, 2)).swapaxes(0, 1)
     return sums.reshape(-1, channels)

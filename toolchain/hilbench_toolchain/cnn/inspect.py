@@ -1,4 +1,4 @@
-"""What a .pcnn file holds, in words."""
+"""A description of what a .pcnn file holds."""
 
 import math
 from dataclasses import dataclass
@@ -8,25 +8,29 @@ from hilbench_base.errors import UsageError
 from hilbench_toolchain.cnn.arena import pool_size
 from hilbench_toolchain.cnn.layers import Kind, Shape
 from hilbench_toolchain.cnn.pcnn import FORMAT, LEVELS, MAGIC
-from hilbench_toolchain.container import Reader, read_model_file, unpack
+from hilbench_toolchain.container import Reader, Section, read_model_file, unpack
 
 
 @dataclass(frozen=True)
 class StoredLayer:
+    """What a layer's section says of it."""
+
     kind: Kind
     shape: Shape
     bits: int
     window: str
     products: int  # multiply-accumulates
-    size: int
+    size: int  # bytes in the file
 
 
 @dataclass(frozen=True)
 class Contents:
+    """A summary of a .pcnn file. The sizes are in bytes."""
+
     size: int
     arena: int
     pool: int
-    ends: list[str]
+    ends: list[str]  # descriptions of the input and the output
     layers: list[StoredLayer]
 
 
@@ -36,24 +40,20 @@ def read_contents(path: Path) -> Contents:
         tagged = {section.tag: Reader(section) for section in reversed(sections)}
         arena, scratch, _, inputs, _, outputs = tagged[b"PLAN"].words(6)
         ends = [_end(tagged[b"ENDS"]) for _ in range(2)]
-        layers = [_layer(Reader(it), len(it.content)) for it in sections if it.tag == b"LAYR"]
+        layers = [_layer(section) for section in sections if section.tag == b"LAYR"]
     except (KeyError, ValueError) as error:
         cause = "a section is missing" if isinstance(error, KeyError) else error
         raise UsageError(f"{path}: not a model for pico-cnn: {cause}; export it again") from None
-    return Contents(
-        path.stat().st_size,
-        arena,
-        pool_size(len(layers), arena, scratch, inputs + outputs),
-        ends,
-        layers,
-    )
+    pool = pool_size(len(layers), arena, scratch, inputs + outputs)
+    return Contents(path.stat().st_size, arena, pool, ends, layers)
 
 
 def summary(path: Path) -> str:
     contents = read_contents(path)
     products = sum(layer.products for layer in contents.layers)
     return (
-        f"{path}: {contents.size:,} bytes, {len(contents.layers)} layers, {products:,} multiply-accumulates\n"
+        f"{path}: {contents.size:,} bytes, {len(contents.layers)} layers, "
+        f"{products:,} multiply-accumulates\n"
         f"  input   {contents.ends[0]}\n"
         f"  output  {contents.ends[1]}\n"
         f"  arena   {contents.arena:,} bytes, in a pool of {contents.pool:,}"
@@ -62,26 +62,13 @@ def summary(path: Path) -> str:
 
 def describe(path: Path) -> str:
     row = "{:>5}  {:16}  {:14}  {:6}  {:14}  {:>11}  {:>9}".format
-    rows = [
-        row(
-            index,
-            it.kind.name,
-            _shape(it.shape),
-            f"int{it.bits}",
-            it.window,
-            f"{it.products:,}",
-            f"{it.size:,}",
-        )
-        for index, it in enumerate(read_contents(path).layers)
-    ]
-    return "\n".join(
-        [
-            summary(path),
-            "",
-            row("layer", "kind", "output", "values", "window", "products", "bytes"),
-            *rows,
-        ]
-    )
+    lines = [summary(path), ""]
+    lines.append(row("layer", "kind", "output", "values", "window", "products", "bytes"))
+    for index, layer in enumerate(read_contents(path).layers):
+        output = (_shape(layer.shape), f"int{layer.bits}")
+        costs = (f"{layer.products:,}", f"{layer.size:,}")
+        lines.append(row(index, layer.kind.name, *output, layer.window, *costs))
+    return "\n".join(lines)
 
 
 def _shape(shape: Shape) -> str:
@@ -94,15 +81,20 @@ def _end(section: Reader) -> str:
     return f"{_shape(shape)} int8, scale {scale:.9g}, zero point {zero}"
 
 
-def _layer(section: Reader, size: int) -> StoredLayer:
-    number, _, height, width, channels, item, *_ = section.words(9)
-    kind, shape, window, depth = Kind(number), (height, width, channels), "", 0
-    if kind <= Kind.MEAN:
-        inputs = section.words(6)[3]
-        rows, down, _, _, columns, across, _, _ = section.words(8)
+def _layer(section: Section) -> StoredLayer:
+    reader = Reader(section)
+    number, _, height, width, channels, item_size, *_ = reader.words(9)
+    kind = Kind(number)
+    shape = (height, width, channels)
+    window = ""
+    depth = 0  # the weights of one output channel
+    if kind <= Kind.MEAN:  # the kinds with a window come first
+        inputs = reader.words(6)[3]
+        rows, down, _, _, columns, across, _, _ = reader.words(8)
         window = f"{rows}x{columns} by {down}x{across}"
-        if kind <= Kind.WIDE_DEPTHWISE:
-            depth = (
-                rows * columns * (1 if kind in (Kind.DEPTHWISE, Kind.WIDE_DEPTHWISE) else inputs)
-            )
-    return StoredLayer(kind, shape, 8 * item, window, math.prod(shape) * depth, size)
+        if kind in (Kind.DEPTHWISE, Kind.WIDE_DEPTHWISE):
+            depth = rows * columns
+        elif kind in (Kind.CONVOLUTION, Kind.DENSE, Kind.WIDE_CONVOLUTION):
+            depth = rows * columns * inputs
+    products = math.prod(shape) * depth
+    return StoredLayer(kind, shape, 8 * item_size, window, products, len(section.content))

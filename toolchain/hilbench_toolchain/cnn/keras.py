@@ -21,28 +21,26 @@ from hilbench_toolchain.cnn.layers import (
     require,
 )
 
-_MOST_WEIGHTS = 1 << 26
+_MAX_WEIGHTS = 1 << 26
 _MODELS = ("Sequential", "Functional", "Model")
 _IDLE_AT_INFERENCE = (
-    *(
-        "InputLayer",
-        "Identity",
-        "ActivityRegularization",
-        "GaussianNoise",
-        "GaussianDropout",
-        "AlphaDropout",
-    ),
-    *(
-        "Dropout",
-        "SpatialDropout1D",
-        "SpatialDropout2D",
-        "RandomFlip",
-        "RandomRotation",
-        "RandomZoom",
-    ),
-    *("RandomTranslation", "RandomContrast", "RandomBrightness"),
+    "InputLayer",
+    "Identity",
+    "ActivityRegularization",
+    "GaussianNoise",
+    "GaussianDropout",
+    "AlphaDropout",
+    "Dropout",
+    "SpatialDropout1D",
+    "SpatialDropout2D",
+    "RandomFlip",
+    "RandomRotation",
+    "RandomZoom",
+    "RandomTranslation",
+    "RandomContrast",
+    "RandomBrightness",
 )
-_DAMAGE = (
+_PARSE_ERRORS = (
     OSError,
     LookupError,
     TypeError,
@@ -79,13 +77,14 @@ def import_keras(content: bytes) -> Graph:
             result = reader.model(
                 model, reader.graph[0], "", lambda name: _stored(file["model_weights"], name)
             )
-    except _DAMAGE as error:
+    except _PARSE_ERRORS as error:
         raise ModelError(
             f"the .h5 file is damaged or cut short ({str(error)[:200]}); copy or save it again"
         ) from None
     needed = {result.name}
     for node in reversed(reader.graph):
-        needed.update(node.inputs if node.name in needed else ())
+        if node.name in needed:
+            needed.update(node.inputs)
     return [node for node in reader.graph if node.name in needed]
 
 
@@ -123,65 +122,73 @@ def _input_shape(model: Json) -> Shape:
 
 
 def _stored(weights: Any, layer: str) -> Stored:
-    names = weights[layer].attrs.get("weight_names", ()) if layer in weights else ()
+    if layer not in weights:
+        return []
+    names = weights[layer].attrs.get("weight_names", ())
     paths = [name.decode() if isinstance(name, bytes) else name for name in names]
     return [(path, weights[layer][path]) for path in paths]
 
 
+def _is_reference(item: Json) -> bool:
+    """Both versions of Keras write a reference to a tensor as [layer, call, output]."""
+    if not isinstance(item, list) or len(item) < 3:
+        return False
+    return isinstance(item[0], str) and isinstance(item[1], int)
+
+
 def _references(item: Json) -> Iterator[str]:
-    """The layers named in a description of tensors. Both versions write each as [layer, call, output]."""
-    if (
-        isinstance(item, list)
-        and len(item) >= 3
-        and isinstance(item[0], str)
-        and isinstance(item[1], int)
-    ):
+    """The layers named in a description of tensors."""
+    if _is_reference(item):
         yield item[0]
-    elif isinstance(item, list | dict):
-        for inner in item.values() if isinstance(item, dict) else item:
+    elif isinstance(item, dict):
+        for inner in item.values():
+            yield from _references(inner)
+    elif isinstance(item, list):
+        for inner in item:
             yield from _references(inner)
 
 
 class _Reader:
+    """Walks a model, nested ones included, and collects the graph."""
+
     def __init__(self, shape: Shape) -> None:
         self.graph: Graph = [Node("input", "input", (), shape)]
         self.weights_read = 0
 
     def model(self, model: Json, entry: Node, prefix: str, stored: Callable[[str], Stored]) -> Node:
-        chained = model["class_name"] == "Sequential"
-        if not chained:
-            entries, results = (
-                list(_references(model["config"][end])) for end in ("input_layers", "output_layers")
-            )
+        """Appends the model's nodes after `entry`, and returns the one that is its output."""
+        is_sequential = model["class_name"] == "Sequential"
+        if not is_sequential:
+            entries = list(_references(model["config"]["input_layers"]))
+            results = list(_references(model["config"]["output_layers"]))
             ends = f"{len(entries)} inputs and {len(results)} outputs"
             require(
                 len(entries) == len(results) == 1, f"it has {ends}, and pico-cnn takes one of each"
             )
-        made: dict[str, Node] = {}
+        outputs: dict[str, Node] = {}
         last = entry
         for layer in _layers(model):
-            name, calls = layer["config"]["name"], layer.get("inbound_nodes", [])
+            name = layer["config"]["name"]
+            calls = layer.get("inbound_nodes", [])
             require(
                 len(calls) <= 1,
                 f"the layer {name!r} is called {len(calls)} times; shared layers are not supported",
             )
-            inputs = (
-                [last] if chained else [made[source] for source in _references(calls)] or [entry]
-            )
-            last = made[layer.get("name", name)] = self._layer(
-                layer, prefix + ascii(name)[1:-1], inputs, stored(name)
-            )
-        return last if chained else made[results[0]]
+            if is_sequential:
+                inputs = [last]
+            else:
+                inputs = [outputs[source] for source in _references(calls)] or [entry]
+            last = self._layer(layer, prefix + ascii(name)[1:-1], inputs, stored(name))
+            outputs[layer.get("name", name)] = last
+        return last if is_sequential else outputs[results[0]]
 
     def _layer(self, layer: Json, name: str, inputs: list[Node], stored: Stored) -> Node:
+        def nested_weights(inner: str) -> Stored:
+            """A nested model's weights lie in one list, each with its layer's name in its path."""
+            return [(path, data) for path, data in stored if f"/{inner}/" in f"/{path}"]
+
         if layer["class_name"] in _MODELS:
-            # A nested model's weights lie in one list, each with its own layer's name in its path.
-            return self.model(
-                layer,
-                inputs[0],
-                f"{name}/",
-                lambda inner: [item for item in stored if f"/{inner}/" in f"/{item[0]}"],
-            )
+            return self.model(layer, inputs[0], f"{name}/", nested_weights)
         try:
             step = _Step(self, layer, name, inputs, stored)
             require(
@@ -201,20 +208,24 @@ class _Step:
     def __init__(
         self, reader: _Reader, layer: Json, name: str, inputs: list[Node], stored: Stored
     ) -> None:
-        self._reader, self._name, self.settings = reader, name, layer["config"]
-        self.inputs, self.x, self.unread = inputs, inputs[0], [data for _, data in stored]
+        self._reader = reader
+        self._name = name
+        self.settings = layer["config"]
+        self.inputs = inputs
+        self.x = inputs[0]
+        self.unread = [data for _, data in stored]
         self.dimensions = 1 if layer["class_name"].endswith("1D") else 2
 
     def append(self, operation: Operation, shape: Shape, *others: Node, **details: Any) -> None:
-        graph, name = self._reader.graph, self._name
+        graph = self._reader.graph
+        name = self._name
         require(
             len(graph) <= 4 * MAX_LAYERS, f"the model is past the limit of {MAX_LAYERS:,} layers"
         )
         if any(node.name == name for node in graph):
             name = f"{name}:{operation}{len(graph)}"
-        self.x = Node(
-            name, operation, (self.x.name, *(other.name for other in others)), shape, **details
-        )
+        inputs = tuple(node.name for node in (self.x, *others))
+        self.x = Node(name, operation, inputs, shape, **details)
         graph.append(self.x)
 
     def weight(self, *shape: int) -> Floats:
@@ -228,8 +239,8 @@ class _Step:
         require(data.dtype.kind == "f", f"its weights are {data.dtype.name}, not float")
         self._reader.weights_read += data.size
         require(
-            self._reader.weights_read <= _MOST_WEIGHTS,
-            f"the model is past the limit of {_MOST_WEIGHTS:,} weights",
+            self._reader.weights_read <= _MAX_WEIGHTS,
+            f"the model is past the limit of {_MAX_WEIGHTS:,} weights",
         )
         values = np.asarray(data, np.float32)
         require(np.isfinite(values).all(), "its weights hold NaN or infinity")
@@ -238,10 +249,9 @@ class _Step:
     def pair(self, name: str, default: Json = 1) -> tuple[int, int]:
         """A setting for rows and columns. A 1D layer has one row."""
         value = self.settings.get(name) or default
-        rows, columns = [
-            1,
-            *(value if isinstance(value, list | tuple) else [value] * self.dimensions),
-        ][-2:]
+        if not isinstance(value, list | tuple):
+            value = [value] * self.dimensions
+        rows, columns = [1, *value][-2:]
         return int(rows), int(columns)
 
     def window(self, sizes: tuple[int, int], default_stride: Json = 1) -> Window:
@@ -264,9 +274,8 @@ class _Step:
 
     def windowed(self, window: Window, channels: int) -> Shape:
         height, width, _ = self.image()
-        return (window[0].outputs(height), window[1].outputs(width), channels)[
-            2 - self.dimensions :
-        ]
+        grid = (window[0].outputs(height), window[1].outputs(width), channels)
+        return grid[2 - self.dimensions :]
 
     def pad(self, rows: tuple[int, int], columns: tuple[int, int]) -> None:
         height, width, channels = self.image()
@@ -274,14 +283,13 @@ class _Step:
         self.append("pad", shape, margins=(rows, columns))
 
     def kernel(self, sizes: tuple[int, int], inputs: int, outputs: int) -> Floats:
-        return self.weight(*sizes[2 - self.dimensions :], inputs, outputs).reshape(
-            *sizes, inputs, outputs
-        )
+        weights = self.weight(*sizes[2 - self.dimensions :], inputs, outputs)
+        return weights.reshape(*sizes, inputs, outputs)
 
     def filter(
         self, kernel: Floats, shape: Shape, window: Window = POINT, *, last: bool = True
     ) -> None:
-        """`kernel` is in Keras's order. The bias and the activation follow a layer's `last` filter."""
+        """`kernel` is in Keras's order. Bias and activation follow a layer's `last` filter."""
         biased = last and self.settings.get("use_bias", True)
         bias = self.weight(shape[-1]) if biased else np.zeros(shape[-1], np.float32)
         self.append("filter", shape, window=window, weights=np.moveaxis(kernel, 3, 0), bias=bias)
@@ -291,9 +299,8 @@ class _Step:
     def each_channel(
         self, operation: Operation, gain: Any = 1, shift: Any = 0, **details: Any
     ) -> None:
-        weights, bias = (
-            np.broadcast_to(np.float32(value), self.x.shape[-1]) for value in (gain, shift)
-        )
+        weights = np.broadcast_to(np.float32(gain), self.x.shape[-1])
+        bias = np.broadcast_to(np.float32(shift), self.x.shape[-1])
         require(
             np.isfinite([weights, bias]).all(), "its statistics are not those of a trained layer"
         )
@@ -320,24 +327,22 @@ class _Step:
 
 
 def _convolution(step: _Step) -> None:
-    sizes, channels, groups = (
-        step.pair("kernel_size"),
-        step.settings["filters"],
-        step.settings.get("groups", 1),
-    )
+    sizes = step.pair("kernel_size")
+    channels = step.settings["filters"]
+    groups = step.settings.get("groups", 1)
     require(
         not step.x.shape[-1] % groups and not channels % groups,
         f"its channels do not form {groups} groups",
     )
-    kernel, window = step.kernel(sizes, step.x.shape[-1] // groups, channels), step.window(sizes)
+    kernel = step.kernel(sizes, step.x.shape[-1] // groups, channels)
+    window = step.window(sizes)
     step.filter(kernel, step.windowed(window, channels), window)
 
 
 def _depthwise(step: _Step, *, separable: bool = False) -> None:
     sizes = step.pair("kernel_size")
-    kernel = step.kernel(sizes, step.x.shape[-1], step.settings.get("depth_multiplier", 1)).reshape(
-        *sizes, 1, -1
-    )
+    multiplier = step.settings.get("depth_multiplier", 1)
+    kernel = step.kernel(sizes, step.x.shape[-1], multiplier).reshape(*sizes, 1, -1)
     window = step.window(sizes)
     step.filter(kernel, step.windowed(window, kernel.shape[3]), window, last=not separable)
     if separable:
@@ -355,7 +360,8 @@ def _batch_norm(step: _Step) -> None:
     channels = step.x.shape[-1]
     gamma = step.weight(channels) if step.settings.get("scale", True) else 1
     beta = step.weight(channels) if step.settings.get("center", True) else 0
-    mean, variance = step.weight(channels), step.weight(channels)
+    mean = step.weight(channels)
+    variance = step.weight(channels)
     gain = gamma / np.sqrt(variance.astype(np.float64) + step.settings["epsilon"])
     step.each_channel("affine", gain, beta - mean * gain)
 
@@ -402,11 +408,9 @@ def _zero_padding(step: _Step) -> None:
 
 
 def _reshape(step: _Step) -> None:
-    shape = (
-        np.broadcast_to(0, math.prod(step.x.shape))
-        .reshape(step.settings.get("target_shape", -1))
-        .shape
-    )
+    # NumPy works out a size of -1, on an array that takes no memory.
+    placeholder = np.broadcast_to(0, math.prod(step.x.shape))
+    shape = placeholder.reshape(step.settings.get("target_shape", -1)).shape
     require(1 <= len(shape) <= 3, f"{shape} does not have one to three dimensions")
     step.append("reshape", shape)
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from enum import IntEnum
 from typing import NamedTuple, Self
 
-BLOCK = 8
+BLOCK = 8  # output channels that are computed together
 MAX_LAYERS = 1024
-MAX_SIZE = 1 << 22
+MAX_SIZE = 1 << 22  # of any dimension, stride or tensor
 
 Shape = tuple[int, ...]
 
@@ -38,6 +38,8 @@ def check_shape(shape: Shape) -> None:
 
 
 class Kind(IntEnum):
+    """The kinds of layer, by their numbers in a .pcnn file."""
+
     CONVOLUTION = 1
     DEPTHWISE = 2
     DENSE = 3
@@ -55,7 +57,7 @@ class Kind(IntEnum):
 
 @dataclass(frozen=True)
 class Levels:
-    """The integer q stands for (q - zero) * scale."""
+    """A tensor's quantisation parameters. The integer q stands for (q - zero) * scale."""
 
     scale: float
     zero: int
@@ -63,7 +65,8 @@ class Levels:
 
     @property
     def limits(self) -> tuple[int, int]:
-        return -(1 << self.bits - 1), (1 << self.bits - 1) - 1
+        half = 1 << (self.bits - 1)
+        return -half, half - 1
 
 
 SOFTMAX_LEVELS = Levels(1 / 256, -128)
@@ -71,6 +74,8 @@ SOFTMAX_LEVELS = Levels(1 / 256, -128)
 
 @dataclass(frozen=True)
 class Tensor:
+    """A quantised activation. `count` is in values and `size` in bytes."""
+
     shape: Shape
     levels: Levels
     storage: object = field(default_factory=object)  # shared by a tensor and its reshaped views
@@ -111,7 +116,8 @@ class Axis(NamedTuple):
         sane = min(self[:3]) > 0 and max(*self[:3], self.span) <= MAX_SIZE
         require(
             sane,
-            f"a window of size {self.size}, stride {self.stride} and dilation {self.dilation} is impossible",
+            f"a window of size {self.size}, "
+            f"stride {self.stride} and dilation {self.dilation} is impossible",
         )
         return (inputs - (1 if self.same else self.span)) // self.stride + 1
 
@@ -127,6 +133,8 @@ POINT: Window = (Axis(), Axis())
 
 @dataclass(frozen=True)
 class Layer:
+    """One step of the engine. `words` and `arrays` are what its kind adds to its section."""
+
     kind: Kind
     inputs: Sequence[Tensor]
     output: Tensor
@@ -138,6 +146,8 @@ class Layer:
 
 @dataclass(frozen=True)
 class Network:
+    """Layers in running order, from one input to one output."""
+
     input: Tensor
     output: Tensor
     layers: Sequence[Layer]

@@ -13,7 +13,8 @@ LEVELS = struct.Struct("<di")
 
 def write_pcnn(network: Network) -> bytes:
     plan = plan_memory(network)
-    memory, ends = Section(b"PLAN"), Section(b"ENDS")
+    memory = Section(b"PLAN")
+    ends = Section(b"ENDS")
     memory.words(plan.arena, plan.scratch)
     for tensor in (network.input, network.output):
         memory.words(plan.offsets[tensor.storage], tensor.size)
@@ -25,12 +26,8 @@ def write_pcnn(network: Network) -> bytes:
 
 def _layer_section(layer: Layer, plan: Plan) -> Section:
     def place(tensor: Tensor) -> list[int]:
-        return [
-            plan.offsets[tensor.storage],
-            *tensor.grid,
-            tensor.levels.bits // 8,
-            tensor.levels.zero,
-        ]
+        item_size = tensor.levels.bits // 8
+        return [plan.offsets[tensor.storage], *tensor.grid, item_size, tensor.levels.zero]
 
     words = [layer.kind.value, *place(layer.output), *layer.bounds]
     for tensor in layer.inputs:

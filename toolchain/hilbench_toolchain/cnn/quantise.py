@@ -1,4 +1,4 @@
-"""A float graph in integers: ranges from samples, then levels for each tensor and weights for each filter."""
+"""A float graph in integers: ranges from samples, then each tensor's levels and each filter."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -32,15 +32,13 @@ def calibrate(graph: Graph, samples: Floats) -> Ranges:
                 np.isfinite(values).all(),
                 f"layer '{name}' overflows float32 on the calibration samples",
             )
-            ranges[name] = (
-                min(ranges[name][0], float(values.min())),
-                max(ranges[name][1], float(values.max())),
-            )
+            low, high = ranges[name]
+            ranges[name] = min(low, float(values.min())), max(high, float(values.max()))
     return ranges
 
 
 def keeps_levels(node: Node) -> bool:
-    """These only move or choose values. TFLite's average, the one that skips padding, keeps its levels too."""
+    """Whether it only moves or chooses values, or is TFLite's average, which skips padding."""
     padded_average = node.operation == "average" and node.window[0].same
     return padded_average or node.operation in ("max", "pad", "reshape")
 
@@ -50,13 +48,17 @@ def can_widen(node: Node) -> bool:
 
 
 class Quantised:
-    """A `wide` node has 16-bit weights and output, and so whatever reads that output has 16-bit weights too."""
+    """A float graph with the levels of each tensor and the integer weights of each filter.
+
+    A `wide` node has 16-bit weights and output, so whatever reads that has 16-bit weights too.
+    """
 
     def __init__(self, graph: Graph, ranges: Ranges, wide: Collection[str] = ()) -> None:
         self.graph = graph
         self.levels: dict[str, Levels] = {}
         self.filters: dict[str, Filter] = {}
-        nodes, source = {node.name: node for node in graph}, graph[-1]
+        nodes = {node.name: node for node in graph}
+        source = graph[-1]  # of the output's levels
         while keeps_levels(source):
             source = nodes[source.inputs[0]]
         for node in graph:
@@ -69,9 +71,8 @@ class Quantised:
                 self.levels[node.name] = _levels(*ranges[node.name], bits)
             if node.weights is not None:
                 entry = self.levels[node.inputs[0]]
-                self.filters[node.name] = _filter(
-                    node.weights, node.bias, entry, node.name in wide or entry.bits == 16
-                )
+                is_wide = node.name in wide or entry.bits == 16
+                self.filters[node.name] = _filter(node.weights, node.bias, entry, is_wide)
 
     def simulate(self, node: Node, inputs: list[Floats]) -> Floats:
         """The node's output in float, with the rounding of its weights and of the output itself."""
@@ -80,13 +81,14 @@ class Quantised:
             bias = filter.bias * filter.scales * self.levels[node.inputs[0]].scale
             node = replace(node, weights=weights.astype(np.float32), bias=bias.astype(np.float32))
         levels = self.levels[node.name]
-        steps = np.rint(compute(node, inputs) / levels.scale).clip(
-            *(end - levels.zero for end in levels.limits)
-        )
+        low, high = levels.limits
+        steps = np.rint(compute(node, inputs) / levels.scale)
+        steps = steps.clip(low - levels.zero, high - levels.zero)
         return np.asarray(steps * levels.scale, np.float32)
 
     def network(self) -> Network:
-        builder, first = Builder(), self.graph[0]
+        builder = Builder()
+        first = self.graph[0]
         tensors = {first.name: Tensor((1, *first.shape), self.levels[first.name])}
         for node in self.graph[1:]:
             try:
@@ -106,9 +108,8 @@ class Quantised:
             case "max":
                 return builder.pool(Kind.MAX_POOL, x, node.window, levels)
             case "average":
-                return builder.pool(
-                    Kind.AVERAGE_POOL if keeps_levels(node) else Kind.MEAN, x, node.window, levels
-                )
+                kind = Kind.AVERAGE_POOL if keeps_levels(node) else Kind.MEAN
+                return builder.pool(kind, x, node.window, levels)
             case "pad":
                 return builder.pad(x.reshaped(x.grid), [*node.margins, (0, 0)], levels, levels.zero)
             case "softmax":
@@ -119,15 +120,14 @@ class Quantised:
 def _levels(low: float, high: float, bits: int) -> Levels:
     span = high - low if high - low > _SMALLEST_RANGE else 1
     scale = float(np.float32(span / ((1 << bits) - 1)))
-    return Levels(scale, -(1 << bits - 1) - round(low / scale), bits)
+    return Levels(scale, -(1 << (bits - 1)) - round(low / scale), bits)
 
 
 def _filter(weights: Floats, bias: Floats, entry: Levels, wide: bool) -> Filter:
-    """Symmetric for each channel. Where weights are tiny beside the bias, the scale grows until the bias fits."""
-    kind, largest_bias = (np.int16, 2**46) if wide else (np.int8, 2**30)
-    by_weights = np.abs(weights, dtype=np.float64).max(axis=(1, 2, 3)) / np.iinfo(kind).max
-    scales = np.maximum(
-        by_weights, np.abs(bias, dtype=np.float64) / entry.scale / largest_bias
-    ).clip(1e-60)
-    levels = np.rint(weights / scales.reshape(-1, 1, 1, 1)).astype(kind)
+    """Symmetric for each channel. With tiny weights, the scale grows until the bias fits."""
+    dtype, largest_bias = (np.int16, 2**46) if wide else (np.int8, 2**30)
+    by_weights = np.abs(weights, dtype=np.float64).max(axis=(1, 2, 3)) / np.iinfo(dtype).max
+    by_bias = np.abs(bias, dtype=np.float64) / entry.scale / largest_bias
+    scales = np.maximum(by_weights, by_bias).clip(1e-60)
+    levels = np.rint(weights / scales.reshape(-1, 1, 1, 1)).astype(dtype)
     return Filter(levels, scales, np.rint(bias / (scales * entry.scale)).astype(np.int64))

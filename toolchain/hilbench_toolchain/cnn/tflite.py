@@ -41,6 +41,10 @@ _CLIPS: dict[str, Clip] = {
     "RELU6": (0, 6),
 }
 _FUSED = ("NONE", "RELU", "RELU_N1_TO_1", "RELU6", "TANH", "SIGN_BIT")
+# The schema's paddings.
+_SAME = 0
+_VALID = 1
+_MAX_SHAPE_BYTES = 64  # eight dimensions in int64
 
 
 def import_tflite(content: bytes) -> Network:
@@ -69,9 +73,8 @@ def import_tflite(content: bytes) -> Network:
             require(
                 len(operator.outputs) == 1, "the file is damaged: an operator must have one output"
             )
-            tensors[operator.outputs[0]] = _CONVERTERS[operator.name](
-                _Step(builder, tensors, operator)
-            )
+            convert = _CONVERTERS[operator.name]
+            tensors[operator.outputs[0]] = convert(_Step(builder, tensors, operator))
         except ModelError as error:
             place = next(index for index, other in enumerate(graph.operators) if other is operator)
             raise ModelError(f"operator {place}, {operator.name}: {error}") from None
@@ -79,12 +82,13 @@ def import_tflite(content: bytes) -> Network:
     return builder.finish(tensors[entry], tensors[result])
 
 
+def _has_float_input(operator: Operator) -> bool:
+    has_weights = operator.name in _WEIGHTED and len(operator.inputs) > 1
+    return has_weights and operator.inputs[0].type.startswith("float")
+
+
 def _refuse_float(operators: list[Operator]) -> None:
-    floating = [
-        o
-        for o in operators
-        if o.name in _WEIGHTED and o.inputs[1:] and o.inputs[0].type.startswith("float")
-    ]
+    floating = [operator for operator in operators if _has_float_input(operator)]
     for operator in floating:
         weights = operator.inputs[1].type
         require(
@@ -96,7 +100,7 @@ def _refuse_float(operators: list[Operator]) -> None:
 
 
 def _computes_a_shape(operator: Operator) -> bool:
-    """With one batch every shape is fixed, and the file states it on the RESHAPE that these lead to."""
+    """With one batch every shape is fixed, and the RESHAPE that these lead to states it."""
     whole_numbers = all(
         tensor.type in ("int32", "int64") for tensor in (*operator.inputs, *operator.outputs)
     )
@@ -105,7 +109,9 @@ def _computes_a_shape(operator: Operator) -> bool:
 
 def _int8_core(graph: Graph) -> tuple[FileTensor, FileTensor, list[Operator]]:
     """Without the conversions from and to float or uint8 at the ends, which are the caller's."""
-    (entry,), (result,), inner = graph.inputs, graph.outputs, []
+    (entry,) = graph.inputs
+    (result,) = graph.outputs
+    inner = []
     for operator in graph.operators:
         converts = (
             operator.name in ("QUANTIZE", "DEQUANTIZE")
@@ -140,7 +146,9 @@ class _Step:
     def __init__(
         self, builder: Builder, tensors: dict[FileTensor, Tensor], operator: Operator
     ) -> None:
-        self.builder, self._tensors, self.operator = builder, tensors, operator
+        self.builder = builder
+        self._tensors = tensors
+        self.operator = operator
         self.x = self.tensor(0)
         self.levels = _levels(operator.outputs[0])
 
@@ -174,25 +182,20 @@ class _Step:
             len(self.x.shape) == 4 and self.x.shape[0] == 1,
             f"its input {self.x.shape} is not one NHWC image",
         )
+        padding = self.option("Padding")
         require(
-            self.option("Padding") in (0, 1),
-            "the file is damaged: the padding is neither SAME nor VALID",
+            padding in (_SAME, _VALID), "the file is damaged: the padding is neither SAME nor VALID"
         )
-        rows, columns = (
-            Axis(
-                size,
-                self.option(f"Stride{way}"),
-                self.option(f"Dilation{way}Factor", 1),
-                not self.option("Padding"),
-            )
-            for size, way in ((height, "H"), (width, "W"))
-        )
+        same = padding == _SAME
+        rows = Axis(height, self.option("StrideH"), self.option("DilationHFactor", 1), same)
+        columns = Axis(width, self.option("StrideW"), self.option("DilationWFactor", 1), same)
         return rows, columns
 
     def filter(self, rank: int, axis: int) -> Filter:
         """`axis` is that of the output channels."""
         source = self.operand(1)
-        weights, scales = source.values("int8"), _scales(source)
+        weights = source.values("int8")
+        scales = _scales(source)
         require(
             weights.ndim == rank, f"the file is damaged: its weights have the shape {weights.shape}"
         )
@@ -204,11 +207,10 @@ class _Step:
             len(scales) in (1, channels),
             f"it has {len(scales)} weight scales for {channels} channels",
         )
-        bias = (
-            self.operand(2).values("int32").ravel()
-            if self.operator.inputs[2:]
-            else np.zeros(channels)
-        )
+        if len(self.operator.inputs) > 2:
+            bias = self.operand(2).values("int32").ravel()
+        else:
+            bias = np.zeros(channels)
         require(
             len(bias) == channels,
             f"the file is damaged: it has {len(bias)} biases for {channels} channels",
@@ -219,9 +221,8 @@ class _Step:
 
 def _convolution(step: _Step, axis: int) -> Tensor:
     filter = step.filter(4, axis)
-    return step.builder.convolution(
-        step.x, filter, step.window(*filter.weights.shape[1:3]), step.levels, step.clip()
-    )
+    window = step.window(*filter.weights.shape[1:3])
+    return step.builder.convolution(step.x, filter, window, step.levels, step.clip())
 
 
 def _fully_connected(step: _Step) -> Tensor:
@@ -238,7 +239,8 @@ def _pool(step: _Step, kind: Kind) -> Tensor:
 
 
 def _mean(step: _Step) -> Tensor:
-    shape, given = step.x.shape, step.numbers(1)
+    shape = step.x.shape
+    given = step.numbers(1)
     require(
         all(-len(shape) <= axis < len(shape) for axis in given), f"{shape} has no axes {given[:8]}"
     )
@@ -246,12 +248,9 @@ def _mean(step: _Step) -> Tensor:
     between = (shape[axis] for axis in range(min(axes), max(axes)) if axis not in axes)
     require(math.prod(between) == 1, f"the axes {sorted(axes)} are not neighbours")
     means = step.builder.mean(step.x, min(axes), max(axes), step.levels)
-    kept = (
-        size
-        for axis, size in enumerate(means.shape)
-        if axis not in axes or step.option("KeepDims", False)
-    )
-    return means.reshaped(tuple(kept))
+    if step.option("KeepDims", False):
+        return means
+    return means.reshaped(tuple(size for axis, size in enumerate(means.shape) if axis not in axes))
 
 
 def _pad(step: _Step) -> Tensor:
@@ -260,53 +259,51 @@ def _pad(step: _Step) -> Tensor:
         len(numbers) == 2 * len(step.x.shape),
         f"the file is damaged: its padding does not fit {step.x.shape}",
     )
-    value = (
-        int(step.operand(2).values("int8").flat[0])
-        if step.operator.inputs[2:]
-        else step.levels.zero
-    )
-    return step.builder.pad(
-        step.x, list(zip(numbers[::2], numbers[1::2], strict=True)), step.levels, value
-    )
+    value = step.levels.zero
+    if len(step.operator.inputs) > 2:
+        value = int(step.operand(2).values("int8").flat[0])
+    margins = list(zip(numbers[::2], numbers[1::2], strict=True))
+    return step.builder.pad(step.x, margins, step.levels, value)
+
+
+def _target_shape(step: _Step) -> list[int]:
+    """RESHAPE's option or constant operand if it has one, or else its output's stated shape."""
+    stated = list(step.operator.outputs[0].shape)
+    if step.operator.name != "RESHAPE":
+        return stated
+    if len(step.operator.inputs) == 1:
+        return list(step.option("NewShape", stated))
+    operand = step.operand(1)
+    if len(operand.shape) == 1 and 0 < operand.data.size <= _MAX_SHAPE_BYTES:
+        return step.numbers(1)
+    return stated
 
 
 def _reshape(step: _Step) -> Tensor:
-    operator = step.operator
-    shape = list(operator.outputs[0].shape)
-    if operator.name == "RESHAPE" and not operator.inputs[1:]:
-        shape = step.option("NewShape", shape)
-    elif (
-        operator.name == "RESHAPE"
-        and len(step.operand(1).shape) == 1
-        and 0 < step.operand(1).data.size <= 64
-    ):
-        shape = step.numbers(1)
+    shape = _target_shape(step)
     rest = step.x.count // (math.prod(size for size in shape if size != -1) or 1)
-    return replace(
-        step.x.reshaped(tuple(rest if size == -1 else size for size in shape)), levels=step.levels
-    )
+    reshaped = step.x.reshaped(tuple(rest if size == -1 else size for size in shape))
+    return replace(reshaped, levels=step.levels)
 
 
 def _softmax(step: _Step) -> Tensor:
-    usual = step.levels.zero == SOFTMAX_LEVELS.zero and math.isclose(
-        step.levels.scale, 1 / 256, rel_tol=1e-3
+    has_usual_scale = math.isclose(step.levels.scale, SOFTMAX_LEVELS.scale, rel_tol=1e-3)
+    require(
+        has_usual_scale and step.levels.zero == SOFTMAX_LEVELS.zero,
+        "its output must have the scale 1/256 and the zero point -128",
     )
-    require(usual, "its output must have the scale 1/256 and the zero point -128")
     return replace(step.builder.softmax(step.x, step.option("Beta")), levels=step.levels)
 
 
 def _activation(step: _Step) -> Tensor:
-    with np.errstate(over="ignore"):
-        ratio = float(
-            np.float32(step.x.levels.scale) / np.float32(step.levels.scale)
-        )  # in single precision, as there
+    with np.errstate(over="ignore"):  # LiteRT divides in single precision
+        ratio = float(np.float32(step.x.levels.scale) / np.float32(step.levels.scale))
     return step.builder.requantise(step.x, ratio, step.levels, _CLIPS[step.operator.name])
 
 
 def _quantize(step: _Step) -> Tensor:
-    return step.builder.requantise(
-        step.x, step.x.levels.scale / step.levels.scale, step.levels, UNCLIPPED
-    )
+    ratio = step.x.levels.scale / step.levels.scale
+    return step.builder.requantise(step.x, ratio, step.levels, UNCLIPPED)
 
 
 _CONVERTERS: dict[str, Callable[[_Step], Tensor]] = {

@@ -8,9 +8,13 @@ import typer
 from hilbench_base.errors import UsageError
 from hilbench_base.output import check_output
 from hilbench_toolchain.intents.options import KEPT_PERCENT, Options
-from hilbench_toolchain.terminal import FileOption, deliver, say
+from hilbench_toolchain.terminal import FileOption, copy_to_output, print_status
 
 _CUTS = "Cuts (by default, the mildest that meet the budget)"
+_COMPARE_HELP = (
+    "Run requests through the integer model and the float one, "
+    "and show where they part, layer by layer."
+)
 EncoderOption = Annotated[
     Path | None,
     typer.Option(
@@ -21,7 +25,7 @@ EncoderOption = Annotated[
 
 def add_commands(app: typer.Typer, export: typer.Typer) -> None:
     export.command()(intents)
-    app.command()(compare)
+    app.command(help=_COMPARE_HELP)(compare)
 
 
 def intents(
@@ -71,16 +75,17 @@ def intents(
     from hilbench_toolchain.intents.export import export_intents
 
     try:
-        size, share = int(parse_quantity(budget, "bytes")), parse_quantity(keep, "ratio")
+        size = int(parse_quantity(budget, "bytes"))
+        kept_share = parse_quantity(keep, "ratio")
     except ValueError as error:
         raise UsageError(f"--budget or --keep: {error}") from None
     if width and width % 4:
         raise UsageError("--width: must be a multiple of 4")
     check_output(out, [examples, held_out or examples])
-    options = Options(size, units, layers, prune_heads, width, 100 * share)
-    model, report = export_intents(examples, held_out, encoder, options, say)
+    options = Options(size, units, layers, prune_heads, width, 100 * kept_share)
+    model, report = export_intents(examples, held_out, encoder, options, print_status)
     print(report)
-    deliver(model, out)
+    copy_to_output(model, out)
 
 
 def compare(
@@ -88,14 +93,14 @@ def compare(
     texts: Annotated[list[str], typer.Argument(metavar="TEXT...")],
     encoder: EncoderOption = None,
 ) -> None:
-    """Run requests through the integer model and the float one, and show where they part, layer by layer."""
-    from hilbench_toolchain.intents import inspect as _inspect
+    from hilbench_toolchain.intents.inspect import compare_with_float
     from hilbench_toolchain.intents.minilm import load_minilm
     from hilbench_toolchain.intents.model import Model
 
-    stored, (original, units) = Model(model), load_minilm(encoder)
+    stored = Model(model)
+    original, units = load_minilm(encoder)
     if stored.hidden != original.embeddings.shape[1] or not set(stored.units) <= set(units):
         raise UsageError(
             f"{model}: was not made from all-MiniLM-L6-v2, so there is nothing to compare it with"
         )
-    print(*_inspect.compare(stored, original, units, texts), sep="\n")
+    print(*compare_with_float(stored, original, units, texts), sep="\n")

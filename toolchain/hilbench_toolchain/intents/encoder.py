@@ -14,17 +14,20 @@ _BATCH_TOKENS = 512  # small enough for the widest activations to stay in the pr
 
 @dataclass(frozen=True)
 class Moments:
+    """The first two moments of the vectors that a matrix receives."""
+
     mean: Floats
     covariance: Floats
 
 
 @dataclass(frozen=True)
 class Linear:
+    """A matrix and a bias."""
+
     weights: Floats  # rows are outputs
     bias: Floats
-    inputs: Moments | None = (
-        None  # what it was seen to receive, which lets a cut make up for its own error
-    )
+    # What it was seen to receive, which lets a cut make up for its own error.
+    inputs: Moments | None = None
 
     def __call__(self, x: Floats) -> Floats:
         y = x @ self.weights.T
@@ -34,6 +37,8 @@ class Linear:
 
 @dataclass(frozen=True)
 class Norm:
+    """LayerNorm."""
+
     gain: Floats
     bias: Floats
 
@@ -47,9 +52,10 @@ class Norm:
 
 @dataclass(frozen=True)
 class Layer:
-    query_key_value: (
-        Linear  # the query rows carry log2(e) / sqrt(head size), so softmax is in base two
-    )
+    """One transformer layer: self-attention, then a feed-forward network."""
+
+    # The query rows carry log2(e) / sqrt(head size), so softmax is in base two.
+    query_key_value: Linear
     attended: Linear
     attention_norm: Norm
     expand: Linear
@@ -59,6 +65,8 @@ class Layer:
 
 @dataclass(frozen=True)
 class Encoder:
+    """A BERT-style sentence encoder."""
+
     embeddings: Floats
     positions: Floats
     embedding_norm: Norm
@@ -66,7 +74,7 @@ class Encoder:
     layers: Sequence[Layer]
 
 
-# Called with a layer's number, the name of a step in it, and that step's output with a row for each token.
+# Called with a layer's number, the name of a step in it, and that step's output, a row a token.
 Observer = Callable[[int, str, Floats], None]
 
 
@@ -74,31 +82,28 @@ def encode(
     encoder: Encoder,
     sentences: Sequence[Sequence[int]],
     observe: Observer = lambda layer, step, values: None,
-    on_progress: Callable[[int], None] = lambda done: None,
+    on_progress: Callable[[int], None] = lambda count: None,
 ) -> Floats:
     """One vector of length one for each sentence of tokens."""
     vectors = np.empty((len(sentences), encoder.embeddings.shape[1]), np.float32)
-    done = 0
+    encoded = 0
     for batch in _batches(sentences):
         tokens = np.array([sentences[index] for index in batch])
-        x = encoder.embedding_norm(
-            encoder.embeddings[tokens] + encoder.positions[: tokens.shape[1]]
-        )
-        x = x.reshape(tokens.size, -1)
+        embedded = encoder.embeddings[tokens] + encoder.positions[: tokens.shape[1]]
+        x = encoder.embedding_norm(embedded).reshape(tokens.size, -1)
         for number, layer in enumerate(encoder.layers):
             projected = layer.query_key_value(x)
             attended = _attend(projected, len(batch), tokens.shape[1], encoder.head_size)
             middle = layer.attention_norm(x + layer.attended(attended))
             neurons = _gelu(layer.expand(middle))
             output = layer.output_norm(middle + layer.contract(neurons))
-            for step, values in zip(
-                STEPS, (x, projected, attended, middle, neurons, output), strict=True
-            ):
+            results = (x, projected, attended, middle, neurons, output)
+            for step, values in zip(STEPS, results, strict=True):
                 observe(number, step, values)
             x = output
         vectors[batch] = x.reshape(*tokens.shape, -1).mean(axis=1)
-        done += len(batch)
-        on_progress(done)
+        encoded += len(batch)
+        on_progress(encoded)
     return unit_length(vectors)
 
 
@@ -111,14 +116,14 @@ def _batches(sentences: Sequence[Sequence[int]]) -> Iterator[list[int]]:
     """Sentences of one length go together, so nothing is padded or masked."""
     order = sorted(range(len(sentences)), key=lambda index: len(sentences[index]))
     for length, group in groupby(order, key=lambda index: len(sentences[index])):
-        indexes, size = list(group), max(1, _BATCH_TOKENS // length)
+        indexes = list(group)
+        size = max(1, _BATCH_TOKENS // length)
         yield from (indexes[start : start + size] for start in range(0, len(indexes), size))
 
 
 def _attend(projected: Floats, sentences: int, length: int, head_size: int) -> Floats:
-    query, key, value = projected.reshape(sentences, length, 3, -1, head_size).transpose(
-        2, 0, 3, 1, 4
-    )
+    by_head = projected.reshape(sentences, length, 3, -1, head_size)
+    query, key, value = by_head.transpose(2, 0, 3, 1, 4)
     scores = query @ key.swapaxes(-1, -2)
     shares = np.exp2(scores - scores.max(axis=-1, keepdims=True))
     shares /= shares.sum(axis=-1, keepdims=True)

@@ -13,20 +13,22 @@ from hilbench_base.extras import install_command
 from hilbench_toolchain.intents.examples import Examples, read_examples
 from hilbench_toolchain.intents.options import Options
 
-_EXTRA = ("numpy", "scipy", "safetensors", "huggingface-hub")
+_LIBRARIES = ("numpy", "scipy", "safetensors", "huggingface-hub")
 
 
 def _held_out(path: Path, examples: Examples) -> list[tuple[str, int]]:
-    found, _ = read_examples(path)
-    if unknown := sorted(set(found.intents) - set(examples.intents)):
+    held_out, _ = read_examples(path)
+    if unknown := sorted(set(held_out.intents) - set(examples.intents)):
         raise UsageError(
-            f"{path}: the intent {unknown[0]!r} is not among the examples; {suggest(unknown[0], examples.intents)}"
+            f"{path}: the intent {unknown[0]!r} is not among the examples; "
+            f"{suggest(unknown[0], examples.intents)}"
         )
-    labels, seen = [examples.intents.index(intent) for intent in found.intents], set(examples.texts)
+    labels = [examples.intents.index(intent) for intent in held_out.intents]
+    training_texts = set(examples.texts)
     pairs = [
         (text, labels[label])
-        for text, label in zip(found.texts, found.labels, strict=True)
-        if text not in seen
+        for text, label in zip(held_out.texts, held_out.labels, strict=True)
+        if text not in training_texts
     ]
     if not pairs:
         raise UsageError(f"{path}: every text is also among the examples, so none is held out")
@@ -38,34 +40,34 @@ def export_intents(
     held_out_path: Path | None,
     encoder_folder: Path | None,
     options: Options,
-    say: Callable[[str], None],
+    log: Callable[[str], None],
 ) -> tuple[Path, str]:
     """The model file, and a report on it."""
     examples, warnings = read_examples(path)
     held_out = _held_out(held_out_path, examples) if held_out_path else []
     try:
-        versions = [version(name) for name in _EXTRA]
+        versions = [version(name) for name in _LIBRARIES]
     except PackageNotFoundError as error:
         raise UsageError(
             f"exporting needs {error.name}, from an extra; run: {install_command('export')}"
         ) from None
     for warning in warnings:
-        say(f"warning: {warning}")
+        log(f"warning: {warning}")
 
     def make(folder: Path) -> None:
         from hilbench_toolchain.intents.costs import Labelled
         from hilbench_toolchain.intents.minilm import load_minilm
         from hilbench_toolchain.intents.train import train
 
-        say("Loading all-MiniLM-L6-v2 (91 MB, downloaded on first use)")
+        log("Loading all-MiniLM-L6-v2 (91 MB, downloaded on first use)")
         unseen = [Labelled(*pair) for pair in held_out]
-        content, report = train(examples, unseen, *load_minilm(encoder_folder), options, say)
+        content, report = train(examples, unseen, *load_minilm(encoder_folder), options, log)
         (folder / "model.pcla").write_bytes(content)
         (folder / "report.txt").write_text("\n".join(report), encoding="utf-8")
 
     # The encoder is pinned by hash in the sources, so where it is read from is no part of the key.
     here = Path(__file__).parent
     sources = [*sorted(here.glob("*.py")), here.with_name("container.py")]
-    asked = json.dumps([asdict(examples), held_out, asdict(options)])
-    folder = cached("models", content_key(asked, *versions, *sources), make)
+    request = json.dumps([asdict(examples), held_out, asdict(options)])
+    folder = cached("models", content_key(request, *versions, *sources), make)
     return folder / "model.pcla", (folder / "report.txt").read_text(encoding="utf-8")

@@ -1,4 +1,4 @@
-"""What turns a sentence vector into an intent: a logistic head, and centroids that say when none fits."""
+"""From a sentence vector to an intent: a logistic head, and centroids that say when none fits."""
 
 from dataclasses import dataclass, replace
 
@@ -12,19 +12,24 @@ from hilbench_toolchain.intents.options import KEPT_PERCENT
 
 _PENALTY = 0.02  # on half the squared weights, against the summed loss
 _ITERATIONS = 100
-_NEVER = -1000.0  # the bias of an intent that only an exact match can reach
+_UNREACHABLE_BIAS = -1000.0  # of an intent that only an exact match can reach
+_BIAS_INPUT = 0.25  # a small constant keeps the biases small too
 _LOWEST_THRESHOLD = 0.25
-# A few examples of an intent are more alike than its real requests will be, so they may not set a high threshold.
-_EXAMPLES_EACH, _HIGHEST_THRESHOLD = (10, 50), (0.45, 0.6)
-_ENOUGH_TO_CALIBRATE = 20
+# A few examples of an intent are more alike than its real requests will be, so they may not set a
+# high threshold. The ceiling is interpolated between these two points.
+_EXAMPLES_PER_INTENT = (10, 50)
+_HIGHEST_THRESHOLD = (0.45, 0.6)
+_ENOUGH_TO_CALIBRATE = 20  # examples
 
 
 @dataclass(frozen=True)
 class Head:
+    """A linear classifier. A request is in scope if it is near its best intent's centroid."""
+
     weights: Floats
     bias: Floats
     centroids: Floats
-    threshold: float
+    threshold: float  # the least cosine that counts as near
 
     def best(self, vectors: Floats) -> NDArray[np.intp]:
         return np.asarray(np.argmax(vectors @ self.weights.T + self.bias, axis=1))
@@ -32,7 +37,7 @@ class Head:
 
 def blank_head(intents: int, size: int) -> Head:
     zeros = np.zeros((intents, size), np.float32)
-    return Head(zeros, np.full(intents, _NEVER, np.float32), zeros, _LOWEST_THRESHOLD)
+    return Head(zeros, np.full(intents, _UNREACHABLE_BIAS, np.float32), zeros, _LOWEST_THRESHOLD)
 
 
 def fit_head(
@@ -46,7 +51,9 @@ def fit_head(
     blank = blank_head(intents, vectors.shape[1])
     if not len(labels):
         return blank
-    weights, bias, sums = blank.weights.copy(), blank.bias.copy(), blank.centroids.copy()
+    weights = blank.weights.copy()
+    bias = blank.bias.copy()
+    sums = blank.centroids.copy()
     seen, dense_labels = np.unique(labels, return_inverse=True)
     weights[seen], bias[seen] = _logistic(vectors, dense_labels, len(seen))
     np.add.at(sums, labels, vectors)
@@ -60,9 +67,8 @@ def fit_head(
 
 
 def _logistic(vectors: Floats, labels: NDArray[np.intp], classes: int) -> tuple[Floats, Floats]:
-    inputs = np.pad(
-        vectors, ((0, 0), (0, 1)), constant_values=0.25
-    )  # a small constant keeps the biases small too
+    """The weights and biases of a class-balanced logistic regression with an L2 penalty."""
+    inputs = np.pad(vectors, ((0, 0), (0, 1)), constant_values=_BIAS_INPUT)
     rows = np.arange(len(labels))
     # How many phrasings someone wrote for an intent says nothing about how often it is asked.
     shares = (len(labels) / classes / np.bincount(labels))[labels].astype(np.float32)
@@ -72,25 +78,24 @@ def _logistic(vectors: Floats, labels: NDArray[np.intp], classes: int) -> tuple[
         errors = np.exp(logs)
         errors[rows, labels] -= 1
         errors *= shares[:, None]
-        value = (
-            -(logs[rows, labels] * shares).sum(dtype=np.float64)
-            + _PENALTY / 2 * (flat * flat).sum()
-        )
+        cross_entropy = -(logs[rows, labels] * shares).sum(dtype=np.float64)
+        value = cross_entropy + _PENALTY / 2 * (flat * flat).sum()
         return float(value), (errors.T @ inputs).ravel() + _PENALTY * flat
 
     start = np.zeros(classes * inputs.shape[1])
-    found = minimize(
+    result = minimize(
         loss, start, jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS, "ftol": 1e-5}
     )
-    solution = found.x.reshape(classes, -1).astype(np.float32)
+    solution = result.x.reshape(classes, -1).astype(np.float32)
     return solution[:, :-1], solution[:, -1] * inputs[0, -1]
 
 
 def _threshold(vectors: Floats, labels: NDArray[np.intp], sums: Floats, keep: float) -> float:
-    """Each example is compared with the centroid of its intent's other examples, as an unseen request would be."""
+    """Leave-one-out: like an unseen request, an example is not part of the centroid it meets."""
     has_others = np.bincount(labels)[labels] > 1
     cosines = (vectors * unit_length(sums[labels] - vectors)).sum(axis=1)[has_others]
     if len(cosines) < _ENOUGH_TO_CALIBRATE:
         return _LOWEST_THRESHOLD
-    highest = np.interp(len(labels) / len(np.unique(labels)), _EXAMPLES_EACH, _HIGHEST_THRESHOLD)
+    examples_per_intent = len(labels) / len(np.unique(labels))
+    highest = np.interp(examples_per_intent, _EXAMPLES_PER_INTENT, _HIGHEST_THRESHOLD)
     return float(np.clip(np.percentile(cosines, 100 - keep), _LOWEST_THRESHOLD, highest))

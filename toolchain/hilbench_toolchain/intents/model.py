@@ -1,5 +1,6 @@
 """A .pcla file read back, as engine/claw/model.c reads it. Every array is int64."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
@@ -8,29 +9,37 @@ from numpy.typing import NDArray
 
 from hilbench_base.errors import UsageError
 from hilbench_toolchain.container import Reader, Section, read_model_file, unpack
-from hilbench_toolchain.intents.pcla import FORMAT_VERSION
+from hilbench_toolchain.intents.pcla import FORMAT_VERSION, GELU_STEPS
 from hilbench_toolchain.intents.quantise import GROUP
 
 Integers = NDArray[np.int64]
 
 
 class Int4(NamedTuple):
+    """An INT4 matrix, unpacked, and its bias."""
+
     integers: Integers  # a weight is one of these over 2**shift
     shift: int
     bias: Integers
 
 
 class Int8(NamedTuple):
+    """An int8 matrix with a scale for each row."""
+
     scales: Integers
     values: Integers
 
 
 class Gains(NamedTuple):
+    """The parameters of a LayerNorm, in Q12."""
+
     gain: Integers
     bias: Integers
 
 
 class StoredLayer(NamedTuple):
+    """One transformer layer, in the order of its section."""
+
     query_key_value: Int4
     attended: Int4
     attention_norm: Gains
@@ -45,7 +54,8 @@ def _array(reader: Reader, dtype: str, *shape: int) -> Integers:
 
 
 def _int4(reader: Reader, rows: int, columns: int, *, has_bias: bool = True) -> Int4:
-    (shift,), groups = reader.words(1), -(-columns // GROUP)
+    (shift,) = reader.words(1)
+    groups = math.ceil(columns / GROUP)
     scales, zeros = np.divmod(_array(reader, "<u2", rows, groups, 1), 16)
     nibbles = np.concatenate(np.divmod(_array(reader, "u1", rows, groups, GROUP // 2), 16), axis=2)
     integers = ((nibbles - zeros) * scales).reshape(rows, groups * GROUP)[:, :columns]
@@ -61,6 +71,8 @@ def _gains(reader: Reader, size: int) -> Gains:
 
 
 class Model:
+    """The content of a .pcla file. One that cannot be read raises UsageError."""
+
     def __init__(self, path: Path) -> None:
         content = read_model_file(path)
         self.size = len(content)
@@ -73,18 +85,19 @@ class Model:
 
     def _read(self, layer_count: int, sections: list[Section]) -> None:
         def open_section(tag: bytes, index: int = 0) -> Reader:
-            found = [section for section in sections if section.tag == tag]
-            if index >= len(found):
+            matching = [section for section in sections if section.tag == tag]
+            if index >= len(matching):
                 raise ValueError(f"a section {tag.decode()} is missing")
-            return Reader(found[index])
+            return Reader(matching[index])
 
         self.sections = sections
         self.units = open_section(b"VOCA").strings()
         reader = open_section(b"ENCO")
-        self.hidden, self.head_size, self.max_tokens = hidden, _, _ = reader.words(3)
+        self.hidden, self.head_size, self.max_tokens = reader.words(3)
+        hidden = self.hidden
         if not hidden or not self.head_size:
             raise ValueError("its encoder has no size")
-        self.gelu = _array(reader, "<i2", 129)
+        self.gelu = _array(reader, "<i2", GELU_STEPS + 1)
         self.embeddings = _int4(reader, len(self.units), hidden, has_bias=False)
         self.positions = _int8(reader, self.max_tokens, hidden)
         self.embedding_norm = _gains(reader, hidden)
@@ -92,17 +105,21 @@ class Model:
 
         reader = open_section(b"INTE")
         count, threshold = reader.words(2)
-        self.threshold = threshold - (threshold >> 31 << 32)
-        self.head, self.bias = _int8(reader, count, hidden), _array(reader, "<i4", count)
+        self.threshold = int.from_bytes(threshold.to_bytes(4, "little"), "little", signed=True)
+        self.head = _int8(reader, count, hidden)
+        self.bias = _array(reader, "<i4", count)
         self.centroids = _int8(reader, count, hidden)
-        self.intents, self.replies = reader.strings(), reader.strings()
+        self.intents = reader.strings()
+        self.replies = reader.strings()
+
         reader = open_section(b"PHRA")
         keys = np.frombuffer(reader.array(8 * reader.words(1)[0]), "<u8").tolist()
         self.phrases: dict[int, int] = {key >> 16: key & 0xFFFF for key in keys}
 
     def _layer(self, reader: Reader) -> StoredLayer:
         heads, width = reader.words(2)
-        hidden, attended = self.hidden, heads * self.head_size
+        hidden = self.hidden
+        attended = heads * self.head_size
         return StoredLayer(
             _int4(reader, 3 * attended, hidden),
             _int4(reader, hidden, attended),
@@ -113,12 +130,10 @@ class Model:
         )
 
     def products(self, tokens: int) -> int:
-        """The multiply-accumulates of one request: in the matrices, in attention and in the head."""
+        """The multiply-accumulates of one request: in the matrices, attention and the head."""
         total = self.head.values.size
-        for it in self.layers:
-            total += tokens * sum(
-                each.integers.size
-                for each in (it.query_key_value, it.attended, it.expand, it.contract)
-            )
-            total += 2 * tokens * tokens * it.attended.integers.shape[1]
+        for layer in self.layers:
+            for matrix in (layer.query_key_value, layer.attended, layer.expand, layer.contract):
+                total += tokens * matrix.integers.size
+            total += 2 * tokens * tokens * layer.attended.integers.shape[1]
         return total

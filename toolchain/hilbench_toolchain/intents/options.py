@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-BUDGET = int(7.2 * 2**20)
+BUDGET = int(7.2 * 2**20)  # bytes
 KEPT_PERCENT = 95.0
 
 

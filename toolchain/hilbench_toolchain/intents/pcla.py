@@ -15,12 +15,12 @@ from hilbench_toolchain.intents.vocabulary import END, START, UNKNOWN, Vocabular
 
 FORMAT_VERSION = 1
 OUT_OF_SCOPE_REPLY = "I do not know."
+GELU_STEPS = 128  # of 1/32 each, in the table of ReLU(x) - GELU(x)
 
 
 def pack_pcla(sections: list[Section]) -> bytes:
-    return pack(
-        b"PCLA", FORMAT_VERSION, sum(section.tag == b"LAYR" for section in sections), sections
-    )
+    layers = sum(section.tag == b"LAYR" for section in sections)
+    return pack(b"PCLA", FORMAT_VERSION, layers, sections)
 
 
 def vocabulary_sections(vocabulary: Vocabulary) -> list[Section]:
@@ -35,30 +35,28 @@ def vocabulary_sections(vocabulary: Vocabulary) -> list[Section]:
     replacements = sorted({"", *(entry.replacement for entry in ranges)})
     index = {text: number for number, text in enumerate(replacements)}
     characters.words(len(ranges))
-    characters.array(
-        b"".join(struct.pack("<IIHH", *entry[:3], index[entry.replacement]) for entry in ranges)
-    )
+    entries = [struct.pack("<IIHH", *entry[:3], index[entry.replacement]) for entry in ranges]
+    characters.array(b"".join(entries))
     characters.strings(replacements)
     return [units, characters]
 
 
 def encoder_sections(encoder: Encoder) -> tuple[list[Section], Encoder]:
-    """Also returns the encoder with its weights as they were stored, for the head to be trained on."""
+    """Also returns the encoder with its weights as stored, for the head to be trained on."""
     front = Section(b"ENCO")
     front.words(encoder.embeddings.shape[1], encoder.head_size, len(encoder.positions))
-    front.array(
-        fixed([x / 2 * math.erfc(x / math.sqrt(2)) for x in np.arange(129) / 32], "<i2", bits=16)
-    )
+    gelu_gaps = [x / 2 * math.erfc(x / math.sqrt(2)) for x in np.arange(GELU_STEPS + 1) / 32]
+    front.array(fixed(gelu_gaps, "<i2", bits=16))
     embeddings = _matrix(front, encoder.embeddings)
     positions = _byte_matrix(front, encoder.positions)
     _norm(front, encoder.embedding_norm)
     sections = [Section(b"LAYR") for _ in encoder.layers]
     layers = [
-        _layer(*pair, encoder.head_size) for pair in zip(sections, encoder.layers, strict=True)
+        _layer(section, layer, encoder.head_size)
+        for section, layer in zip(sections, encoder.layers, strict=True)
     ]
-    return [front, *sections], replace(
-        encoder, embeddings=embeddings, positions=positions, layers=layers
-    )
+    stored = replace(encoder, embeddings=embeddings, positions=positions, layers=layers)
+    return [front, *sections], stored
 
 
 def intent_sections(examples: Examples, head: Head) -> list[Section]:
@@ -72,11 +70,8 @@ def intent_sections(examples: Examples, head: Head) -> list[Section]:
 
     phrases = Section(b"PHRA")
     phrases.words(len(examples.phrases))
-    phrases.array(
-        np.array(
-            sorted(key << 16 | intent for key, intent in examples.phrases.items()), "<u8"
-        ).tobytes()
-    )
+    entries = sorted(key << 16 | intent for key, intent in examples.phrases.items())
+    phrases.array(np.array(entries, "<u8").tobytes())
     return [intents, phrases]
 
 
@@ -94,11 +89,9 @@ def _layer(section: Section, layer: Layer, head_size: int) -> Layer:
 
 def _linear(section: Section, linear: Linear) -> Linear:
     stored = _matrix(section, linear.weights, linear.inputs.covariance if linear.inputs else None)
-    bias = (
-        linear.bias + (linear.weights - stored) @ linear.inputs.mean
-        if linear.inputs
-        else linear.bias
-    )
+    bias = linear.bias
+    if linear.inputs:  # the bias takes up the mean of the rounding error
+        bias = bias + (linear.weights - stored) @ linear.inputs.mean
     section.array(fixed(bias, "<i4"))
     return Linear(stored, bias)
 

@@ -10,6 +10,7 @@ from hilbench_toolchain.intents.encoder import Encoder, Floats, Linear, Moments,
 
 _WEAK_HEAD = 0.6  # of the mean output norm of all heads
 _SHRINKAGE = 0.1  # of a covariance towards its diagonal, since it comes from few sentences
+# The matrix that receives each step's output.
 _RECEIVERS = {
     "input": "query_key_value",
     "attended": "attended",
@@ -26,27 +27,27 @@ def observe(encoder: Encoder, sentences: Sequence[Sequence[int]]) -> tuple[Encod
     products: dict[tuple[int, str], Floats] = {}
     norms = np.zeros((len(encoder.layers), encoder.embeddings.shape[1] // encoder.head_size))
 
-    def note(layer: int, step: str, values: Floats) -> None:
+    def accumulate(layer: int, step: str, values: Floats) -> None:
         if step in _RECEIVERS:
             sums[layer, step] = values.sum(axis=0) + sums.get((layer, step), 0)
             products[layer, step] = values.T @ values + products.get((layer, step), 0)
         if step == "attended":
-            norms[layer] += np.linalg.norm(
-                values.reshape(len(values), -1, encoder.head_size), axis=2
-            ).sum(axis=0)
+            by_head = values.reshape(len(values), -1, encoder.head_size)
+            norms[layer] += np.linalg.norm(by_head, axis=2).sum(axis=0)
 
-    encode(encoder, sentences, note)
-    tokens, layers = sum(map(len, sentences)), list(encoder.layers)
+    encode(encoder, sentences, accumulate)
+    tokens = sum(map(len, sentences))
+    layers = list(encoder.layers)
     for (number, step), total in sums.items():
         mean = total / np.float32(tokens)
         covariance = products[number, step] / np.float32(tokens) - np.outer(mean, mean)
         variances = covariance.diagonal()
         covariance += np.diag(_SHRINKAGE * (variances + variances.mean() / 10))
-        linear = replace(
-            getattr(layers[number], _RECEIVERS[step]), inputs=Moments(mean, covariance)
-        )
-        layers[number] = replace(layers[number], **{_RECEIVERS[step]: linear})
-    strong = [np.flatnonzero(each >= min(_WEAK_HEAD * norms.mean(), each.max())) for each in norms]
+        receiver = _RECEIVERS[step]
+        linear = replace(getattr(layers[number], receiver), inputs=Moments(mean, covariance))
+        layers[number] = replace(layers[number], **{receiver: linear})
+    cutoff = _WEAK_HEAD * norms.mean()
+    strong = [np.flatnonzero(heads >= min(cutoff, heads.max())) for heads in norms]
     return replace(encoder, layers=layers), strong
 
 
@@ -72,29 +73,22 @@ def prune_heads(encoder: Encoder, strong: Sequence[Indexes]) -> Encoder:
     for layer, heads in zip(encoder.layers, strong, strict=False):
         kept = (heads[:, None] * encoder.head_size + np.arange(encoder.head_size)).ravel()
         rows = np.concatenate([kept + part * layer.attended.weights.shape[1] for part in range(3)])
-        projection, attended = (
-            _only_outputs(layer.query_key_value, rows),
-            _only_inputs(layer.attended, kept),
-        )
+        projection = _only_outputs(layer.query_key_value, rows)
+        attended = _only_inputs(layer.attended, kept)
         layers.append(replace(layer, query_key_value=projection, attended=attended))
     return replace(encoder, layers=layers)
 
 
 def prune_neurons(encoder: Encoder, widths: Sequence[int]) -> Encoder:
-    """A neuron's worth is its spread times its output column's norm."""
+    """A neuron's importance is its standard deviation times its output column's norm."""
     layers = []
     for layer, width in zip(encoder.layers, widths, strict=True):
         assert layer.contract.inputs
-        worth = np.sqrt(layer.contract.inputs.covariance.diagonal()) * np.linalg.norm(
-            layer.contract.weights, axis=0
-        )
-        # Left in order of worth, so that neurons with large weights share their INT4 groups.
-        kept = np.argsort(-worth, kind="stable")[:width]
-        layers.append(
-            replace(
-                layer,
-                expand=_only_outputs(layer.expand, kept),
-                contract=_only_inputs(layer.contract, kept),
-            )
-        )
+        deviations = np.sqrt(layer.contract.inputs.covariance.diagonal())
+        importance = deviations * np.linalg.norm(layer.contract.weights, axis=0)
+        # Left in that order, so that neurons with large weights share their INT4 groups.
+        kept = np.argsort(-importance, kind="stable")[:width]
+        expand = _only_outputs(layer.expand, kept)
+        contract = _only_inputs(layer.contract, kept)
+        layers.append(replace(layer, expand=expand, contract=contract))
     return replace(encoder, layers=layers)

@@ -7,9 +7,11 @@ from numpy.typing import ArrayLike, NDArray
 
 from hilbench_toolchain.intents.encoder import Floats
 
-GROUP = 64
-_MIN_SHIFT, _MAX_SHIFT = 4, 30
-_MAX_SCALE = 32767 // 15  # so that (nibble - zero) * scale fits in int16
+GROUP = 64  # weights that share a scale and a zero point
+_MIN_SHIFT = 4
+_MAX_SHIFT = 30
+_MAX_NIBBLE = 15
+_MAX_SCALE = 32767 // _MAX_NIBBLE  # so that (nibble - zero) * scale fits in int16
 _CLIPS = (1.0, 0.94, 0.88)  # giving up a group's extremes often buys more in finer steps
 
 
@@ -23,9 +25,8 @@ class Matrix:
     scales: NDArray[np.uint16]
 
     def integers(self) -> NDArray[np.int32]:
-        return ((self.nibbles.astype(np.int32) - self.zeros) * self.scales).reshape(
-            len(self.nibbles), -1
-        )
+        groups = (self.nibbles.astype(np.int32) - self.zeros) * self.scales
+        return groups.reshape(len(self.nibbles), -1)
 
     def floats(self, columns: int) -> Floats:
         return np.ldexp(self.integers()[:, :columns].astype(np.float32), -self.shift)
@@ -34,7 +35,7 @@ class Matrix:
         return (self.scales << 4 | self.zeros).astype("<u2").tobytes()
 
     def packed(self) -> bytes:
-        """Column j shares a byte with column 32 + j, so one shift and one mask each give a run of columns."""
+        """Column j shares a byte with column 32 + j, so a shift or a mask gives a run of them."""
         return (self.nibbles[..., : GROUP // 2] << 4 | self.nibbles[..., GROUP // 2 :]).tobytes()
 
 
@@ -44,15 +45,17 @@ def int4(weights: Floats, covariance: Floats | None = None) -> Matrix:
     Given the covariance of the inputs, later columns make up for the rounding of earlier ones.
     """
     groups = _finite_groups(weights)
-    step = max(
-        float(np.ptp(np.pad(groups, ((0, 0), (0, 0), (0, 1))), axis=2).max()) / 15, 2.0**-_MAX_SHIFT
-    )
+    with_zero = np.pad(groups, ((0, 0), (0, 0), (0, 1)))
+    widest_range = float(np.ptp(with_zero, axis=2).max())
+    step = max(widest_range / _MAX_NIBBLE, 2.0**-_MAX_SHIFT)
     feedback = None if covariance is None else _feedback(covariance)
-    for shift in range(min(int(np.log2(_MAX_SCALE / step)), _MAX_SHIFT), _MIN_SHIFT - 1, -1):
+    largest_shift = min(int(np.log2(_MAX_SCALE / step)), _MAX_SHIFT)
+    for shift in range(largest_shift, _MIN_SHIFT - 1, -1):
         scaled = np.ldexp(groups, shift)
-        nibbles, zeros, scales = (
-            _nearest(scaled) if feedback is None else _compensated(scaled, feedback)
-        )
+        if feedback is None:
+            nibbles, zeros, scales = _nearest(scaled)
+        else:
+            nibbles, zeros, scales = _compensated(scaled, feedback)
         matrix = Matrix(
             shift, nibbles.astype(np.uint8), zeros.astype(np.uint8), scales.astype(np.uint16)
         )
@@ -63,71 +66,65 @@ def int4(weights: Floats, covariance: Floats | None = None) -> Matrix:
 
 
 def _finite_groups(weights: Floats) -> Floats:
-    groups = np.pad(weights, ((0, 0), (0, -weights.shape[1] % GROUP))).reshape(
-        len(weights), -1, GROUP
-    )
+    padded = np.pad(weights, ((0, 0), (0, -weights.shape[1] % GROUP)))
+    groups = padded.reshape(len(weights), -1, GROUP)
     if np.isfinite(groups).all():
         return groups
     finite = np.where(np.isfinite(groups), groups, 0)
-    low, high = (
-        finite.min(axis=2, keepdims=True, initial=0),
-        finite.max(axis=2, keepdims=True, initial=0),
-    )
+    low = finite.min(axis=2, keepdims=True, initial=0)
+    high = finite.max(axis=2, keepdims=True, initial=0)
     return np.clip(np.where(np.isnan(groups), 0, groups), low, high)
 
 
 def _levels(values: Floats, zeros: Floats, scales: Floats) -> Floats:
     levels: Floats = np.rint(values / scales) + zeros
-    return np.minimum(np.maximum(levels, 0, out=levels), 15, out=levels)
+    return np.minimum(np.maximum(levels, 0, out=levels), _MAX_NIBBLE, out=levels)
 
 
 def _nearest(groups: Floats) -> tuple[Floats, Floats, Floats]:
     """Nibbles, zeros and scales, for groups along the last axis."""
-    low, high = (
-        groups.min(axis=-1, keepdims=True, initial=0),
-        groups.max(axis=-1, keepdims=True, initial=0),
-    )
-    best_scales, best_zeros, least = (
-        np.ones_like(low),
-        np.zeros_like(low),
-        np.full_like(low, np.inf),
-    )
+    low = groups.min(axis=-1, keepdims=True, initial=0)
+    high = groups.max(axis=-1, keepdims=True, initial=0)
+    best_scales = np.ones_like(low)
+    best_zeros = np.zeros_like(low)
+    least_error = np.full_like(low, np.inf)
     for clip in _CLIPS:
-        scales = np.clip(np.ceil((high - low) * clip / 15), 1, _MAX_SCALE)
-        zeros = np.clip(np.rint(-low * clip / scales), 0, 15)
-        error = np.square((_levels(groups, zeros, scales) - zeros) * scales - groups).sum(
-            axis=-1, keepdims=True
-        )
-        better = error < least
-        best_scales[better], best_zeros[better], least[better] = (
-            scales[better],
-            zeros[better],
-            error[better],
-        )
+        scales = np.clip(np.ceil((high - low) * clip / _MAX_NIBBLE), 1, _MAX_SCALE)
+        zeros = np.clip(np.rint(-low * clip / scales), 0, _MAX_NIBBLE)
+        rounded = (_levels(groups, zeros, scales) - zeros) * scales
+        error = np.square(rounded - groups).sum(axis=-1, keepdims=True)
+        better = error < least_error
+        best_scales[better] = scales[better]
+        best_zeros[better] = zeros[better]
+        least_error[better] = error[better]
     return _levels(groups, best_zeros, best_scales), best_zeros, best_scales
 
 
 def _feedback(covariance: Floats) -> Floats:
-    """Row j says how much of each earlier column's rounding error column j should take on (GPTQ, Frantar et al.)."""
+    """Row j says how much of each earlier column's rounding error column j should take on.
+
+    This is GPTQ (Frantar et al.).
+    """
     upper = np.linalg.cholesky(covariance[::-1, ::-1])[::-1, ::-1]
     return np.pad((upper / upper.diagonal()).T, (0, -len(covariance) % GROUP))
 
 
 def _compensated(groups: Floats, feedback: Floats) -> tuple[Floats, Floats, Floats]:
+    """As `_nearest`, but column by column, with the errors so far fed forward."""
     columns = groups.reshape(len(groups), -1).T.copy()
-    nibbles, errors = np.empty_like(columns), np.empty_like(columns)
-    zeros, scales = np.empty_like(groups[..., :1]), np.empty_like(groups[..., :1])
+    nibbles = np.empty_like(columns)
+    errors = np.empty_like(columns)
+    zeros = np.empty_like(groups[..., :1])
+    scales = np.empty_like(groups[..., :1])
     for group, first in enumerate(range(0, len(columns), GROUP)):
-        wanted = (
-            columns[first : first + GROUP]
-            + feedback[first : first + GROUP, :first] @ errors[:first]
-        )
-        _, zeros[:, group], scales[:, group] = _nearest(wanted.T)
-        zero, scale = zeros[:, group, 0].copy(), scales[:, group, 0].copy()
-        for column, values in enumerate(wanted, first):
-            nibbles[column] = _levels(
-                values + feedback[column, first:column] @ errors[first:column], zero, scale
-            )
+        members = slice(first, first + GROUP)
+        targets = columns[members] + feedback[members, :first] @ errors[:first]
+        _, zeros[:, group], scales[:, group] = _nearest(targets.T)
+        zero = zeros[:, group, 0].copy()
+        scale = scales[:, group, 0].copy()
+        for column, values in enumerate(targets, first):
+            corrected = values + feedback[column, first:column] @ errors[first:column]
+            nibbles[column] = _levels(corrected, zero, scale)
             errors[column] = columns[column] - (nibbles[column] - zero) * scale
     return nibbles.T.reshape(groups.shape), zeros, scales
 

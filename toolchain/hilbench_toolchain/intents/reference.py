@@ -10,20 +10,21 @@ from hilbench_toolchain.intents.model import Gains, Int4, Int8, Integers, Model
 from hilbench_toolchain.intents.phrase import phrase_key
 from hilbench_toolchain.intents.vocabulary import Vocabulary
 
-ONE = 1 << 12
+ONE = 1 << 12  # in Q12
 ACTIVATION_LIMIT = (1 << 23) - 1
 
 
 def _rounded(values: Integers, bits: int) -> Integers:
-    return values + (1 << bits - 1) >> bits
+    return (values + (1 << (bits - 1))) >> bits
 
 
-def _held(values: Integers, limit: int = ACTIVATION_LIMIT) -> Integers:
+def _clamp(values: Integers, limit: int = ACTIVATION_LIMIT) -> Integers:
     return np.clip(values, -limit, limit)
 
 
 def _towards_zero(values: Integers, divisor: int) -> Integers:
-    return np.where(values < 0, -(-values // divisor), values // divisor)
+    magnitudes = np.abs(values) // divisor
+    return np.where(values < 0, -magnitudes, magnitudes)
 
 
 def _inverse_roots(squares: Integers) -> Integers:
@@ -36,12 +37,10 @@ def _inverse_roots(squares: Integers) -> Integers:
 def _linear(x: Integers, matrix: Int4) -> Integers:
     inverse = (127 << 24) // np.maximum(np.abs(x).max(axis=1, keepdims=True), 127)
     # Every sum fits in 32 bits, so float64 holds it exactly, and is many times faster.
-    sums = (
-        _rounded(x * inverse, 24).astype(np.float64) @ matrix.integers.T.astype(np.float64)
-    ).astype(np.int64)
-    return _held(
-        _rounded(sums * (((1 << 32) + inverse // 2) // inverse), 8 + matrix.shift) + matrix.bias
-    )
+    quantised = _rounded(x * inverse, 24).astype(np.float64)
+    sums = (quantised @ matrix.integers.T.astype(np.float64)).astype(np.int64)
+    step = ((1 << 32) + inverse // 2) // inverse
+    return _clamp(_rounded(sums * step, 8 + matrix.shift) + matrix.bias)
 
 
 def _norm(x: Integers, gains: Gains) -> Integers:
@@ -56,16 +55,17 @@ def _gelu(x: Integers, table: Integers) -> Integers:
 
 
 def _exp2_negative(x: Integers) -> Integers:
+    """2^-x in Q16 for x in Q12, by the cubic in engine/core/fixed.c."""
     fraction = x & 0xFFF
-    cubic = 65536 - (
-        (45317 - ((15135 - (2586 * fraction >> 12)) * fraction >> 12)) * fraction >> 12
-    )
+    cubic = 15135 - (2586 * fraction >> 12)
+    cubic = 45317 - (cubic * fraction >> 12)
+    cubic = 65536 - (cubic * fraction >> 12)
     return np.asarray(cubic >> np.minimum(x >> 12, 17))
 
 
 def _attend(projected: Integers, head_size: int) -> Integers:
     query, key, value = projected.reshape(len(projected), 3, -1, head_size).transpose(1, 2, 0, 3)
-    scores = _held(query @ key.swapaxes(1, 2) >> 12, (2**31 - 1) // 2)
+    scores = _clamp(query @ key.swapaxes(1, 2) >> 12, (2**31 - 1) // 2)
     shares = _exp2_negative(scores.max(axis=2, keepdims=True) - scores)
     shares = shares * ((1 << 46) // shares.sum(axis=2, keepdims=True)) >> 30
     return _rounded(shares @ value, 16).swapaxes(0, 1).reshape(len(projected), -1)
@@ -78,7 +78,7 @@ def encode(
 ) -> Integers:
     """A vector of length one in Q12."""
     units = _rounded(model.embeddings.integers[list(tokens)] << 12, model.embeddings.shift)
-    positions = _held(_rounded(model.positions.values * model.positions.scales[:, None], 12))
+    positions = _clamp(_rounded(model.positions.values * model.positions.scales[:, None], 12))
     x = _norm(units + positions[: len(tokens)], model.embedding_norm)
     for number, layer in enumerate(model.layers):
         projected = _linear(x, layer.query_key_value)
@@ -86,9 +86,8 @@ def encode(
         middle = _norm(x + _linear(attended, layer.attended), layer.attention_norm)
         neurons = _gelu(_linear(middle, layer.expand), model.gelu)
         output = _norm(middle + _linear(neurons, layer.contract), layer.output_norm)
-        for step, values in zip(
-            STEPS, (x, projected, attended, middle, neurons, output), strict=True
-        ):
+        results = (x, projected, attended, middle, neurons, output)
+        for step, values in zip(STEPS, results, strict=True):
             observe(number, step, values)
         x = output
     mean = _towards_zero(x.sum(axis=0), len(x))
@@ -102,15 +101,14 @@ def _dot(matrix: Int8, vector: Integers) -> Integers:
 def answer(model: Model, vocabulary: Vocabulary, text: str) -> list[str]:
     """The fields of the engine's reply to a request that is neither empty nor too long."""
     tokens = vocabulary.tokenize(text, model.max_tokens)
-    vector, exact = encode(model, tokens), model.phrases.get(phrase_key(text))
+    vector = encode(model, tokens)
+    exact = model.phrases.get(phrase_key(text))
     scores = _dot(model.head, vector) + model.bias
-    best, *others = sorted(
-        range(len(scores)), key=lambda intent: (intent != exact, -scores[intent])
-    )[:3]
+    ranking = sorted(range(len(scores)), key=lambda intent: (intent != exact, -scores[intent]))
+    best, *others = ranking[:3]
     is_near = vocabulary.can_read(tokens) and _dot(model.centroids, vector)[best] >= model.threshold
-    code, reply = (
-        ("0000", model.replies[best])
-        if exact is not None or is_near
-        else ("0B01", model.replies[-1])
-    )
+    if exact is not None or is_near:
+        code, reply = "0000", model.replies[best]
+    else:
+        code, reply = "0B01", model.replies[-1]
     return [code, model.intents[best], reply, *(model.intents[intent] for intent in others)]

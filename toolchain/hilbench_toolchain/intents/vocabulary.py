@@ -1,4 +1,4 @@
-"""BERT's WordPiece tokenizer, the choice of units to keep, and the tables that engine/claw/tokenizer.c reads."""
+"""BERT's WordPiece tokenizer, the choice of units, and the tables for engine/claw/tokenizer.c."""
 
 import string
 import sys
@@ -9,8 +9,12 @@ from enum import IntEnum
 from functools import cache
 from typing import NamedTuple
 
-UNKNOWN, START, END = "[UNK]", "[CLS]", "[SEP]"
-_MAX_WORD = 100
+UNKNOWN = "[UNK]"
+START = "[CLS]"
+END = "[SEP]"
+_MAX_WORD = 100  # characters
+_FNV_OFFSET_BASIS = 2166136261
+_FNV_PRIME = 16777619
 # The blocks that the `tokenizers` library splits into single characters.
 _IDEOGRAPHS = (
     (0x3400, 0x4DBF),
@@ -25,6 +29,8 @@ _END_OF_LATIN = "\u0250"
 
 
 class Kind(IntEnum):
+    """What a character is to the tokenizer: part of a word, a word alone, a space or nothing."""
+
     WORD = 0
     ALONE = 1
     SPACE = 2
@@ -32,6 +38,8 @@ class Kind(IntEnum):
 
 
 class CharRange(NamedTuple):
+    """Consecutive code points that the tokenizer treats alike."""
+
     first: int
     last: int
     kind: Kind
@@ -39,12 +47,14 @@ class CharRange(NamedTuple):
 
 
 class Vocabulary:
+    """WordPiece units. A token is the index of one."""
+
     def __init__(self, units: Sequence[str]) -> None:
         self.units = list(units)
         self.ids = {unit: index for index, unit in enumerate(units)}
 
-    def tokenize(self, text: str, most: int = sys.maxsize) -> list[int]:
-        pieces = [piece for word in _words(text) for piece in self._split(word)][: most - 2]
+    def tokenize(self, text: str, max_tokens: int = sys.maxsize) -> list[int]:
+        pieces = [piece for word in _words(text) for piece in self._split(word)][: max_tokens - 2]
         return [self.ids[piece] for piece in (START, *pieces, END)]
 
     def can_read(self, tokens: Sequence[int]) -> bool:
@@ -56,30 +66,37 @@ class Vocabulary:
             return [UNKNOWN]
         pieces: list[str] = []
         while word:
-            marks = "##" if pieces else ""
-            size = next(
-                (size for size in range(len(word), 0, -1) if marks + word[:size] in self.ids), 0
-            )
+            prefix = "##" if pieces else ""
+            size = self._longest_match(prefix, word)
             if not size:
                 return [UNKNOWN]
-            pieces.append(marks + word[:size])
+            pieces.append(prefix + word[:size])
             word = word[size:]
         return pieces
 
+    def _longest_match(self, prefix: str, word: str) -> int:
+        for size in range(len(word), 0, -1):
+            if prefix + word[:size] in self.ids:
+                return size
+        return 0
+
     def slots(self) -> list[int]:
-        """An FNV-1a table with linear probing, at most four fifths full. A slot holds an index plus one."""
+        """An FNV-1a table with linear probing, at most 80% full. A slot holds an index plus one."""
         slots = [0] * (1 << (len(self.units) * 5 // 4).bit_length())
         for index, unit in enumerate(self.units):
-            slot = 2166136261
+            slot = _FNV_OFFSET_BASIS
             for byte in unit.encode():
-                slot = (slot ^ byte) * 16777619 & 0xFFFFFFFF
+                slot = (slot ^ byte) * _FNV_PRIME & 0xFFFFFFFF
             while slots[slot % len(slots)]:
                 slot += 1
             slots[slot % len(slots)] = index + 1
         return slots
 
     def ranges(self) -> list[CharRange]:
-        """Every character that is not simply part of a word. A change that no unit could match is left out."""
+        """The characters that are not simply part of a word.
+
+        A replacement that no unit could match is left out.
+        """
         alphabet = set("".join(self.units))
         ranges: list[CharRange] = []
         for code, kind, folded in _special_characters():
@@ -94,19 +111,16 @@ class Vocabulary:
 def choose_units(all_units: Sequence[str], texts: Iterable[str], count: int) -> Vocabulary:
     """Single characters, then the texts' own units, then BERT's most frequent.
 
-    Other scripts are left out: the encoder has no meaning for them, and unknown tokens let the engine say so.
+    Other scripts are left out: the encoder has no meaning for them, and unknown tokens let the
+    engine say so.
     """
     latin = [
         unit for unit in all_units if not unit.startswith("[unused") and all(map(_is_latin, unit))
     ]
     source = Vocabulary(latin)
     used = Counter(source.units[token] for text in texts for token in source.tokenize(text))
-    essential = {
-        UNKNOWN,
-        START,
-        END,
-        *(unit for unit in latin if len(unit.removeprefix("##")) == 1),
-    }
+    single_characters = {unit for unit in latin if len(unit.removeprefix("##")) == 1}
+    essential = {UNKNOWN, START, END} | single_characters
     # BERT lists its units by falling frequency, and the sort is stable.
     kept = set(sorted(latin, key=lambda unit: (unit not in essential, -used[unit]))[:count])
     return Vocabulary([unit for unit in latin if unit in kept])
@@ -150,9 +164,9 @@ def _is_ideograph(character: str) -> bool:
 
 @cache
 def _special_characters() -> list[tuple[int, Kind, str]]:
-    found = []
+    special = []
     for code in range(sys.maxunicode + 1):
         kind, folded = _fold(chr(code))
         if kind != Kind.WORD or folded != chr(code):
-            found.append((code, kind, "" if kind == Kind.SPACE else folded))
-    return found
+            special.append((code, kind, "" if kind == Kind.SPACE else folded))
+    return special
