@@ -1,7 +1,8 @@
-/* kernels MODEL TOKENS: for each matrix of the first layer, a line of rows, columns and
- * instructions. The counts are of pico-claw's kernel alone, of its whole linear step, and of the
- * plain loop. With XNNPACK, they are of its int8 fully-connected operator instead; creating that,
- * which repacks the weights, is not counted. */
+/* kernels MODEL TOKENS: a line of rows, columns and instructions for each matrix of layer 1.
+ *
+ * The counts are of pico-claw's kernel alone, of its whole linear step, and of the plain loop.
+ * With XNNPACK, they are of its int8 fully-connected operator instead; creating that, which repacks
+ * the weights, is not counted. */
 #include "../../engine/claw/claw.h"
 #include "../counting.h"
 
@@ -45,8 +46,8 @@ static void count(const Claw *claw, const Linear *linear, const int8_t *inputs, 
     size_t size = tokens * matrix->rows * sizeof(int32_t);
     int32_t *ours = zeros(size, 1), *theirs = zeros(size, 1);
     Product product = {matrix, inputs, tokens, ours, workspace->buffers[SCRATCH]};
-    long long kernel = COUNT(3, workspace->kernel.multiply(&product)),
-              loop = COUNT(1, plain(matrix, inputs, tokens, theirs));
+    long long kernel = COUNT(3, workspace->kernel.multiply(&product));
+    long long loop = COUNT(1, plain(matrix, inputs, tokens, theirs));
     CHECK(!memcmp(ours, theirs, size));
     Multiplier multiplier = {&workspace->kernel, workspace->buffers[QUANTISED],
                              workspace->buffers[SCRATCH]};

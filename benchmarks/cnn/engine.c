@@ -1,8 +1,10 @@
 /* Counts pico-cnn's own code, built as the product is.
+ *
  *   engine layers MODEL INPUT    a line for each layer
  *   engine floats MODEL INPUT    the same for the layers that have weights, as plain loops in
- * software floating point engine mapped|copied MODEL   the instructions and the anonymous bytes
- * that it takes to have the file checked */
+ *                                software floating point
+ *   engine mapped|copied MODEL   the instructions and the anonymous bytes that it takes to have
+ *                                the file checked */
 #include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
@@ -78,8 +80,7 @@ int main(int count, char **arguments) {
     open_subject(&cnn, model, arguments[3]);
     for (const Layer *layer = cnn.layers; layer < cnn.layers + cnn.plan.layer_count; layer++) {
         long long took = COUNT(5, layer_run(layer, &cnn.workspace));
-        printf("%lld\n", strcmp(mode, "floats") ? took
-                         : has_filter(layer)    ? count_floats(layer)
-                                                : 0);
+        if (!strcmp(mode, "floats")) took = has_filter(layer) ? count_floats(layer) : 0;
+        printf("%lld\n", took);
     }
 }

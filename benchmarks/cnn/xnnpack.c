@@ -25,12 +25,18 @@ static uint32_t margin_after(const Axis *axis, uint32_t inputs, uint32_t outputs
 }
 
 /* The arguments with which every XNNPACK convolution begins. */
-#define GEOMETRY(it, groups)                                                                       \
-    it->rows.before, margin_after(&it->columns, it->input.width, it->output.width),                \
-        margin_after(&it->rows, it->input.height, it->output.height), it->columns.before,          \
-        it->rows.size, it->columns.size, it->rows.stride, it->columns.stride, it->rows.dilation,   \
-        it->columns.dilation, groups, it->input.channels / groups, it->output.channels / groups,   \
-        it->input.channels, it->output.channels
+// clang-format off
+#define GEOMETRY(layer, groups)                                                      \
+    layer->rows.before,                                                              \
+    margin_after(&layer->columns, layer->input.width, layer->output.width),          \
+    margin_after(&layer->rows, layer->input.height, layer->output.height),           \
+    layer->columns.before,                                                           \
+    layer->rows.size, layer->columns.size,                                           \
+    layer->rows.stride, layer->columns.stride,                                       \
+    layer->rows.dilation, layer->columns.dilation,                                   \
+    groups, layer->input.channels / groups, layer->output.channels / groups,         \
+    layer->input.channels, layer->output.channels
+// clang-format on
 
 static uint32_t groups_of(const Layer *layer) {
     return layer->kind == DEPTHWISE ? layer->input.channels : 1;
@@ -102,13 +108,17 @@ static xnn_operator_t int8_global_average(const Layer *layer, int8_t *output) {
     return operation;
 }
 
+static xnn_operator_t int8_operator(const Layer *layer, int8_t *output) {
+    if (has_filter(layer)) return int8_filter(layer, output);
+    if (layer->kind == ADD) return int8_add(layer, output);
+    if (layer->kind == MEAN || layer->kind == AVERAGE_POOL)
+        return int8_global_average(layer, output);
+    return NULL;
+}
+
 static long long count_int8(const Layer *layer) {
     int8_t *output = zeros(tensor_count(&layer->output), 1);
-    xnn_operator_t operation = has_filter(layer)    ? int8_filter(layer, output)
-                               : layer->kind == ADD ? int8_add(layer, output)
-                               : layer->kind == MEAN || layer->kind == AVERAGE_POOL
-                                   ? int8_global_average(layer, output)
-                                   : NULL;
+    xnn_operator_t operation = int8_operator(layer, output);
     if (!operation) return 0;
     long long took = count_operator(operation);
     for (uint32_t i = 0; i < tensor_count(&layer->output); i++)

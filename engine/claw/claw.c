@@ -26,11 +26,23 @@ static unsigned rank(const Model *model, const int32_t *vector, int32_t exact, u
         int64_t score = dot(&intents->head, intent, vector, model->hidden) + intents->bias[intent];
         if ((int32_t)intent == exact) score = INT64_MAX;
         unsigned place = filled < TOP ? filled++ : TOP;
-        for (; place && score > scores[place - 1]; place--)
-            if (place < TOP) scores[place] = scores[place - 1], best[place] = best[place - 1];
-        if (place < TOP) scores[place] = score, best[place] = intent;
+        for (; place && score > scores[place - 1]; place--) {
+            if (place < TOP) {
+                scores[place] = scores[place - 1];
+                best[place] = best[place - 1];
+            }
+        }
+        if (place < TOP) {
+            scores[place] = score;
+            best[place] = intent;
+        }
     }
     return filled;
+}
+
+static bool is_near(const Model *model, uint32_t intent, const int32_t *vector) {
+    const Intents *intents = &model->intents;
+    return dot(&intents->centroids, intent, vector, model->hidden) >= intents->threshold;
 }
 
 /* A control character would break the framing of a reply, so it is refused along with bad UTF-8. */
@@ -63,8 +75,7 @@ static Error classify(void *context) {
     unsigned filled = rank(model, vector, exact, best);
     /* Texts that the vocabulary cannot spell all encode alike, so their cosine means nothing. */
     bool readable = 2 * tokens.unknown <= units;
-    bool in_scope = exact >= 0 || (readable && dot(&intents->centroids, best[0], vector,
-                                                   model->hidden) >= intents->threshold);
+    bool in_scope = exact >= 0 || (readable && is_near(model, best[0], vector));
 
     *job->answer = (Answer){0};
     for (unsigned i = 0; i < filled; i++)

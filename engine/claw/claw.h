@@ -4,7 +4,8 @@
 #include "../core/utf8.h"
 #include "encoder.h"
 
-enum { MAX_REQUEST = 128, MAX_REPLY = 256, MAX_NAME = 64 /* all in characters */, TOP = 3 };
+enum { MAX_REQUEST = 128, MAX_REPLY = 256, MAX_NAME = 64 }; /* in characters */
+enum { TOP = 3 };
 
 typedef struct {
     Model model;
@@ -12,8 +13,7 @@ typedef struct {
     Workspace workspace;
 } Claw;
 
-/* Copies, so that a front end never reads the mapping. Names beyond the model's intents are empty.
- */
+/* Copies, so that a front end never reads the mapping. Names past the model's intents are empty. */
 typedef struct {
     char intents[TOP][MAX_NAME * UTF8_MAX_BYTES + 1];
     char reply[MAX_REPLY * UTF8_MAX_BYTES + 1];

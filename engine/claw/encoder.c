@@ -101,16 +101,16 @@ static void run_layer(const Model *model, const Layer *layer, const Workspace *w
                   tile_at(projected, first).values);
 
     for (uint32_t first = 0; first < hidden.tokens; first += TILE) {
-        Rows tile = tile_at(hidden, first),
-             attended = {workspace->buffers[ATTENDED], tile.tokens, projected.size / 3};
+        Rows tile = tile_at(hidden, first);
+        Rows attended = {workspace->buffers[ATTENDED], tile.tokens, projected.size / 3};
         attend(model, workspace, projected, first, attended);
         op_linear(&multiplier, &layer->attended, attended, delta);
         op_add_norm(&workspace->kernel, &layer->attention_norm, tile, delta);
     }
 
     for (uint32_t first = 0; first < hidden.tokens; first += TILE) {
-        Rows tile = tile_at(hidden, first),
-             expanded = {workspace->buffers[WIDE], tile.tokens, layer->width};
+        Rows tile = tile_at(hidden, first);
+        Rows expanded = {workspace->buffers[WIDE], tile.tokens, layer->width};
         op_linear(&multiplier, &layer->expand, tile, expanded.values);
         op_gelu(model->gelu, expanded);
         op_linear(&multiplier, &layer->contract, expanded, delta);

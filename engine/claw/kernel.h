@@ -1,6 +1,5 @@
 /* Layer 2: the encoder's inner loops, tuned for each kind of processor. They make no system call,
- * and every processor's give the same bits as the portable ones. All sizes are multiples of four.
- */
+ * and all give the same bits as the portable ones. Every size is a multiple of four. */
 #pragma once
 
 #include "model.h"
@@ -12,8 +11,8 @@ enum { ACTIVATION_LIMIT = (1 << 23) - 1 };
  * sums are junk. */
 typedef struct {
     const Matrix *matrix;
-    const int8_t
-        *inputs; /* whole groups for each token, and readable for an even number of tokens */
+    /* Whole groups for each token, and readable for an even number of tokens. */
+    const int8_t *inputs;
     uint32_t tokens;
     int32_t *sums;
     void *scratch; /* kernel_scratch() bytes, aligned to 32 */
@@ -23,8 +22,8 @@ static inline size_t kernel_scratch(uint32_t tokens, uint32_t columns) {
     return (size_t)(ROW_BLOCK + tokens + tokens % 2) * columns * sizeof(int16_t);
 }
 
-/* One attention head. `keys` and `values` have a row of `size`, a multiple of eight, for every
- * token. */
+/* One attention head.
+ * `keys` and `values` have a row of `size`, a multiple of eight, for every token. */
 typedef struct {
     const int32_t *keys, *values;
     uint32_t tokens, size, stride;
@@ -40,8 +39,7 @@ typedef void Narrow(const int32_t *values, uint32_t size, int32_t factor, int8_t
 /* values = values * factor / 2^bits, rounded, plus bias, held within ACTIVATION_LIMIT. */
 typedef void Rescale(int32_t *values, uint32_t size, int32_t factor, unsigned bits,
                      const int32_t *bias);
-/* Subtracts the mean of values + addend from that sum, and returns the sum of the squares that are
- * left. */
+/* values = values + addend, less the mean of that. Returns the sum of the squares of the result. */
 typedef uint64_t Centre(int32_t *values, uint32_t size, const int32_t *addend);
 /* values = (values * factor / 2^21, rounded) * gain / 2^12, rounded, plus bias. */
 typedef void Stretch(int32_t *values, uint32_t size, int32_t factor, const Norm *norm);

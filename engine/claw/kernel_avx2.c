@@ -37,8 +37,8 @@ AVX2 static inline void store_sums(const __m256i rows[ROW_BLOCK], int32_t *sums)
 
 AVX2 void multiply_avx2(const Product *product) {
     const Matrix *matrix = product->matrix;
-    size_t vectors = matrix->groups * (GROUP / LANES), tokens = product->tokens,
-           rows = matrix->rows;
+    size_t vectors = matrix->groups * (GROUP / LANES);
+    size_t tokens = product->tokens, rows = matrix->rows;
     __m256i *weights = product->scratch, *inputs = weights + ROW_BLOCK * vectors;
     for (size_t i = 0; i < (tokens + tokens % 2) * vectors; i++)
         inputs[i] = _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)product->inputs + i));

@@ -16,8 +16,7 @@ static void widen(const Word *input, size_t columns, Word *pairs, size_t apart) 
     }
 }
 
-/* 15 * 4095 fits in 16 bits, so one multiplication scales both halves with no carry between them.
- */
+/* 15 * 4095 fits in 16 bits, so one multiplication scales both halves with no carry. */
 static inline uint32_t two_weights(uint32_t nibbles, uint32_t scale, uint32_t offsets) {
     return __usub16((nibbles & 0x000F000F) * scale, offsets);
 }
@@ -43,8 +42,7 @@ typedef struct {
     int32_t first[2], second[2];
 } Sums;
 
-/* In assembly because the loop needs thirteen registers, and the compiler will not emit LDM for it.
- */
+/* In assembly: the loop needs thirteen registers, and the compiler will not emit LDM for it. */
 static inline Sums two_by_two(const Word *weights, const Word *inputs, uint32_t groups) {
     int32_t a = 0, b = 0, c = 0, d = 0;
     __asm__("1:\n"
@@ -94,13 +92,14 @@ static inline void two_by_one(const Word *weights, const Word *inputs, uint32_t 
               [groups] "+r"(groups)
             :
             : "r4", "r5", "r6", "r8", "r9", "r10", "r11", "r12", "cc", "memory");
-    sums[0] = a, sums[1] = b;
+    sums[0] = a;
+    sums[1] = b;
 }
 
 void multiply_dsp(const Product *product) {
     const Matrix *matrix = product->matrix;
-    uint32_t groups = matrix->groups, columns = groups * GROUP, tokens = product->tokens,
-             rows = matrix->rows;
+    uint32_t groups = matrix->groups, columns = groups * GROUP;
+    uint32_t tokens = product->tokens, rows = matrix->rows;
     Word *weights = product->scratch, *inputs = weights + columns;
     uint32_t paired = tokens - tokens % 2;
     for (uint32_t token = 0; token < tokens; token++) {
@@ -113,8 +112,10 @@ void multiply_dsp(const Product *product) {
         int32_t *out = product->sums + row;
         for (uint32_t token = 0; token < paired; token += 2, out += 2 * rows) {
             Sums sums = two_by_two(weights, inputs + token / 2 * columns, groups);
-            out[0] = sums.first[0], out[1] = sums.first[1];
-            out[rows] = sums.second[0], out[rows + 1] = sums.second[1];
+            out[0] = sums.first[0];
+            out[1] = sums.first[1];
+            out[rows] = sums.second[0];
+            out[rows + 1] = sums.second[1];
         }
         if (paired < tokens) two_by_one(weights, inputs + paired / 2 * columns, groups, out);
     }

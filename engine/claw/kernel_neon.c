@@ -1,6 +1,5 @@
 /* ARMv7 with NEON. The product takes four rows by one token, so that no token count wastes work.
- * It is in assembly because the compiler will not emit VLDM, which fetches a whole group at once.
- */
+ * It is in assembly because the compiler will not emit VLDM, which fetches a whole group. */
 #include "kernel.h"
 
 #if defined(__arm__)
@@ -8,8 +7,8 @@
 
 #include "../core/fixed.h"
 
-/* For each group, writes the four rows' scales as int16 and then each row's 64 values of nibble -
- * zero as int8. */
+/* For each group, writes the four rows' scales as int16,
+ * and then each row's 64 values of (nibble - zero) as int8. */
 static inline void unpack(const Matrix *matrix, uint32_t row, void *weights) {
     uint32_t groups = matrix->groups;
     const uint16_t *metadata = matrix->metadata + row * groups;
@@ -49,26 +48,36 @@ static inline void unpack(const Matrix *matrix, uint32_t row, void *weights) {
         : "q0", "q1", "q8", "q9", "q10", "q11", "q15", "cc", "memory");
 }
 
+// clang-format off
 /* One row's group: eight products of at most 15 * 127 to each int16 lane of q9. */
-#define PRODUCTS                                                                                   \
-    "vmull.s8 q9, d2, d10\n"                                                                       \
-    "vmlal.s8 q9, d3, d11\n"                                                                       \
-    "vmlal.s8 q9, d4, d12\n"                                                                       \
-    "vmlal.s8 q9, d5, d13\n"                                                                       \
-    "vmlal.s8 q9, d6, d14\n"                                                                       \
-    "vmlal.s8 q9, d7, d15\n"                                                                       \
-    "vmlal.s8 q9, d8, d16\n"                                                                       \
+#define PRODUCTS             \
+    "vmull.s8 q9, d2, d10\n" \
+    "vmlal.s8 q9, d3, d11\n" \
+    "vmlal.s8 q9, d4, d12\n" \
+    "vmlal.s8 q9, d5, d13\n" \
+    "vmlal.s8 q9, d6, d14\n" \
+    "vmlal.s8 q9, d7, d15\n" \
+    "vmlal.s8 q9, d8, d16\n" \
     "vmlal.s8 q9, d9, d17\n"
+
 #define NEXT_ROW "vldm %[weights]!, {d2-d9}\n"
-#define SCALE(first, sum, row)                                                                     \
-    first ".s16 " sum ", d18, d1[" row "]\nvmlal.s16 " sum ", d19, d1[" row "]\n"
+
+/* Multiplies q9 by the row's scale into `sum`. `first` is "vmull" to set it, "vmlal" to add. */
+#define SCALE(first, sum, row)                \
+    first ".s16 " sum ", d18, d1[" row "]\n"  \
+    "vmlal.s16 " sum ", d19, d1[" row "]\n"
+
 /* Each load comes between a row's products and their use, which hides the multiplier's latency. */
-#define FOUR_ROWS(first)                                                                           \
-    "vldm %[weights]!, {d1-d9}\n"                                                                  \
-    "vldm %[input]!, {d10-d17}\n" PRODUCTS NEXT_ROW                                                \
-    SCALE(first, "q12", "0") PRODUCTS NEXT_ROW SCALE(first, "q13", "1")                            \
-        PRODUCTS NEXT_ROW SCALE(first, "q14", "2") PRODUCTS                                        \
-        "subs %[groups], %[groups], #1\n" SCALE(first, "q15", "3")
+#define FOUR_ROWS(first)                       \
+    "vldm %[weights]!, {d1-d9}\n"              \
+    "vldm %[input]!, {d10-d17}\n"              \
+    PRODUCTS NEXT_ROW SCALE(first, "q12", "0") \
+    PRODUCTS NEXT_ROW SCALE(first, "q13", "1") \
+    PRODUCTS NEXT_ROW SCALE(first, "q14", "2") \
+    PRODUCTS                                   \
+    "subs %[groups], %[groups], #1\n"          \
+    SCALE(first, "q15", "3")
+// clang-format on
 
 static void multiply(const Product *product) {
     const Matrix matrix = *product->matrix;
@@ -80,23 +89,27 @@ static void multiply(const Product *product) {
         for (const int8_t *input = product->inputs; input < end;) {
             const void *weights = scratch;
             uint32_t groups = matrix.groups;
+            // clang-format off
             __asm__ volatile(
-                FOUR_ROWS("vmull") "beq 2f\n"
-                                   "1:\n" FOUR_ROWS(
-                                       "vmlal") "bne 1b\n"
-                                                "2:\n"
-                                                "vadd.i32 d24, d24, d25\n"
-                                                "vadd.i32 d26, d26, d27\n"
-                                                "vadd.i32 d28, d28, d29\n"
-                                                "vadd.i32 d30, d30, d31\n"
-                                                "vpadd.i32 d24, d24, d26\n"
-                                                "vpadd.i32 d25, d28, d30\n"
-                                                "vst1.32 {q12}, [%[sums]], %[next_token]"
+                FOUR_ROWS("vmull")
+                "beq 2f\n"
+                "1:\n"
+                FOUR_ROWS("vmlal")
+                "bne 1b\n"
+                "2:\n"
+                "vadd.i32 d24, d24, d25\n"
+                "vadd.i32 d26, d26, d27\n"
+                "vadd.i32 d28, d28, d29\n"
+                "vadd.i32 d30, d30, d31\n"
+                "vpadd.i32 d24, d24, d26\n"
+                "vpadd.i32 d25, d28, d30\n"
+                "vst1.32 {q12}, [%[sums]], %[next_token]"
                 : [weights] "+&r"(weights), [input] "+&r"(input), [groups] "+&r"(groups),
                   [sums] "+&r"(sums)
                 : [next_token] "r"(matrix.rows * sizeof *sums)
                 : "q0", "q1", "q2", "q3", "q4", "q5", "q6", "q7", "q8", "q9", "q12", "q13", "q14",
                   "q15", "cc", "memory");
+            // clang-format on
         }
     }
 }

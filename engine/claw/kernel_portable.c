@@ -23,7 +23,10 @@ static void four_rows(const int16_t *weights, const int16_t *input, size_t colum
         c += (uint32_t)(input[i] * weights[2 * columns + i]);
         d += (uint32_t)(input[i] * weights[3 * columns + i]);
     }
-    sums[0] = (int32_t)a, sums[1] = (int32_t)b, sums[2] = (int32_t)c, sums[3] = (int32_t)d;
+    sums[0] = (int32_t)a;
+    sums[1] = (int32_t)b;
+    sums[2] = (int32_t)c;
+    sums[3] = (int32_t)d;
 }
 
 static void multiply(const Product *product) {

@@ -1,6 +1,6 @@
-/* Layer 4: a .pcla file as typed views of its mapping. _pcla.py writes it; docs/pico-claw.md
- * describes it. Shapes are checked here and copied out. Indexes stored in arrays are checked where
- * they are used. */
+/* Layer 4: a .pcla file as typed views of its mapping. The toolchain's intents/pcla.py writes it,
+ * and docs/pico-claw.md describes it.
+ * Shapes are checked here and copied out. Indexes in arrays are checked where they are used. */
 #pragma once
 
 #include "../core/container.h"

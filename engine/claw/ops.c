@@ -40,8 +40,8 @@ void op_add_norm(const Kernel *kernel, const Norm *norm, Rows rows, const int32_
                         inverse_root(kernel->centre(row, rows.size, addend) / rows.size), norm);
 }
 
-/* GELU(x) = ReLU(x) - gap(|x|). The table has the gap in Q16 at steps of 1/32; from 4 onwards it is
- * nothing. */
+/* GELU(x) = ReLU(x) - gap(|x|).
+ * The table has the gap in Q16 at steps of 1/32; from 4 onwards it is nothing. */
 void op_gelu(const int16_t *table, Rows rows) {
     for (size_t i = 0; i < (size_t)rows.tokens * rows.size; i++) {
         int32_t x = rows.values[i], magnitude = x < 0 ? -x : x;
@@ -52,8 +52,8 @@ void op_gelu(const int16_t *table, Rows rows) {
     }
 }
 
-/* The exporter folds log2(e) / sqrt(head size) into the query weights, so this softmax is in base
- * two. */
+/* The exporter folds log2(e) / sqrt(head size) into the query weights,
+ * so this softmax is in base two. */
 void op_attend(const Kernel *kernel, const Head *head, const int32_t *query, int32_t *output) {
     int32_t *scores = head->scores, best = INT32_MIN;
     kernel->score(head, query);

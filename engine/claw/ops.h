@@ -1,13 +1,13 @@
-/* Layer 2: the encoder's steps. Activations are Q12 in int32, within ACTIVATION_LIMIT, so no
- * product overflows. */
+/* Layer 2: the encoder's steps.
+ * Activations are Q12 in int32, within ACTIVATION_LIMIT, so no product overflows. */
 #pragma once
 
 #include "kernel.h"
 
 enum {
     Q = 12,
-    TILE = 32, /* tokens for each pass over the weights: nearly every request in one, and the pool
-                  stays small */
+    /* Tokens for each pass over the weights: nearly every request in one, and a small pool. */
+    TILE = 32,
 };
 
 typedef struct {

@@ -18,8 +18,8 @@ static size_t mark_before(const uint8_t *bytes, size_t end, const char *const *m
 
 static uint64_t mix(uint64_t hash, uint8_t byte) { return (hash ^ byte) * 1099511628211u; }
 
-/* 64-bit FNV-1a, blind to ASCII case, spacing and closing punctuation. Accents and marks count:
- * Thai needs them. */
+/* 64-bit FNV-1a, blind to ASCII case, spacing and closing punctuation.
+ * Accents and marks count: Thai needs them. */
 static uint64_t phrase_hash(Text text) {
     for (size_t size = 1; size; text.size -= size)
         size = mark_before(text.bytes, text.size, CLOSERS) +

@@ -4,7 +4,10 @@
 
 #include "../core/utf8.h"
 
-enum { MAX_WORD_CHARACTERS = 100 /* BERT calls a longer word unknown */, MAX_WORD_BYTES = 400 };
+enum {
+    MAX_WORD_CHARACTERS = 100, /* BERT calls a longer word unknown */
+    MAX_WORD_BYTES = 400,
+};
 
 typedef struct {
     uint8_t bytes[MAX_WORD_BYTES];
@@ -26,8 +29,8 @@ static bool find_unit(const Vocabulary *vocabulary, Text piece, bool continues, 
     for (uint32_t probe = 0; probe < vocabulary->slot_count; probe++) {
         Text unit;
         *id = vocabulary->slots[(hash + probe) & (vocabulary->slot_count - 1)] - 1;
-        if (strings_get(&vocabulary->units, *id, &unit))
-            return false; /* a free slot wraps to no unit at all */
+        /* A free slot wraps to no unit at all. */
+        if (strings_get(&vocabulary->units, *id, &unit)) return false;
         if (unit.size == marks + piece.size && !memcmp(unit.bytes, "##", marks) &&
             !memcmp(unit.bytes + marks, piece.bytes, piece.size))
             return true;

@@ -8,6 +8,6 @@ typedef struct {
     uint32_t ids[MAX_TOKENS];
 } Tokens;
 
-/* The start token, the text's units, and the end token: at most `limit` in all, which is 3 to
- * MAX_TOKENS. */
+/* The start token, the text's units, and the end token:
+ * at most `limit` in all, which is 3 to MAX_TOKENS. */
 Error tokenize(const Vocabulary *vocabulary, Text text, uint32_t limit, Tokens *tokens);

@@ -2,7 +2,7 @@
 
 /* The same on every architecture, so that the exporter knows whether a model fits the pool. */
 enum { LAYER_ROOM = 192 };
-_Static_assert(sizeof(Layer) <= LAYER_ROOM, "_arena.py counts this much for a layer");
+_Static_assert(sizeof(Layer) <= LAYER_ROOM, "cnn/arena.py counts this much for a layer");
 
 static Error load_model(void *context) {
     Cnn *cnn = context;

@@ -17,10 +17,10 @@ typedef struct {
 
 /* Pointers count as 8 bytes, so that one plan serves every architecture. */
 static ScratchSizes scratch_sizes(const Layer *layer) {
-    uint32_t pixels = layer->output.height * layer->output.width,
-             taps = layer->rows.size * layer->columns.size;
-    uint32_t sums =
-        (pixels <= 2 ? 2 : TILE) * whole_blocks(layer->output.channels) * sizeof(int32_t);
+    uint32_t pixels = layer->output.height * layer->output.width;
+    uint32_t taps = layer->rows.size * layer->columns.size;
+    uint32_t tile = pixels <= 2 ? 2 : TILE;
+    uint32_t sums = tile * whole_blocks(layer->output.channels) * sizeof(int32_t);
     uint32_t channels = layer->input.channels;
     if (layer->kind == DEPTHWISE) return (ScratchSizes){sums, 8 * taps, whole_blocks(channels), 0};
     if (taps == 1) return (ScratchSizes){sums, 16, 0, 0};
@@ -58,8 +58,8 @@ static inline int8_t *append(int8_t *to, const int8_t *from, uint32_t size) {
 /* One row of a window that is dilated or hangs over a side. */
 static void gather_row(const Layer *layer, const int8_t *row, uint32_t left, const int8_t *padding,
                        int8_t *to) {
-    uint32_t channels = layer->input.channels, width = layer->input.width,
-             size = layer->columns.size;
+    uint32_t channels = layer->input.channels, width = layer->input.width;
+    uint32_t size = layer->columns.size;
     if (layer->columns.dilation > 1) {
         for (; size; size--, left += layer->columns.dilation)
             to = append(to, left < width ? row + left * channels : padding, channels);
@@ -71,13 +71,13 @@ static void gather_row(const Layer *layer, const int8_t *row, uint32_t left, con
     append(to, padding, (left + size - end) * channels);
 }
 
-/* Points every second one of `runs` at a row of the window or, if `joined`, the first at all its
- * rows in `patch`. */
+/* Points every second one of `runs` at a row of the window,
+ * or, if `joined`, the first at all its rows in `patch`. */
 static inline void locate(const Layer *layer, uint32_t y, uint32_t x, bool joined,
                           const int8_t *padding, int8_t *patch, const int8_t **runs) {
     Tensor input = layer->input;
-    uint32_t row = window_start(&layer->rows, y), left = window_start(&layer->columns, x),
-             step = layer->rows.dilation;
+    uint32_t row = window_start(&layer->rows, y), left = window_start(&layer->columns, x);
+    uint32_t step = layer->rows.dilation;
     uint32_t size = layer->columns.size * input.channels, row_size = input.width * input.channels;
     bool in_place = layer->columns.dilation == 1 && left < input.width &&
                     layer->columns.size <= input.width - left;
@@ -93,10 +93,12 @@ static inline void locate(const Layer *layer, uint32_t y, uint32_t x, bool joine
                 run = patch;
             }
         }
-        if (!joined)
-            *runs = run, runs += 2;
-        else if (run != patch)
+        if (!joined) {
+            *runs = run;
+            runs += 2;
+        } else if (run != patch) {
             append(patch, run, size);
+        }
     }
 }
 
@@ -117,8 +119,7 @@ void run_convolution(const Layer *layer, const Workspace *workspace) {
     const Kernels *kernels = kernels_for(layer, workspace);
     Scratch scratch = divide_scratch(layer, workspace->scratch);
     Tensor output = layer->output;
-    /* Kernels take runs in steps of 8. Past a window's end, whatever they read meets weights of
-     * zero. */
+    /* Kernels take runs in steps of 8. What they read past a window's end meets weights of zero. */
     uint32_t rows = layer->rows.size, size = layer->columns.size * layer->input.channels;
     bool joined = rows > 1 && size % 8, pointwise = rows == 1 && layer->columns.size == 1;
     Product product = {scratch.runs, joined ? 1 : rows, whole_blocks(joined ? rows * size : size),
@@ -164,8 +165,8 @@ void run_depthwise(const Layer *layer, const Workspace *workspace) {
             const int8_t **tap = scratch.runs;
             for (uint32_t i = rows.size, row = window_start(&rows, y); i;
                  i--, row += rows.dilation) {
-                uint32_t width = row < input.height ? input.width : 0,
-                         column = window_start(&columns, x);
+                uint32_t width = row < input.height ? input.width : 0;
+                uint32_t column = window_start(&columns, x);
                 const int8_t *values = input.values + row * width * input.channels;
 #pragma clang loop unroll(disable)
                 for (uint32_t j = columns.size; j; j--, column += columns.dilation)

@@ -23,8 +23,8 @@ typedef struct {
     void (*convolve)(const Product *product, int32_t *sums);
     /* One pixel, with a run for each tap. Weights are [block][tap][channel]. */
     void (*depthwise)(const Product *product, int32_t *sums);
-    /* Adds the biases to sums[pixels][channels in whole blocks] and brings them to the output's
-     * scale. */
+    /* Adds the biases to sums[pixels][channels in whole blocks],
+     * and brings them to the output's scale. */
     void (*requantise)(const Layer *layer, const int32_t *sums, uint32_t pixels, int8_t *output);
     /* These may be NULL, which leaves the work to the layer's own loop. */
     void (*add)(const Layer *layer);
@@ -32,8 +32,8 @@ typedef struct {
     void (*total)(const Region *region, int32_t *sums);
 } Kernels;
 
-/* The fastest set that this processor runs. NEON's cannot take weights of -128, so those layers get
- * `kernels_plain`. */
+/* The fastest set that this processor runs.
+ * NEON's cannot take weights of -128, so those layers get `kernels_plain`. */
 const Kernels *kernels_choose(void);
 
 extern const Kernels kernels_plain, kernels_neon;

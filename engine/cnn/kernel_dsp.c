@@ -20,8 +20,7 @@ static void widen(const int8_t *first, const int8_t *second, uint32_t size, int3
     }
 }
 
-/* In assembly because the loop needs thirteen registers, and the compiler will not emit LDM for it.
- */
+/* In assembly: the loop needs thirteen registers, and the compiler will not emit LDM for it. */
 static inline void two_by_two(const int8_t *weights, const int32_t *pairs, uint32_t size,
                               int32_t *first, int32_t *second) {
     int32_t a = first[0], b = first[1], c = second[0], d = second[1];
@@ -49,7 +48,10 @@ static inline void two_by_two(const int8_t *weights, const int32_t *pairs, uint3
               [pairs] "+r"(pairs), [size] "+r"(size)
             :
             : "r4", "r5", "r6", "r8", "r9", "r10", "cc", "memory");
-    first[0] = a, first[1] = b, second[0] = c, second[1] = d;
+    first[0] = a;
+    first[1] = b;
+    second[0] = c;
+    second[1] = d;
 }
 
 void convolve_dsp(const Product *product, int32_t *sums) {

@@ -10,8 +10,8 @@
 #define INLINE __attribute__((always_inline)) static inline
 
 #if defined(__arm__)
-/* In assembly because it takes all sixteen registers. Each of q8 to q15 has two half sums for each
- * of two channels. */
+/* In assembly because it takes all sixteen registers.
+ * Each of q8 to q15 has two half sums for each of two channels. */
 static void convolve(const Product *product, int32_t *sums) {
     const int8_t *weights = product->weights;
     int32_t *second = sums + product->channels;
@@ -167,8 +167,8 @@ static void requantise(const Layer *layer, const int32_t *sums, uint32_t pixels,
     for (uint32_t block = stride / BLOCK; block--;) {
         const BlockScale *scale = &layer->filter.block_scales[block];
         int32x4x2_t bias = vld1q_s32_x2(scale->bias), left = vld1q_s32_x2(scale->left);
-        int32x4x2_t multiplier = vld1q_s32_x2(scale->multiplier),
-                    right = vld1q_s32_x2(scale->right);
+        int32x4x2_t multiplier = vld1q_s32_x2(scale->multiplier);
+        int32x4x2_t right = vld1q_s32_x2(scale->right);
         const int32_t *from = sums + block * BLOCK;
         int8_t *to = output + block * BLOCK;
         for (uint32_t pixel = pixels; pixel; pixel--, from += stride, to += channels) {
@@ -188,15 +188,15 @@ static void requantise(const Layer *layer, const int32_t *sums, uint32_t pixels,
 static void add(const Layer *layer) {
     const int8_t *input = layer->input.values, *other = layer->add.other.values;
     int8_t *output = layer->output.values;
-    int8x8_t input_zero = vdup_n_s8((int8_t)layer->input.zero),
-             other_zero = vdup_n_s8((int8_t)layer->add.other.zero);
-    Scales input_scale = in_every_lane(layer->add.input_scale),
-           other_scale = in_every_lane(layer->add.other_scale);
+    int8x8_t input_zero = vdup_n_s8((int8_t)layer->input.zero);
+    int8x8_t other_zero = vdup_n_s8((int8_t)layer->add.other.zero);
+    Scales input_scale = in_every_lane(layer->add.input_scale);
+    Scales other_scale = in_every_lane(layer->add.other_scale);
     Scales sum_scale = in_every_lane(layer->add.sum_scale);
     Levels levels = levels_of(layer);
     for (uint32_t left = whole_blocks(tensor_count(&layer->output)); left; left -= BLOCK) {
-        int16x8_t a = vsubl_s8(vld1_s8(input), input_zero),
-                  b = vsubl_s8(vld1_s8(other), other_zero);
+        int16x8_t a = vsubl_s8(vld1_s8(input), input_zero);
+        int16x8_t b = vsubl_s8(vld1_s8(other), other_zero);
         int32x4_t low = vaddq_s32(rescale_lanes(vmovl_s16(vget_low_s16(a)), input_scale),
                                   rescale_lanes(vmovl_s16(vget_low_s16(b)), other_scale));
         int32x4_t high = vaddq_s32(rescale_lanes(vmovl_s16(vget_high_s16(a)), input_scale),
@@ -213,9 +213,10 @@ static void maximum(const Layer *layer, const Region *region, int8_t *output) {
     for (uint32_t block = 0; block < r.channels; block += BLOCK) {
         int8x8_t most = levels.low;
         for (uint32_t row = 0; row < r.rows; row++)
-            for (uint32_t column = 0; column < r.columns; column++)
-                most = vmax_s8(most,
-                               vld1_s8(r.first + row * r.row_size + column * r.channels + block));
+            for (uint32_t column = 0; column < r.columns; column++) {
+                const int8_t *values = r.first + row * r.row_size + column * r.channels + block;
+                most = vmax_s8(most, vld1_s8(values));
+            }
         vst1_s8(output + block, vmin_s8(most, levels.high));
     }
 }
@@ -225,9 +226,10 @@ static void total(const Region *region, int32_t *sums) {
     for (uint32_t block = 0; block < r.channels; block += BLOCK) {
         int32x4x2_t lanes = {0};
         for (uint32_t row = 0; row < r.rows; row++)
-            for (uint32_t column = 0; column < r.columns; column++)
-                lanes = accumulate(lanes, vmovl_s8(vld1_s8(r.first + row * r.row_size +
-                                                           column * r.channels + block)));
+            for (uint32_t column = 0; column < r.columns; column++) {
+                const int8_t *values = r.first + row * r.row_size + column * r.channels + block;
+                lanes = accumulate(lanes, vmovl_s8(vld1_s8(values)));
+            }
         vst1q_s32_x2(sums + block, lanes);
     }
 }

@@ -65,4 +65,7 @@ static void requantise(const Layer *layer, const int32_t *sums, uint32_t pixels,
 }
 
 const Kernels kernels_plain = {
-    .convolve = CONVOLVE, .depthwise = depthwise, .requantise = requantise};
+    .convolve = CONVOLVE,
+    .depthwise = depthwise,
+    .requantise = requantise,
+};

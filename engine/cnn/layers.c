@@ -9,8 +9,8 @@ static void run_add(const Layer *layer, const Kernels *kernels) {
         kernels->add(layer);
         return;
     }
-    Scale input_scale = layer->add.input_scale, other_scale = layer->add.other_scale,
-          sum_scale = layer->add.sum_scale;
+    Scale input_scale = layer->add.input_scale, other_scale = layer->add.other_scale;
+    Scale sum_scale = layer->add.sum_scale;
     Bounds bounds = bounds_of(layer);
     for (uint32_t i = 0, count = tensor_count(&output); i < count; i++) {
         uint32_t sum =
@@ -27,8 +27,8 @@ static void run_pad(const Layer *layer) {
     else
         for (uint32_t i = 0; i < tensor_count(&output); i++)
             store(output.values, 2, i, layer->pad.value);
-    uint32_t pixels =
-        input.channels == output.channels ? input.width : 1; /* that stay side by side */
+    /* The pixels that stay side by side. */
+    uint32_t pixels = input.channels == output.channels ? input.width : 1;
     size_t size = pixels * input.channels * input.item;
     for (uint32_t y = 0; y < input.height; y++)
         for (uint32_t x = 0; x < input.width; x += pixels, input.values += size) {

@@ -1,5 +1,4 @@
-/* What each kind of layer computes. A layer reads its input in the arena and writes its output
- * there. */
+/* What each kind of layer computes. A layer's input and its output both lie in the arena. */
 #pragma once
 
 #include "kernel.h"
@@ -17,8 +16,8 @@ void run_wide(const Layer *layer);
 void run_pooling(const Layer *layer, const Workspace *workspace);
 void run_softmax(const Layer *layer);
 
-/* The scratch bytes of an int8 convolution, depthwise or dense layer. _arena.py makes the same sum.
- */
+/* The scratch bytes of an int8 convolution, depthwise or dense layer.
+ * The toolchain's cnn/arena.py makes the same sum. */
 uint64_t convolution_scratch(const Layer *layer);
 
 typedef int16_t __attribute__((may_alias)) Short;
@@ -49,8 +48,8 @@ static inline int32_t to_level(int32_t value, Bounds bounds) {
     return (value > bounds.high ? bounds.high : value) + bounds.zero;
 }
 
-/* Where an output's window begins. In the padding before the input, it wraps past every valid
- * coordinate. */
+/* Where an output's window begins.
+ * In the padding before the input, it wraps past every valid coordinate. */
 static inline uint32_t window_start(const Axis *axis, uint32_t output) {
     return output * axis->stride - axis->before;
 }

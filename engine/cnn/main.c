@@ -13,12 +13,14 @@ static size_t line_size(const Cnn *cnn) { return 2 * cnn->plan.input_size + 1; }
 static Error decode(const uint8_t *text, size_t size, int8_t *values, size_t count) {
     enum { DIGIT = 0x100 };
 #define AS(character, value) [character] = DIGIT | value
+    // clang-format off
     static const uint16_t HEX[256] = {
-        AS('0', 0),  AS('1', 1),  AS('2', 2),  AS('3', 3),  AS('4', 4),  AS('5', 5),
-        AS('6', 6),  AS('7', 7),  AS('8', 8),  AS('9', 9),  AS('a', 10), AS('b', 11),
-        AS('c', 12), AS('d', 13), AS('e', 14), AS('f', 15), AS('A', 10), AS('B', 11),
-        AS('C', 12), AS('D', 13), AS('E', 14), AS('F', 15),
+        AS('0', 0),  AS('1', 1),  AS('2', 2),  AS('3', 3),  AS('4', 4),
+        AS('5', 5),  AS('6', 6),  AS('7', 7),  AS('8', 8),  AS('9', 9),
+        AS('a', 10), AS('b', 11), AS('c', 12), AS('d', 13), AS('e', 14), AS('f', 15),
+        AS('A', 10), AS('B', 11), AS('C', 12), AS('D', 13), AS('E', 14), AS('F', 15),
     };
+    // clang-format on
     if (!size) return E_EMPTY;
     if (size > 2 * count) return E_TOO_LONG;
     unsigned marks = DIGIT << 4 | DIGIT;
@@ -29,7 +31,12 @@ static Error decode(const uint8_t *text, size_t size, int8_t *values, size_t cou
         marks &= pair;
         values[i] = (int8_t)pair;
     }
-    return marks != (DIGIT << 4 | DIGIT) ? E_NOT_HEX : size < 2 * count ? E_TOO_SHORT : OK;
+    Error result;
+    if (marks != (DIGIT << 4 | DIGIT))
+        result = E_NOT_HEX;
+    else
+        result = size < 2 * count ? E_TOO_SHORT : OK;
+    return result;
 }
 
 static Error answer_line(void *context, const uint8_t *request, size_t size,
@@ -47,8 +54,9 @@ static Error answer_line(void *context, const uint8_t *request, size_t size,
         hex[2 * i + 1] = "0123456789abcdef"[byte & 15];
         if (cnn->output[i] > cnn->output[best]) best = i;
     }
-    do *--digit = (char)('0' + best % 10);
-    while (best /= 10);
+    do {
+        *--digit = (char)('0' + best % 10);
+    } while (best /= 10);
     fields[0] = digit;
     fields[1] = hex;
     return OK;

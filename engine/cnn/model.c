@@ -57,8 +57,8 @@ static Axis read_axis(Loader *loader, uint32_t inputs, uint32_t outputs) {
     axis.stride = read_size(loader);
     axis.dilation = read_size(loader);
     axis.before = read_offset(loader);
-    uint64_t span = (uint64_t)(axis.size - 1) * axis.dilation + 1,
-             last = (uint64_t)(outputs - 1) * axis.stride;
+    uint64_t span = (uint64_t)(axis.size - 1) * axis.dilation + 1;
+    uint64_t last = (uint64_t)(outputs - 1) * axis.stride;
     require(loader, span <= MAX_SIZE && axis.before < span && last < inputs + axis.before);
     return axis;
 }

@@ -18,8 +18,10 @@ __attribute__((always_inline)) static inline void combine(Region region, uint32_
             for (uint32_t column = 0; column < region.columns; column++) {
                 int32_t level = load(region.first, item,
                                      row * region.row_size + column * region.channels + channel);
-                result = most ? (level > result ? level : result)
-                              : (int32_t)((uint32_t)result + (uint32_t)level);
+                if (most)
+                    result = level > result ? level : result;
+                else
+                    result = (int32_t)((uint32_t)result + (uint32_t)level);
             }
         results[channel] = result;
     }

@@ -1,11 +1,10 @@
-/* The two ways in which LiteRT's reference kernels bring a sum to the output's scale, in integers.
- */
+/* The two ways in which LiteRT's reference kernels rescale a sum, in integers. */
 #pragma once
 
 #include <stdint.h>
 
-/* Multiplies by 2^left * multiplier / 2^31 * 2^right. `right` is at most 0, which is how NEON takes
- * it. */
+/* Multiplies by 2^left * multiplier / 2^31 * 2^right.
+ * `right` is at most 0, which is how NEON takes it. */
 typedef struct {
     int32_t left, multiplier, right;
 } Scale;
@@ -21,15 +20,15 @@ static inline int32_t divide_by_power(int32_t value, unsigned bits) {
     return (value >> bits) + ((value & mask) > (mask >> 1) + (value < 0));
 }
 
-/* Rounds twice, as convolutions, ADD and MEAN do. The shifts are masked because the file can hold
- * anything. */
+/* Rounds twice, as convolutions, ADD and MEAN do.
+ * The shifts are masked because the file can hold anything. */
 static inline int32_t rescale(int32_t value, Scale scale) {
     int32_t raised = (int32_t)((uint32_t)value << (scale.left & 31));
     return divide_by_power(multiply_q31(raised, scale.multiplier), -(uint32_t)scale.right & 31);
 }
 
-/* A bias, and a double's worth of scale: mantissa / 2^(64 + exponent), with the mantissa's top bit
- * set. */
+/* A bias, and a double's worth of scale:
+ * mantissa / 2^(64 + exponent), with the mantissa's top bit set. */
 typedef struct {
     int64_t bias;
     uint64_t mantissa;

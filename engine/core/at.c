@@ -6,8 +6,8 @@
 #define ASK "AT+ASK="
 
 enum {
-    FRAMING = 256 /* room for an error's message, or for what surrounds a reply's fields */,
-    ESCAPED = 3
+    FRAMING = 256, /* room for an error's message, or for what surrounds a reply's fields */
+    ESCAPED = 3,   /* the most bytes that one byte of a field can become */
 };
 
 static size_t line_capacity(const LineServer *server) {
@@ -35,13 +35,14 @@ static void put(At *at, const char *text) {
 /* As ITU-T V.250 writes a string constant. */
 static void put_quoted(At *at, const char *text) {
     put(at, ",\"");
-    for (; *text; text++)
+    for (; *text; text++) {
         if (*text == '"')
             put(at, "\\22");
         else if (*text == '\\')
             put(at, "\\5C");
         else
             put_byte(at, (uint8_t)*text);
+    }
     put(at, "\"");
 }
 
@@ -69,7 +70,10 @@ static bool ask(At *at) {
 
 static bool execute(At *at) {
     if (is(at, "AT") || is(at, ASK "?")) return true;
-    if (is(at, "ATE0") || is(at, "ATE1")) return at->echo = is(at, "ATE1"), true;
+    if (is(at, "ATE0") || is(at, "ATE1")) {
+        at->echo = is(at, "ATE1");
+        return true;
+    }
     return starts_with(at, ASK) && ask(at);
 }
 
@@ -84,15 +88,13 @@ static void end_line(At *at) {
 
 static void erase_character(At *at) {
     if (!at->size || at->size > at->line_capacity) return;
-    while (--at->size && (at->line[at->size] & 0xC0) == 0x80) {
-    }
+    while (--at->size && (at->line[at->size] & 0xC0) == 0x80) continue;
     if (at->echo) put(at, "\b \b");
 }
 
 void at_receive(At *at, uint8_t byte) {
-    bool is_noise =
-        !at->size &&
-        (byte <= ' ' || byte >= 0xF8); /* a line that is powered up or plugged in makes some */
+    /* A line that is powered up or plugged in makes some noise. */
+    bool is_noise = !at->size && (byte <= ' ' || byte >= 0xF8);
     if (byte == '\r' || byte == '\n') {
         end_line(at);
     } else if (byte == '\b' || byte == 0x7F) {

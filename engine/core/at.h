@@ -1,5 +1,5 @@
-/* The AT command interpreter: bytes in, bytes out, and no system call. serial.c connects it to a
- * line. */
+/* The AT command interpreter: bytes in, bytes out, and no system call.
+ * serial.c connects it to a line. */
 #pragma once
 
 #include "lines.h"
@@ -7,8 +7,8 @@
 typedef struct {
     const LineServer *server;
     uint8_t *line, *output;
-    size_t size,
-        line_capacity; /* `size` stops one past the capacity, which marks the line as too long */
+    /* `size` stops one past the capacity, which marks the line as too long. */
+    size_t size, line_capacity;
     size_t pending, output_capacity; /* whoever sends the output sets `pending` back to 0 */
     bool echo;
 } At;

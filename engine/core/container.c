@@ -15,8 +15,8 @@ Error container_check_header(const uint8_t *bytes, size_t size, const char magic
     return header->size == size && size % sizeof(uint64_t) == 0 ? OK : E_SIZE;
 }
 
-/* Each step is a bijection of the state, so a change to one word always shows. CRC-32 costs three
- * times as much. */
+/* Each step is a bijection of the state, so a change to one word always shows.
+ * CRC-32 costs three times as much. */
 uint64_t container_checksum(const uint8_t *bytes, size_t size) {
     const uint32_t *words = (const void *)bytes;
     size_t count = (size - sizeof(uint64_t)) / 4;

@@ -1,5 +1,5 @@
 /* The frame of a model file: header, directory of tagged sections, sections, checksum.
- * _container.py writes it. */
+ * The toolchain's container.py writes it. */
 #pragma once
 
 #include <stdbool.h>
@@ -24,8 +24,8 @@ Error container_check_header(const uint8_t *bytes, size_t size, const char magic
 uint64_t container_checksum(const uint8_t *bytes, size_t size);
 uint64_t container_stored_checksum(const uint8_t *bytes, size_t size);
 
-/* Reads a file's sections array by array. A failure sticks, so a loader asks once, before it uses
- * any array. */
+/* Reads a file's sections array by array.
+ * A failure sticks, so a loader asks once, before it uses any array. */
 typedef struct {
     const uint8_t *bytes;
     size_t size, at, end;

@@ -1,5 +1,5 @@
-/* Every result code of the engines. The high byte names the layer. Released codes never change
- * their meaning. */
+/* Every result code of the engines. The high byte names the layer.
+ * Released codes never change their meaning. */
 #pragma once
 
 #define ERROR_TABLE(X)                                                                             \

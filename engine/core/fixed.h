@@ -1,5 +1,5 @@
-/* Fixed-point maths. Qn means that a value is stored times 2^n. Every result is the same on every
- * architecture. */
+/* Fixed-point maths. Qn means that a value is stored times 2^n.
+ * Every result is the same on every architecture. */
 #pragma once
 
 #include <stdint.h>
@@ -10,7 +10,8 @@ static inline int64_t shift_round(int64_t value, unsigned bits) {
 }
 
 static inline int32_t clamp(int64_t value, int32_t limit) {
-    return value > limit ? limit : value < -limit ? -limit : (int32_t)value;
+    if (value > limit) return limit;
+    return value < -limit ? -limit : (int32_t)value;
 }
 
 /* The square root, rounded down. */

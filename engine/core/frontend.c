@@ -77,7 +77,8 @@ static int run_daemon(const Options *options, const LineServer *server, size_t l
     signal(SIGTERM, on_termination);
     signal(SIGINT, on_termination);
     lines_ready(server->output); /* a daemon may have nobody to tell */
-    return (error = serve(&sockets, &serial)) ? frontend_fail(error, "poll") : 0;
+    error = serve(&sockets, &serial);
+    return error ? frontend_fail(error, "poll") : 0;
 }
 
 int frontend_run(const Options *options, const LineServer *server, size_t longest_reply) {

@@ -8,8 +8,8 @@
 
 #include "resident.h"
 
-/* An inherited descriptor may be non-blocking. Waiting for the client is the engine's idle state,
- * so it has no end. */
+/* An inherited descriptor may be non-blocking.
+ * Waiting for the client is the engine's idle state, so it has no end. */
 static bool may_retry(int descriptor, short event) {
     if (errno == EAGAIN)
         return poll(&(struct pollfd){.fd = descriptor, .events = event}, 1, -1) > 0 ||

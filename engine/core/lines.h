@@ -14,8 +14,8 @@ typedef struct {
     int input, output;
     uint8_t *line; /* room for the longest request and a carriage return */
     size_t capacity;
-    /* Fills `fields` with strings that last until the next call. Failing with none gets the error's
-     * own message. */
+    /* Fills `fields` with strings that last until the next call.
+     * Failing with none gets the error's own message. */
     Error (*answer)(void *context, const uint8_t *request, size_t size,
                     const char *fields[LINES_MAX_FIELDS]);
     void *context;

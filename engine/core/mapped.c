@@ -36,8 +36,8 @@ static Error guard(const Mapped *file, Error (*work)(void *), void *context) {
 }
 
 static void catch_bus_errors(void) {
-    /* SA_NODEFER leaves the signal unblocked after the jump, so the mask need not be saved for each
-     * request. */
+    /* SA_NODEFER leaves the signal unblocked after the jump,
+     * so the mask need not be saved for each request. */
     struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO | SA_NODEFER};
     sigaction(SIGBUS, &action, NULL);
     sigset_t bus;
@@ -50,8 +50,7 @@ static Error map(Mapped *file) {
     if (fstat(file->descriptor, &file->opened) || !S_ISREG(file->opened.st_mode)) return E_OPEN;
     if (file->opened.st_size < CONTAINER_MIN_SIZE || file->opened.st_size > MAX_FILE) return E_SIZE;
     file->size = (size_t)file->opened.st_size;
-    /* Not MAP_POPULATE, which can retry a bad sector for minutes; a plain fault reports it at once.
-     */
+    /* Not MAP_POPULATE, which can retry a bad sector for minutes: a plain fault fails at once. */
     file->bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
     return file->bytes == MAP_FAILED ? E_NO_MEMORY : OK;
 }
@@ -98,8 +97,8 @@ static Error check_content(void *context) {
     return container_checksum(file->bytes, file->size) == file->checksum ? OK : E_VANISHED;
 }
 
-/* A cut inside a page reads as zeros and a rewrite as new bytes, both with no signal; only the
- * inode tells. */
+/* A cut inside a page reads as zeros and a rewrite as new bytes, both with no signal.
+ * Only the inode tells. */
 static Error check_intact(const Mapped *file, struct stat *now) {
     if (fstat(file->descriptor, now) || now->st_size != file->opened.st_size) return E_VANISHED;
     return same_stamp(now, &file->opened) ? OK : guard(file, check_content, (void *)file);

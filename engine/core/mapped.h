@@ -1,5 +1,5 @@
-/* A model file, mapped and never copied, that another process or a failing disk can take away at
- * any moment. */
+/* A model file, mapped and never copied.
+ * Another process or a failing disk can take it away at any moment. */
 #pragma once
 
 #include <stddef.h>

@@ -4,10 +4,9 @@
 #include <string.h>
 
 static Error parse_speed(const char *baud, speed_t *speed) {
-#define RATE(number)                                                                               \
-    {                                                                                              \
-        #number, B##number                                                                         \
-    }
+    // clang-format off
+#define RATE(number) {#number, B##number}
+    // clang-format on
     static const struct {
         const char *baud;
         speed_t speed;
@@ -16,7 +15,10 @@ static Error parse_speed(const char *baud, speed_t *speed) {
                  RATE(921600), RATE(1000000), RATE(1500000), RATE(3000000)};
 #undef RATE
     for (size_t i = 0; i < sizeof RATES / sizeof *RATES; i++)
-        if (!strcmp(baud, RATES[i].baud)) return *speed = RATES[i].speed, OK;
+        if (!strcmp(baud, RATES[i].baud)) {
+            *speed = RATES[i].speed;
+            return OK;
+        }
     return E_USAGE;
 }
 
@@ -25,12 +27,17 @@ Error options_parse(Options *options, const char *model_flag, int count, char **
     const char *baud = NULL;
     for (int i = 1; i < count; i += 2) {
         const char *flag = arguments[i];
-        const char **value = !strcmp(flag, model_flag)   ? &options->model
-                             : !strcmp(flag, "--ask")    ? &options->ask
-                             : !strcmp(flag, "--socket") ? &options->socket
-                             : !strcmp(flag, "--serial") ? &options->serial
-                             : !strcmp(flag, "--baud")   ? &baud
-                                                         : NULL;
+        const char **value = NULL;
+        if (!strcmp(flag, model_flag))
+            value = &options->model;
+        else if (!strcmp(flag, "--ask"))
+            value = &options->ask;
+        else if (!strcmp(flag, "--socket"))
+            value = &options->socket;
+        else if (!strcmp(flag, "--serial"))
+            value = &options->serial;
+        else if (!strcmp(flag, "--baud"))
+            value = &baud;
         if (!value || *value || i + 1 == count) return E_USAGE;
         *value = arguments[i + 1];
     }

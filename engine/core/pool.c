@@ -4,8 +4,7 @@
 
 Error pool_open(Pool *pool, size_t blocks) {
     if (blocks > POOL_MAX_BLOCKS) return E_POOL;
-    /* Private and anonymous: a full tmpfs cannot turn a touch into SIGBUS, as it can for shared
-     * memory. */
+    /* Private and anonymous, since a full tmpfs can turn a touch of shared memory into SIGBUS. */
     void *base =
         mmap(NULL, blocks * POOL_BLOCK, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (base == MAP_FAILED) return E_NO_MEMORY;

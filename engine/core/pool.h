@@ -1,5 +1,5 @@
-/* All working memory: one mapping, resident from the start, handed out in blocks that a bitmap
- * tracks. */
+/* All working memory: one mapping, resident from the start.
+ * It is handed out in blocks that a bitmap tracks. */
 #pragma once
 
 #include <stddef.h>

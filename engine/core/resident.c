@@ -20,8 +20,8 @@ __attribute__((no_sanitize("address"))) static void touch(uintptr_t start, uintp
 static int touch_segments(struct dl_phdr_info *program, size_t size, void *unused) {
     (void)size, (void)unused;
     const ElfW(Phdr) *first = program->dlpi_phdr, *last = first + program->dlpi_phnum;
-    uintptr_t sealed =
-        0; /* RELRO is the start of the writable data, and has since been made read-only */
+    /* RELRO is the start of the writable data, and has since been made read-only. */
+    uintptr_t sealed = 0;
     for (const ElfW(Phdr) *segment = first; segment < last; segment++)
         if (segment->p_type == PT_GNU_RELRO)
             sealed = program->dlpi_addr + segment->p_vaddr + segment->p_memsz;
@@ -37,10 +37,7 @@ static int touch_segments(struct dl_phdr_info *program, size_t size, void *unuse
 void make_resident(void) {
     uint8_t stack[STACK_DEPTH];
     for (size_t at = 0; at < sizeof stack; at += SMALLEST_PAGE / 2) stack[at] = 0;
-    __asm__ volatile(
-        ""
-        :
-        : "r"(stack)
-        : "memory"); /* even if it were volatile, only the bytes in use would be kept */
+    /* Even if the array were volatile, only the bytes in use would be kept. */
+    __asm__ volatile("" : : "r"(stack) : "memory");
     dl_iterate_phdr(touch_segments, NULL);
 }

@@ -1,5 +1,4 @@
 #pragma once
 
-/* Touches the program's own code, data and stack, so that no request has to wait for a page fault.
- */
+/* Touches the program's own code, data and stack, so that no request waits for a page fault. */
 void make_resident(void);

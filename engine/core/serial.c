@@ -8,14 +8,13 @@ Error serial_open(Serial *serial, const char *path, speed_t speed) {
     serial->descriptor = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
     struct termios settings;
     if (tcgetattr(serial->descriptor, &settings)) return E_SERIAL;
-    /* Raw 8N1 with no flow control: ISTRIP or parity would eat the top bit of UTF-8, and a stray
-     * XOFF the replies. */
+    /* Raw 8N1 with no flow control:
+     * ISTRIP or parity would eat the top bit of UTF-8, and a stray XOFF the replies. */
     cfmakeraw(&settings);
     settings.c_iflag = IUTF8;
     settings.c_cflag = (settings.c_cflag & ~(CSTOPB | CRTSCTS)) | CLOCAL | CREAD;
-    return cfsetspeed(&settings, speed) || tcsetattr(serial->descriptor, TCSANOW, &settings)
-               ? E_SERIAL
-               : OK;
+    bool failed = cfsetspeed(&settings, speed) || tcsetattr(serial->descriptor, TCSANOW, &settings);
+    return failed ? E_SERIAL : OK;
 }
 
 struct pollfd serial_watch(const Serial *serial) {

@@ -9,8 +9,8 @@
 
 enum {
     HEADER = 2,
-    PATIENCE = 500, /* milliseconds without progress after which a client gives up its place, if one
-                       is wanted */
+    /* Milliseconds without progress after which a client gives up its place, if one is wanted. */
+    PATIENCE = 500,
 };
 
 static int new_socket(void) {
@@ -77,7 +77,8 @@ static bool respond(Client *client, const LineServer *server) {
     int count = 1 + lines_parts(reply.code, reply.fields, hex, parts + 1);
     size_t size = 0;
     for (int i = 1; i < count; i++) size += parts[i].iov_len;
-    header[0] = (uint8_t)size, header[1] = (uint8_t)(size >> 8);
+    header[0] = (uint8_t)size;
+    header[1] = (uint8_t)(size >> 8);
     client->received = 0;
     return size <= UINT16_MAX &&
            writev(client->descriptor, parts, count) == (ssize_t)(HEADER + size);
@@ -98,9 +99,8 @@ static size_t quietest(const SocketServer *sockets) {
 }
 
 static int64_t time_until_room(const SocketServer *sockets, int64_t now) {
-    return sockets->count < sockets->room
-               ? 0
-               : sockets->clients[quietest(sockets)].served + PATIENCE - now;
+    if (sockets->count < sockets->room) return 0;
+    return sockets->clients[quietest(sockets)].served + PATIENCE - now;
 }
 
 static void admit(SocketServer *sockets, int64_t now) {

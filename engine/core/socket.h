@@ -1,5 +1,5 @@
-/* The Unix socket front end. Each request and each reply is a 16-bit little-endian length and then
- * that many bytes. */
+/* The Unix socket front end.
+ * Each request and each reply is a 16-bit little-endian length and then that many bytes. */
 #pragma once
 
 #include <poll.h>
@@ -12,7 +12,7 @@ typedef struct {
     int descriptor;
     uint8_t header[2], *request;
     size_t received; /* of this frame, its header included */
-    int64_t served; /* when it last connected, finished a request or got a reply, in milliseconds */
+    int64_t served;  /* when it last connected, finished a request or got a reply, in ms */
 } Client;
 
 typedef struct {

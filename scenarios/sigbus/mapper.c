@@ -1,5 +1,4 @@
-/* Maps a file in one of five ways, prints READY, and then answers each line with a sum of every
- * byte.
+/* Maps a file in one of five ways, prints READY, and answers each line with a sum of every byte.
  *
  *   mapper WAY file PATH     reads the model PATH, which should hold 64 KiB
  *   mapper WAY shm FOLDER    writes to a shared pool that it makes in FOLDER

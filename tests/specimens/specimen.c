@@ -114,108 +114,119 @@ static unsigned sum(size_t size) {
 
 static bool talk(const char *name, const char *text, long long number) {
     struct timespec time;
-    if (!strcmp(name, "say"))
+    if (!strcmp(name, "say")) {
         puts(text);
-    else if (!strcmp(name, "warn"))
+    } else if (!strcmp(name, "warn")) {
         fprintf(stderr, "%s\n", text);
-    else if (!strcmp(name, "part"))
+    } else if (!strcmp(name, "part")) {
         fputs(text, stdout);
-    else if (!strcmp(name, "echo"))
+    } else if (!strcmp(name, "echo")) {
         fputs(line, stdout);
-    else if (!strcmp(name, "buffer"))
-        buffered = !isatty(STDOUT_FILENO), setvbuf(stdout, NULL, buffered ? _IOFBF : _IOLBF, 0);
-    else if (!strcmp(name, "listen"))
+    } else if (!strcmp(name, "buffer")) {
+        buffered = !isatty(STDOUT_FILENO);
+        setvbuf(stdout, NULL, buffered ? _IOFBF : _IOLBF, 0);
+    } else if (!strcmp(name, "listen")) {
         serve_on(accept_one(text, number));
-    else if (!strcmp(name, "line"))
+    } else if (!strcmp(name, "line")) {
         serve_on(open(text, O_RDWR | O_NOCTTY));
-    else if (!strcmp(name, "env"))
+    } else if (!strcmp(name, "env")) {
         puts(getenv(text) ? getenv(text) : "unset");
-    else if (!strcmp(name, "sum"))
+    } else if (!strcmp(name, "sum")) {
         printf("%u\n", sum(data_size));
-    else if (!strcmp(name, "clock"))
-        clock_gettime(CLOCK_MONOTONIC, &time),
-            printf("ok %lld\n", time.tv_sec * 1000000000LL + time.tv_nsec);
-    else if (!strcmp(name, "long"))
+    } else if (!strcmp(name, "clock")) {
+        clock_gettime(CLOCK_MONOTONIC, &time);
+        printf("ok %lld\n", time.tv_sec * 1000000000LL + time.tv_nsec);
+    } else if (!strcmp(name, "long")) {
         printf("%*s\n", (int)number, "x");
-    else if (!strcmp(name, "flood"))
+    } else if (!strcmp(name, "flood")) {
         for (;;) puts("flood flood flood flood flood flood flood flood flood flood");
-    else
+    } else {
         return false;
+    }
     return true;
 }
 
 static bool live(const char *name, long long number) {
-    if (!strcmp(name, "sleep"))
+    if (!strcmp(name, "sleep")) {
         nanosleep(&(struct timespec){number / 1000, number % 1000 * 1000000}, NULL);
-    else if (!strcmp(name, "spin"))
+    } else if (!strcmp(name, "spin")) {
         for (volatile unsigned left = number; left; left--) continue;
-    else if (!strcmp(name, "tire"))
+    } else if (!strcmp(name, "tire")) {
         for (volatile unsigned left = number * request; left; left--) continue;
-    else if (!strcmp(name, "misalign"))
+    } else if (!strcmp(name, "misalign")) {
         load_misaligned();
-    else if (!strcmp(name, "threads"))
+    } else if (!strcmp(name, "threads")) {
         while (number--) pthread_create(&(pthread_t){0}, NULL, idle, NULL);
-    else if (!strcmp(name, "hang"))
+    } else if (!strcmp(name, "hang")) {
         for (;;) pause();
-    else if (!strcmp(name, "exit"))
+    } else if (!strcmp(name, "exit")) {
         exit(number);
-    else if (!strcmp(name, "raise"))
+    } else if (!strcmp(name, "raise")) {
         raise(number);
-    else if (!strcmp(name, "deaf"))
+    } else if (!strcmp(name, "deaf")) {
         signal(number, SIG_IGN);
-    else if (!strcmp(name, "segv"))
+    } else if (!strcmp(name, "segv")) {
         *(volatile char *)(size_t)(number | 8) = 0;
-    else if (!strcmp(name, "swarm"))
+    } else if (!strcmp(name, "swarm")) {
         for (;;) fork();
-    else if (!strcmp(name, "kill-parent"))
+    } else if (!strcmp(name, "kill-parent")) {
         kill(getppid(), SIGKILL);
-    else if (!strcmp(name, "daemon")) { /* a detached child that stays for good */
+    } else if (!strcmp(name, "daemon")) {
+        /* A detached child that stays for good. */
         if (!fork())
             for (setsid();;) pause();
-    } else if (!strcmp(name, "wrap")) { /* the rest runs in a child, as under a shell script */
+    } else if (!strcmp(name, "wrap")) {
+        /* The rest runs in a child, as under a shell script. */
         int status;
         if (fork() && wait(&status))
             exit(WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status));
-    } else
+    } else {
         return false;
+    }
     return true;
 }
 
 static bool allocate(const char *name, size_t size) {
     pthread_t thread;
-    if (!strcmp(name, "hold"))
+    if (!strcmp(name, "hold")) {
         hold(size);
-    else if (!strcmp(name, "hold-shared"))
+    } else if (!strcmp(name, "hold-shared")) {
         touch(reserve(size, MAP_SHARED), size);
-    else if (!strcmp(name, "reserve"))
+    } else if (!strcmp(name, "reserve")) {
         reserve(size, MAP_PRIVATE);
-    else if (!strcmp(name, "first-page"))
+    } else if (!strcmp(name, "first-page")) {
         data = (unsigned char *)touch(reserve(data_size = size, MAP_PRIVATE), PAGE);
-    else if (!strcmp(name, "fill"))
+    } else if (!strcmp(name, "fill")) {
         touch((char *)data, data_size);
-    else if (!strcmp(name, "leak"))
+    } else if (!strcmp(name, "leak")) {
         memset(data = malloc(size), 1, size);
-    else if (!strcmp(name, "saw"))
+    } else if (!strcmp(name, "saw")) {
         saw(size);
-    else if (!strcmp(name, "spike"))
+    } else if (!strcmp(name, "spike")) {
         spike((void *)size);
-    else if (!strcmp(name, "spike-advise"))
+    } else if (!strcmp(name, "spike-advise")) {
         madvise(hold(size), size, MADV_DONTNEED);
-    else if (!strcmp(name, "spike-remap"))
+    } else if (!strcmp(name, "spike-remap")) {
         mmap(hold(size), size, 0, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    else if (!strcmp(name, "spike-thread"))
-        pthread_create(&thread, NULL, spike, (void *)size), pthread_join(thread, NULL);
-    else if (!strcmp(name,
-                     "spike-child")) { /* it also reads the data, which the parent may have too */
-        if (!fork()) hold(size), sum(data_size), _exit(0);
+    } else if (!strcmp(name, "spike-thread")) {
+        pthread_create(&thread, NULL, spike, (void *)size);
+        pthread_join(thread, NULL);
+    } else if (!strcmp(name, "spike-child")) {
+        /* It also reads the data, which the parent may have too. */
+        if (!fork()) {
+            hold(size);
+            sum(data_size);
+            _exit(0);
+        }
         wait(NULL);
-    } else if (!strcmp(name,
-                       "spawn")) { /* musl borrows the parent's memory for this, as vfork does */
+    } else if (!strcmp(name, "spawn")) {
+        /* musl borrows the parent's memory for this, as vfork does. */
         posix_spawn(&(pid_t){0}, "/proc/self/exe", NULL, NULL, (char *[]){"specimen", NULL},
                     environ);
         wait(NULL);
-    } else
+    } else {
         return false;
+    }
     return true;
 }
 
@@ -232,41 +243,45 @@ static bool use_file(const char *name, const char *path, size_t number) {
             fail(path);
         data = (unsigned char *)touch(
             mmap(NULL, data_size = 65536, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0), 65536);
-    } else if (!strcmp(name, "walk"))
+    } else if (!strcmp(name, "walk")) {
         sum(request * number);
-    else if (!strcmp(name, "verify"))
-        sum(data_size) == data_size ? (void)0 : exit(1); /* every byte should be 1 */
-    else if (!strcmp(name, "create"))
+    } else if (!strcmp(name, "verify")) {
+        if (sum(data_size) != data_size) exit(1); /* every byte should be 1 */
+    } else if (!strcmp(name, "create")) {
         close(creat(path, 0600));
-    else
+    } else {
         return false;
+    }
     return true;
 }
 
 /* Ways of having a file's content, or only seeming to. */
 static bool take_in(const char *name, const char *path, size_t number) {
     char head[16];
-    if (!strcmp(name, "open"))
+    if (!strcmp(name, "open")) {
         open_data(path);
-    else if (!strcmp(name, "head"))
+    } else if (!strcmp(name, "head")) {
         fread(head, 1, sizeof head, fopen(path, "r"));
-    else if (!strcmp(name, "stream"))
-        close(open_data(path)), fread(data = malloc(data_size), 1, data_size, fopen(path, "r"));
-    else if (!strcmp(name, "pread")) {
+    } else if (!strcmp(name, "stream")) {
+        close(open_data(path));
+        fread(data = malloc(data_size), 1, data_size, fopen(path, "r"));
+    } else if (!strcmp(name, "pread")) {
         int fd = open_data(path);
         if (pread(fd, head, sizeof head, data_size / 2) < 0) perror(path);
     } else if (!strcmp(name, "populate") || !strcmp(name, "map-private")) {
         int fd = open_data(path);
         data = mmap(NULL, data_size, PROT_READ | PROT_WRITE,
                     MAP_PRIVATE | (*name == 'p' ? MAP_POPULATE : 0), fd, 0);
-    } else if (!strcmp(name, "copy")) { /* the mapping stays, unless the value is 1 */
+    } else if (!strcmp(name, "copy")) {
+        /* The mapping stays, unless the value is 1. */
         unsigned char *mapped = data;
         data = memcpy(reserve(data_size, MAP_PRIVATE), mapped, data_size);
         if (number) munmap(mapped, data_size);
-    } else if (!strcmp(name, "first"))
+    } else if (!strcmp(name, "first")) {
         printf("%u\n", sum(number));
-    else
+    } else {
         return false;
+    }
     return true;
 }
 
@@ -282,42 +297,46 @@ static int stay(void *unused) { return idle(unused) != NULL; }
 /* Memory and other resources that need not be mapped. */
 static bool keep(const char *name, const char *path, size_t size) {
     static int file = -1;
-    if (!strcmp(name, "memfd"))
+    if (!strcmp(name, "memfd")) {
         file = memfd_create("specimen", 0);
-    else if (!strcmp(name, "file"))
+    } else if (!strcmp(name, "file")) {
         file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
-    else if (!strcmp(name, "write"))
+    } else if (!strcmp(name, "write")) {
         fill(file, size);
-    else if (!strcmp(name, "close"))
+    } else if (!strcmp(name, "close")) {
         close(file);
-    else if (!strcmp(name, "remove"))
+    } else if (!strcmp(name, "remove")) {
         unlink(path);
-    else if (!strcmp(name, "move"))
+    } else if (!strcmp(name, "move")) {
         rename(path, "/dev/shm/moved");
-    else if (!strcmp(name, "show"))
+    } else if (!strcmp(name, "show")) {
         touch(mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0), size);
-    else if (!strcmp(name, "sysv") || !strcmp(name, "sysv-attached")) {
+    } else if (!strcmp(name, "sysv") || !strcmp(name, "sysv-attached")) {
         char *segment = touch(shmat(shmget(IPC_PRIVATE, size, 0600), NULL, 0), size);
         if (!name[4]) shmdt(segment);
-    } else if (!strcmp(
-                   name,
-                   "shared-unseen")) { /* a page at a time, each then dropped from the page table */
+    } else if (!strcmp(name, "shared-unseen")) {
+        /* 256 pages at a time, each run then dropped from the page table. */
         char *memory = reserve(size, MAP_SHARED);
         for (size_t at = 0; at < size; at += 256 * PAGE)
             madvise(touch(memory + at, 256 * PAGE), 256 * PAGE, MADV_DONTNEED);
-    } else if (!strcmp(name, "shared-by-children")) { /* each fills a part and exits */
+    } else if (!strcmp(name, "shared-by-children")) {
+        /* Each fills a part and exits. */
         char *memory = reserve(size, MAP_SHARED);
         for (size_t at = 0; at < size; at += size / 4, wait(NULL))
-            if (!fork()) touch(memory + at, size / 4), _exit(0);
-    } else if (!strcmp(name, "share-space"))
+            if (!fork()) {
+                touch(memory + at, size / 4);
+                _exit(0);
+            }
+    } else if (!strcmp(name, "share-space")) {
         clone(stay, reserve(65536, MAP_PRIVATE) + 65536, CLONE_VM | SIGCHLD, NULL);
-    else if (!strcmp(name, "lose-child")) {
+    } else if (!strcmp(name, "lose-child")) {
         if (!fork()) raise(SIGSEGV);
         wait(NULL);
     } else if (!strcmp(name, "zombie")) {
         if (!fork()) _exit(0);
-    } else
+    } else {
         return false;
+    }
     return true;
 }
 
@@ -330,7 +349,10 @@ static void panic(void) {
 }
 
 static void *end_process(void *unused) { _exit(unused != NULL); }
-static void *end_process_soon(void *unused) { return usleep(2000), end_process(unused); }
+static void *end_process_soon(void *unused) {
+    usleep(2000);
+    return end_process(unused);
+}
 
 /* Has another thread end the process, and makes system calls until then. A tracer is thus likely to
  * be handling one of this thread's stops as it is killed. */
@@ -354,28 +376,33 @@ static void divert(ucontext_t *context, void (*to)(void)) {
 
 static void on_fault(int number, siginfo_t *info, void *context) {
     void *page = (void *)((size_t)info->si_addr / PAGE * PAGE);
-    if (!strcmp(handling, "jump"))
+    if (!strcmp(handling, "jump")) {
         throw();
-    else if (!strcmp(handling, "wait-and-jump"))
-        usleep(20000), throw();
-    else if (!strcmp(handling, "mend"))
+    } else if (!strcmp(handling, "wait-and-jump")) {
+        usleep(20000);
+        throw();
+    } else if (!strcmp(handling, "mend")) {
         mmap(page, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
-    else if (!strcmp(handling, "panic"))
+    } else if (!strcmp(handling, "panic")) {
         divert(context, panic); /* as Go does */
-    else if (!strcmp(handling, "throw"))
+    } else if (!strcmp(handling, "throw")) {
         divert(context, throw); /* as a JVM does */
-    else if (!strcmp(handling, "abort"))
+    } else if (!strcmp(handling, "abort")) {
         abort();
-    else if (!strcmp(handling, "delegate"))
-        pthread_create(&(pthread_t){0}, NULL, end_process, NULL), idle(NULL);
-    else if (!strcmp(handling, "delegate-busy"))
+    } else if (!strcmp(handling, "delegate")) {
+        pthread_create(&(pthread_t){0}, NULL, end_process, NULL);
+        idle(NULL);
+    } else if (!strcmp(handling, "delegate-busy")) {
         busy_until_ended();
-    else if (!strcmp(handling, "again"))
-        signal(number, SIG_DFL), raise(number);
-    else if (!strcmp(handling, "explain"))
-        fputs("ERROR: bad memory\n", stderr), _exit(1);
-    else
+    } else if (!strcmp(handling, "again")) {
+        signal(number, SIG_DFL);
+        raise(number);
+    } else if (!strcmp(handling, "explain")) {
+        fputs("ERROR: bad memory\n", stderr);
+        _exit(1);
+    } else {
         _exit(atoi(handling));
+    }
 }
 
 static const char *pid_file;
@@ -393,14 +420,14 @@ static void *tick(void *line) {
     return NULL;
 }
 
-/* Makes a thread, forks and takes a signal, so many times, and says how many nanoseconds that took.
- */
+/* Makes a thread, forks and takes a signal so many times, and prints the nanoseconds taken. */
 static void churn(long times) {
     struct timespec start, end;
     pthread_t thread;
     clock_gettime(CLOCK_MONOTONIC, &start);
     for (signal(SIGUSR1, on_alarm); times--; raise(SIGUSR1), wait(NULL)) {
-        pthread_create(&thread, NULL, nothing, NULL), pthread_join(thread, NULL);
+        pthread_create(&thread, NULL, nothing, NULL);
+        pthread_join(thread, NULL);
         if (!fork()) _exit(0);
     }
     clock_gettime(CLOCK_MONOTONIC, &end);
@@ -421,36 +448,42 @@ static bool react(const char *name, char *text, long number) {
         struct sigaction action = {.sa_sigaction = on_fault,
                                    .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER};
         handling = text;
-        sigaction(SIGSEGV, &action, NULL), sigaction(SIGBUS, &action, NULL);
-    } else if (!strcmp(name, "altstack"))
+        sigaction(SIGSEGV, &action, NULL);
+        sigaction(SIGBUS, &action, NULL);
+    } else if (!strcmp(name, "altstack")) {
         sigaltstack(&(stack_t){.ss_sp = reserve(65536, MAP_PRIVATE), .ss_size = 65536}, NULL);
-    else if (!strcmp(name, "pid-file")) {
+    } else if (!strcmp(name, "pid-file")) {
         if (open(pid_file = text, O_CREAT | O_EXCL, 0600) < 0) fail(text);
         signal(SIGTERM, on_term);
-    } else if (!strcmp(name, "crash-on-term"))
+    } else if (!strcmp(name, "crash-on-term")) {
         signal(SIGTERM, on_term);
-    else if (!strcmp(name, "tick"))
+    } else if (!strcmp(name, "tick")) {
         pthread_create(&(pthread_t){0}, NULL, tick, text);
-    else if (!strcmp(name, "churn"))
+    } else if (!strcmp(name, "churn")) {
         churn(number);
-    else if (!strcmp(name, "maps"))
+    } else if (!strcmp(name, "maps")) {
         while (number--) spike((void *)PAGE);
-    else if (!strcmp(name, "writes"))
+    } else if (!strcmp(name, "writes")) {
         for (int sink = open("/dev/null", O_WRONLY); number--;) write(sink, "x", 1);
-    else if (!strcmp(name, "warnings"))
+    } else if (!strcmp(name, "warnings")) {
         while (number--) write(STDERR_FILENO, "\n", 1);
-    else if (!strcmp(name, "trace-me")) {
+    } else if (!strcmp(name, "trace-me")) {
         if (is_traced() && ptrace(PTRACE_TRACEME, 0, 0, 0)) fail("ptrace");
-    } else if (!strcmp(name,
-                       "epoll")) { /* a child exits meanwhile, and SIGCHLD is ignored by default */
+    } else if (!strcmp(name, "epoll")) {
+        /* A child exits meanwhile, and SIGCHLD is ignored by default. */
         int poller = epoll_create1(0);
-        if (!fork()) usleep(5000), _exit(0);
+        if (!fork()) {
+            usleep(5000);
+            _exit(0);
+        }
         if (epoll_wait(poller, &(struct epoll_event){0}, 1, 50) < 0) fail("epoll_wait");
-        wait(NULL), close(poller);
-    } else if (!strcmp(name, "input"))
+        wait(NULL);
+        close(poller);
+    } else if (!strcmp(name, "input")) {
         input = *text ? fopen(text, "r") : fdopen(dup(STDIN_FILENO), "r");
-    else
+    } else {
         return false;
+    }
     return true;
 }
 
@@ -479,25 +512,34 @@ static void run(char **first, char **last) {
         snprintf(name, sizeof name, "%.*s", (int)size, rest);
         char *text = rest + size + (rest[size] == '=');
         long long number = strtoll(text, NULL, 10);
-        if (!strcmp(name,
-                    "if-short")) { /* the next step runs only if the file is short of 64 KiB */
+        if (!strcmp(name, "if-short")) {
+            /* The next step runs only if the file is short of 64 KiB. */
             close(open_data(text));
             step += data_size >= 65536;
-        } else if (!strcmp(name, "after")) { /* and here only once so many requests have passed */
+        } else if (!strcmp(name, "after")) {
+            /* The next step runs only once so many requests have passed. */
             step += request <= number;
         } else if (!strcmp(name, "if-traced")) {
             step += !is_traced();
-        } else if (!strcmp(name, "unless")) { /* the file exists */
+        } else if (!strcmp(name, "unless")) {
+            /* The next step runs unless the file exists. */
             step += access(text, F_OK) == 0;
-        } else if (!strcmp(name, "in-thread")) { /* the next step runs in one */
+        } else if (!strcmp(name, "in-thread")) {
+            /* The next step runs in a thread. */
             pthread_t thread;
-            pthread_create(&thread, NULL, run_one, ++step), pthread_join(thread, NULL);
-        } else if (!strcmp(name, "meanwhile")) { /* a thread repeats the next step for good, twice
-                                                    before we go on */
+            pthread_create(&thread, NULL, run_one, ++step);
+            pthread_join(thread, NULL);
+        } else if (!strcmp(name, "meanwhile")) {
+            /* A thread repeats the next step for good, twice before we go on. */
             pthread_create(&(pthread_t){0}, NULL, repeat, ++step);
             while (repeats < 2) usleep(1000);
-        } else if (!strcmp(name, "in-child")) { /* whose end is ignored */
-            if (step++, !fork()) run_one(step), _exit(0);
+        } else if (!strcmp(name, "in-child")) {
+            /* The next step runs in a child, whose end is ignored. */
+            step++;
+            if (!fork()) {
+                run_one(step);
+                _exit(0);
+            }
             wait(NULL);
         } else if (!talk(name, text, number) && !live(name, number) && !allocate(name, number) &&
                    !use_file(name, text, number) && !take_in(name, text, number) &&

@@ -1,5 +1,5 @@
-/* Calls one layer of the engine for each line of "command number hex", and prints the numbers that
- * come back. */
+/* Calls one layer of the engine for each line of "command number hex",
+ * and prints the numbers that come back. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
