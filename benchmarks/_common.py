@@ -1,12 +1,12 @@
 """What the benchmarks share: running suites through the real command, and printing tables."""
 
 import contextlib
-import subprocess
 import sys
 import sysconfig
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
+from subprocess import PIPE
 from typing import Any
 
 import yaml
@@ -14,12 +14,15 @@ import yaml
 from hilbench._record import Record
 from hilbench._results.record_files import RECORD, read_record
 from hilbench_base.architectures import Arch
-from hilbench_base.processes import background_program
+from hilbench_base.errors import UsageError
+from hilbench_base.processes import Command, background_program, run_program
 from hilbench_toolchain.compiler import compile_static
 
 ROOT = Path(__file__).parents[1]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
-KIB, MIB = 1 << 10, 1 << 20
+KIB = 1 << 10
+MIB = 1 << 20
+RUN_TIMEOUT = 7200  # seconds, for one `hilbench run`
 
 Row = tuple[object, ...]
 
@@ -28,49 +31,63 @@ def specimen(arch: Arch) -> Path:
     return compile_static("specimen", [ROOT / "tests/specimens/specimen.c"], arch)
 
 
+def run_checked(command: Command, timeout: float) -> None:
+    """Ends the benchmark if the program fails. The program's standard error is ours."""
+    result = run_program(command, timeout, stderr=None)
+    if result.exit_code:
+        sys.exit(f"{command[0]} exited with {result.exit_code}")
+
+
 def clawtool(*arguments: str | Path) -> None:
-    subprocess.run(
-        [SCRIPTS / "clawtool", *arguments], check=True, stdout=subprocess.DEVNULL, timeout=3600
-    )
+    run_checked([SCRIPTS / "clawtool", *arguments], 3600)
+
+
+def progress(message: str) -> None:
+    """On standard error, so that standard output holds only the tables."""
+    print(message, file=sys.stderr, flush=True)
 
 
 def write_suite(
     folder: Path, subject: Mapping[str, Any], scenarios: Iterable[Mapping[str, Any]]
 ) -> Path:
     named = [{"name": f"s{number}", **scenario} for number, scenario in enumerate(scenarios)]
-    (folder / "suite.yaml").write_text(
-        yaml.safe_dump({"subject": {"name": "subject", **subject}, "scenarios": named})
-    )
-    return folder / "suite.yaml"
+    suite = {"subject": {"name": "subject", **subject}, "scenarios": named}
+    path = folder / "suite.yaml"
+    path.write_text(yaml.safe_dump(suite))
+    return path
 
 
-def run_suite(suite: Path, target: str, *options: str | Path) -> Record:
+def run_suite(
+    suite: Path, target: str, *options: str | Path, show_progress: bool = False
+) -> Record:
+    """With `show_progress`, the bench's standard error is ours."""
+    stderr = None if show_progress else PIPE
     with tempfile.TemporaryDirectory() as out:
-        command = [SCRIPTS / "hilbench", "run", suite, "--target", target, "--out", out, *options]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=7200)
-        if done.returncode == 2 or (record := read_record(Path(out, RECORD))).error:
-            sys.exit(done.stderr)
+        command: Command = [SCRIPTS / "hilbench", "run", suite, "--target", target, "--out", out]
+        result = run_program([*command, *options], RUN_TIMEOUT, stderr=stderr)
+        if result.exit_code == UsageError.exit_code:
+            sys.exit(result.stderr)
+        record = read_record(Path(out, RECORD))
+        if record.error:
+            sys.exit(result.stderr)
         return record
 
 
 def figures(record: Record, name: str) -> list[float]:
-    """Of each scenario that has it."""
-    found = (
+    """The value of that metric in each scenario that has one."""
+    values = [
         result.measurements[name].value
         for result in record.scenarios
         if name in result.measurements
-    )
-    return [value for value in found if value is not None]
+    ]
+    return [value for value in values if value is not None]
 
 
-@contextlib.contextmanager
-def busy_core(is_wanted: bool = True) -> Iterator[None]:
-    with (
-        background_program(["sh", "-c", "while :; do :; done"])
-        if is_wanted
-        else contextlib.nullcontext()
-    ):
-        yield
+def busy_core(is_wanted: bool = True) -> contextlib.AbstractContextManager[object]:
+    """Keeps one of the host's cores busy for the length of a block."""
+    if not is_wanted:
+        return contextlib.nullcontext()
+    return background_program(["sh", "-c", "while :; do :; done"])
 
 
 def show(table: Iterable[Row]) -> None:
@@ -82,7 +99,7 @@ def show(table: Iterable[Row]) -> None:
 
 
 def run_parts(parts: Sequence[Callable[[Path], Iterable[Row]]]) -> None:
-    """Those named on the command line, or all. Each is given a folder to work in, and gives a table."""
+    """Runs those named on the command line, or all. Each works in a folder and gives a table."""
     named = {part.__name__: part for part in parts}
     if set(sys.argv[1:]) - set(named):
         sys.exit(f"usage: python {sys.argv[0]} " + " ".join(f"[{name}]" for name in named))

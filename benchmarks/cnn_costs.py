@@ -1,4 +1,6 @@
-"""pico-cnn's instructions and memory on an emulated Cortex-A7: beside XNNPACK, and without each of its techniques.
+"""pico-cnn's instructions and memory on an emulated Cortex-A7.
+
+It is compared with XNNPACK, and with itself without each of its techniques.
 
 Usage: python benchmarks/cnn_costs.py [xnnpack] [quantisation] [fusion] [mapping]
 """
@@ -17,9 +19,9 @@ from _guest import Program, build_with_xnnpack, run_on, xnnpack_version
 from numpy.typing import NDArray
 
 from hilbench_base.arrays import read_samples
-from hilbench_toolchain.cnn import data as _data
+from hilbench_toolchain.cnn import data
 from hilbench_toolchain.cnn.arena import plan_memory
-from hilbench_toolchain.cnn.float import fuse
+from hilbench_toolchain.cnn.float import Graph, fuse
 from hilbench_toolchain.cnn.inspect import Contents, read_contents
 from hilbench_toolchain.cnn.keras import import_keras
 from hilbench_toolchain.cnn.layers import Kind, Network
@@ -30,7 +32,8 @@ from hilbench_toolchain.compiler import compile_static
 from hilbench_toolchain.engine import FLAGS, cnn_sources
 from hilbench_toolchain.public_data import fetch
 
-NEON, NO_VFP = "qemu-a7-exact", "qemu-a7-novfp-exact"
+NEON = "qemu-a7-exact"
+NO_VFP = "qemu-a7-novfp-exact"
 _HERE = Path(__file__).with_name("cnn")
 _FILTERS = (Kind.CONVOLUTION, Kind.DEPTHWISE, Kind.DENSE)
 
@@ -50,6 +53,8 @@ def _numbers(output: str) -> NDArray[np.int64]:
 
 @dataclass(frozen=True, eq=False)
 class Subject:
+    """A network and one input for it, written to files, and the instructions that it takes."""
+
     name: str
     network: Network
     model: Path
@@ -86,20 +91,19 @@ class Subject:
     def xnnpack(self) -> NDArray[np.int64]:
         """A row of int8 counts and a row of float32 counts."""
         program = build_with_xnnpack("xnnpack", _sources("xnnpack.c"), FLAGS)
-        return _numbers(
-            run_on(NEON, program, [self.model.name, self.input.name], [self.model, self.input])
-        ).T
+        files = [self.model, self.input]
+        return _numbers(run_on(NEON, program, [file.name for file in files], files)).T
 
 
 def _digits() -> NDArray[Any]:
-    return read_samples(fetch(_data.MNIST_IMAGES))[:500, ..., None]
+    return read_samples(fetch(data.MNIST_IMAGES))[:500, ..., None]
 
 
 def int8_models(folder: Path) -> Iterator[Subject]:
     for name, file, values in (
-        ("MNIST", _data.MNIST_INT8, _digits()[0] ^ 128),
-        ("ResNet-8", _data.RESNET_INT8, _data.seeded_images(1)),
-        ("keywords", _data.KEYWORDS_INT8, _data.seeded_spectra(1)),
+        ("MNIST", data.MNIST_INT8, _digits()[0] ^ 128),
+        ("ResNet-8", data.RESNET_INT8, data.seeded_images(1)),
+        ("keywords", data.KEYWORDS_INT8, data.seeded_spectra(1)),
     ):
         yield Subject.write(name, import_tflite(fetch(file).read_bytes()), values, folder)
 
@@ -110,53 +114,37 @@ def _pair(label: str, without: int, ours: int) -> Row:
 
 def beside_xnnpack(subject: Subject) -> Iterator[Row]:
     """The totals charge pico-cnn for every layer, even one that XNNPACK has no operator for."""
-    yield (
-        subject.name,
-        "output",
-        "window",
-        "products",
-        "no VFP",
-        "NEON",
-        "XNNPACK",
-        "NEON / XNNPACK",
-    )
-    layers, counts = (
-        subject.contents.layers,
-        np.array([subject.no_vfp, subject.neon, subject.xnnpack[0]]).T,
-    )
+    headings = "output", "window", "products", "no VFP", "NEON", "XNNPACK", "NEON / XNNPACK"
+    yield subject.name, *headings
+    layers = subject.contents.layers
+    counts = np.array([subject.no_vfp, subject.neon, subject.xnnpack[0]]).T
     for layer, (no_vfp, neon, theirs) in zip(layers, counts.tolist(), strict=True):
         about = layer.kind.name, "x".join(map(str, layer.shape)), layer.window, layer.products
-        yield *about, no_vfp, neon, theirs or "none", f"{neon / theirs:.2f}" if theirs else ""
+        if theirs:
+            yield *about, no_vfp, neon, theirs, f"{neon / theirs:.2f}"
+        else:
+            yield *about, no_vfp, neon, "none", ""
     filters = [layer.kind in _FILTERS for layer in layers]
+    products = sum(layer.products for layer in layers)
     for label, chosen in (("layers with weights", counts[filters]), ("all layers", counts)):
         no_vfp, neon, theirs = chosen.sum(axis=0).tolist()
-        yield (
-            label,
-            "",
-            "",
-            sum(layer.products for layer in layers),
-            no_vfp,
-            neon,
-            theirs,
-            f"{neon / theirs:.2f}",
-        )
+        yield label, "", "", products, no_vfp, neon, theirs, f"{neon / theirs:.2f}"
 
 
 def quantisation(subject: Subject) -> Iterator[Row]:
     """Over the layers that have weights. With NEON, the float32 side is XNNPACK's."""
     layers = [layer for layer in subject.contents.layers if layer.kind in _FILTERS]
     filters = subject.xnnpack[1] > 0
-    floats = sum(
-        layer.products // (layer.shape[0] * layer.shape[1]) + layer.shape[2] for layer in layers
-    )
+    parameters = 0
+    for layer in layers:
+        height, width, channels = layer.shape
+        parameters += layer.products // (height * width) + channels
+    stored_bytes = sum(layer.size for layer in layers)
     yield subject.name, "float32", "int8", "ratio"
-    yield _pair(
-        "instructions, no VFP", subject.count("floats", NO_VFP).sum(), subject.no_vfp[filters].sum()
-    )
+    soft_float = subject.count("floats", NO_VFP).sum()
+    yield _pair("instructions, no VFP", soft_float, subject.no_vfp[filters].sum())
     yield _pair("instructions, NEON", subject.xnnpack[1].sum(), subject.neon[filters].sum())
-    yield _pair(
-        "bytes of weights, biases and scales", 4 * floats, sum(layer.size for layer in layers)
-    )
+    yield _pair("bytes of weights, biases and scales", 4 * parameters, stored_bytes)
     yield _pair("bytes of arena", 4 * subject.contents.arena, subject.contents.arena)
 
 
@@ -170,37 +158,31 @@ def fusion(folder: Path) -> Iterator[Iterator[Row]]:
         yield _pair("bytes of file", apart.contents.size, fused.contents.size)
         yield _pair("bytes of working memory", apart.contents.pool, fused.contents.pool)
 
+    def quantise(name: str, graph: Graph, pixels: NDArray[Any], divisor: int) -> Subject:
+        ranges = calibrate(graph, (pixels / divisor).astype(np.float32))
+        return Subject.write(name, Quantised(graph, ranges).network(), pixels[0] ^ 128, folder)
+
     for name, file, pixels, divisor in (
-        ("MNIST", _data.MNIST_KERAS, _digits(), 255),
-        ("ResNet-8", _data.RESNET_KERAS, _data.seeded_images(20).view(np.uint8) ^ 128, 1),
+        ("MNIST", data.MNIST_KERAS, _digits(), 255),
+        ("ResNet-8", data.RESNET_KERAS, data.seeded_images(20).view(np.uint8) ^ 128, 1),
     ):
-        graph, samples = (
-            import_keras(fetch(file).read_bytes()),
-            (pixels / divisor).astype(np.float32),
-        )
-        apart, fused = (
-            Subject.write(
-                f"{name}-{form}",
-                Quantised(it, calibrate(it, samples)).network(),
-                pixels[0] ^ 128,
-                folder,
-            )
-            for form, it in (("unfused", graph), ("fused", fuse(graph)))
-        )
+        graph = import_keras(fetch(file).read_bytes())
+        apart = quantise(f"{name}-unfused", graph, pixels, divisor)
+        fused = quantise(f"{name}-fused", fuse(graph), pixels, divisor)
         yield table(name, apart, fused)
 
 
 def mapping(subject: Subject) -> Iterator[Row]:
     """Without: the file is read into the heap, and each tensor has a buffer of its own."""
-    copied, mapped, network = subject.count("copied"), subject.count("mapped"), subject.network
-    tensors = {
-        tensor.storage: tensor.size
-        for tensor in (network.input, *(it.output for it in network.layers))
-    }
+    copied = subject.count("copied")
+    mapped = subject.count("mapped")
+    network = subject.network
+    tensors = [network.input, *(layer.output for layer in network.layers)]
+    sizes = {tensor.storage: tensor.size for tensor in tensors}
     yield subject.name, "without", "with", "ratio"
     yield _pair("instructions to load, the kernel's included", copied[0], mapped[0])
     yield _pair("anonymous bytes for the file", copied[1], mapped[1])
-    yield _pair("bytes of activations", sum(tensors.values()), plan_memory(network).arena)
+    yield _pair("bytes of activations", sum(sizes.values()), plan_memory(network).arena)
 
 
 def main(chosen: list[str]) -> None:

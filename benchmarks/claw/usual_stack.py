@@ -1,4 +1,4 @@
-"""The same job as pico-claw's, done the usual way: all-MiniLM-L6-v2 in float, on ONNX Runtime and `tokenizers`."""
+"""pico-claw's job, the usual way: all-MiniLM-L6-v2 in float, on ONNX Runtime and `tokenizers`."""
 
 import sys
 
@@ -18,4 +18,5 @@ for line in sys.stdin:
         "attention_mask": np.ones_like(ids),
         "token_type_ids": np.zeros_like(ids),
     }
-    print((head @ session.run(None, inputs)[0][0].mean(axis=0)).argmax(), flush=True)
+    vector = session.run(None, inputs)[0][0].mean(axis=0)
+    print((head @ vector).argmax(), flush=True)
