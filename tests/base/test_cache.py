@@ -1,18 +1,14 @@
 """A damaged entry is made again, and a full cache is the bench's trouble."""
 
 import os
-import shutil
 import subprocess
 
 import pytest
 
 from hilbench_base import cache_index
 from hilbench_base.cache import cached
-from hilbench_base.errors import BenchError
-from hilbench_toolchain import compiler_cache
-from hilbench_toolchain.compiler import compile_static
-from support.bench import HOST_ARCH, MIB
-from support.user_files import put, with_tmpfs
+from support.bench import MIB
+from support.user_files import put
 
 SPARSE_SIZE = 4096 * MIB
 
@@ -31,7 +27,7 @@ def change_unseen(path, offset):
 
 
 class Maker:
-    """Makes an entry with a small program and a large sparse disk, and counts how often it had to."""
+    """Makes an entry with a small program and a large sparse disk, and counts its calls."""
 
     def __init__(self):
         self.calls = 0
@@ -74,10 +70,14 @@ def test_a_copied_cache_is_used_and_its_large_files_are_hashed_once(make, tmp_pa
     cached("area", "key", make)
     subprocess.run(["cp", "-r", tmp_path / "cache", tmp_path / "copy"], check=True)
     monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "copy"))
-    hashed, digest = [], cache_index._sparse_digest
-    monkeypatch.setattr(
-        cache_index, "_sparse_digest", lambda path: hashed.append(path.name) or digest(path)
-    )
+    hashed = []
+    digest = cache_index._sparse_digest
+
+    def noting_digest(path):
+        hashed.append(path.name)
+        return digest(path)
+
+    monkeypatch.setattr(cache_index, "_sparse_digest", noting_digest)
     for _ in range(3):
         cached("area", "key", make)
     assert (make.calls, hashed.count("disk")) == (1, 1)
@@ -88,51 +88,3 @@ def test_making_an_entry_again_loses_no_file_that_a_user_put_in_it(make):
     put(entry, {"notes.txt": "mine", "program": "rot"})
     assert (cached("area", "key", make) / "program").read_text() == "sound"
     assert [path.read_text() for path in entry.parent.glob("*/notes.txt")] == ["mine"]
-
-
-def test_a_damaged_c_library_is_never_linked(make):
-    library = compiler_cache.scratch().parent / "o/1/libc.a"
-    with compiler_cache.environment():
-        put(library.parent, {library.name: "sound"})
-    with compiler_cache.environment():
-        assert library.exists()
-    library.write_text("s0und")
-    with compiler_cache.environment():
-        assert not library.exists()
-
-
-def test_a_compiler_that_can_build_nothing_is_not_the_users_mistake(make, tmp_path, monkeypatch):
-    put(tmp_path, {"main.c": "int main(void) { return 0; }"})
-    monkeypatch.setattr("sys.executable", shutil.which("false"))
-    with pytest.raises(BenchError, match="trivial program"):
-        compile_static("program", [tmp_path / "main.c"], HOST_ARCH)
-
-
-@pytest.mark.parametrize("options", ["size=16k", "nr_inodes=14", "ro"])
-def test_a_full_or_unwritable_cache_stops_the_compiler_with_a_bench_error(tmp_path, options):
-    put(tmp_path, {"main.c": "int main(void) { return 0; }", "small/.keep": ""})
-    command = [
-        "clawtool",
-        "cc",
-        "--arch",
-        HOST_ARCH,
-        "--out",
-        tmp_path / "program",
-        tmp_path / "main.c",
-    ]
-    code, output = with_tmpfs(
-        tmp_path / "small", options, *command, HILBENCH_CACHE=str(tmp_path / "small")
-    )
-    assert (code, "cannot use the cache" in output) == (3, True), output
-
-
-def test_a_build_step_is_a_bench_error_only_if_our_own_command_says_so(bench):
-    scenario = {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
-    result = bench.run(
-        scenario,
-        build=f"HILBENCH_CACHE=model.bin clawtool build --arch {HOST_ARCH} --out b || exit 2",
-    )
-    assert (result.code, "cannot use the cache" in result.record["error"]) == (3, True), (
-        result.output
-    )
-    assert bench.run(scenario, build="exit 3").code == 2

@@ -1,3 +1,5 @@
+"""Tables are read as people save them, and a bad one is refused with its line."""
+
 import csv
 import io
 import json
@@ -41,10 +43,9 @@ def test_csv_as_spreadsheets_save_it(read, rows, separator, ending, preamble):
         (),
     ]
     csv.writer(saved, delimiter=separator, lineterminator=ending).writerows(table)
-    found = read("t.csv", preamble + saved.getvalue())
-    assert [row.cells for row in found] == [
-        {"text": text, "intent": intent, "reply": ""} for text, intent in rows
-    ]
+    table = read("t.csv", preamble + saved.getvalue())
+    expected = [{"text": text, "intent": intent, "reply": ""} for text, intent in rows]
+    assert [row.cells for row in table] == expected
 
 
 @quick
@@ -54,19 +55,18 @@ def test_json_lines_round_trip(read, rows, escaped):
         json.dumps({"Text": text, "intent": intent, "x": []}, ensure_ascii=escaped)
         for text, intent in rows
     ]
-    found = read("t.jsonl", "\r\n".join(lines))
-    assert [(row.cells["text"], row.cells["intent"]) for row in found] == rows
+    table = read("t.jsonl", "\r\n".join(lines))
+    assert [(row.cells["text"], row.cells["intent"]) for row in table] == rows
 
 
 def test_json_scalars_stay_as_typed(read):
-    found = read("t.jsonl", '\n{"text": 1.50, "intent": true, "reply": null}')
-    assert found == [Row(2, {"text": "1.50", "intent": "true", "reply": ""})]
+    table = read("t.jsonl", '\n{"text": 1.50, "intent": true, "reply": null}')
+    assert table == [Row(2, {"text": "1.50", "intent": "true", "reply": ""})]
 
 
 def test_rows_know_their_first_line(read):
-    assert [
-        row.line for row in read("t.csv", 'Title\ntext,intent\n"a\nb",c\n\ntext,intent\nd,e')
-    ] == [3, 7]
+    table = read("t.csv", 'Title\ntext,intent\n"a\nb",c\n\ntext,intent\nd,e')
+    assert [row.line for row in table] == [3, 7]
 
 
 @pytest.mark.parametrize(
@@ -112,7 +112,8 @@ def test_a_table_of_millions_of_lines_is_refused(tmp_path, name, head, row):
 
 def test_the_row_limit_counts_rows_and_not_lines(tmp_path, monkeypatch):
     monkeypatch.setattr("hilbench_base.tables.MAX_ROWS", 2)
-    table, requests = tmp_path / "a.csv", tmp_path / "requests.txt"
+    table = tmp_path / "a.csv"
+    requests = tmp_path / "requests.txt"
     table.write_text('text,x\n"a\nb"\n,\n\nc\n')
     requests.write_text(" a\x0cb \r\n\n \nc\n")
     assert len(read_table(table, ["text"])) == 2

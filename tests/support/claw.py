@@ -1,4 +1,4 @@
-"""What the engine's and the toolchain's tests share: a tiny model, and ways to talk to the programs."""
+"""What the engine's and the toolchain's tests share: a tiny model, and clients of the programs."""
 
 import contextlib
 import os
@@ -29,8 +29,10 @@ from hilbench_toolchain.intents.vocabulary import END, START, UNKNOWN, Vocabular
 ROOT = Path(__file__).parents[2]
 DEVICE = ROOT / "scenarios/device"
 HOST = platform.machine()
-DEADLINE = 60
+DEADLINE = 60  # seconds
 EFFORT = int(os.environ.get("HILBENCH_EFFORT", "1"))  # multiplies the number of random cases
+# Undefined behaviour becomes a signal, which every test treats as a failure.
+TRAP = ("-fsanitize=undefined", "-fsanitize-trap=undefined")
 
 quick = settings(derandomize=True, deadline=None, database=None, max_examples=100 * EFFORT)
 
@@ -44,14 +46,8 @@ def clawtool(*arguments, **environment):
 
 def sanitised(name, sources):
     """zig has no AddressSanitizer runtime, so this build is gcc's."""
-    command = [
-        "gcc",
-        "-std=c11",
-        "-O1",
-        "-D_GNU_SOURCE",
-        "-fsanitize=address,undefined",
-        "-fno-sanitize-recover=all",
-    ]
+    sanitisers = ["-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+    command = ["gcc", "-std=c11", "-O1", "-D_GNU_SOURCE", *sanitisers]
 
     def build(folder):
         inputs = [source for source in sources if source.suffix == ".c"]
@@ -68,15 +64,11 @@ def run_claw(program, weights, requests=b""):
 
 def replies(program, weights, requests):
     """The fields of the reply to each request."""
-    done = run_claw(
-        program,
-        weights,
-        b"".join((r if isinstance(r, bytes) else r.encode()) + b"\n" for r in requests),
-    )
-    ready, *lines, last = done.stdout.decode().split("\n")
-    assert (done.returncode, ready, last, len(lines)) == (0, "READY", "", len(requests)), (
-        done.stderr
-    )
+    encoded = [request if isinstance(request, bytes) else request.encode() for request in requests]
+    result = run_claw(program, weights, b"".join(request + b"\n" for request in encoded))
+    assert result.returncode == 0, result.stderr
+    ready, *lines, last = result.stdout.decode().split("\n")
+    assert (ready, last, len(lines)) == ("READY", "", len(requests)), result.stderr
     return [line.split("\t") for line in lines]
 
 
@@ -127,6 +119,8 @@ def frame(request):
 
 
 class Client(contextlib.AbstractContextManager):
+    """A connection to an engine's socket."""
+
     def __init__(self, path):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(DEADLINE)
@@ -152,7 +146,7 @@ LETTERS = Vocabulary(
 
 
 def tiny_encoder(units):
-    """Random weights, with a head count and a width that differ by layer and do not fill their last group."""
+    """Random weights. The heads and the width differ by layer, and do not fill their last group."""
     generator = np.random.default_rng(0)
 
     def normal(spread, *shape):

@@ -10,10 +10,7 @@ import pytest
 from hilbench_toolchain.cnn.export import export_cnn
 from hilbench_toolchain.compiler import compile_static
 from hilbench_toolchain.engine import build_cnn, cnn_sources
-from support.claw import DEADLINE, HOST, sanitised
-
-# Undefined behaviour becomes a signal, which every test here treats as a failure.
-TRAP = ("-fsanitize=undefined", "-fsanitize-trap=undefined")
+from support.claw import DEADLINE, HOST, TRAP, sanitised
 
 PROCESSORS = ("checked", "neon", "no-vfp", "aarch64")
 
@@ -33,12 +30,8 @@ def engine(name):
         return [build_cnn(HOST)]
     if name == "aarch64":
         return ["qemu-aarch64", build_cnn("aarch64")]
-    return [
-        "qemu-arm",
-        "-cpu",
-        {"neon": "cortex-a7", "no-vfp": "cortex-a7,vfp=off,neon=off"}[name],
-        build_cnn("armv7"),
-    ]
+    cpu = {"neon": "cortex-a7", "no-vfp": "cortex-a7,vfp=off,neon=off"}[name]
+    return ["qemu-arm", "-cpu", cpu, build_cnn("armv7")]
 
 
 def export(content, folder, calibration=None, report=print):
@@ -55,9 +48,9 @@ def serve(model, requests=b"", on="checked"):
 
 def infer(model, inputs, on="checked"):
     """A row of int8 outputs for each input."""
-    done = serve(model, "".join(values.tobytes().hex() + "\n" for values in inputs).encode(), on)
-    ready, *lines = done.stdout.decode().splitlines() or [""]
-    assert (done.returncode, ready, len(lines)) == (0, "READY", len(inputs)), done.stderr
+    result = serve(model, "".join(values.tobytes().hex() + "\n" for values in inputs).encode(), on)
+    ready, *lines = result.stdout.decode().splitlines() or [""]
+    assert (result.returncode, ready, len(lines)) == (0, "READY", len(inputs)), result.stderr
     codes, classes, outputs = zip(*(line.split("\t") for line in lines), strict=True)
     assert set(codes) == {"0000"}
     outputs = np.array([np.frombuffer(bytes.fromhex(output), np.int8) for output in outputs])
@@ -68,8 +61,8 @@ def infer(model, inputs, on="checked"):
 def random_inputs(count, size, seed=0):
     """Noise of every level and spread, with the two extremes first."""
     random = np.random.default_rng(seed)
-    noise = random.normal(
-        random.uniform(-100, 100, (count, 1)), random.uniform(3, 120, (count, 1)), (count, size)
-    )
+    means = random.uniform(-100, 100, (count, 1))
+    spreads = random.uniform(3, 120, (count, 1))
+    noise = random.normal(means, spreads, (count, size))
     noise[:2] = [[-128], [127]]
     return noise.clip(-128, 127).round().astype(np.int8)

@@ -1,4 +1,6 @@
-"""Small .tflite models, written operator by operator, and LiteRT's reference kernels as their oracle."""
+"""Small .tflite models, built operator by operator, and LiteRT's reference kernels as oracle."""
+
+import math
 
 import flatbuffers
 import numpy as np
@@ -14,7 +16,8 @@ def litert(content, inputs):
         model_content=content, experimental_op_resolver_type=OpResolverType.BUILTIN_REF
     )
     interpreter.allocate_tensors()
-    (entry,), (result,) = interpreter.get_input_details(), interpreter.get_output_details()
+    (entry,) = interpreter.get_input_details()
+    (result,) = interpreter.get_output_details()
     outputs = []
     for values in inputs:
         interpreter.set_tensor(entry["index"], values.reshape(entry["shape"]))
@@ -24,16 +27,23 @@ def litert(content, inputs):
 
 
 class Model:
-    """Each method adds an operator and returns its output. Scales are chosen so that few outputs saturate."""
+    """A .tflite model under construction. Each method adds an operator and returns its output.
+
+    Scales are chosen so that few outputs saturate.
+    """
 
     def __init__(self, shape, seed=0, dtype="int8", scale=None, zero=None):
         self.random = np.random.default_rng(seed)
-        self.tensors, self.operators, self.codes, self.buffers = [], [], [], [schema.BufferT()]
+        self.tensors = []
+        self.operators = []
+        self.codes = []
+        self.buffers = [schema.BufferT()]
         self.input = self.tensor([1, *shape], scale or self.random.uniform(0.02, 0.08), zero, dtype)
 
     def tensor(self, shape, scale=None, zero=None, dtype="int8", axis=0):
         tensor = schema.TensorT()
-        tensor.name, tensor.shape = f"t{len(self.tensors)}", [int(size) for size in shape]
+        tensor.name = f"t{len(self.tensors)}"
+        tensor.shape = [int(size) for size in shape]
         tensor.type = getattr(schema.TensorType, dtype.upper())
         if scale is not None and dtype != "float32":
             tensor.quantization = schema.QuantizationParametersT()
@@ -60,14 +70,20 @@ class Model:
     def scale(self, x):
         return float(self.tensors[x].quantization.scale[0])
 
+    def zero(self, x):
+        return self.tensors[x].quantization.zeroPoint[0]
+
     def like(self, x, shape):
-        return self.tensor(shape, self.scale(x), self.tensors[x].quantization.zeroPoint[0])
+        return self.tensor(shape, self.scale(x), self.zero(x))
 
     def operator(self, name, inputs, output, options=None, **fields):
-        code, operator = schema.OperatorCodeT(), schema.OperatorT()
+        code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, name)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
-        operator.opcodeIndex, operator.inputs, operator.outputs = len(self.codes), inputs, [output]
+        operator = schema.OperatorT()
+        operator.opcodeIndex = len(self.codes)
+        operator.inputs = inputs
+        operator.outputs = [output]
         if options:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, options)
             operator.builtinOptions = getattr(schema, f"{options}T")()
@@ -79,26 +95,25 @@ class Model:
     def _weighted(
         self, x, shape, axis, out_shape, bias=True, per_channel=True, lowest=-127, gain=1
     ):
-        channels, depth = shape[axis], np.prod(shape) // shape[axis]
+        """The inputs and the output of an operator with random weights of that shape."""
+        channels = shape[axis]
+        depth = np.prod(shape) // channels
         scales = self.random.uniform(0.5, 1.5, channels if per_channel else 1) / 100 / depth**0.5
         weights = self.random.integers(lowest, 128, shape, np.int8)
         weights[self.random.random(shape) < 0.2] = lowest
         inputs = [x, self.constant(weights, scales, axis=axis)]
         if bias:
-            inputs.append(
-                self.constant(
-                    self.random.integers(-3000, 3000, channels, np.int32), scales * self.scale(x)
-                )
-            )
-        return inputs, self.tensor(
-            [*out_shape, channels], self.scale(x) * self.random.uniform(0.8, 1.5) / gain
-        )
+            biases = self.random.integers(-3000, 3000, channels, np.int32)
+            inputs.append(self.constant(biases, scales * self.scale(x)))
+        output_scale = self.scale(x) * self.random.uniform(0.8, 1.5) / gain
+        return inputs, self.tensor([*out_shape, channels], output_scale)
 
     def _window(self, x, kernel, stride, dilation, padding, activation):
-        sizes = [
-            -(-(size - (0 if padding == "same" else (k - 1) * d)) // s)
-            for size, k, s, d in zip(self.shape(x)[1:3], kernel, stride, dilation, strict=True)
-        ]
+        """The output's shape without its channels, and the operator's options."""
+        sizes = []
+        for axis, size in enumerate(self.shape(x)[1:3]):
+            overhang = 0 if padding == "same" else (kernel[axis] - 1) * dilation[axis]
+            sizes.append(math.ceil((size - overhang) / stride[axis]))
         fields = {"strideH": stride[0], "strideW": stride[1], "padding": PADDINGS[padding]}
         fields |= {"dilationHFactor": dilation[0], "dilationWFactor": dilation[1]}
         return [1, *sizes], fields | {"fusedActivationFunction": ACTIVATIONS[activation]}
@@ -116,41 +131,36 @@ class Model:
     ):
         shape, fields = self._window(x, kernel, stride, dilation, padding, activation)
         filters = [channels, *kernel, self.shape(x)[3] // more.pop("groups", 1)]
-        return self.operator(
-            "CONV_2D", *self._weighted(x, filters, 0, shape, **more), "Conv2DOptions", **fields
-        )
+        inputs, output = self._weighted(x, filters, 0, shape, **more)
+        return self.operator("CONV_2D", inputs, output, "Conv2DOptions", **fields)
 
     def depthwise(
         self, x, times=1, kernel=(3, 3), stride=(1, 1), dilation=(1, 1), padding="same", **more
     ):
-        shape, fields = self._window(
-            x, kernel, stride, dilation, padding, more.pop("activation", None)
-        )
-        ends = self._weighted(x, [1, *kernel, self.shape(x)[3] * times], 3, shape, **more)
+        activation = more.pop("activation", None)
+        shape, fields = self._window(x, kernel, stride, dilation, padding, activation)
+        fields["depthMultiplier"] = times
+        inputs, output = self._weighted(x, [1, *kernel, self.shape(x)[3] * times], 3, shape, **more)
         return self.operator(
-            "DEPTHWISE_CONV_2D", *ends, "DepthwiseConv2DOptions", depthMultiplier=times, **fields
+            "DEPTHWISE_CONV_2D", inputs, output, "DepthwiseConv2DOptions", **fields
         )
 
     def dense(self, x, units, activation=None, keep_dims=False, **more):
-        rows, depth = (
-            (self.shape(x)[:-1], self.shape(x)[-1]) if keep_dims else ([1], np.prod(self.shape(x)))
-        )
+        if keep_dims:
+            *rows, depth = self.shape(x)
+        else:
+            rows, depth = [1], np.prod(self.shape(x))
         inputs, output = self._weighted(x, [units, depth], 0, rows, **more)
+        if len(inputs) == 2:
+            inputs.append(-1)  # no bias
         fields = {"fusedActivationFunction": ACTIVATIONS[activation], "keepNumDims": keep_dims}
-        return self.operator(
-            "FULLY_CONNECTED", [*inputs, -1][:3], output, "FullyConnectedOptions", **fields
-        )
+        return self.operator("FULLY_CONNECTED", inputs, output, "FullyConnectedOptions", **fields)
 
     def pool(self, x, kind, kernel=(2, 2), stride=(2, 2), padding="valid", activation=None):
         shape, fields = self._window(x, kernel, stride, (1, 1), padding, activation)
         fields |= {"filterHeight": kernel[0], "filterWidth": kernel[1]}
-        return self.operator(
-            f"{kind}_POOL_2D",
-            [x],
-            self.like(x, [*shape, self.shape(x)[3]]),
-            "Pool2DOptions",
-            **fields,
-        )
+        output = self.like(x, [*shape, self.shape(x)[3]])
+        return self.operator(f"{kind}_POOL_2D", [x], output, "Pool2DOptions", **fields)
 
     def add(self, x, y, activation=None):
         shape = np.broadcast_shapes(self.shape(x), self.shape(y))
@@ -161,22 +171,18 @@ class Model:
 
     def mean(self, x, axes=(1, 2), keep_dims=False, same_scale=False):
         shape = np.zeros(self.shape(x)).mean(axes, keepdims=keep_dims).shape
-        output = (
-            self.like(x, shape)
-            if same_scale
-            else self.tensor(shape, self.scale(x) * self.random.uniform(0.2, 1))
-        )
-        return self.operator(
-            "MEAN", [x, self.numbers(axes)], output, "ReducerOptions", keepDims=keep_dims
-        )
+        if same_scale:
+            output = self.like(x, shape)
+        else:
+            output = self.tensor(shape, self.scale(x) * self.random.uniform(0.2, 1))
+        inputs = [x, self.numbers(axes)]
+        return self.operator("MEAN", inputs, output, "ReducerOptions", keepDims=keep_dims)
 
     def pad(self, x, margins, value=None):
         output = self.like(x, np.sum(margins, axis=1) + self.shape(x))
         if value is None:
             return self.operator("PAD", [x, self.numbers(margins)], output)
-        filler = self.constant(
-            np.array([value], np.int8), self.scale(x), self.tensors[x].quantization.zeroPoint[0]
-        )
+        filler = self.constant(np.array([value], np.int8), self.scale(x), self.zero(x))
         return self.operator("PADV2", [x, self.numbers(margins), filler], output)
 
     def reshape(self, x, shape):
@@ -185,9 +191,8 @@ class Model:
     def flatten_any_batch(self, x):
         """What the converter makes of Keras's Flatten when the batch size is left open."""
         size = int(np.prod(self.shape(x)))
-        shape = self.operator(
-            "SHAPE", [x], self.tensor([4], dtype="int32"), "ShapeOptions", outType=2
-        )
+        shape = self.tensor([4], dtype="int32")
+        self.operator("SHAPE", [x], shape, "ShapeOptions", outType=schema.TensorType.INT32)
         bounds = [self.numbers([value]) for value in (0, 1, 1)]
         batch = self.tensor([], dtype="int32")
         self.operator(
@@ -198,23 +203,23 @@ class Model:
         return self.operator("RESHAPE", [x, packed], self.like(x, [1, size]))
 
     def softmax(self, x, beta=1.0):
-        return self.operator(
-            "SOFTMAX", [x], self.tensor(self.shape(x), 1 / 256, -128), "SoftmaxOptions", beta=beta
-        )
+        output = self.tensor(self.shape(x), 1 / 256, -128)
+        return self.operator("SOFTMAX", [x], output, "SoftmaxOptions", beta=beta)
 
     def unary(self, x, name, ratio=0.7):
         return self.operator(name, [x], self.tensor(self.shape(x), self.scale(x) * ratio))
 
     def content(self, *outputs):
-        graph, model = schema.SubGraphT(), schema.ModelT()
-        graph.tensors, graph.operators, graph.inputs = self.tensors, self.operators, [self.input]
+        graph = schema.SubGraphT()
+        graph.tensors = self.tensors
+        graph.operators = self.operators
+        graph.inputs = [self.input]
         graph.outputs = list(outputs or self.operators[-1].outputs)
-        model.version, model.operatorCodes, model.subgraphs, model.buffers = (
-            3,
-            self.codes,
-            [graph],
-            self.buffers,
-        )
+        model = schema.ModelT()
+        model.version = 3
+        model.operatorCodes = self.codes
+        model.subgraphs = [graph]
+        model.buffers = self.buffers
         builder = flatbuffers.Builder()
         builder.Finish(model.Pack(builder), b"TFL3")
         return bytes(builder.Output())

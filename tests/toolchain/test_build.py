@@ -1,3 +1,5 @@
+"""`clawtool build` and `clawtool cc`."""
+
 import subprocess
 import sys
 
@@ -12,8 +14,8 @@ from support.claw import DEADLINE, HOST, clawtool
     ("arch", "machine"), [("armv7", "ARM"), ("aarch64", "AArch64"), ("x86_64", "x64")]
 )
 def test_build_gives_a_static_program(tmp_path, arch, machine):
-    done = clawtool("build", "--arch", arch, "--out", tmp_path / "new")
-    assert done.returncode == 0, done.stderr
+    result = clawtool("build", "--arch", arch, "--out", tmp_path / "new")
+    assert result.returncode == 0, result.stderr
     programs = sorted((tmp_path / "new").iterdir())
     assert [path.name for path in programs] == ["pico-claw", "pico-cnn"]
     for program in programs:
@@ -28,8 +30,8 @@ def test_cc_notices_a_change_in_an_included_header(tmp_path):
     (tmp_path / "outer.h").write_text('#include "inner.h"\n')
     for status in (3, 4):
         (tmp_path / "inner.h").write_text(f"#define STATUS {status}\n")
-        done = clawtool("cc", "--arch", HOST, "--out", tmp_path / "program", tmp_path / "main.c")
-        assert done.returncode == 0, done.stderr
+        result = clawtool("cc", "--arch", HOST, "--out", tmp_path / "program", tmp_path / "main.c")
+        assert result.returncode == 0, result.stderr
         assert subprocess.run([tmp_path / "program"], timeout=DEADLINE).returncode == status
 
 
@@ -45,15 +47,15 @@ def test_failed_cc_says_why_and_loses_nothing(tmp_path, source, out, message):
     (tmp_path / "bad.c").write_text("int main(void) { return nothing; }")
     (tmp_path / "old").write_text("the last good build")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    done = clawtool("cc", "--arch", HOST, "--out", tmp_path / out, tmp_path / source)
-    assert done.returncode == 2
-    assert message in done.stderr
-    assert "Traceback" not in done.stderr
+    result = clawtool("cc", "--arch", HOST, "--out", tmp_path / out, tmp_path / source)
+    assert result.returncode == 2
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
 def test_one_c_library_serves_every_working_folder(tmp_path, monkeypatch):
-    """zig builds one for each way that it names its own sources, and those lie below only one of these folders."""
+    """zig builds one for each path to its own sources, which lie below one of these folders."""
     (tmp_path / "main.c").write_text("#include <stdio.h>\n")
     named = []
     for folder in (tmp_path, sys.prefix):

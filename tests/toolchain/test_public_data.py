@@ -1,3 +1,5 @@
+"""Public files are checked against their hashes, whether downloaded or local."""
+
 import hashlib
 import threading
 from dataclasses import replace
@@ -19,9 +21,8 @@ def served(tmp_path, monkeypatch):
     monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "cache"))
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     (tmp_path / "file").write_bytes(CONTENT)
-    with HTTPServer(
-        ("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=tmp_path)
-    ) as server:
+    handler = partial(SimpleHTTPRequestHandler, directory=tmp_path)
+    with HTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         url = f"http://127.0.0.1:{server.server_port}/file"
         yield PublicFile("set/file", url, len(CONTENT), hashlib.sha256(CONTENT).hexdigest())
@@ -53,7 +54,7 @@ def test_failed_download_says_where_to_put_the_file(served):
 def test_local_copy_is_checked_too(tmp_path):
     (tmp_path / "clinc150").mkdir()
     (tmp_path / "clinc150/data_full.json").write_text("{}")
-    done = clawtool("data", "clinc150", "--out", tmp_path / "out", HILBENCH_DATA=str(tmp_path))
-    assert done.returncode == 2
-    assert "data_full.json: its sha256 is" in done.stderr
+    result = clawtool("data", "clinc150", "--out", tmp_path / "out", HILBENCH_DATA=str(tmp_path))
+    assert result.returncode == 2
+    assert "data_full.json: its sha256 is" in result.stderr
     assert not (tmp_path / "out").exists()

@@ -1,3 +1,5 @@
+"""Builds of pico-claw and of driver.c, and a tiny model for them."""
+
 from pathlib import Path
 
 import pytest
@@ -5,10 +7,7 @@ import pytest
 from hilbench_toolchain.compiler import compile_static
 from hilbench_toolchain.engine import FLAGS, claw_sources
 from hilbench_toolchain.intents.examples import read_examples
-from support.claw import HOST, Running, sanitised, tiny_sections, write_model
-
-# Undefined behaviour becomes a signal, which every test here treats as a failure.
-TRAP = ("-fsanitize=undefined", "-fsanitize-trap=undefined")
+from support.claw import HOST, TRAP, Running, sanitised, tiny_sections, write_model
 
 
 @pytest.fixture(scope="session")

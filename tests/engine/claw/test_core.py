@@ -1,3 +1,5 @@
+"""The engines' shared core: UTF-8, fixed-point maths and the memory pool."""
+
 import math
 
 from hypothesis import example, given
@@ -39,7 +41,8 @@ def test_exp2_is_within_its_stated_error(driver):
 @given(st.lists(st.integers(-5, 9 * BLOCK), max_size=30))
 def test_pool_gives_the_first_free_run_and_never_overlaps(driver, steps):
     assert driver.call("pool", 20) == [0]
-    blocks, held = "." * 20, []
+    blocks = "." * 20
+    held = []
     for step in steps:
         if step > 0:
             count = math.ceil(step / BLOCK)

@@ -11,8 +11,11 @@ from support.claw import Running, replies
 
 
 class Frozen:
+    """A writer of format 1, with seeded noise for weights. What it writes must never change."""
+
     def __init__(self):
-        self.sections, self.generator = [], random.Random(1)
+        self.sections = []
+        self.generator = random.Random(1)
 
     def section(self, tag, *words):
         self.sections.append((tag, bytearray()))
@@ -54,14 +57,14 @@ class Frozen:
         self.noise("h", 64, -400, 400)
 
     def file(self):
-        directory, body = b"", b""
+        directory = body = b""
         for tag, content in self.sections:
             directory += tag + struct.pack("<II", 96 + len(body), len(content))
             body += content + bytes(-len(content) % 16)
-        content = (b"PCLA" + struct.pack("<HHII", 1, 1, 96 + len(body) + 8, 6) + directory).ljust(
-            96, b"\0"
-        ) + body
-        mixed, total = 1, 0
+        header = b"PCLA" + struct.pack("<HHII", 1, 1, 96 + len(body) + 8, 6)
+        content = (header + directory).ljust(96, b"\0") + body
+        mixed = 1
+        total = 0
         for (word,) in struct.iter_unpack("<I", content):
             mixed = ((mixed << 13 | mixed >> 19) + word) * 0x9E3779B1 % 2**32
             total += mixed

@@ -1,7 +1,9 @@
+"""pico-claw's kernels and encoder against NumPy, on every kind of processor."""
+
 import numpy as np
 import pytest
 
-from hilbench_toolchain.intents import reference as _reference
+from hilbench_toolchain.intents import reference
 from hilbench_toolchain.intents.encoder import encode
 from hilbench_toolchain.intents.model import Model
 from hilbench_toolchain.intents.pcla import encoder_sections
@@ -26,9 +28,8 @@ def test_neon_is_chosen_where_there_is_one(anywhere, processor):
 def test_kernel_equals_the_integer_product(anywhere, kernel, tokens):
     weights = int4(ENCODER.layers[0].contract.weights).integers().astype(np.int64)
     inputs = np.random.default_rng(tokens).integers(-127, 128, (tokens, weights.shape[1]), np.int8)
-    inputs[0] = 127 * np.sign(
-        weights[np.abs(weights).sum(axis=1).argmax()]
-    )  # the largest sum that there can be
+    # The first token makes the largest sum that there can be.
+    inputs[0] = 127 * np.sign(weights[np.abs(weights).sum(axis=1).argmax()])
     assert anywhere.call(kernel, tokens, inputs.tobytes()) == (inputs @ weights.T).ravel().tolist()
 
 
@@ -43,5 +44,5 @@ def test_integer_encoder_follows_the_float_one_across_tiles(driver, letters):
 @pytest.mark.parametrize("letters", [1, 9, 31, 96])
 def test_every_processor_gives_the_bits_of_the_numpy_reference(anywhere, tiny_model, letters):
     text = ("thequickbrownfoxjumpsoverthelazydog" * 3)[:letters]
-    expected = _reference.encode(Model(tiny_model), LETTERS.tokenize(text))
+    expected = reference.encode(Model(tiny_model), LETTERS.tokenize(text))
     assert anywhere.call("vector", data=text.encode()) == expected.tolist()

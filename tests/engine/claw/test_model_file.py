@@ -20,10 +20,10 @@ def refusal(claw, tmp_path_factory):
 
     def code_for(content):
         path.write_bytes(content)
-        done = run_claw(claw, path)
-        assert (done.returncode, done.stdout) == (1, b"")
-        assert str(path) in done.stderr.decode()
-        return done.stderr[:4].decode()
+        result = run_claw(claw, path)
+        assert (result.returncode, result.stdout) == (1, b"")
+        assert str(path) in result.stderr.decode()
+        return result.stderr[:4].decode()
 
     return code_for
 
@@ -38,8 +38,8 @@ def copy(tiny_model, tmp_path):
 )
 def test_what_is_not_a_file_is_refused(claw, tmp_path, make):
     make(tmp_path / "m.pcla")
-    done = run_claw(claw, tmp_path / "m.pcla")
-    assert (done.returncode, done.stderr[:4]) == (1, b"0C01")
+    result = run_claw(claw, tmp_path / "m.pcla")
+    assert (result.returncode, result.stderr[:4]) == (1, b"0C01")
 
 
 def test_header_faults_have_their_own_codes(refusal, tiny_model):
@@ -61,9 +61,8 @@ def test_any_truncation_is_refused(refusal, tiny_model, data):
 @given(st.data())
 def test_any_flipped_bits_are_refused(refusal, tiny_model, data):
     content = bytearray(tiny_model.read_bytes())
-    for bit in data.draw(
-        st.sets(st.integers(12 * 8, len(content) * 8 - 1), min_size=1, max_size=4)
-    ):
+    bits = st.integers(12 * 8, len(content) * 8 - 1)
+    for bit in data.draw(st.sets(bits, min_size=1, max_size=4)):
         content[bit // 8] ^= 1 << bit % 8
     assert refusal(content) == "0C05"
 
@@ -73,18 +72,14 @@ def test_wrong_words_under_a_valid_checksum_never_upset_the_sanitisers(
 ):
     content = tiny_model.read_bytes()[:-8]
     count = struct.unpack_from("<I", content, 12)[0]
-    starts = [
-        0,
-        48,
-        *(offset for _, offset, _ in struct.iter_unpack("<4sII", content[16 : 16 + 12 * count])),
-    ]
+    directory = struct.iter_unpack("<4sII", content[16 : 16 + 12 * count])
+    starts = [0, 48, *(offset for _, offset, _ in directory)]
     near_a_start = st.builds(
         lambda start, word: start // 4 + word, st.sampled_from(starts), st.integers(0, 11)
     )
     places = near_a_start | st.integers(0, len(content) // 4 - 1)
-    values = st.sampled_from(
-        [0, 1, 4, 30, 64, 512, 4096, 2**31 - 1, 2**31, 2**32 - 1]
-    ) | st.integers(0, 2**32 - 1)
+    edge_values = st.sampled_from([0, 1, 4, 30, 64, 512, 4096, 2**31 - 1, 2**31, 2**32 - 1])
+    values = edge_values | st.integers(0, 2**32 - 1)
 
     @quick
     @given(st.dictionaries(places, values, min_size=1, max_size=3))
@@ -93,9 +88,9 @@ def test_wrong_words_under_a_valid_checksum_never_upset_the_sanitisers(
         for word, value in changes.items():
             struct.pack_into("<I", changed, 4 * word, value)
         (tmp_path / "m.pcla").write_bytes(seal(bytes(changed)))
-        done = run_claw(sanitised_claw, tmp_path / "m.pcla", f"{REQUEST}\nÉé 开灯\n".encode())
-        assert done.stderr[:2] in (b"", b"0C", b"0D"), done.stderr.decode()
-        assert (done.returncode, done.stdout.decode().count("\n")) in ((0, 3), (1, 0))
+        result = run_claw(sanitised_claw, tmp_path / "m.pcla", f"{REQUEST}\nÉé 开灯\n".encode())
+        assert result.stderr[:2] in (b"", b"0C", b"0D"), result.stderr.decode()
+        assert (result.returncode, result.stdout.decode().count("\n")) in ((0, 3), (1, 0))
 
     check()
 
@@ -137,10 +132,12 @@ def test_touching_replacing_or_deleting_the_file_does_no_harm(claw, copy, tmp_pa
 
 
 def test_truncation_in_the_middle_of_a_request_is_reported(claw, copy, tiny_model):
-    """The engine is kept busy, so most cuts land between its checks, where only the SIGBUS handler can save it."""
-    request, content = "a " * 64, tiny_model.read_bytes()
+    """The engine is kept busy, so most cuts land between its checks and raise SIGBUS."""
+    request = "a " * 64
+    content = tiny_model.read_bytes()
     with Running(claw, "--weights", copy) as engine:
-        good, seen = engine.ask(request), []
+        good = engine.ask(request)
+        seen = []
         for _ in range(20):
             engine.send(f"{request}\n" * 3 + request)
             seen.append(engine.line())

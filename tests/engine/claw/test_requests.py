@@ -1,3 +1,5 @@
+"""pico-claw's answers on standard input and on its command line."""
+
 import re
 import subprocess
 
@@ -50,16 +52,12 @@ def test_examples_in_any_script_match_exactly(claw, tiny_model):
 
 
 def test_phrase_keys_agree_with_the_exporter(claw, tmp_path):
-    texts = st.text("aAzZéÉ \t\u00a0\u3000.?!。？！灯", max_size=4).map(
-        lambda text: f"{text}開關門窗燈{text[::-1]}"
-    )
-    keys = {
-        phrase_key(text): 0
-        for text in ("開關門窗燈", "a開關門窗燈a", "é 開關門窗燈 é", ".開關門窗燈")
-    }
-    model = write_model(
-        tmp_path / "m.pcla", tiny_sections(Examples(["only"], [""], ["a"], [0], keys))
-    )
+    ends = st.text("aAzZéÉ \t\u00a0\u3000.?!。？！灯", max_size=4)
+    texts = ends.map(lambda text: f"{text}開關門窗燈{text[::-1]}")
+    phrases = ("開關門窗燈", "a開關門窗燈a", "é 開關門窗燈 é", ".開關門窗燈")
+    keys = {phrase_key(text): 0 for text in phrases}
+    examples = Examples(["only"], [""], ["a"], [0], keys)
+    model = write_model(tmp_path / "m.pcla", tiny_sections(examples))
 
     @quick
     @given(texts.filter(lambda text: sum(map(text.count, "aAzZéÉ")) <= 4))
@@ -73,13 +71,8 @@ def test_phrase_keys_agree_with_the_exporter(claw, tmp_path):
 @quick
 @given(st.lists(st.binary(max_size=600).map(lambda line: line.replace(b"\n", b"")), max_size=4))
 def test_any_bytes_get_one_reply_a_line(sanitised_claw, tiny_model, lines):
-    assert {reply[0] for reply in replies(sanitised_claw, tiny_model, lines)} <= {
-        "0000",
-        "0A01",
-        "0A02",
-        "0A03",
-        "0B01",
-    }
+    codes = {reply[0] for reply in replies(sanitised_claw, tiny_model, lines)}
+    assert codes <= {"0000", "0A01", "0A02", "0A03", "0B01"}
 
 
 @pytest.mark.parametrize(
@@ -95,24 +88,23 @@ def test_any_bytes_get_one_reply_a_line(sanitised_claw, tiny_model, lines):
     ],
 )
 def test_wrong_arguments_show_the_usage(claw, arguments):
-    done = subprocess.run(
+    result = subprocess.run(
         [claw, *arguments.split()], capture_output=True, text=True, timeout=DEADLINE
     )
-    assert done.returncode == 2
-    assert "--weights FILE.pcla" in done.stderr
+    assert result.returncode == 2
+    assert "--weights FILE.pcla" in result.stderr
 
 
 @pytest.mark.parametrize(
     ("text", "status"), [("开灯", 0), ("关灯", 0), ("--ask", 0), ("a" * 600, 1), (b"\xff", 1)]
 )
 def test_one_request_on_the_command_line(claw, tiny_model, text, status):
-    done = subprocess.run(
+    result = subprocess.run(
         [claw, "--ask", text, "--weights", tiny_model], capture_output=True, timeout=DEADLINE
     )
-    assert [done.stdout.decode().removesuffix("\n").split("\t")] == replies(
-        claw, tiny_model, [text]
-    )
-    assert done.returncode == status
+    fields = result.stdout.decode().removesuffix("\n").split("\t")
+    assert [fields] == replies(claw, tiny_model, [text])
+    assert result.returncode == status
 
 
 def test_closed_output_is_an_error_not_a_signal(claw, tiny_model):

@@ -24,7 +24,8 @@ class Line(contextlib.AbstractContextManager):
 
     def __init__(self):
         master, self.slave = os.openpty()
-        self.stream, self.path = os.fdopen(master, "r+b", buffering=0), os.ttyname(self.slave)
+        self.stream = os.fdopen(master, "r+b", buffering=0)
+        self.path = os.ttyname(self.slave)
         settings = termios.tcgetattr(self.slave)
         settings[0] |= termios.ISTRIP
         termios.tcsetattr(self.slave, termios.TCSANOW, settings)
@@ -44,7 +45,7 @@ class Line(contextlib.AbstractContextManager):
         self.stream.write(sent if isinstance(sent, bytes) else sent.encode())
         return self.until(b"OK\r\n", b"ERROR\r\n").decode().split("\r\n")[:-1]
 
-    def await_taken(self):
+    def await_read(self):
         deadline = time.monotonic() + DEADLINE
         while any(fcntl.ioctl(self.slave, termios.FIONREAD, bytes(4))):
             assert time.monotonic() < deadline
@@ -78,17 +79,15 @@ def test_line_is_raw_utf8_at_the_given_speed(line):
 )
 def test_ways_of_asking(line, claw, tiny_model, sent):
     [(code, *fields)] = replies(claw, tiny_model, ["bb bbbb"])
-    assert line.command(sent) == [
-        f"+ASK: {code}," + ",".join(f'"{field}"' for field in fields),
-        "OK",
-    ]
+    quoted = ",".join(f'"{field}"' for field in fields)
+    assert line.command(sent) == [f"+ASK: {code},{quoted}", "OK"]
 
 
 def test_characters_split_across_reads_and_chinese_replies_are_intact(line):
     for byte in "AT+ASK=开灯".encode():
         line.stream.write(bytes([byte]))
         time.sleep(0.002)
-        line.await_taken()
+        line.await_read()
     assert line.command("\r")[0].startswith(LIGHT)
 
 
@@ -109,18 +108,17 @@ def test_each_request_gets_its_code_and_the_next_is_served(line, request_, code,
 
 
 def test_other_commands(line):
-    sent = ("AT", "AT+ASK=?", "ATD123", "开灯", "ATE1", "ATx\b", "ATE0", "AT")
-    expected = [
-        ["OK"],
-        ["OK"],
-        ["ERROR"],
-        ["ERROR"],
-        ["OK"],
-        ["ATx\b \b", "OK"],
-        ["ATE0", "OK"],
-        ["OK"],
+    exchanges = [
+        ("AT", ["OK"]),
+        ("AT+ASK=?", ["OK"]),
+        ("ATD123", ["ERROR"]),
+        ("开灯", ["ERROR"]),
+        ("ATE1", ["OK"]),
+        ("ATx\b", ["ATx\b \b", "OK"]),
+        ("ATE0", ["ATE0", "OK"]),
+        ("AT", ["OK"]),
     ]
-    assert [line.command(f"{command}\r") for command in sent] == expected
+    assert [(command, line.command(f"{command}\r")) for command, _ in exchanges] == exchanges
 
 
 @quick
@@ -169,5 +167,5 @@ def test_what_is_not_a_terminal_is_refused(claw, tiny_model, tmp_path):
     (tmp_path / "file").touch()
     for name in ("file", "missing"):
         command = [claw, "--weights", tiny_model, "--serial", tmp_path / name]
-        done = subprocess.run(command, capture_output=True, timeout=DEADLINE)
-        assert (done.returncode, done.stdout, done.stderr[:4]) == (1, b"", b"0905")
+        result = subprocess.run(command, capture_output=True, timeout=DEADLINE)
+        assert (result.returncode, result.stdout, result.stderr[:4]) == (1, b"", b"0905")

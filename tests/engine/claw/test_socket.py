@@ -28,29 +28,21 @@ def good(claw, tiny_model):
 
 
 def test_replies_are_those_of_standard_input(path, claw, tiny_model):
-    requests = [
-        GOOD,
-        "开灯".encode(),
-        "关灯".encode(),
-        b"",
-        b"caf\xe9",
-        b"a" * 129,
-        b"a" * 65535,
-        GOOD,
-    ]
+    requests, codes = zip(
+        (GOOD, "0000"),
+        ("开灯".encode(), "0000"),
+        ("关灯".encode(), "0B01"),
+        (b"", "0A03"),
+        (b"caf\xe9", "0A02"),
+        (b"a" * 129, "0A01"),
+        (b"a" * 65535, "0A01"),
+        (GOOD, "0000"),
+        strict=True,
+    )
     with Client(path) as client:
         answers = [client.ask(request) for request in requests]
     assert answers == replies(claw, tiny_model, requests)
-    assert [answer[0] for answer in answers] == [
-        "0000",
-        "0000",
-        "0B01",
-        "0A03",
-        "0A02",
-        "0A01",
-        "0A01",
-        "0000",
-    ]
+    assert tuple(answer[0] for answer in answers) == codes
 
 
 @quick
@@ -98,16 +90,8 @@ def test_a_client_that_never_reads_stalls_only_itself_and_loses_nothing(path, go
 def test_idle_clients_make_way_when_there_is_no_room(
     claw, tiny_model, good, tmp_path, limit, idlers
 ):
-    command = [
-        "prlimit",
-        f"--nofile={limit}",
-        claw,
-        "--weights",
-        tiny_model,
-        "--socket",
-        tmp_path / "s",
-    ]
-    with Running(*command), contextlib.ExitStack() as stack:
+    command = [claw, "--weights", tiny_model, "--socket", tmp_path / "s"]
+    with Running("prlimit", f"--nofile={limit}", *command), contextlib.ExitStack() as stack:
         idle = [stack.enter_context(Client(tmp_path / "s")) for _ in range(idlers)]
         assert stack.enter_context(Client(tmp_path / "s")).ask(GOOD) == good
         assert idle[0].stream.read() == b""
@@ -115,19 +99,15 @@ def test_idle_clients_make_way_when_there_is_no_room(
 
 def test_only_a_dead_daemons_socket_is_replaced(claw, tiny_model, good, tmp_path):
     def refusal(name):
-        done = subprocess.run([*command, tmp_path / name], capture_output=True, timeout=DEADLINE)
-        assert (done.returncode, done.stdout) == (1, b"")
-        return done.stderr[:4]
+        result = subprocess.run([*command, tmp_path / name], capture_output=True, timeout=DEADLINE)
+        assert (result.returncode, result.stdout) == (1, b"")
+        return result.stderr[:4]
 
     command = [claw, "--weights", tiny_model, "--socket"]
     (tmp_path / "notes").write_text("mine")
     with Running(*command, tmp_path / "s"):
-        assert [refusal(name) for name in ("s", "notes", "no/s", "s" * 108)] == [
-            b"0904",
-            b"0904",
-            b"0903",
-            b"0903",
-        ]
+        codes = [refusal(name) for name in ("s", "notes", "no/s", "s" * 108)]
+        assert codes == [b"0904", b"0904", b"0903", b"0903"]
     assert (tmp_path / "notes").read_text() == "mine"
     assert (tmp_path / "s").is_socket()  # it was killed outright
 

@@ -1,4 +1,4 @@
-"""The C tokenizer and the exporter's against `tokenizers`, on the vocabulary that an export keeps."""
+"""The C tokenizer and the exporter's against `tokenizers`, on the units that an export keeps."""
 
 import json
 import sys
@@ -13,7 +13,8 @@ from hilbench_toolchain.intents.minilm import load_minilm
 from hilbench_toolchain.intents.vocabulary import choose_units
 from support.claw import DEVICE, Running, quick, tiny_sections, write_model
 
-# `tokenizers` has older Unicode tables than Python, so only characters whose category never changed are compared.
+# `tokenizers` has older Unicode tables than Python, so only characters whose category never
+# changed are compared.
 STABLE = [
     character
     for character in map(chr, range(sys.maxunicode + 1))
@@ -34,9 +35,8 @@ def check(vocabulary, driver_program, tiny_examples, tmp_path_factory):
     )
     reference.normalizer = normalizers.BertNormalizer()
     reference.pre_tokenizer = pre_tokenizers.BertPreTokenizer()
-    model = write_model(
-        tmp_path_factory.mktemp("model") / "m.pcla", tiny_sections(tiny_examples, vocabulary)
-    )
+    sections = tiny_sections(tiny_examples, vocabulary)
+    model = write_model(tmp_path_factory.mktemp("model") / "m.pcla", sections)
 
     def check(text):
         expected = [vocabulary.ids["[CLS]"], *reference.encode(text).ids, vocabulary.ids["[SEP]"]]

@@ -1,3 +1,5 @@
+"""Damaged models and bad requests get an error from the exporter or pico-cnn, never a crash."""
+
 import contextlib
 import random
 import struct
@@ -7,27 +9,23 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from engine.cnn.test_operators import CASES
 from hilbench_base.errors import UsageError
 from hilbench_toolchain.container import seal
 from support.claw import EFFORT, clawtool
 from support.cnn import export, serve
+from support.operator_cases import CASES, build_case
 from support.tflite_models import Model
 
 
-def made(case):
-    shape, build = CASES[case]
-    model = Model(shape)
-    build(model, model.input)
-    return model.content(), int(np.prod(shape))
+def tflite_of(case):
+    return build_case(case).content()
 
 
 def dense_of(weights):
     model = Model((4,), dtype="float32")
     inputs = [model.input, model.constant(np.ones((2, 4), weights), 0.1), -1]
-    model.operator(
-        "FULLY_CONNECTED", inputs, model.tensor([1, 2], dtype="float32"), "FullyConnectedOptions"
-    )
+    output = model.tensor([1, 2], dtype="float32")
+    model.operator("FULLY_CONNECTED", inputs, output, "FullyConnectedOptions")
     return model.content()
 
 
@@ -43,7 +41,7 @@ def unsupported():
         (unsupported(), "does not support TANH"),
         (dense_of(np.float32), "a float model"),
         (dense_of(np.int8), "a hybrid model"),
-        (made("residual network")[0][:900], "damaged"),
+        (tflite_of("residual network")[:900], "damaged"),
         (b"", "not a .tflite or Keras .h5 file"),
     ],
     ids=range(5),
@@ -51,12 +49,10 @@ def unsupported():
 def test_a_model_is_refused_by_name_and_the_old_file_is_kept(tmp_path, content, message):
     (tmp_path / "m.tflite").write_bytes(content)
     (tmp_path / "m.pcnn").write_text("the last good one")
-    done = clawtool("export", "cnn", tmp_path / "m.tflite", "--out", tmp_path / "m.pcnn")
-    assert (done.returncode, message in done.stderr, "Traceback" in done.stderr) == (
-        2,
-        True,
-        False,
-    ), done.stderr
+    result = clawtool("export", "cnn", tmp_path / "m.tflite", "--out", tmp_path / "m.pcnn")
+    assert result.returncode == 2, result.stderr
+    assert message in result.stderr
+    assert "Traceback" not in result.stderr
     assert sorted(path.name for path in tmp_path.iterdir()) == ["m.pcnn", "m.tflite"]
     assert (tmp_path / "m.pcnn").read_text() == "the last good one"
 
@@ -64,11 +60,8 @@ def test_a_model_is_refused_by_name_and_the_old_file_is_kept(tmp_path, content, 
 @settings(max_examples=200 * EFFORT)
 @given(st.data())
 def test_a_damaged_tflite_is_refused_or_gives_a_model_that_loads(tmp_path_factory, data):
-    content = bytearray(
-        made(data.draw(st.sampled_from(["dense", "add broadcast", "max same", "pad, then conv"])))[
-            0
-        ]
-    )
+    case = data.draw(st.sampled_from(["dense", "add broadcast", "max same", "pad, then conv"]))
+    content = bytearray(tflite_of(case))
     for _ in range(data.draw(st.integers(1, 3))):
         content[data.draw(st.integers(0, len(content) - 1))] = data.draw(st.integers(0, 255))
     with contextlib.suppress(UsageError):
@@ -79,12 +72,14 @@ def test_a_damaged_tflite_is_refused_or_gives_a_model_that_loads(tmp_path_factor
     "case", ["residual network", "add a constant", "add broadcast", "pad", "average same"]
 )
 def test_wrong_words_under_a_valid_checksum_never_upset_the_sanitisers(tmp_path, case):
-    content, size = made(case)
-    path, chance = export(content, tmp_path), random.Random(0)
-    good, endings = path.read_bytes()[:-8], set()
-    sections = list(
-        struct.iter_unpack("<4sII", good[16 : 16 + 12 * int.from_bytes(good[12:16], "little")])
-    )
+    input_shape, _ = CASES[case]
+    size = int(np.prod(input_shape))
+    path = export(tflite_of(case), tmp_path)
+    good = path.read_bytes()[:-8]
+    count = int.from_bytes(good[12:16], "little")
+    sections = list(struct.iter_unpack("<4sII", good[16 : 16 + 12 * count]))
+    chance = random.Random(0)
+    endings = set()
     for _ in range(60 * EFFORT):
         bad = bytearray(good)
         for _, start, length in chance.choices(sections, k=chance.randint(1, 2)):
@@ -95,14 +90,15 @@ def test_wrong_words_under_a_valid_checksum_never_upset_the_sanitisers(tmp_path,
             )
             struct.pack_into("<I", bad, at, wrong % 2**32)
         path.write_bytes(seal(bytes(bad)))
-        done = serve(path, chance.randbytes(size).hex().encode() + b"\n", on="sanitised")
-        assert done.stderr[:4] in (b"", b"0C06", b"0D02"), done.stderr.decode()
-        endings.add(done.returncode)
+        result = serve(path, chance.randbytes(size).hex().encode() + b"\n", on="sanitised")
+        assert result.stderr[:4] in (b"", b"0C06", b"0D02"), result.stderr.decode()
+        endings.add(result.returncode)
     assert endings == {0, 1}
 
 
 def test_each_bad_request_gets_its_code_and_the_next_is_served(tmp_path):
     requests = [b"", b"00", b"zz" * 10, b"00" * 11, b"\xff" * 100_000, b"0A" * 10 + b"\r"]
-    done = serve(export(made("softmax")[0], tmp_path), b"\n".join(requests) + b"\n", on="sanitised")
-    codes = [line[:4] for line in done.stdout.decode().splitlines()[1:]]
+    model = export(tflite_of("softmax"), tmp_path)
+    result = serve(model, b"\n".join(requests) + b"\n", on="sanitised")
+    codes = [line[:4] for line in result.stdout.decode().splitlines()[1:]]
     assert codes == ["0A03", "0A11", "0A10", "0A01", "0A01", "0000"]

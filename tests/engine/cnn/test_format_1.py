@@ -1,4 +1,4 @@
-"""format_1.pcnn was exported by commit 551b62d, from a model of random weights with a layer of each int8 kind.
+"""format_1.pcnn was exported by commit 551b62d, from random weights and each int8 kind of layer.
 
 Files like this one are in the field. If this test fails, fix the engine, not the test.
 """

@@ -1,3 +1,5 @@
+"""The examples that a user gives to `clawtool export intents`."""
+
 import contextlib
 import json
 
@@ -29,30 +31,29 @@ def test_three_formats_and_any_row_order_give_the_same_examples(read):
         "e.csv", "text,intent,reply\nlights on,on,\n007,no,\nmore light,on,Done.\n007,no,"
     )
     assert (from_csv[0].intents, from_csv[0].replies) == (["no", "on"], ["", "Done."])
-    assert from_csv == read(
-        "e.yaml",
-        "- {intent: on, reply: Done., text: [more light, lights on]}\n- {text: 007, intent: no}",
+    in_yaml = (
+        "- {intent: on, reply: Done., text: [more light, lights on]}\n- {text: 007, intent: no}"
     )
+    assert from_csv == read("e.yaml", in_yaml)
     rows = [("007", "no", None), ("more\nlight", "on", "Done."), ("lights on", "on", "Done.")]
-    assert from_csv == read(
-        "e.jsonl", "\n".join(json.dumps({"text": t, "intent": i, "reply": r}) for t, i, r in rows)
-    )
+    lines = [
+        json.dumps({"text": text, "intent": intent, "reply": reply}) for text, intent, reply in rows
+    ]
+    assert from_csv == read("e.jsonl", "\n".join(lines))
 
 
 @quick
 @given(st.lists(st.text("ab:#-'\"[{&*!开1", min_size=1), min_size=1, max_size=5))
 def test_yaml_round_trip(read, texts):
-    assert read("e.yml", yaml.safe_dump([{"intent": "x", "text": texts}]))[0].texts == sorted(
-        set(texts)
-    )
+    examples, _ = read("e.yml", yaml.safe_dump([{"intent": "x", "text": texts}]))
+    assert examples.texts == sorted(set(texts))
+
+
+YAML_PIECES = st.sampled_from(["- ", "text: ", "intent: ", "? ", "&a ", "*a ", "a", *"[]{},\n \a"])
 
 
 @quick
-@given(
-    st.lists(
-        st.sampled_from(["- ", "text: ", "intent: ", "? ", "&a ", "*a ", "a", *"[]{},\n \a"])
-    ).map("".join)
-)
+@given(st.lists(YAML_PIECES).map("".join))
 def test_any_yaml_gives_examples_or_a_usage_error(read, content):
     with contextlib.suppress(UsageError):
         assert read("e.yaml", content)[0].texts
@@ -88,9 +89,8 @@ def test_bad_examples_name_the_cause(read, name, content, message):
 
 
 def test_invisible_differences_do_not_count(read):
-    typed, pasted = (
-        read("e.csv", f"text,intent\n{text},x")[0] for text in ("un café", "un\u00a0cafe\u0301")
-    )
+    typed, _ = read("e.csv", "text,intent\nun café,x")
+    pasted, _ = read("e.csv", "text,intent\nun\u00a0cafe\u0301,x")
     assert typed == pasted
     assert set(typed.phrases) == {phrase_key("un café"), phrase_key("un cafe\u0301")}
 

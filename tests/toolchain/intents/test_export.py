@@ -9,9 +9,9 @@ import pytest
 from hilbench_base.errors import UsageError
 from hilbench_base.tables import read_table
 from hilbench_toolchain.engine import build_claw
-from hilbench_toolchain.intents import export as _export
-from hilbench_toolchain.intents import reference as _reference
+from hilbench_toolchain.intents import reference
 from hilbench_toolchain.intents.budget import choose_cuts
+from hilbench_toolchain.intents.export import export_intents
 from hilbench_toolchain.intents.minilm import load_minilm
 from hilbench_toolchain.intents.model import Model
 from hilbench_toolchain.intents.options import Options
@@ -22,10 +22,10 @@ MIB = 2**20
 
 
 def export(examples, out, *options, **environment):
-    done = clawtool("export", "intents", examples, "--out", out, *options, **environment)
-    assert done.returncode == 0, done.stderr
+    result = clawtool("export", "intents", examples, "--out", out, *options, **environment)
+    assert result.returncode == 0, result.stderr
     assert out.stat().st_size <= 7.2 * MIB
-    return done
+    return result
 
 
 def score(model, dataset):
@@ -75,11 +75,9 @@ def test_memory_is_small_and_all_resident_before_ready(device_model):
 
 
 def test_the_engine_answers_as_the_numpy_reference_does(device_model):
-    model, texts = (
-        Model(device_model),
-        [*(DEVICE / "requests.txt").read_text().splitlines(), "tell me a joke", "你"],
-    )
-    expected = [_reference.answer(model, Vocabulary(model.units), text) for text in texts]
+    model = Model(device_model)
+    texts = [*(DEVICE / "requests.txt").read_text().splitlines(), "tell me a joke", "你"]
+    expected = [reference.answer(model, Vocabulary(model.units), text) for text in texts]
     assert replies(build_claw(HOST), device_model, texts) == expected
     assert {reply[0] for reply in expected} == {"0000", "0B01"}
 
@@ -105,25 +103,16 @@ def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_p
     (tmp_path / "h.csv").write_text("text,intent\nput a song on,play\nget me a pizza,eat", "utf-8")
     options = ["--budget", "3MB", "--held-out", tmp_path / "h.csv", "--keep", "100%"]
     for name in "ab":
-        done = export(
-            tmp_path / "e.csv",
-            tmp_path / name,
-            *options,
-            HILBENCH_CACHE=str(tmp_path / f"cache-{name}"),
-        )
-    assert all(
-        f"{cut} " in done.stdout
-        for cut in ("vocabulary to", "layers to", "heads from", "neurons to")
-    )
-    assert "on the 2 held-out examples" in done.stdout
+        cache = str(tmp_path / f"cache-{name}")
+        result = export(tmp_path / "e.csv", tmp_path / name, *options, HILBENCH_CACHE=cache)
+    for cut in ("vocabulary to", "layers to", "heads from", "neurons to"):
+        assert f"{cut} " in result.stdout
+    assert "on the 2 held-out examples" in result.stdout
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert 2_950_000 < (tmp_path / "a").stat().st_size <= 3_000_000
     answers = replies(build_claw(HOST), tmp_path / "a", ["put a song on", "get me a pizza", "开灯"])
-    assert [answer[:2] for answer in answers] == [
-        ["0000", "play"],
-        ["0000", "eat"],
-        ["0000", "light"],
-    ]
+    expected = [["0000", "play"], ["0000", "eat"], ["0000", "light"]]
+    assert [answer[:2] for answer in answers] == expected
 
 
 @pytest.mark.parametrize(
@@ -138,15 +127,10 @@ def test_encoder_that_is_not_the_pinned_one_is_refused_and_the_old_model_kept(tm
     (tmp_path / "vocab.txt").write_text("[UNK]\n")
     (tmp_path / "m.pcla").write_text("the last good model")
     options = ["--out", tmp_path / "m.pcla", "--encoder", tmp_path]
-    done = clawtool(
-        "export",
-        "intents",
-        DEVICE / "examples.csv",
-        *options,
-        HILBENCH_CACHE=str(tmp_path / "cache"),
-    )
-    assert done.returncode == 2
-    assert "vocab.txt: its sha256 is" in done.stderr
+    cache = str(tmp_path / "cache")
+    result = clawtool("export", "intents", DEVICE / "examples.csv", *options, HILBENCH_CACHE=cache)
+    assert result.returncode == 2
+    assert "vocab.txt: its sha256 is" in result.stderr
     assert (tmp_path / "m.pcla").read_text() == "the last good model"
 
 
@@ -154,6 +138,6 @@ def test_missing_extra_names_the_install_command(monkeypatch):
     def absent(name):
         raise PackageNotFoundError(name)
 
-    monkeypatch.setattr(_export, "version", absent)
+    monkeypatch.setattr("hilbench_toolchain.intents.export.version", absent)
     with pytest.raises(UsageError, match=r"pip install .*\[export\]"):
-        _export.export_intents(DEVICE / "examples.csv", None, None, Options(), print)
+        export_intents(DEVICE / "examples.csv", None, None, Options(), print)

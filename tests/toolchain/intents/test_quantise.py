@@ -1,3 +1,5 @@
+"""Weights in INT4, int8 and fixed point."""
+
 import numpy as np
 import pytest
 from hypothesis import given

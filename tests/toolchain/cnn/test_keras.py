@@ -15,7 +15,8 @@ from support.cnn import PROCESSORS, export, infer
 
 RANDOM = np.random.default_rng(0)
 SAMPLES = RANDOM.integers(0, 256, (60, 8, 8, 3)).astype(np.uint8)
-SAMPLES[0], SAMPLES[1] = 0, 255
+SAMPLES[0] = 0
+SAMPLES[1] = 255
 
 
 def normal(*shape):
@@ -27,7 +28,8 @@ def h5(*layers):
     described = [
         {"class_name": "InputLayer", "config": {"name": "in", "batch_shape": [None, 8, 8, 3]}}
     ]
-    with h5py.File(content := io.BytesIO(), "w") as file:
+    content = io.BytesIO()
+    with h5py.File(content, "w") as file:
         for number, (kind, settings, weights) in enumerate(layers):
             described.append({"class_name": kind, "config": {"name": f"layer{number}"} | settings})
             group = file.require_group(f"model_weights/layer{number}")
@@ -39,8 +41,14 @@ def h5(*layers):
     return content.getvalue()
 
 
-KERNEL, DEPTHWISE, DENSE, BIAS = normal(3, 3, 3, 6), normal(2, 2, 6, 1), normal(24, 5), normal(5)
-GAMMA, BETA, MEAN, VARIANCE = 1 + normal(6), normal(6), normal(6), 0.5 + normal(6) ** 2
+KERNEL = normal(3, 3, 3, 6)
+DEPTHWISE = normal(2, 2, 6, 1)
+DENSE = normal(24, 5)
+BIAS = normal(5)
+GAMMA = 1 + normal(6)
+BETA = normal(6)
+MEAN = normal(6)
+VARIANCE = 0.5 + normal(6) ** 2
 LAYERS = [
     (
         "Conv2D",
@@ -75,26 +83,19 @@ def samples(tmp_path):
 
 
 def error_of(model, processor="checked"):
-    outputs, wanted = (
-        infer(model, (SAMPLES ^ 128).view(np.int8), processor),
-        in_float(SAMPLES / 255),
-    )
+    outputs = infer(model, (SAMPLES ^ 128).view(np.int8), processor)
     *_, scale, _, _, zero = read_contents(model).ends[1].replace(",", "").split()
-    return np.linalg.norm(
-        (outputs.astype(float) - int(zero)) * float(scale) - wanted
-    ) / np.linalg.norm(wanted)
+    actual = (outputs.astype(float) - int(zero)) * float(scale)
+    expected = in_float(SAMPLES / 255)
+    return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
 
 def test_batch_norm_and_relu_are_folded_and_each_layer_s_error_is_printed(tmp_path, samples):
-    said = []
-    model = export(h5(*LAYERS), tmp_path, Calibration(samples, divisor=255), said.append)
-    assert [layer.kind.name for layer in read_contents(model).layers] == [
-        "CONVOLUTION",
-        "DEPTHWISE",
-        "MAX_POOL",
-        "CONVOLUTION",
-    ]
-    assert "layer0 + layer1 + layer2" in "\n".join(said)
+    report = []
+    model = export(h5(*LAYERS), tmp_path, Calibration(samples, divisor=255), report.append)
+    kinds = [layer.kind.name for layer in read_contents(model).layers]
+    assert kinds == ["CONVOLUTION", "DEPTHWISE", "MAX_POOL", "CONVOLUTION"]
+    assert "layer0 + layer1 + layer2" in "\n".join(report)
     (error,) = {error_of(model, processor) for processor in PROCESSORS}
     assert error < 0.03
 
