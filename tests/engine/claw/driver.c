@@ -4,8 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "../../engine/claw/claw.h"
-#include "../../engine/core/fixed.h"
+#include "../../../engine/claw/claw.h"
+#include "../../../engine/core/fixed.h"
 
 static Claw claw;
 static Pool pool;
