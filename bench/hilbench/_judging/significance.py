@@ -1,272 +1,264 @@
-"""Whether the difference between two runs' figures is more than their noise."""
+"""Whether the difference in a figure between two runs is more than their noise.
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from itertools import zip_longest
+`assess_significance` is the way in, and `_apply_rule_for_data` is the decision table. Each rule
+below it turns a contrast into a yes or a no. The p-values come from `hypothesis_tests`.
+"""
+
+from collections.abc import Sequence
 from statistics import median, quantiles
 from typing import NamedTuple
 
-from hilbench._judging.thresholds import MEMORY_NOISE
-from hilbench._record import Measurement
-
-_MOST_BLOCKS = 20
-_MOST_SWING = (
-    1.0  # a shared host was seen to run at half its best speed, with nothing waiting for a core
+from hilbench._judging.contrast import Contrast, Estimate, Statistic
+from hilbench._judging.hypothesis_tests import (
+    conditional_poisson_test,
+    fisher_exact_test,
+    mann_whitney_u_test,
+    sign_test,
 )
-# How far figures that have no spread of their own were seen to differ between runs of one subject, with room to spare.
-_INSTRUCTION_NOISE = 20_000
-_BEYOND_NOISE = 10  # a factor by which no two runs of one subject differ
-_FEWEST_SAMPLES = 3
+from hilbench._judging.statistics import Interval, split_into_blocks
+from hilbench._judging.thresholds import INSTRUCTION_NOISE, MEMORY_NOISE
+
+# Few enough that the blocks of a long run are long, and enough for the U test to reach any level
+# that the Bonferroni correction asks of it.
+MOST_BLOCKS = 20
+
+_INSTRUCTION_PRECISION = 1000  # a long count repeats to one part in this many
+_GROSS_FACTOR = 10  # by which no two runs of one subject differ
+_FEWEST_GROSS_SAMPLES = 3  # one or two may have met a stall
+# A larger total is not tested. Testing it would change stored comparisons, and so needs a new
+# edition of the rules.
+_MOST_EVENTS = 2**31 - 1
 
 
-class Evidence(NamedTuple):
-    """Whether a difference is more than noise, and what says so."""
+class Significance(NamedTuple):
+    """Whether a difference is more than noise, and the grounds, as the user is shown them."""
 
-    is_sound: bool
+    is_significant: bool
     basis: str
 
 
-@dataclass(frozen=True)
-class Figure:
-    """A measurement in one run, with what lies behind it."""
-
-    value: float
-    measurement: Measurement
-    samples: Sequence[float]
-    statistic: (
-        Callable[[Sequence[float]], float] | None
-    )  # None unless any stretch of the samples estimates the value
-    stolen: Sequence[float] = ()  # of each sample, by other work
-
-    def own_samples(self) -> list[float]:
-        return [
-            max(took - lost, 1e-9)
-            for took, lost in zip_longest(self.samples, self.stolen, fillvalue=0.0)
-        ]
-
-    def ranked(self, *, own: bool = False) -> list[float]:
-        """What each sample alone would make the figure, best first. `own` takes off the time that was stolen."""
-        if not (self.statistic and self.samples):
-            return [self.value]
-        samples = self.own_samples() if own and self.stolen else self.samples
-        try:
-            values = [float(self.statistic([each])) for each in samples]
-        except (
-            ArithmeticError,
-            TypeError,
-            ValueError,
-        ):  # a statistic, such as a spread, that needs several samples
-            return [self.value]
-        return sorted(values, reverse=self.measurement.better == "higher")
-
-    def swing(self) -> float:
-        """By how much the slowest stretch of the run is slower than the fastest."""
-        levels = [
-            median(block)
-            for block in _split(self.samples, min(_MOST_BLOCKS, len(self.samples) // 3))
-        ]
-        return max(levels) / min(levels) - 1 if levels and min(levels) > 0 else 0
-
-    def is_disturbed(self, threshold: float) -> bool:
-        lost = sum(self.stolen)
-        return lost > 0 and lost > (sum(self.samples) - lost) * threshold
-
-    def own_blocks(self, count: int, threshold: float) -> list[Sequence[float]]:
-        """Stretches of the run, less the time that was stolen.
-
-        Some losses are known only on average. Where they pass the threshold, a stretch's slow samples may be just the
-        unlucky ones, so its best stands for it.
-        """
-        pairs = zip(_split(self.samples, count), _split(self.own_samples(), count), strict=True)
-        return [
-            [min(block)] if sum(whole) > sum(block) * (1 + threshold) else block
-            for whole, block in pairs
-        ]
+def assess_significance(contrast: Contrast) -> Significance:
+    """By the rule that suits the data or, failing that, by the sheer size of a worsening."""
+    significance = _apply_rule_for_data(contrast)
+    if not significance.is_significant and _is_grossly_worse(contrast):
+        basis = f"three quarters of the samples or more are {_GROSS_FACTOR} times as bad"
+        return Significance(True, basis)
+    return significance
 
 
-@dataclass(frozen=True)
-class Difference:
-    """One figure in two runs."""
+def _apply_rule_for_data(contrast: Contrast) -> Significance:
+    """The decision table. The first row that fits the data decides."""
+    old, new = contrast.old, contrast.new
+    is_memory = contrast.measurement.unit == "bytes"
 
-    old: Figure
-    new: Figure
-    counts_instructions: bool  # as a count, or as a time on the instruction clock
-    is_paired: bool  # the nth sample of each comes from the same request or case
-    threshold: float
-    alpha: float
+    if _is_proportion(contrast) and contrast.is_paired:
+        return _compare_pairs(contrast, "McNemar's test")
+    if _is_proportion(contrast):
+        return _compare_proportions(contrast)
 
-    @property
-    def _direction(self) -> int:
-        return 1 if self.new.value > self.old.value else -1
+    if contrast.counts_instructions and _exceeds_instruction_noise(contrast):
+        basis = f"beyond the {INSTRUCTION_NOISE:,} instructions by which runs differ"
+        return Significance(True, basis)
+    if contrast.counts_instructions and contrast.is_paired:
+        return _compare_pairs(contrast, "sign test")
 
-    @property
-    def _size(self) -> float:
-        return abs(self.new.value - self.old.value)
+    if is_memory and contrast.is_within_noise_floor:
+        return Significance(False, f"within the {MEMORY_NOISE >> 10} KiB by which runs differ")
+    if new.statistic and len(old.samples) > 1 and len(new.samples) > 1:
+        return _compare_blocks(contrast, new.statistic)
+    if old.measurement.interval and new.measurement.interval:
+        return _compare_intervals(old.measurement.interval, new.measurement.interval)
+    if is_memory:
+        return Significance(True, f"beyond the {MEMORY_NOISE >> 10} KiB by which runs differ")
+    if contrast.counts_events:
+        return _compare_event_counts(contrast)
+    return Significance(False, "one sample cannot show it")
 
-    @property
-    def is_large(self) -> bool:
-        return self._size > abs(self.old.value) * self.threshold
 
-    @property
-    def is_worse(self) -> bool:
-        return (self.new.value > self.old.value) == (self.new.measurement.better == "lower")
+def _from_p_value(test: str, p_value: float, alpha: float) -> Significance:
+    return Significance(p_value < alpha, f"{test}, p = {p_value:.1g}")
 
-    @property
-    def _instruction_noise(self) -> float:
-        return _INSTRUCTION_NOISE * (1e-9 if self.new.measurement.unit == "s" else 1)
 
-    @property
-    def is_within_noise(self) -> bool:
-        """That of a figure which has no spread of its own."""
-        if self.counts_instructions:
-            return self._size <= self._instruction_noise
-        return self.new.measurement.unit == "bytes" and self._size <= MEMORY_NOISE
+def _is_proportion(contrast: Contrast) -> bool:
+    """Whether the figure is a ratio whose samples, in both runs, are all 0 or 1."""
+    if contrast.measurement.unit != "ratio":
+        return False
+    return all(run.samples and set(run.samples) <= {0, 1} for run in (contrast.old, contrast.new))
 
-    def is_worse_by(self, old: float, new: float, factor: float) -> bool:
-        low, high = (old, new) if self.new.measurement.better == "lower" else (new, old)
-        return high > low and high - low >= abs(low) * (factor - 1)
 
-    def weigh(self) -> Evidence:
-        evidence = self._by_its_own_test()
-        if not evidence.is_sound and self._is_beyond_any_noise():
-            return Evidence(
-                True, f"three quarters of the samples or more are {_BEYOND_NOISE} times as bad"
-            )
-        return evidence
+def _compare_pairs(contrast: Contrast, test_name: str) -> Significance:
+    """Did most of the requests or cases that changed move as the figure did? By the sign test.
 
-    def _is_beyond_any_noise(self) -> bool:
-        """A rank test sees only order, so a few samples never satisfy it, however far apart they are."""
-        if self.is_within_noise or not self.is_worse:
+    A pair counts in favour only if it moved that way by more than the threshold, or a trifle in
+    most pairs would vouch for an outlier in one. Every other pair that is not tied counts against,
+    which makes the test conservative.
+    """
+    in_favour = against = 0
+    for old, new in zip(contrast.old.samples, contrast.new.samples, strict=True):
+        if new == old:
+            continue
+        if (new - old) * contrast.sign > old * contrast.threshold:
+            in_favour += 1
+        else:
+            against += 1
+    test = f"{test_name}: {in_favour:,} of {len(contrast.old.samples):,} pairs moved that way"
+    return _from_p_value(test, sign_test(in_favour, against), contrast.alpha)
+
+
+def _compare_proportions(contrast: Contrast) -> Significance:
+    """Did the share of successes change, on cases that cannot be paired? By Fisher's exact test."""
+    p_value = fisher_exact_test(
+        contrast.new.samples, contrast.old.samples, "greater" if contrast.sign > 0 else "less"
+    )
+    return _from_p_value("Fisher's exact test", p_value, contrast.alpha)
+
+
+def _exceeds_instruction_noise(contrast: Contrast) -> bool:
+    """Did a count of instructions change by more than such counts vary?
+
+    Model: the same work takes the same instructions, to within the noise floor or 0.1%, whichever
+    is more. The error is bounded, so this is a two-sided tolerance and not a test, and a few
+    samples are enough.
+
+    A wait for the host does not repeat, so unpaired samples must show that the model holds: within
+    each run, their range is within the same tolerance. A time may include such a wait, and needs
+    two samples to show that it does not. Paired samples are of different requests, so their range
+    says nothing.
+    """
+    noise_floor = contrast.noise_floor
+    assert noise_floor is not None
+
+    def tolerance(level: float) -> float:
+        return max(noise_floor, level / _INSTRUCTION_PRECISION)
+
+    def is_repeatable(run: Estimate) -> bool:
+        samples = run.samples or [run.value]
+        if contrast.measurement.unit == "s" and len(samples) < 2:
             return False
-        old, new = self.old.ranked(), self.new.ranked(own=True)
-        upper_quartile, lower_quartile = old[-1 - len(old) // 4], new[len(new) // 4]
-        is_apart = upper_quartile > 0 and self.is_worse_by(
-            upper_quartile, lower_quartile, _BEYOND_NOISE
-        )
-        return is_apart and len(new) >= _FEWEST_SAMPLES
+        return max(samples) - min(samples) <= tolerance(min(samples))
 
-    def _by_its_own_test(self) -> Evidence:
-        unit = self.new.measurement.unit
-        if unit == "ratio" and all(
-            run.samples and set(run.samples) <= {0, 1} for run in (self.old, self.new)
-        ):
-            return self._pairs() if self.is_paired else self._proportions()
-        if self.counts_instructions and (evidence := self._instructions()):
-            return evidence
-        if unit == "bytes" and self._size <= MEMORY_NOISE:
-            return Evidence(False, f"within the {MEMORY_NOISE >> 10} KiB by which runs differ")
-        if self.new.statistic and min(len(self.old.samples), len(self.new.samples)) > 1:
-            return self._blocks(self.new.statistic)
-        if (before := self.old.measurement.interval) and (after := self.new.measurement.interval):
-            apart = before[1] < after[0] or after[1] < before[0]
-            return Evidence(apart, f"the 95% intervals {'are apart' if apart else 'overlap'}")
-        if unit == "bytes":
-            return Evidence(True, f"beyond the {MEMORY_NOISE >> 10} KiB by which runs differ")
-        if unit == "count" and all(type(run.value) is int for run in (self.old, self.new)):
-            larger, smaller = sorted(
-                (max(int(run.value), 0) for run in (self.old, self.new)), reverse=True
-            )
-            return self._tested("counts of events", _binomial_tail(larger, smaller))
-        return Evidence(False, "one sample cannot show it")
-
-    def may_hide_a_regression(self) -> bool:
-        """Whether one shows if the new run is not excused its heavy losses to other work, or the old run is."""
-        old, new, views = self.old, self.new, []
-        if self.counts_instructions or not old.statistic:
-            return False
-        if new.is_disturbed(self.threshold):
-            views.append(replace(self, new=replace(new, stolen=())))
-        if old.is_disturbed(self.threshold):
-            own = old.own_samples()
-            views.append(
-                replace(self, old=replace(old, value=old.statistic(own), samples=own, stolen=()))
-            )
-        return any(view.is_worse and view.is_large and view.weigh().is_sound for view in views)
-
-    def is_within_the_swing(self) -> bool:
-        """A host whose speed swings within a run may have swung between the two, and further than a short run shows."""
-        wider = replace(self, threshold=_MOST_SWING)
-        is_swinging = min(max(self.old.swing(), self.new.swing()), _MOST_SWING) > self.threshold
-        return is_swinging and not (wider.is_large and wider.weigh().is_sound)
-
-    def _tested(self, test: str, p: float) -> Evidence:
-        return Evidence(p < self.alpha, f"{test}, p = {p:.1g}")
-
-    def _instructions(self) -> Evidence | None:
-        """Instructions repeat, so a few samples are enough. A wait for the host does not, and then this is None."""
-        noise = self._instruction_noise
-        runs = [run.samples or [run.value] for run in (self.old, self.new)]
-        is_steady = all(max(run) - min(run) <= max(noise, min(run) / 1000) for run in runs)
-        is_steady &= self.new.measurement.unit != "s" or min(map(len, runs)) > 1
-        if self._size > max(noise, self.old.value / 1000) and (is_steady or self.is_paired):
-            return Evidence(
-                True, f"beyond the {_INSTRUCTION_NOISE:,} instructions by which runs differ"
-            )
-        return self._pairs() if self.is_paired else None
-
-    def _pairs(self) -> Evidence:
-        """The sign test, which for right and wrong answers is McNemar's."""
-        # A pair must move by the threshold to count for it, or a trifle in most would vouch for an outlier in one.
-        pairs = zip(self.old.samples, self.new.samples, strict=True)
-        moved = [
-            (new - old) * self._direction > old * self.threshold for old, new in pairs if new != old
-        ]
-        test = f"{sum(moved):,} of {len(self.old.samples):,} pairs moved that way"
-        return self._tested(test, _binomial_tail(sum(moved), len(moved) - sum(moved)))
-
-    def _proportions(self) -> Evidence:
-        from numpy import array
-        from scipy.stats import fisher_exact
-
-        table = [
-            [int(sum(run.samples)), len(run.samples) - int(sum(run.samples))]
-            for run in (self.new, self.old)
-        ]
-        side = fisher_exact(array(table), alternative="greater" if self._direction > 0 else "less")
-        return self._tested("Fisher's exact test", float(side.pvalue))
-
-    def _blocks(self, statistic: Callable[[Sequence[float]], float]) -> Evidence:
-        """Neighbouring samples share the host's mood, so each stretch of a run counts once, however long it is."""
-        from scipy.stats import mannwhitneyu
-
-        count = min(_MOST_BLOCKS, len(self.old.samples), len(self.new.samples))
-        slower = self.new if self.is_worse else self.old
-        old, new = (
-            [self._direction * statistic(block) for block in blocks]
-            for blocks in (
-                run.own_blocks(count, self.threshold)
-                if run is slower
-                else _split(run.samples, count)
-                for run in (self.old, self.new)
-            )
-        )
-        # Whole runs also differ by chance. The spread within a run is the only measure of that which two runs give.
-        (old_low, _, old_high), (new_low, _, new_high) = (
-            quantiles(run, method="inclusive") for run in (old, new)
-        )
-        if new_low <= old_high:
-            return Evidence(False, "the interquartile ranges overlap")
-        if median(new) - median(old) <= abs(median(old)) * self.threshold:
-            return Evidence(False, "it rests on a few samples")
-        # Disturbance only adds time, so a real change also shows between the two runs' best stretches.
-        best = min if (self.new.measurement.better == "lower") == (self._direction > 0) else max
-        scatter = min(old_high - old_low, new_high - new_low) / 2
-        if best(new) - best(old) <= abs(best(old)) * self.threshold + scatter:
-            return Evidence(False, "at their best, the runs are alike")
-        return self._tested(
-            "rank test", float(mannwhitneyu(new, old, alternative="greater").pvalue)
-        )
+    if contrast.size <= tolerance(contrast.old.value):
+        return False
+    return contrast.is_paired or (is_repeatable(contrast.old) and is_repeatable(contrast.new))
 
 
-def _split(samples: Sequence[float], count: int) -> list[Sequence[float]]:
-    return [
-        samples[len(samples) * block // count : len(samples) * (block + 1) // count]
-        for block in range(count)
-    ]
+def _compare_blocks(contrast: Contrast, statistic: Statistic) -> Significance:
+    """Did the whole distribution of the samples shift? By the Mann-Whitney U test, on blocks.
+
+    Data: the figure's own statistic, on each of up to 20 blocks of consecutive samples. This is
+    blocking against autocorrelation, as in the method of batch means: neighbouring samples share
+    the host's load, so a block counts once, however long it is. Blocks are taken as independent.
+
+    Stolen time is taken off the worse run only, so that it can count against a difference and
+    never for one.
+
+    The U test knows only the variation within runs, and whole runs also differ by chance. So three
+    conditions on the size of the effect come first, each of which can only withhold significance.
+    """
+    old, new = _block_statistics(contrast, statistic)
+    old_q1, old_median, old_q3 = _quartiles(old)
+    new_q1, new_median, new_q3 = _quartiles(new)
+
+    # The spread within a run is the only measure of that between runs which two runs give.
+    if new_q1 <= old_q3:
+        return Significance(False, "the interquartile ranges overlap")
+
+    # The typical block must have moved by the threshold, as the figure did.
+    if new_median - old_median <= abs(old_median) * contrast.threshold:
+        return Significance(False, "it rests on a few samples")
+
+    # Interference only adds time, so a real change also shows between the two runs' best blocks.
+    # An extreme is noisy, so the margin includes the smaller semi-interquartile range.
+    best = min if contrast.is_worse else max
+    scatter = min(old_q3 - old_q1, new_q3 - new_q1) / 2
+    if best(new) - best(old) <= abs(best(old)) * contrast.threshold + scatter:
+        return Significance(False, "at their best, the runs are alike")
+
+    return _from_p_value("Mann-Whitney U test", mann_whitney_u_test(new, old), contrast.alpha)
 
 
-def _binomial_tail(heads: int, tails: int) -> float:
-    """The chance of at least that many heads from a fair coin."""
-    from scipy.special import bdtrc
+def _block_statistics(contrast: Contrast, statistic: Statistic) -> tuple[list[float], list[float]]:
+    """The statistic of each block of the old run, and of the new one.
 
-    return float(bdtrc(heads - 1, heads + tails, 0.5)) if heads else 1
+    They are negated if the figure fell, so that the question is always whether the new are greater.
+    """
+    old, new = contrast.old, contrast.new
+    count = min(MOST_BLOCKS, len(old.samples), len(new.samples))
+    if contrast.is_worse:
+        old_blocks = split_into_blocks(old.samples, count)
+        new_blocks = _net_blocks(new, count, contrast.threshold)
+    else:
+        old_blocks = _net_blocks(old, count, contrast.threshold)
+        new_blocks = split_into_blocks(new.samples, count)
+    return (
+        [contrast.sign * statistic(block) for block in old_blocks],
+        [contrast.sign * statistic(block) for block in new_blocks],
+    )
+
+
+def _net_blocks(run: Estimate, count: int, threshold: float) -> list[Sequence[float]]:
+    """A run's blocks, less stolen time.
+
+    Some stolen time is known only as an average over the samples. Where it passes the threshold, a
+    block's slow samples may be just the unlucky ones, so its fastest stands for it.
+    """
+    gross_blocks = split_into_blocks(run.samples, count)
+    net_blocks = split_into_blocks(run.net_samples(), count)
+    blocks: list[Sequence[float]] = []
+    for gross, net in zip(gross_blocks, net_blocks, strict=True):
+        is_disturbed = sum(gross) > sum(net) * (1 + threshold)
+        blocks.append([min(net)] if is_disturbed else net)
+    return blocks
+
+
+def _quartiles(values: Sequence[float]) -> tuple[float, float, float]:
+    """By linear interpolation between the order statistics, as NumPy and R do by default."""
+    first, _, third = quantiles(values, method="inclusive")
+    return first, median(values), third
+
+
+def _compare_intervals(old: Interval, new: Interval) -> Significance:
+    """Are the two 95% confidence intervals disjoint?
+
+    This is for a figure that only a whole run has, such as a slope. It is two-sided, and takes the
+    runs as independent. With normal errors of one size, its level is about 0.6%. That is fixed:
+    the Bonferroni correction does not apply to it.
+    """
+    old_lower, old_upper = old
+    new_lower, new_upper = new
+    if old_upper < new_lower or new_upper < old_lower:
+        return Significance(True, "the 95% intervals are apart")
+    return Significance(False, "the 95% intervals overlap")
+
+
+def _compare_event_counts(contrast: Contrast) -> Significance:
+    """Did the rate of events change? By the conditional Poisson test.
+
+    A count that is a growth may be negative, and is then taken as no events.
+    """
+    old = max(int(contrast.old.value), 0)
+    new = max(int(contrast.new.value), 0)
+    if old + new > _MOST_EVENTS:
+        return Significance(False, "the counts are too large to be tested")
+    p_value = conditional_poisson_test(max(old, new), min(old, new))
+    return _from_p_value("conditional Poisson test", p_value, contrast.alpha)
+
+
+def _is_grossly_worse(contrast: Contrast) -> bool:
+    """Is the new run's better quartile ten times as bad as the old run's worse quartile?
+
+    A rank test sees only order, so a few samples never satisfy it, however far apart they are:
+    three distinct values against three cannot give p < 0.05. This rule on the size of the effect
+    covers that case. It is one-sided, has no p-value, and takes stolen time off the new run.
+    """
+    if contrast.is_within_noise_floor or not contrast.is_worse:
+        return False
+    old = contrast.old.per_sample_values()
+    new = contrast.new.per_sample_values(net=True)
+    if len(new) < _FEWEST_GROSS_SAMPLES:
+        return False
+    old_worse_quartile = old[-1 - len(old) // 4]
+    new_better_quartile = new[len(new) // 4]
+    if old_worse_quartile <= 0:
+        return False  # a multiple of it means nothing
+    return contrast.is_worse_by_factor(old_worse_quartile, new_better_quartile, _GROSS_FACTOR)

@@ -1,69 +1,119 @@
-"""The statistics behind measurements. Intervals are at 95%, and SciPy is imported only where one needs it."""
+"""Estimators and 95% confidence intervals for the samples of one run.
+
+Nearly every run computes an interval, so these use `scipy.special`, and import it only when they
+are called: `scipy.stats` would add over half a second and 45 MiB to each run. The tests hold each
+one to its counterpart in `scipy.stats`.
+
+`hilbench verify` computes stored figures again to a relative 1e-9, so the arithmetic and the
+constants here are part of the record's format.
+"""
 
 import math
 import random
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from statistics import fmean, linear_regression
+from typing import TypeVar
 
 Interval = tuple[float, float]
-_TAIL = 0.025
+_Item = TypeVar("_Item")
+
+_TAIL = 0.025  # the probability on each side of a two-sided 95% interval
+_Z = (
+    1.959964  # the standard normal quantile at 1 - _TAIL, to the digits that records were made with
+)
 
 
 def percentile(percent: int) -> Callable[[Sequence[float]], float]:
-    """By nearest rank: always a sample that was really seen."""
-    return lambda samples: sorted(samples)[-(-len(samples) * percent // 100) - 1]
+    """The estimator of that percentile by nearest rank, which is always a sample that was seen."""
+
+    def estimator(samples: Sequence[float]) -> float:
+        rank = math.ceil(len(samples) * percent / 100)
+        return sorted(samples)[rank - 1]
+
+    return estimator
 
 
 def percentile_interval(percent: int) -> Callable[[Sequence[float]], Interval | None]:
-    """Between two of the samples, whatever their distribution. None if they are too few to bound it."""
+    """The distribution-free interval for that percentile, between two order statistics.
+
+    Of n independent samples, the number below the true percentile is Binomial(n, percent / 100),
+    whatever their distribution. Its 2.5% and 97.5% quantiles give the ranks of the two ends, as in
+    `scipy.stats.quantile_test`. The interval is None if the samples are too few to bound it.
+    """
 
     def interval(samples: Sequence[float]) -> Interval | None:
-        from scipy.special import bdtr
-
         count = len(samples)
-        low, high = (
-            bisect_left(
-                range(count + 1), chance, key=lambda rank: float(bdtr(rank, count, percent / 100))
-            )
-            for chance in (_TAIL, 1 - _TAIL)
-        )
+        lower_rank = _binomial_quantile(_TAIL, count, percent / 100)
+        upper_rank = _binomial_quantile(1 - _TAIL, count, percent / 100) + 1
+        if lower_rank < 1 or upper_rank > count:
+            return None
         ordered = sorted(samples)
-        return (ordered[low - 1], ordered[high]) if low > 0 and high < count else None
+        return ordered[lower_rank - 1], ordered[upper_rank - 1]
 
     return interval
 
 
-def proportion_interval(outcomes: Sequence[float]) -> Interval:
-    """Wilson's, for samples that are each 0 or 1."""
-    z, successes, trials = 1.959964, sum(outcomes), len(outcomes)
-    centre = successes + z * z / 2
-    spread = z * math.sqrt(successes * (trials - successes) / trials + z * z / 4)
-    return max(0, (centre - spread) / (trials + z * z)), min(
-        1, (centre + spread) / (trials + z * z)
+def _binomial_quantile(level: float, trials: int, probability: float) -> int:
+    """The least k for which P(X <= k) reaches `level`: `scipy.stats.binom.ppf`."""
+    from scipy.special import bdtr as binomial_cdf
+
+    return bisect_left(
+        range(trials + 1), level, key=lambda k: float(binomial_cdf(k, trials, probability))
     )
+
+
+def proportion_interval(outcomes: Sequence[float]) -> Interval:
+    """The Wilson score interval, without continuity correction, for independent 0s and 1s.
+
+    It is `scipy.stats.binomtest(...).proportion_ci(method="wilson")`, but for the rounding of z.
+    """
+    successes = sum(outcomes)
+    trials = len(outcomes)
+    centre = successes + _Z * _Z / 2
+    half_width = _Z * math.sqrt(successes * (trials - successes) / trials + _Z * _Z / 4)
+    denominator = trials + _Z * _Z
+    lower = (centre - half_width) / denominator
+    upper = (centre + half_width) / denominator
+    return max(0, lower), min(1, upper)
 
 
 def slope_and_margin(xs: Sequence[float], ys: Sequence[float]) -> tuple[float, float]:
-    """By least squares, with half the width of Student's interval. It needs three points."""
-    from scipy.special import stdtrit
+    """The ordinary least-squares slope, and half the width of its Student's t interval.
+
+    The residuals are taken to be independent and normal, with one variance. It needs three points.
+    The slope and its standard error are those of `scipy.stats.linregress`.
+    """
+    from scipy.special import stdtrit as t_quantile
 
     slope, intercept = linear_regression(xs, ys)
-    scatter = sum((y - intercept - slope * x) ** 2 for x, y in zip(xs, ys, strict=True)) / (
-        len(xs) - 2
-    )
-    centre = fmean(xs)
-    return slope, float(stdtrit(len(xs) - 2, 1 - _TAIL)) * math.sqrt(
-        scatter / sum((x - centre) ** 2 for x in xs)
-    )
+    residuals = [y - intercept - slope * x for x, y in zip(xs, ys, strict=True)]
+    degrees_of_freedom = len(xs) - 2
+    residual_variance = sum(residual**2 for residual in residuals) / degrees_of_freedom
+    mean_x = fmean(xs)
+    standard_error = math.sqrt(residual_variance / sum((x - mean_x) ** 2 for x in xs))
+    return slope, float(t_quantile(degrees_of_freedom, 1 - _TAIL)) * standard_error
+
+
+def split_into_blocks(series: Sequence[_Item], count: int) -> list[Sequence[_Item]]:
+    """That many blocks of consecutive items, whose lengths differ by one at most."""
+    length = len(series)
+    return [
+        series[length * block // count : length * (block + 1) // count] for block in range(count)
+    ]
 
 
 def stratified_sample(labels: Sequence[str], size: int, seed: int) -> list[int]:
-    """Indexes, in order, with each label's share kept to within one case. Every case is equally likely."""
-    if size >= len(labels):
-        return list(range(len(labels)))
-    chance = random.Random(seed).random  # the one method that Python promises to keep stable
-    rank = {label: chance() for label in dict.fromkeys(labels)}
-    order = sorted(range(len(labels)), key=lambda index: (rank[labels[index]], chance()))
-    offset = int(chance() * len(labels))
-    return sorted(order[(step * len(labels) + offset) // size] for step in range(size))
+    """The indexes, in order, of a proportionally stratified sample of the cases.
+
+    It is a systematic sample, with a random start, of the cases grouped by label and shuffled. So
+    every case is equally likely, and each label keeps its share to within one case.
+    """
+    population = len(labels)
+    if size >= population:
+        return list(range(population))
+    uniform = random.Random(seed).random  # the one method that Python promises to keep stable
+    label_order = {label: uniform() for label in dict.fromkeys(labels)}
+    grouped = sorted(range(population), key=lambda index: (label_order[labels[index]], uniform()))
+    start = int(uniform() * population)
+    return sorted(grouped[(step * population + start) // size] for step in range(size))

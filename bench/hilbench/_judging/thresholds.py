@@ -1,10 +1,24 @@
 """How large and how certain a change between two runs must be to count."""
 
-from hilbench._record import Unit
+from hilbench._record import Measurement, Unit
 from hilbench._record.target_info import Clock
 
-ALPHA = 0.05  # shared among all the figures of one comparison
+# The family-wise significance level: all the figures of one comparison share it.
+ALPHA = 0.05
+
+# The smallest change that matters, as a fraction of the old value. The noisier the clock, the
+# larger it is.
 TIME_THRESHOLDS: dict[Clock, float] = {"instructions": 0.005, "board": 0.1, "host": 0.25}
 THRESHOLDS: dict[Unit, float] = {"bytes": 0.05, "ratio": 0.01, "count": 0.1}
-# How far two runs of one subject were seen to differ in memory, with room to spare.
-MEMORY_NOISE = 256 << 10
+
+# Noise floors, for figures that have no spread of their own: how far two runs of one subject were
+# seen to differ, with room to spare.
+MEMORY_NOISE = 256 << 10  # bytes
+INSTRUCTION_NOISE = 20_000  # instructions
+
+
+def default_threshold(measurement: Measurement, clock: Clock) -> float:
+    """The threshold that applies unless the user gives one."""
+    if measurement.depends_on_clock:
+        return TIME_THRESHOLDS[clock]
+    return THRESHOLDS[measurement.unit]

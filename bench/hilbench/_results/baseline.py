@@ -23,13 +23,18 @@ class Baseline:
     threshold: float | None
 
     def check(self, target: TargetInfo) -> None:
-        if unlike := unlikeness(self.record.target, target):
+        """Refuses a target that is unlike the one that the baseline was made on."""
+        if differences := unlikeness(self.record.target, target):
             raise UsageError(
-                f"{self.path}: the baseline's target is unlike ({'; '.join(unlike)}); make a new one"
+                f"{self.path}: the baseline's target is unlike ({'; '.join(differences)});"
+                " make a new one"
             )
 
     def apply(self, record: Record, evidence: Path) -> None:
-        """Keeps a copy among the evidence, from which `verify` makes the comparison again."""
+        """Puts the comparison in the record, and a copy of the baseline among the evidence.
+
+        From that copy, `verify` makes the comparison again.
+        """
         record.baseline = compare(self.record, record, self.threshold)
         write_output(evidence / BASELINE, self.record.model_dump_json().encode())
 
@@ -37,20 +42,24 @@ class Baseline:
 def read_baselines(
     folder: Path | None, threshold_text: str | None, targets: Collection[str]
 ) -> dict[str, Baseline]:
-    """By target. Read them before any result folder is opened, since that may move these very runs aside."""
+    """The baseline of each target, by its name.
+
+    Read them before any result folder is opened, since that may move these very runs aside.
+    """
     if not folder:
         return {}
     threshold = parse_threshold(threshold_text)
-    found = [
-        Baseline(path.parent if path.name == RECORD else path, read_record(path), threshold)
-        for path in find_records(folder)
-    ]
-    names = [baseline.record.target.name for baseline in found]
-    holds = f"{folder}: holds results of {', '.join(names)}"
+    baselines = []
+    for path in find_records(folder):
+        run_path = path.parent if path.name == RECORD else path
+        baselines.append(Baseline(run_path, read_record(path), threshold))
+
+    names = [baseline.record.target.name for baseline in baselines]
+    prefix = f"{folder}: holds results of {', '.join(names)}"
     for target in targets:
         if names.count(target) != 1:
-            raise UsageError(f"{holds}; a baseline must be one run on {target}")
+            raise UsageError(f"{prefix}; a baseline must be one run on {target}")
     if lacking := [name for name in names if name not in targets]:
         fix = "add each as a target, or give one target's own folder as the baseline"
-        raise UsageError(f"{holds}, and this run lacks {', '.join(lacking)}; {fix}")
-    return dict(zip(names, found, strict=True))
+        raise UsageError(f"{prefix}, and this run lacks {', '.join(lacking)}; {fix}")
+    return dict(zip(names, baselines, strict=True))

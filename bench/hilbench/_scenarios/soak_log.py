@@ -1,22 +1,26 @@
 """Empties a soak's trace as it grows, into one sample of each series for each window."""
 
+import math
 import time
 from collections.abc import Sequence
 from statistics import fmean, median
+from typing import NamedTuple
 
 from hilbench._judging.findings import Findings, stolen_from
 from hilbench._probe.readings import RecordedReply, Resources, Usage
 from hilbench._probe.trace import Trace
 from hilbench._scenarios.answers import comparable
 from hilbench._subject.run import SubjectRun
-from hilbench._subject.stopwatch import Stopwatch
+from hilbench._subject.stolen_time import NANOSECONDS_PER_SECOND
+from hilbench._subject.stopwatch import Stopwatch, round_to_nanosecond
 from hilbench._subject.testbed import Testbed
 from hilbench_base.text import quote
 from hilbench_base.units import format_quantity
 
 _MOST_ROUNDS = 1000  # kept for one window's median
-_CHECKPOINT_EVERY = 10
-_SMALL_SHARE = 0.01
+_CHECKPOINT_SECONDS = 10
+_NEGLIGIBLE_TRACING_SHARE = 0.01  # of the time spent in requests
+_MICROSECOND_DIGITS = 6
 _SOURCES = {
     "latency": "the median round of each window",
     "changed": "each request's first answer",
@@ -27,112 +31,142 @@ _SOURCES = {
 }
 
 
+class _Latency(NamedTuple):
+    """The seconds that a request took, and how many of them were stolen."""
+
+    elapsed: float
+    stolen: float
+
+
 class SoakLog:
-    """Give `take` to the run as its watcher."""
+    """The running summary of one soak. Give `consume` to the run as its watcher.
+
+    A round is one pass through the requests. Requests differ in cost, so latency is averaged over
+    whole rounds.
+    """
 
     def __init__(
         self, testbed: Testbed, findings: Findings, requests: Sequence[str], answer: str | None
     ) -> None:
-        self._testbed, self._findings, self._requests, self._answer = (
-            testbed,
-            findings,
-            requests,
-            answer,
-        )
+        self._testbed = testbed
+        self._findings = findings
+        self._requests = requests
+        self._answer_pattern = answer
         self._run = SubjectRun(testbed.settings, requests, Trace())
         self._stopwatch = Stopwatch(testbed, findings)
+
+        # Of the whole soak.
+        self.refusal: str | None = None  # the first error reply
         self._first_answers: list[str] = []
-        self._round: list[tuple[float, float]] = []  # the time taken, and how much of it was stolen
-        self._rounds: list[
-            tuple[float, float]
-        ] = []  # the means of whole rounds, since requests differ
-        self._changed = self._done = 0
-        self._time_in_requests = 0.0
-        self._unknown: set[str] = set()  # series that the kernel has once failed to give
-        self._began: float | None = None
-        self._saved = time.monotonic()
-        self.refusal: str | None = None
+        self._reply_count = 0
+        self._seconds_in_requests = 0.0
+        self._first_asked: float | None = None
+        self._unavailable_series: set[str] = set()  # the kernel has once failed to give these
+        self._last_checkpoint = time.monotonic()
+
+        # Of the round and the window that are still open.
+        self._round: list[_Latency] = []
+        self._round_means: list[_Latency] = []
+        self._changed_answers = 0
+
         findings.details.virtual = testbed.counts_instructions
         findings.sources |= _SOURCES
 
     @property
     def has_answers(self) -> bool:
+        """Whether any answer is more than blank."""
         return any(answer.strip() for answer in self._first_answers)
 
-    def was_held_up(self, trace: Trace) -> bool:
-        """Whether the subject was stopped in most requests, and for a share of their time that could hide a drift."""
-        cost = trace.tracing
-        return (
-            cost.stops > self._done / 2 and cost.held / 1e9 > _SMALL_SHARE * self._time_in_requests
-        )
+    def was_slowed_by_tracing(self, trace: Trace) -> bool:
+        """Whether the subject was stopped in most requests, and for long enough to hide a drift."""
+        is_stopped_in_most = trace.tracing.stops > self._reply_count / 2
+        seconds_stopped = trace.tracing.held / NANOSECONDS_PER_SECOND
+        negligible = _NEGLIGIBLE_TRACING_SHARE * self._seconds_in_requests
+        return is_stopped_in_most and seconds_stopped > negligible
 
-    def take(self, trace: Trace) -> None:
-        laps = self._stopwatch.laps(trace)
-        for reply, lap, stolen in zip(
-            trace.replies, laps, self._stopwatch.weigh(laps, trace), strict=True
-        ):
-            self._began = reply.asked if self._began is None else self._began
-            self._close_windows(trace, reply.asked)
-            self._hear(reply, lap.took, stolen)
-        self._close_windows(trace, float("inf"))
+    def consume(self, trace: Trace) -> None:
+        """Moves the replies and the readings that have come from the trace to the findings."""
+        samples = self._stopwatch.time_replies(trace)
+        stolen = self._stopwatch.measure_stolen_time(samples, trace)
+        for reply, sample, lost in zip(trace.replies, samples, stolen, strict=True):
+            if self._first_asked is None:
+                self._first_asked = reply.asked
+            self._close_windows(trace, until=reply.asked)
+            self._add_reply(reply)
+            self._add_latency(_Latency(sample.elapsed, lost))
+        self._close_windows(trace, until=math.inf)
         trace.replies.clear()
-        if time.monotonic() - self._saved > _CHECKPOINT_EVERY:
-            self._findings.checkpoint()
-            self._saved = time.monotonic()
-        elapsed = format_quantity(self._findings.details.duration or 0, "s", 3)
-        self._testbed.progress(f"{self._done:,} requests in {elapsed}")
 
-    def _hear(self, reply: RecordedReply, took: float, stolen: float) -> None:
-        requests = self._requests
-        index, answer = self._done % len(requests), comparable(self._answer, reply.text)
-        self._done += 1
-        self._time_in_requests += took
-        self.refusal = self.refusal or self._run.refusal(requests[index], reply)
-        if self._done <= len(requests):
+        if time.monotonic() - self._last_checkpoint > _CHECKPOINT_SECONDS:
+            self._findings.checkpoint()
+            self._last_checkpoint = time.monotonic()
+        elapsed = format_quantity(self._findings.details.duration or 0, "s", 3)
+        self._testbed.progress(f"{self._reply_count:,} requests in {elapsed}")
+
+    def _add_reply(self, reply: RecordedReply) -> None:
+        """Looks for an error reply, and for an answer unlike the first to the same request."""
+        index = self._reply_count % len(self._requests)
+        self._reply_count += 1
+        if not self.refusal:
+            self.refusal = self._run.refusal(self._requests[index], reply)
+        answer = comparable(self._answer_pattern, reply.text)
+        if self._reply_count <= len(self._requests):
             self._first_answers.append(answer)
         elif answer != self._first_answers[index]:
-            if not self._changed and not any(self._findings.samples.get("changed", ())):
-                was, now = quote(self._first_answers[index]), quote(answer)
-                self._findings.note(
-                    f"At request {self._done:,}, the answer {was} first changed, to {now}."
-                )
-            self._changed += 1
-        self._round.append((took, stolen))
-        if len(self._round) == len(requests):
-            if len(self._rounds) < _MOST_ROUNDS:
-                self._rounds.append(
-                    (fmean(took for took, _ in self._round), fmean(lost for _, lost in self._round))
-                )
-            self._round.clear()
+            self._add_changed_answer(self._first_answers[index], answer)
+
+    def _add_changed_answer(self, first_answer: str, answer: str) -> None:
+        in_closed_windows = self._findings.samples.get("changed", ())
+        if not self._changed_answers and not any(in_closed_windows):
+            self._findings.note(
+                f"At request {self._reply_count:,}, the answer {quote(first_answer)} first changed,"
+                f" to {quote(answer)}."
+            )
+        self._changed_answers += 1
+
+    def _add_latency(self, latency: _Latency) -> None:
+        self._seconds_in_requests += latency.elapsed
+        self._round.append(latency)
+        if len(self._round) < len(self._requests):
+            return
+        if len(self._round_means) < _MOST_ROUNDS:
+            elapsed = fmean(request.elapsed for request in self._round)
+            stolen = fmean(request.stolen for request in self._round)
+            self._round_means.append(_Latency(elapsed, stolen))
+        self._round.clear()
 
     def _close_windows(self, trace: Trace, until: float) -> None:
-        findings = self._findings
+        """Each reading of memory and resources that the probe took by then ends a window."""
         while trace.resources and trace.samples[0].time <= until:
-            usage, resources = trace.samples.pop(0), trace.resources.pop(0)
-            elapsed = round(usage.time - (self._began or 0), 6)
-            findings.details.duration, findings.details.requests = elapsed, self._done
-            findings.add("changed", self._changed)
-            self._changed = 0
-            if (
-                usage.rss > 0
-            ):  # a subject that has just ended holds nothing, which is no sign of health
-                findings.add("elapsed", elapsed)
-                self._add_holdings(usage, resources)
-            if self._rounds:
-                took = median(took for took, _ in self._rounds)
-                findings.add("latency", round(took, 9))
-                findings.add(
-                    stolen_from("latency"), round(took - median(a - b for a, b in self._rounds), 9)
-                )
-                self._rounds.clear()
+            self._close_window(trace.samples.pop(0), trace.resources.pop(0))
 
-    def _add_holdings(self, usage: Usage, resources: Resources) -> None:
+    def _close_window(self, usage: Usage, resources: Resources) -> None:
+        findings = self._findings
+        elapsed = round(usage.time - (self._first_asked or 0), _MICROSECOND_DIGITS)
+        findings.details.duration = elapsed
+        findings.details.requests = self._reply_count
+        findings.add("changed", self._changed_answers)
+        self._changed_answers = 0
+        # A subject that has just ended holds nothing, which is no sign of health.
+        if usage.rss > 0:
+            findings.add("elapsed", elapsed)
+            self._add_resources(usage, resources)
+        if self._round_means:
+            gross = median(mean.elapsed for mean in self._round_means)
+            net = median(mean.elapsed - mean.stolen for mean in self._round_means)
+            findings.add("latency", round_to_nanosecond(gross))
+            findings.add(stolen_from("latency"), round_to_nanosecond(gross - net))
+            self._round_means.clear()
+
+    def _add_resources(self, usage: Usage, resources: Resources) -> None:
+        """A series with a hole would be out of step with `elapsed`, so it is dropped whole."""
         findings = self._findings
         findings.sources["held"] = usage.source
-        for series, value in ({"held": usage.held} | resources._asdict()).items():
+        values = {"held": usage.held} | resources._asdict()
+        for series, value in values.items():
             if value is None:
-                self._unknown.add(series)
+                self._unavailable_series.add(series)
                 findings.samples.pop(series, None)
                 findings.lack(series, "this kernel does not give the figure, or not to this user")
-            elif series not in self._unknown:
+            elif series not in self._unavailable_series:
                 findings.add(series, value)

@@ -1,157 +1,163 @@
-"""Timed samples, each with how much of it was stolen: lost to other work, to an emulator's host, or to heat.
+"""Takes timed samples from a trace, and records each with the time that was stolen from it.
 
-Stolen time is never taken off a figure. It only decides whom a broken limit is blamed on.
+This keeps the readings that must be carried from one batch of samples to the next. The formulas
+are in `stolen_time`.
 """
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 from hilbench._judging.findings import Findings, stolen_from
 from hilbench._probe.readings import Conditions, Spent
 from hilbench._probe.trace import Trace
+from hilbench._subject.stolen_time import (
+    NANOSECONDS_PER_SECOND,
+    TimedSample,
+    cpu_use,
+    host_wait_share,
+    lost_to_busy_host,
+    lost_to_contention,
+    lost_to_disk_wait,
+    lost_to_stalls,
+    lost_to_throttling,
+    was_throttled,
+)
 from hilbench._subject.testbed import Testbed
 from hilbench_base.processes import SchedulerTime, scheduler_time
 
-_WORTH_NAMING = 0.05  # of the time taken
-_LATEST_WAKING = 0.02  # seconds; the probe counts a longer delay as a stall
-_SOURCES = {
+_NOTABLE_SHARE = 0.05  # a cause is named if it took more than this much of any one sample
+_NANOSECOND_DIGITS = 9
+_CLOCK_NAMES = {
     "instructions": "the instruction clock",
     "host": "the host's clock",
     "board": "the target's clock",
 }
 
-
-class Lap(NamedTuple):
-    took: float
-    spent: Spent
+# For each cause, in the words that the user is shown, the seconds that it took from each sample.
+_Losses = dict[str, list[float]]
 
 
-def _lost_to_the_host(lap: Lap, share: float, helped: float) -> float:
-    """A busy host stretches work and delays each waking, but does not stretch a sleep.
-
-    `helped` is the part of the lap in which something else may have been working for the subject.
-    """
-    if not lap.spent.turns:
-        return lap.took * share
-    work = (lap.spent.cpu + lap.spent.queued) / 1e9 + lap.took * helped
-    return min(lap.took * share, work * share + lap.spent.turns * _LATEST_WAKING)
+def round_to_nanosecond(seconds: float) -> float:
+    """The clock has no more digits than these, and a record should not claim any."""
+    return round(seconds, _NANOSECOND_DIGITS)
 
 
 class Stopwatch:
-    """Call `start` just before a run, and call `weigh` on the laps that came since the last call."""
+    """Times the runs of one scenario.
+
+    Call `start` just before each run. Then call `measure_stolen_time` on each batch: the samples
+    that came since the last call.
+    """
 
     def __init__(self, testbed: Testbed, findings: Findings) -> None:
         self._findings = findings
         self._clock = testbed.target.clock
         self._emulator_pid = testbed.emulator_pid
-        self._fastest_khz = 0
+        self._highest_allowed_khz = 0
         self.start()
 
     def start(self) -> None:
-        self._emulator = self._emulator_time()
-        self._last: Conditions | None = None
-        self._spent = Spent()
-
-    def _emulator_time(self) -> SchedulerTime:
-        return scheduler_time(self._emulator_pid) if self._emulator_pid else SchedulerTime(0, 0)
-
-    def laps(self, trace: Trace) -> list[Lap]:
-        """One for each reply that is in the trace."""
-        laps = []
-        for reply in trace.replies:
-            laps.append(Lap(reply.answered - reply.asked, reply.spent.since(self._spent)))
-            self._spent = reply.spent
-        return laps
+        """Forgets the readings of the run before."""
+        self._last_emulator_time = self._read_emulator_time()
+        self._last_conditions: Conditions | None = None
+        self._last_spent = Spent()
 
     def count_from(self, spent: Spent) -> None:
-        self._spent = spent
+        """Leaves what the subject had spent by then, as on starting up, out of the next sample."""
+        self._last_spent = spent
 
-    def add(self, series: str, laps: list[Lap], stolen: list[float]) -> None:
-        self._findings.sources[series] = _SOURCES[self._clock]
-        for lap, lost in zip(laps, stolen, strict=True):
-            self._findings.add(series, round(lap.took, 9))
-            self._findings.add(stolen_from(series), round(lost, 9))
+    def time_replies(self, trace: Trace) -> list[TimedSample]:
+        """One sample for each reply that is in the trace."""
+        samples = []
+        for reply in trace.replies:
+            elapsed = reply.answered - reply.asked
+            samples.append(TimedSample(elapsed, reply.spent.since(self._last_spent)))
+            self._last_spent = reply.spent
+        return samples
 
-    def weigh(self, laps: list[Lap], trace: Trace, *, reads_disk: bool = False) -> list[float]:
-        """The seconds stolen from each."""
-        total = sum(lap.took for lap in laps)
-        if not total:
-            return [0.0] * len(laps)
-        if self._clock == "instructions":
-            waits = [max(lap.took - lap.spent.cpu / 1e9, 0) * reads_disk for lap in laps]
-            losses = {"the instruction clock raced while the guest waited for its disk": waits}
-        else:
-            readings = self._take_readings(trace)
-            helped = max(readings[-1].others - readings[0].others, 0) / 1e9 / total
-            losses = self._losses_on_the_target(laps, readings) | self._losses_on_the_host(
-                laps, total, helped
-            )
-        for cause, lost in losses.items():
-            is_notable = any(
-                each > lap.took * _WORTH_NAMING for each, lap in zip(lost, laps, strict=True)
-            )
-            if is_notable and cause not in self._findings.details.disturbances:
-                self._findings.details.disturbances.append(cause)
-        return [min(sum(lost), lap.took) for lap, *lost in zip(laps, *losses.values(), strict=True)]
+    def measure_stolen_time(
+        self, batch: Sequence[TimedSample], trace: Trace, *, reads_disk: bool = False
+    ) -> list[float]:
+        """The seconds stolen from each sample: the sum over the causes, up to its whole time.
 
-    def _losses_on_the_host(
-        self, laps: list[Lap], total: float, helped: float
-    ) -> dict[str, list[float]]:
-        before, self._emulator = self._emulator, self._emulator_time()
-        ran, waited = (max(now - then, 0) for now, then in zip(self._emulator, before, strict=True))
-        share = min(waited / (ran + waited or 1), waited / 1e9 / total)
-        return {
-            "the emulator's host was busy": [_lost_to_the_host(lap, share, helped) for lap in laps]
-        }
+        It takes the conditions out of the trace, and puts the notable causes and the highest
+        temperature in the findings.
+        """
+        if not any(sample.elapsed for sample in batch):
+            return [0.0 for _ in batch]
+        losses: _Losses = {}
+        if self._clock != "instructions":
+            losses = self._losses_in_real_time(batch, trace)
+        elif reads_disk:
+            cause = "the instruction clock raced while the guest waited for its disk"
+            losses = {cause: [lost_to_disk_wait(sample) for sample in batch]}
+        self._note_causes(batch, losses)
 
-    def _take_readings(self, trace: Trace) -> list[Conditions]:
-        readings = [*filter(None, [self._last]), *trace.conditions]
-        self._last = readings[-1]
-        trace.conditions.clear()
-        return readings
+        stolen = []
+        for index, sample in enumerate(batch):
+            total = sum((lost[index] for lost in losses.values()), start=0.0)
+            stolen.append(min(total, sample.elapsed))
+        return stolen
 
-    def _losses_on_the_target(
-        self, laps: list[Lap], readings: list[Conditions]
-    ) -> dict[str, list[float]]:
-        first, last = readings[0], readings[-1]
-        self._fastest_khz = max(self._fastest_khz, *(each.allowed_khz for each in readings))
-        is_throttled = any(
-            each.is_cooling or each.allowed_khz < self._fastest_khz for each in readings
-        )
-        if hottest := max(each.millidegrees for each in readings) / 1000:
-            self._findings.details.hottest_celsius = max(
-                self._findings.details.hottest_celsius or 0, hottest
-            )
+    def record(self, series: str, samples: Sequence[TimedSample], stolen: Sequence[float]) -> None:
+        """Adds the samples to a series of the findings, and their stolen time beside them."""
+        self._findings.sources[series] = _CLOCK_NAMES[self._clock]
+        for sample, lost in zip(samples, stolen, strict=True):
+            self._findings.add(series, round_to_nanosecond(sample.elapsed))
+            self._findings.add(stolen_from(series), round_to_nanosecond(lost))
 
-        # Several threads also queue behind each other, so they are excused no more than others' share of the cores.
-        others, own = max(last.others - first.others, 0), sum(lap.spent.cpu for lap in laps)
-        crowding = others / (others + own or 1) if last.is_parallel else 1
-        steal = min((last.steal - first.steal) / (others + own + last.steal - first.steal or 1), 1)
+    def _losses_in_real_time(self, batch: Sequence[TimedSample], trace: Trace) -> _Losses:
+        readings = self._take_conditions(trace)
+        self._note_extremes(readings)
+        emulator_before = self._last_emulator_time
+        self._last_emulator_time = self._read_emulator_time()
+
+        batch_seconds = sum(sample.elapsed for sample in batch)
+        use = cpu_use(batch, readings[0], readings[-1])
+        is_throttled = was_throttled(readings, self._highest_allowed_khz)
+        wait_share = host_wait_share(emulator_before, self._last_emulator_time, batch_seconds)
+        others_load = use.others / NANOSECONDS_PER_SECOND / batch_seconds
         return {
             "other work held the target's cores": [
-                min(lap.spent.queued / 1e9, lap.took * crowding) for lap in laps
+                lost_to_contention(sample, use) for sample in batch
             ],
-            "the target stood still at times": [
-                (lap.spent.stalled + lap.spent.cpu * steal) / 1e9 for lap in laps
+            "the target stood still at times": [lost_to_stalls(sample, use) for sample in batch],
+            "the target's CPU was throttled": [
+                lost_to_throttling(sample, is_throttled) for sample in batch
             ],
-            "the target's CPU was throttled": [lap.spent.cpu / 1e9 * is_throttled for lap in laps],
+            "the emulator's host was busy": [
+                lost_to_busy_host(sample, wait_share, others_load) for sample in batch
+            ],
         }
 
+    def _read_emulator_time(self) -> SchedulerTime:
+        if not self._emulator_pid:
+            return SchedulerTime(running=0, waiting=0)
+        return scheduler_time(self._emulator_pid)
 
-def add_instructions(
-    testbed: Testbed, findings: Findings, series: str, laps: list[Lap], trace: Trace
-) -> None:
-    if trace.has_coarse_counts:
-        findings.samples.pop(series, None)
-        findings.lack(
-            series,
-            "the subject has several threads or processes, and the guest has no cgroup2 to count them",
-        )
-    elif testbed.counts_instructions:
-        findings.sources[series] = (
-            "the subject's CPU time on the instruction clock, its system calls included"
-        )
-        findings.samples.setdefault(series, []).extend(lap.spent.cpu for lap in laps)
-    else:
-        findings.lack(
-            series, f"{testbed.target.name} is not on the instruction clock, as qemu-a7-exact is"
-        )
+    def _take_conditions(self, trace: Trace) -> list[Conditions]:
+        """The readings that span the batch: the last of the batch before, and the new ones."""
+        readings = list(trace.conditions)
+        trace.conditions.clear()
+        if self._last_conditions is not None:
+            readings.insert(0, self._last_conditions)
+        self._last_conditions = readings[-1]
+        return readings
+
+    def _note_extremes(self, readings: Sequence[Conditions]) -> None:
+        """Keeps the highest allowed frequency and the highest temperature of the scenario."""
+        allowed_khz = max(reading.allowed_khz for reading in readings)
+        self._highest_allowed_khz = max(self._highest_allowed_khz, allowed_khz)
+        celsius = max(reading.millidegrees for reading in readings) / 1000
+        if celsius:  # a target with no sensor reads 0
+            details = self._findings.details
+            details.hottest_celsius = max(details.hottest_celsius or 0, celsius)
+
+    def _note_causes(self, batch: Sequence[TimedSample], losses: _Losses) -> None:
+        disturbances = self._findings.details.disturbances
+        for cause, lost in losses.items():
+            is_notable = any(
+                seconds > sample.elapsed * _NOTABLE_SHARE
+                for seconds, sample in zip(lost, batch, strict=True)
+            )
+            if is_notable and cause not in disturbances:
+                disturbances.append(cause)

@@ -1,3 +1,5 @@
+"""What a comparison calls a regression, on noisy and disturbed runs, and through the commands."""
+
 import random
 
 import pytest
@@ -12,52 +14,48 @@ def regressed(old, new, **options):
     return compare(record(*old, **options), record(*new, **options)).regressed
 
 
-def on_a_busy_host(chance):
-    """The host's mood lasts for a stretch of a run, whole runs differ, and now and then one sample stalls."""
+def on_a_busy_host(rng):
+    """Whole runs differ, the load lasts for five samples, and now and then one sample stalls."""
 
     def samples():
-        level = chance.lognormvariate(0, 0.08)
+        level = rng.lognormvariate(0, 0.08)
         for _ in range(4):
-            mood = chance.choice([1, 1, 1, 1.6])
+            load = rng.choice([1, 1, 1, 1.6])
             for _ in range(5):
-                yield (
-                    0.1
-                    * level
-                    * mood
-                    * chance.lognormvariate(0, 0.1)
-                    * (4 if chance.random() < 0.03 else 1)
-                )
+                noise = rng.lognormvariate(0, 0.1)
+                stall = 4 if rng.random() < 0.03 else 1
+                yield 0.1 * level * load * noise * stall
 
     return [
         made_up.startup(samples()),
         made_up.startup(samples(), name="warm-start"),
-        made_up.memory(MIB + 4 * KIB * chance.randrange(40)),
-        made_up.accuracy(int(chance.random() < 0.93) for _ in range(200)),
+        made_up.memory(MIB + 4 * KIB * rng.randrange(40)),
+        made_up.accuracy(int(rng.random() < 0.93) for _ in range(200)),
     ]
 
 
 def test_of_100_comparisons_of_like_with_like_at_most_5_are_regressions():
-    chances = map(random.Random, range(100))
-    assert (
-        sum(bool(regressed(on_a_busy_host(chance), on_a_busy_host(chance))) for chance in chances)
-        <= 5
-    )
+    false_alarms = 0
+    for seed in range(100):
+        rng = random.Random(seed)
+        if regressed(on_a_busy_host(rng), on_a_busy_host(rng)):
+            false_alarms += 1
+    assert false_alarms <= 5
 
 
-def test_a_regression_must_be_both_sound_and_large():
-    assert regressed(made_up.usual(1), made_up.usual(2, slowness=1.5)) == [
-        "cold-start",
-        "warm-start",
-    ]
-    sound_but_small = [
+def test_a_regression_must_be_both_significant_and_large():
+    slower = made_up.usual(2, slowness=1.5)
+    assert regressed(made_up.usual(1), slower) == ["cold-start", "warm-start"]
+    significant_but_small = [
         [made_up.startup(level + step / 1e6 for step in range(50))] for level in (0.1, 0.11)
     ]
-    assert not regressed(*sound_but_small)
-    assert compare(*(record(*run) for run in sound_but_small), threshold=0.05).regressed
-    large_but_unsound = compare(
+    assert not regressed(*significant_but_small)
+    assert compare(*(record(*run) for run in significant_but_small), threshold=0.05).regressed
+    large_but_not_significant = compare(
         record(made_up.startup([0.1] * 20)), record(made_up.startup([0.1] * 18 + [0.5] * 2))
     )
-    assert {change.verdict for change in large_but_unsound.changes} == {"unchanged", "unproven"}
+    verdicts = {change.verdict for change in large_but_not_significant.changes}
+    assert verdicts == {"unchanged", "unproven"}
     assert not regressed(made_up.usual(1, slowness=1.5), made_up.usual(2))
 
 
@@ -102,15 +100,16 @@ def test_losses_that_are_known_only_on_average_do_not_make_a_slow_tail(work, is_
     """The host takes as long again as the subject does, all of it from every fourth sample."""
     old = made_up.startup(0.1 + step / 1e5 for step in range(100))
     new = made_up.startup(
-        work * took * (1 if step % 4 else 5) for step, took in enumerate(old.samples["startup"])
+        work * elapsed * (1 if step % 4 else 5)
+        for step, elapsed in enumerate(old.samples["startup"])
     )
-    new.samples["startup_stolen"] = [took / 2 for took in new.samples["startup"]]
+    new.samples["startup_stolen"] = [elapsed / 2 for elapsed in new.samples["startup"]]
     comparison = compare(record(old), record(new))
     assert (bool(comparison.regressed), bool(comparison.gaps)) == (is_regression, not is_regression)
 
 
 @pytest.mark.parametrize(
-    ("swing", "slowness", "clock", "is_regression"),
+    ("variation", "slowness", "clock", "is_regression"),
     [
         (1.8, 1.5, "host", False),
         (1.4, 1.9, "host", False),
@@ -119,10 +118,10 @@ def test_losses_that_are_known_only_on_average_do_not_make_a_slow_tail(work, is_
         (1.8, 1.5, "board", True),
     ],
 )
-def test_a_slowdown_within_the_host_s_own_swings_is_neither_a_regression_nor_a_pass(
-    swing, slowness, clock, is_regression
+def test_a_slowdown_within_the_host_s_own_variation_is_neither_a_regression_nor_a_pass(
+    variation, slowness, clock, is_regression
 ):
-    old = made_up.startup((0.1 + step / 1e5) * (swing if step < 3 else 1) for step in range(21))
+    old = made_up.startup((0.1 + step / 1e5) * (variation if step < 3 else 1) for step in range(21))
     new = made_up.startup((0.1 + step / 1e5) * slowness for step in range(21))
     comparison = compare(record(old, clock=clock), record(new, clock=clock))
     assert (bool(comparison.regressed), bool(comparison.gaps)) == (is_regression, not is_regression)
@@ -162,11 +161,13 @@ def test_the_command_s_exit_code(cli, tmp_path, new, options, code, message):
     for name, made in (("old", record(made_up.memory())), ("new", new())):
         (tmp_path / name).mkdir()
         (tmp_path / name / "record.json").write_text(made.model_dump_json())
-    found, output = cli("compare", tmp_path / "old", tmp_path / "new", *options)
-    assert (found, message in output) == (code, True), output
+    exit_code, output = cli("compare", tmp_path / "old", tmp_path / "new", *options)
+    assert (exit_code, message in output) == (code, True), output
 
 
 def test_a_run_that_regresses_against_its_baseline_fails(cli, bench):
+    out = bench.folder / "out"
+
     def run(size, *options):
         scenario = {
             "kind": "memory",
@@ -175,7 +176,6 @@ def test_a_run_that_regresses_against_its_baseline_fails(cli, bench):
         }
         return cli("run", bench.write(scenario), "--target", "local", "--out", out, *options)
 
-    out = bench.folder / "out"
     assert run(2 * MIB)[0] == 0
     assert run(2 * MIB, "--baseline", out)[0] == 0
     code, output = run(3 * MIB, "--baseline", out)
@@ -187,22 +187,22 @@ def test_a_run_that_regresses_against_its_baseline_fails(cli, bench):
 
 
 def test_a_slowdown_of_1_percent_is_seen_on_the_instruction_clock(cli, bench):
-    def run(name, turns):
+    def run(name, iterations):
         scenario = {
             "kind": "startup",
             "cache": "warm",
             "runs": 3,
             "limits": {"startup_p95": "10 s"},
         }
-        suite = bench.write(scenario, target="qemu-a7-exact", args=f"spin={turns} say=READY serve")
+        suite = bench.write(
+            scenario, target="qemu-a7-exact", args=f"spin={iterations} say=READY serve"
+        )
         assert run_suite(suite, "qemu-a7-exact", bench.folder / name).code == 0
         return bench.folder / name
 
-    first, again, slower = (
-        run("first", 3_000_000),
-        run("again", 3_000_000),
-        run("slower", 3_030_000),
-    )
+    first = run("first", 3_000_000)
+    again = run("again", 3_000_000)
+    slower = run("slower", 3_030_000)
     assert cli("compare", first, again)[0] == 0
     assert cli("compare", first, slower)[0] == 1
     assert cli("compare", slower, first)[0] == 0

@@ -1,4 +1,4 @@
-"""A comparison passes only if it has checked all that the earlier run had, and nothing large is left unexplained."""
+"""A comparison passes only if it checked all that the old run had, and nothing large is left."""
 
 import pytest
 
@@ -9,11 +9,12 @@ from hilbench._results.comparison import compare
 from support import made_up
 from support.made_up import MIB, record, startup
 
-SEGV, BUS = {"signal": "SIGSEGV", "address": 8}, {"signal": "SIGBUS"}
+SEGV = {"signal": "SIGSEGV", "address": 8}
+BUS = {"signal": "SIGBUS"}
 TINY = {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
 
 
-def finding(old, new, **options):
+def verdict_of(old, new, **options):
     comparison = compare(record(old, **options), record(new, **options))
     if comparison.regressed:
         return "regression"
@@ -32,7 +33,9 @@ def python(samples=(1,), unit="count", better="lower", limit=None, **details):
 
 
 def fault(outcome, *expect):
-    plan = made_up.scenario("fault", "cut", fault="corrupted", expect=list(expect))
+    plan = made_up.scenario(
+        "fault", "cut", fault="corrupted", file="model.bin", expect=list(expect)
+    )
     return made_up.judged(plan, outcome=outcome)
 
 
@@ -140,23 +143,46 @@ CASES = {
     ),
     "a soak that is slow throughout": (
         soak(STEADY),
-        soak([50 * each for each in STEADY]),
+        soak([50 * latency for latency in STEADY]),
         "regression",
     ),
-    "a soak that slows at its end": (soak(STEADY), soak([*STEADY[:16], *[5] * 4]), "incomplete"),
-    "a soak on a slower host": (soak(STEADY), soak([1.6 * each for each in STEADY]), "pass"),
+    "a soak that slows at its end": (soak(STEADY), soak([*STEADY[:16], 5, 5, 5, 5]), "incomplete"),
+    "a soak on a slower host": (soak(STEADY), soak([1.6 * latency for latency in STEADY]), "pass"),
 }
 
 
 @pytest.mark.parametrize(("old", "new", "expected"), CASES.values(), ids=CASES)
 def test_one_scenario(old, new, expected):
-    assert finding(old, new) == expected
+    assert verdict_of(old, new) == expected
 
 
 def test_a_few_slow_samples_that_other_work_explains_are_no_regression():
     slow = startup([0.5, 0.51, 0.52])
     slow.samples["startup_stolen"] = [0.49, 0.499, 0.508]
-    assert finding(startup([0.01, 0.011, 0.012]), slow) == "incomplete"
+    assert verdict_of(startup([0.01, 0.011, 0.012]), slow) == "incomplete"
+
+
+def test_a_soak_s_latency_is_held_to_a_doubling_whatever_threshold_is_given():
+    slower = soak([1.6 * latency for latency in STEADY])
+    comparison = compare(record(soak(STEADY)), record(slower), threshold=0.02)
+    changes = {change.measurement: change for change in comparison.changes}
+    assert changes["latency_median"].threshold == 1
+    assert changes["latency_median"].verdict == "unchanged"
+    assert "latency_median" not in slower.measurements
+
+
+def test_a_soak_s_disturbed_baseline_is_taken_as_it_was_measured():
+    disturbed = soak(STEADY)
+    disturbed.samples["latency_stolen"] = [0.09] * len(STEADY)
+    assert verdict_of(disturbed, soak(STEADY)) == "pass"
+
+
+def test_the_series_of_a_comparison_share_its_significance_level():
+    """Five answers that turn wrong give p = 1/32, which is below 5% but not below half of that."""
+    old = made_up.accuracy([1] * 100)
+    new = made_up.accuracy([1] * 95 + [0] * 5)
+    assert compare(record(old), record(new)).regressed
+    assert not compare(record(old, memory()), record(new, memory())).regressed
 
 
 def test_a_crash_is_not_new_to_a_baseline_that_could_not_record_it():
@@ -183,16 +209,14 @@ def test_a_crash_is_not_new_to_a_baseline_that_could_not_record_it():
 )
 def test_the_scenarios_beside_one_that_is_unchanged(old, new, fields, gap):
     gaps = compare(record(memory(), *old), record(memory(), *new, **fields)).gaps
-    assert [gap in each for each in gaps] == ([True] if gap else [])
+    assert [gap in message for message in gaps] == ([True] if gap else [])
 
 
 def test_a_scenario_left_out_by_a_selection_leaves_the_run_incomplete(cli, bench):
     out = bench.run(TINY, TINY).folder
     result = bench.run(TINY, TINY, options=["--baseline", out, "-k", "s1"])
-    assert (result.code, result.record["reason"]) == (
-        4,
-        "s2 is not compared: it was left out of the new run",
-    )
+    assert result.code == 4
+    assert result.record["reason"] == "s2 is not compared: it was left out of the new run"
     assert cli("verify", out)[0] == 0
 
 

@@ -1,3 +1,5 @@
+"""The startup kind: what counts as ready, cold and warm starts, and breakdowns."""
+
 import itertools
 import tempfile
 
@@ -11,12 +13,8 @@ from hilbench._targets.local import LocalTarget
 
 
 def startup(**settings):
-    return {
-        "kind": "startup",
-        "cache": "warm",
-        "runs": 3,
-        "limits": {"startup_p95": "20 s"},
-    } | settings
+    defaults = {"kind": "startup", "cache": "warm", "runs": 3, "limits": {"startup_p95": "20 s"}}
+    return defaults | settings
 
 
 @pytest.mark.parametrize("target", ["local", "qemu-a7"])

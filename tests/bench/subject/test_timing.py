@@ -8,7 +8,8 @@ import pytest
 from hilbench._judging.findings import Findings
 from hilbench._probe.readings import Conditions, Spent
 from hilbench._probe.trace import Trace
-from hilbench._subject.stopwatch import Lap, Stopwatch
+from hilbench._subject.stolen_time import TimedSample
+from hilbench._subject.stopwatch import Stopwatch
 from hilbench._suite.suite import load_suite
 from hilbench_base.processes import SchedulerTime
 
@@ -35,15 +36,16 @@ def test_instruction_counts_repeat_and_leave_out_sleep(bench):
     def counting(name, steps):
         return LATENCY | {"name": name, "repeat": 2, "args": f"say=READY serve {steps} echo"}
 
-    turns = {
+    steps_by_name = {
         "first": "spin=1000000",
         "again": "spin=1000000",
         "more": "spin=1010000",
         "idle": "spin=1000000 sleep=50",
     }
-    result = bench.run(*(counting(*pair) for pair in turns.items()), target="qemu-a7-exact")
+    scenarios = [counting(name, steps) for name, steps in steps_by_name.items()]
+    result = bench.run(*scenarios, target="qemu-a7-exact")
     first, again, more, idle = (
-        result[name]["measurements"]["request_instructions"]["value"] for name in turns
+        result[name]["measurements"]["request_instructions"]["value"] for name in steps_by_name
     )
     assert 3e6 < first < 10e6
     assert abs(again - first) <= 20_000
@@ -61,28 +63,26 @@ def test_a_limit_on_instructions_is_skipped_where_they_are_not_counted(bench):
 def test_time_lost_to_other_work_is_an_error_only_if_it_could_account_for_the_breach(bench):
     (scenario,) = load_suite(bench.write(LATENCY | {"limits": {"latency_p50": "1 s"}})).scenarios
 
-    def verdict(took, stolen):
-        return scenario.result(
-            Findings({"latency": [took] * 9, "latency_stolen": [stolen] * 9})
-        ).verdict
+    def verdict(elapsed, stolen):
+        findings = Findings({"latency": [elapsed] * 9, "latency_stolen": [stolen] * 9})
+        return scenario.result(findings).verdict
 
     assert [verdict(2, 1.5), verdict(2, 0.5), verdict(0.9, 0.5)] == ["error", "fail", "pass"]
 
 
 @pytest.fixture
 def busy_host(monkeypatch):
-    readings = ((second * 10**9, second * 999 * 10**9) for second in count())
-    monkeypatch.setattr(
-        "hilbench._subject.stopwatch.scheduler_time", lambda pid: SchedulerTime(*next(readings))
-    )
+    """An emulator that waits 999 s for a core for each second that it runs."""
+    readings = (SchedulerTime(second * 10**9, second * 999 * 10**9) for second in count())
+    monkeypatch.setattr("hilbench._subject.stopwatch.scheduler_time", lambda pid: next(readings))
 
 
 def test_a_busy_host_accounts_for_slow_work_and_late_waking_but_not_for_sleep(bench, busy_host):
     once = LATENCY | {"repeat": 1, "warmup": 0, "limits": {"latency_max": "50 ms"}}
     steps = {"works": "1:spin=100000000", "naps": "1:sleep=3 " * 30, "sleeps": "1:sleep=1000"}
     scenarios = (
-        once | {"name": name, "args": f"say=READY serve {each} echo"}
-        for name, each in steps.items()
+        once | {"name": name, "args": f"say=READY serve {step} echo"}
+        for name, step in steps.items()
     )
     result = bench.run(*scenarios, target="qemu-a7")
     assert [result[name]["verdict"] for name in steps] == ["error", "error", "fail"]
@@ -90,27 +90,31 @@ def test_a_busy_host_accounts_for_slow_work_and_late_waking_but_not_for_sleep(be
 
 
 @pytest.mark.parametrize(
-    ("turns", "others", "stolen"),
+    ("wakeups", "others", "stolen"),
     [(1, 0, 0.02), (1, 500_000_000, 0.52), (60, 0, 1), (0, 0, 1)],
-    ids=["asleep", "others at work", "woken often", "turns not counted"],
+    ids=["asleep", "others at work", "woken often", "wakeups not counted"],
 )
 def test_a_busy_host_accounts_for_a_wait_that_may_be_for_other_work(
-    busy_host, turns, others, stolen
+    busy_host, wakeups, others, stolen
 ):
     stopwatch = Stopwatch(mock.Mock(**{"target.clock": "host"}), Findings())
     trace = Trace(conditions=[Conditions(used, 0, 0, 0, 0, 0, 0) for used in (0, others)])
-    assert stopwatch.weigh([Lap(1, Spent(turns=turns))], trace) == [
-        pytest.approx(stolen, abs=0.002)
-    ]
+    batch = [TimedSample(1, Spent(turns=wakeups))]
+    assert stopwatch.measure_stolen_time(batch, trace) == [pytest.approx(stolen, abs=0.002)]
 
 
 def test_a_crowded_target_is_named_and_the_subject_is_not_blamed(bench):
-    """On the instruction clock, the subject's own time is known. Beside it, six others take the guest's two cores."""
+    """Beside the subject, eight busy loops take the guest's two cores."""
     work = LATENCY | {"repeat": 2, "args": "say=READY serve spin=3000000 echo"}
     quiet = bench.run(work, target="qemu-a7")
-    crowd = "echo 'for i in 1 2 3 4 5 6 7 8; do while :; do :; done & done' >/tmp/crowd; chmod +x /tmp/crowd"
-    crowd += "; sed -i '1i#!/bin/sh' /tmp/crowd; echo '|/tmp/crowd' >/proc/sys/kernel/core_pattern"
-    crowd += "; sh -c 'kill -SEGV $$' || true"  # the kernel starts them, so they are not in the probe's tree
+    # The kernel starts the loops, as its core dump handler, so they are not in the probe's tree.
+    crowd = (
+        "echo 'for i in 1 2 3 4 5 6 7 8; do while :; do :; done & done' >/tmp/crowd"
+        "; chmod +x /tmp/crowd"
+        "; sed -i '1i#!/bin/sh' /tmp/crowd"
+        "; echo '|/tmp/crowd' >/proc/sys/kernel/core_pattern"
+        "; sh -c 'kill -SEGV $$' || true"
+    )
     crowded = bench.run(work | {"setup": crowd}, target="qemu-a7").scenario
     assert quiet.scenario["samples"]["latency"]
     assert "other work held the target's cores" in crowded["details"]["disturbances"]

@@ -1,5 +1,6 @@
 """How long each request takes, asked one at a time."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
@@ -13,18 +14,19 @@ from hilbench._judging.statistics import percentile, percentile_interval
 from hilbench._probe.script import Tracing
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._subject.conversation import Conversation, check_requests
+from hilbench._subject.instruction_counts import record_instructions
 from hilbench._subject.observation import fail_timed_run, look_for_crashes
 from hilbench._subject.overhead import state_request_overhead, state_startup_overhead
 from hilbench._subject.payload import Payload
 from hilbench._subject.run import SubjectRun
-from hilbench._subject.stopwatch import Stopwatch, add_instructions
+from hilbench._subject.stopwatch import Stopwatch, round_to_nanosecond
 from hilbench._subject.testbed import Testbed
 from hilbench_base.config import FilePath
 
-_FEWEST_BY_DEFAULT = 100  # with fewer, the 99th percentile is just the slowest
+_FEWEST_DEFAULT_SAMPLES = 100  # with fewer, the 99th percentile is just the slowest
 
 
-def _at(percent: int) -> Metric:
+def _percentile_metric(percent: int) -> Metric:
     return Metric(
         "s",
         "latency",
@@ -36,23 +38,29 @@ def _at(percent: int) -> Metric:
     )
 
 
-def _each_second(latencies: Sequence[float]) -> float:
+def _requests_per_second(latencies: Sequence[float]) -> float:
     return len(latencies) / sum(latencies)
 
 
+def _mean_count(counts: Sequence[float]) -> int:
+    return round(fmean(counts))
+
+
 class Latency(ScenarioWithRequests):
+    """Asks the requests in rounds, after a warm-up, and times each reply."""
+
     metrics: ClassVar[dict[str, Metric]] = {
-        "latency_p50": _at(50),
-        "latency_p95": _at(95),
-        "latency_p99": _at(99),
+        "latency_p50": _percentile_metric(50),
+        "latency_p95": _percentile_metric(95),
+        "latency_p99": _percentile_metric(99),
         "latency_max": Metric("s", "latency", max, is_timed=True, warmup="warmup"),
         "throughput": Metric(
-            "count", "latency", _each_second, "higher", nature="rate", is_timed=True
+            "count", "latency", _requests_per_second, "higher", nature="rate", is_timed=True
         ),
         "request_instructions": Metric(
             "count",
             "request_instructions",
-            lambda counts: round(fmean(counts)),
+            _mean_count,
             nature="instructions",
             is_paired=True,
         ),
@@ -66,29 +74,32 @@ class Latency(ScenarioWithRequests):
     warmup: int = Field(default=3, ge=0, le=100_000)
 
     def _rounds(self, requests: list[str]) -> int:
-        return self.repeat or -(-_FEWEST_BY_DEFAULT // len(requests))
+        """How many times the list of requests is asked."""
+        if self.repeat:
+            return self.repeat
+        return math.ceil(_FEWEST_DEFAULT_SAMPLES / len(requests))
 
     def check_inputs(self, payload: Payload) -> list[Path]:
         requests = self.read_requests()
-        check_requests(
-            self, requests, self.requests, self._rounds(requests) + self.warmup // len(requests)
-        )
+        warmup_rounds = self.warmup // len(requests)
+        check_requests(self, requests, self.requests, self._rounds(requests) + warmup_rounds)
         return [self.requests]
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
         requests = self.read_requests()
-        asked = [*islice(cycle(requests), self.warmup), *requests * self._rounds(requests)]
+        warmup_requests = list(islice(cycle(requests), self.warmup))
+        all_requests = warmup_requests + requests * self._rounds(requests)
         stopwatch = Stopwatch(testbed, findings)
 
         def attempt(tracing: Tracing) -> SubjectRun:
             testbed.deploy()
-            talk = Conversation(testbed, asked, tracing)
+            conversation = Conversation(testbed, all_requests, tracing)
             if tracing == Tracing.OFF:
-                talk.script.measure_time()
+                conversation.script.measure_time()
                 stopwatch.start()
-            talk.start()
-            talk.ask()
-            return talk.finish("latency" if tracing == Tracing.OFF else "traced")
+            conversation.start()
+            conversation.ask()
+            return conversation.finish("latency" if tracing == Tracing.OFF else "traced")
 
         timed = attempt(Tracing.OFF)
         if fail_timed_run(timed, attempt, findings):
@@ -97,13 +108,18 @@ class Latency(ScenarioWithRequests):
         trace = timed.trace
         if self.announces_itself:
             stopwatch.count_from(trace.spent_at_ready)
-        laps = stopwatch.laps(trace)
-        stolen = stopwatch.weigh(laps, trace)
-        findings.samples["warmup"] = [round(lap.took, 9) for lap in laps[: self.warmup]]
-        stopwatch.add("latency", laps[self.warmup :], stolen[self.warmup :])
-        add_instructions(testbed, findings, "request_instructions", laps[self.warmup :], trace)
+        samples = stopwatch.time_replies(trace)
+        stolen = stopwatch.measure_stolen_time(samples, trace)
+        warmup, measured = samples[: self.warmup], samples[self.warmup :]
+        findings.samples["warmup"] = [round_to_nanosecond(sample.elapsed) for sample in warmup]
+        stopwatch.record("latency", measured, stolen[self.warmup :])
+        record_instructions(testbed, findings, "request_instructions", measured, trace)
+
         look_for_crashes(attempt, findings)
-        (state_startup_overhead if timed.is_one_shot else state_request_overhead)(testbed, findings)
+        if timed.is_one_shot:
+            state_startup_overhead(testbed, findings)
+        else:
+            state_request_overhead(testbed, findings)
 
 
 KINDS = {"latency": Latency}

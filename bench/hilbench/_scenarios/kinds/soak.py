@@ -1,11 +1,12 @@
-"""Requests for a long time, to find what changes slowly: memory and other resources, latency and answers."""
+"""Requests for a long time, to find what changes slowly: resources, latency and answers."""
 
 from collections.abc import Iterator
+from statistics import median
 from typing import ClassVar
 
 from pydantic import Field
 
-from hilbench._judging.findings import Findings, Metric, Objection
+from hilbench._judging.findings import Findings, Metric, Objection, stolen_from
 from hilbench._probe.script import Tracing
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._scenarios.kinds.memory import rise
@@ -29,19 +30,26 @@ from hilbench_base.errors import BenchError
 from hilbench_base.fields import Duration, Pattern
 from hilbench_base.units import format_quantity
 
-_WINDOWS = 1000
-_LATENCY_SERIES = ("latency", "latency_stolen")
+_WINDOWS = 1000  # each series has this many samples at most, however long the soak
+_LONGEST_SECONDS = 366 * 86400
+_RESOURCE_SERIES = ("held", "descriptors", "tasks", "address_space", "disk")
+_LATENCY_SERIES = ("latency", stolen_from("latency"))
 # With no limit of their own, these must not rise steadily.
 _MUST_NOT_LEAK = {
     "descriptor_growth": "open descriptors",
     "task_growth": "threads and processes, zombies included,",
     "address_space_growth": "address space",
 }
+# An allocator reserves more address space than it fills: up to this factor, and these bytes.
+_ALLOCATOR_FACTOR = 2
 _ALLOCATOR_SLACK = 64 << 10
 
 
 class Soak(ScenarioWithRequests):
-    """It is traced, since a crash at hour 50 cannot be had again on request."""
+    """Asks one lasting process the requests, round and round, and looks for trends.
+
+    It is traced, since a crash at hour 50 cannot be had again on request.
+    """
 
     metrics: ClassVar[dict[str, Metric]] = {
         "growth_72h": Metric(
@@ -60,6 +68,12 @@ class Soak(ScenarioWithRequests):
         "latency_drift": Metric("ratio", "latency", drift, nature="drift"),
         "changed_answers": Metric("count", "changed", sum),
     }
+    # A soak measures only how its latency drifts, so one that is slower from start to end would
+    # look the same. Its samples are rough, and a finer question than whether the latency has
+    # doubled is one for a latency scenario.
+    comparison_metrics: ClassVar[dict[str, Metric]] = {
+        "latency_median": Metric("s", "latency", median, least_threshold=1.0),
+    }
 
     requests: FilePath
     duration: Duration = 0
@@ -75,7 +89,7 @@ class Soak(ScenarioWithRequests):
             raise NestedError(
                 ("kind",), "a soak watches one lasting process, and this has one for each request"
             )
-        if self.count * self.interval > 366 * 86400:
+        if self.count * self.interval > _LONGEST_SECONDS:
             raise NestedError(
                 ("interval",), "with this `count`, the soak would last more than a year"
             )
@@ -86,121 +100,152 @@ class Soak(ScenarioWithRequests):
             raise BenchError(
                 "the probe's own stops may have held the subject past its deadline; raise `timeout`"
             )
-        if run.breakdown() and (run.trace.tracing.uses_ptrace or not run.trace.answered):
-            one_round = observe(lambda tracing: self._one_round(testbed, tracing), findings)
-            if run.trace.tracing.escaped and one_round.breakdown():
-                run = one_round
-            elif (
-                run.trace.tracing.escaped and run.trace.soaked
-            ):  # a leak check at exit, which it passes
-                run.trace.tracing = run.trace.tracing._replace(escaped=False)
-            elif run.trace.tracing.escaped:
-                raise Skipped(f"the subject {run.breakdown()}; test a build that allows a debugger")
-        if failure := run.breakdown() or log.refusal or run.unasked_error():
+        run = self._rule_out_tracing(run, testbed, findings)
+        failure = _failure(run, log)
+        if failure:
             run.fail(findings, failure)
         else:
             run.require_trust()
-        for series in ("held", "descriptors", "tasks", "address_space", "disk"):
-            findings.details.lacking.setdefault(
-                series, f"a trend needs {FEWEST_WINDOWS} requests or more"
-            )
-        findings.lack("latency", f"drift needs {FEWEST_WINDOWS} rounds of the requests or more")
-        if run.trace.answered <= len(run.requests) or not log.has_answers:
-            findings.samples.pop("changed", None)
-            findings.lack(
-                "changed",
-                "no request was asked twice" if log.has_answers else "every answer is empty",
-            )
-        if not failure and log.was_held_up(run.trace):
+        _explain_lacking_series(run, log, findings)
+        if not failure and log.was_slowed_by_tracing(run.trace):
             self._time_untraced(testbed, findings)
 
     def _soak(
         self, testbed: Testbed, findings: Findings, tracing: Tracing
     ) -> tuple[SubjectRun, SoakLog]:
         testbed.deploy()
-        talk = Conversation(testbed, self.read_requests(), tracing)
-        log = SoakLog(testbed, findings, talk.requests, self.answer)
-        talk.script.follow_files()
-        talk.script.measure_time()
-        talk.start()
-        talk.soak(self.count, self.duration, self.interval, _WINDOWS)
-        return talk.finish("soak" if tracing == Tracing.ON else "untraced", watch=log.take), log
+        conversation = Conversation(testbed, self.read_requests(), tracing)
+        log = SoakLog(testbed, findings, conversation.requests, self.answer)
+        conversation.script.follow_files()
+        conversation.script.measure_time()
+        conversation.start()
+        conversation.soak(self.count, self.duration, self.interval, _WINDOWS)
+        label = "soak" if tracing == Tracing.ON else "untraced"
+        return conversation.finish(label, watch=log.consume), log
+
+    def _rule_out_tracing(
+        self, run: SubjectRun, testbed: Testbed, findings: Findings
+    ) -> SubjectRun:
+        """The run to judge. Raises Skipped if the subject breaks down only because it is traced.
+
+        A soak is too long to repeat, so one round of the requests stands in for it.
+        """
+        trace = run.trace
+        may_be_from_tracing = trace.tracing.uses_ptrace or not trace.answered
+        if not (run.breakdown() and may_be_from_tracing):
+            return run
+        one_round = observe(lambda tracing: self._one_round(testbed, tracing), findings)
+        if not trace.tracing.escaped:
+            return run
+        if one_round.breakdown():
+            return one_round
+        if trace.soaked:
+            # What escaped was a leak check at exit, and the subject passes that.
+            trace.tracing = trace.tracing._replace(escaped=False)
+            return run
+        raise Skipped(f"the subject {run.breakdown()}; test a build that allows a debugger")
 
     def _one_round(self, testbed: Testbed, tracing: Tracing) -> SubjectRun:
         testbed.deploy()
-        talk = Conversation(testbed, self.read_requests(), tracing)
-        talk.start()
-        talk.ask()
-        return talk.finish("one round")
+        conversation = Conversation(testbed, self.read_requests(), tracing)
+        conversation.start()
+        conversation.ask()
+        return conversation.finish("one round")
 
     def _time_untraced(self, testbed: Testbed, findings: Findings) -> None:
-        """The same stops in every request would hide a slowdown."""
+        """Drops the traced latencies, and takes them again untraced if a limit needs them.
+
+        The same stops in every request would hide a slowdown.
+        """
         for series in _LATENCY_SERIES:
             findings.samples.pop(series, None)
         if "latency_drift" not in self.limits:
             findings.note(
-                "Tracing slowed the requests, so latency is left out. A limit on its drift would time them."
+                "Tracing slowed the requests, so latency is left out."
+                " A limit on its drift would time them."
             )
             return
         findings.note(
             "Tracing slowed the requests, so their latency comes from a second soak, untraced."
         )
-        timed = Findings()
-        run, log = self._soak(testbed, timed, Tracing.OFF)
-        findings.samples |= {series: timed.samples.get(series, []) for series in _LATENCY_SERIES}
-        findings.details.disturbances = timed.details.disturbances
-        if failure := run.breakdown() or log.refusal or run.unasked_error():
+        untraced = Findings()
+        run, log = self._soak(testbed, untraced, Tracing.OFF)
+        for series in _LATENCY_SERIES:
+            findings.samples[series] = untraced.samples.get(series, [])
+        findings.details.disturbances = untraced.details.disturbances
+        if failure := _failure(run, log):
             run.fail(findings, failure, "in the second soak")
         else:
             run.require_trust()
 
     def objections(self, findings: Findings) -> Iterator[Objection]:
-        yield from self._late_growth(findings)
-        for name, what in _MUST_NOT_LEAK.items():
-            metric = self.metrics[name]
-            series = findings.samples.get(metric.samples, [])
-            if name in self.limits or (
-                metric.samples == "address_space" and _follows_memory(findings)
-            ):
-                continue
-            amount, late = (
-                format_quantity(lasting_rise(series) or 0, metric.unit),
-                late_rise(series),
-            )
-            if rises_steadily(series):
-                yield Objection(
-                    "fail",
-                    f"its {what} rose steadily, by {amount}; to allow that, limit `{name}`",
-                    name,
-                )
-            elif late and late.goes_on:
-                reason = f"its {what} began to rise near the end, by {amount}; a longer run would tell, or limit `{name}`"
-                yield Objection("skipped", reason, name)
+        yield from self._late_memory_growth(findings)
+        for name, resource in _MUST_NOT_LEAK.items():
+            if name not in self.limits:
+                yield from self._resource_leak(name, resource, findings)
 
-    def _late_growth(self, findings: Findings) -> Iterator[Objection]:
+    def _resource_leak(self, name: str, resource: str, findings: Findings) -> Iterator[Objection]:
+        """A steady rise fails the soak, and one that began near its end leaves it undecided."""
+        metric = self.metrics[name]
+        if metric.samples == "address_space" and _address_space_follows_memory(findings):
+            return
+        series = findings.samples.get(metric.samples, [])
+        amount = format_quantity(lasting_rise(series) or 0, metric.unit)
+        late = late_rise(series)
+        if rises_steadily(series):
+            reason = f"its {resource} rose steadily, by {amount}; to allow that, limit `{name}`"
+            yield Objection("fail", reason, name)
+        elif late and late.goes_on:
+            reason = (
+                f"its {resource} began to rise near the end, by {amount};"
+                f" a longer run would tell, or limit `{name}`"
+            )
+            yield Objection("skipped", reason, name)
+
+    def _late_memory_growth(self, findings: Findings) -> Iterator[Objection]:
         """A line through the whole soak is flat for a leak that starts in its last hours."""
-        limit, held = self.limits.get("growth_72h"), findings.samples.get("held", [])
-        if limit is None or not (late := late_rise(held)):
+        limit = self.limits.get("growth_72h")
+        held = findings.samples.get("held", [])
+        late = late_rise(held)
+        if limit is None or late is None:
             return
         elapsed = findings.samples["elapsed"]
-        lasted = elapsed[-1] - elapsed[late.since]
-        projected = late.amount * HORIZON / lasted if late.goes_on else late.amount
-        is_seen_already = (projected_growth(held, elapsed) or 0) > limit
-        if projected > limit and not is_seen_already:
-            rose = f"{format_quantity(late.amount, 'bytes')} in the last {format_quantity(lasted, 's', 3)}"
-            yield Objection(
-                "skipped",
-                f"memory rose by {rose}, which may be a leak; a longer run would tell",
-                "growth_72h",
+        seconds_rising = elapsed[-1] - elapsed[late.since]
+        projected = late.amount * HORIZON / seconds_rising if late.goes_on else late.amount
+        slope_breaks_limit = (projected_growth(held, elapsed) or 0) > limit
+        if projected > limit and not slope_breaks_limit:
+            reason = (
+                f"memory rose by {format_quantity(late.amount, 'bytes')}"
+                f" in the last {format_quantity(seconds_rising, 's', 3)},"
+                " which may be a leak; a longer run would tell"
             )
+            yield Objection("skipped", reason, "growth_72h")
 
 
-def _follows_memory(findings: Findings) -> bool:
+def _failure(run: SubjectRun, log: SoakLog) -> str | None:
+    return run.breakdown() or log.refusal or run.unasked_error()
+
+
+def _explain_lacking_series(run: SubjectRun, log: SoakLog, findings: Findings) -> None:
+    """Gives the reason for each figure that may have no value. It is shown only if that is so."""
+    for series in _RESOURCE_SERIES:
+        findings.details.lacking.setdefault(
+            series, f"a trend needs {FEWEST_WINDOWS} requests or more"
+        )
+    findings.lack("latency", f"drift needs {FEWEST_WINDOWS} rounds of the requests or more")
+    if not log.has_answers:
+        findings.samples.pop("changed", None)
+        findings.lack("changed", "every answer is empty")
+    elif run.trace.answered <= len(run.requests):
+        findings.samples.pop("changed", None)
+        findings.lack("changed", "no request was asked twice")
+
+
+def _address_space_follows_memory(findings: Findings) -> bool:
     """A heap that grows takes address space too, and is for the limits on memory to judge."""
-    space, held = (
-        lasting_rise(findings.samples.get(series, [])) or 0 for series in ("address_space", "held")
-    )
-    return space <= 2 * max(held, 0) + _ALLOCATOR_SLACK
+    address_space_rise = lasting_rise(findings.samples.get("address_space", [])) or 0
+    memory_rise = lasting_rise(findings.samples.get("held", [])) or 0
+    return address_space_rise <= _ALLOCATOR_FACTOR * max(memory_rise, 0) + _ALLOCATOR_SLACK
 
 
 KINDS = {"soak": Soak}

@@ -12,62 +12,60 @@ from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._subject.conversation import Conversation
+from hilbench._subject.instruction_counts import record_instructions
 from hilbench._subject.observation import fail_timed_run, look_for_crashes
 from hilbench._subject.overhead import state_startup_overhead
 from hilbench._subject.run import SubjectRun
-from hilbench._subject.stopwatch import Lap, Stopwatch, add_instructions
+from hilbench._subject.stolen_time import TimedSample
+from hilbench._subject.stopwatch import Stopwatch, round_to_nanosecond
 from hilbench._subject.testbed import Testbed
 from hilbench_base.config import any_case
 
-_MEDIAN, _P95 = percentile_interval(50), percentile_interval(95)
+
+def _median_metric(series: str, warmup: str, *, needs_requests: bool = False) -> Metric:
+    return Metric(
+        "s",
+        series,
+        median,
+        interval=percentile_interval(50),
+        is_median=True,
+        needs_requests=needs_requests,
+        is_timed=True,
+        warmup=warmup,
+    )
 
 
-def _to_ready(trace: Trace) -> Lap:
-    """A program that runs to its end in silence has only that end to show."""
-    if trace.ready is None:
-        assert trace.ended is not None
-        return Lap(trace.ended, trace.spent_at_end)
-    return Lap(trace.ready, trace.spent_at_ready)
+def _p95_metric(series: str, warmup: str, *, needs_requests: bool = False) -> Metric:
+    return Metric(
+        "s",
+        series,
+        percentile(95),
+        interval=percentile_interval(95),
+        percentile=95,
+        needs_requests=needs_requests,
+        is_timed=True,
+        warmup=warmup,
+    )
 
 
 class Startup(ScenarioWithRequests):
+    """Starts the subject many times, with a cold or a warm page cache, and times each start."""
+
     metrics: ClassVar[dict[str, Metric]] = {
-        "startup_median": Metric(
-            "s", "startup", median, interval=_MEDIAN, is_median=True, is_timed=True, warmup="warmup"
-        ),
-        "startup_p95": Metric(
-            "s",
-            "startup",
-            percentile(95),
-            interval=_P95,
-            percentile=95,
-            is_timed=True,
-            warmup="warmup",
-        ),
+        "startup_median": _median_metric("startup", "warmup"),
+        "startup_p95": _p95_metric("startup", "warmup"),
         "startup_max": Metric("s", "startup", max, is_timed=True, warmup="warmup"),
         "startup_instructions": Metric(
-            "count", "startup_instructions", median_high, interval=_MEDIAN, nature="instructions"
+            "count",
+            "startup_instructions",
+            median_high,
+            interval=percentile_interval(50),
+            nature="instructions",
         ),
-        "first_reply_median": Metric(
-            "s",
-            "first_reply",
-            median,
-            interval=_MEDIAN,
-            is_median=True,
-            needs_requests=True,
-            is_timed=True,
-            warmup="first_reply_warmup",
+        "first_reply_median": _median_metric(
+            "first_reply", "first_reply_warmup", needs_requests=True
         ),
-        "first_reply_p95": Metric(
-            "s",
-            "first_reply",
-            percentile(95),
-            interval=_P95,
-            needs_requests=True,
-            percentile=95,
-            is_timed=True,
-            warmup="first_reply_warmup",
-        ),
+        "first_reply_p95": _p95_metric("first_reply", "first_reply_warmup", needs_requests=True),
     }
 
     cache: Annotated[Literal["cold", "warm"], any_case] = "cold"
@@ -76,72 +74,96 @@ class Startup(ScenarioWithRequests):
     warmup: int = Field(default=1, ge=1, le=1000)
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
-        runs = _Runs(testbed, findings, self.read_requests()[:1], is_cold=self.cache == "cold")
-        on_a_fresh_copy = functools.partial(runs.attempt, fresh=True)
-        for number in range(1 - self.warmup, self.runs + 1):
-            label = f"run {number} of {self.runs}" if number > 0 else "the warm-up run"
-            timed = runs.attempt(Tracing.OFF, label)
-            again = on_a_fresh_copy if number == 1 - self.warmup else runs.attempt
-            if fail_timed_run(timed, again, findings, f"in {label}"):
+        starts = _Starts(testbed, findings, self.read_requests()[:1], is_cold=self.cache == "cold")
+        attempt_on_fresh_copy = functools.partial(starts.attempt, fresh=True)
+        for index in range(self.warmup + self.runs):
+            is_warmup = index < self.warmup
+            number = index - self.warmup + 1
+            label = "the warm-up run" if is_warmup else f"run {number} of {self.runs}"
+            timed = starts.attempt(Tracing.OFF, label)
+            # The first start had a fresh copy, so it takes another to repeat its failure.
+            repeat = attempt_on_fresh_copy if index == 0 else starts.attempt
+            if fail_timed_run(timed, repeat, findings, f"in {label}"):
                 return
             timed.require_trust()
-            runs.record(timed.trace, is_warmup=number <= 0)
+            if is_warmup:
+                starts.record_warmup(timed.trace)
+            else:
+                starts.record(timed.trace)
             testbed.progress(label)
-        look_for_crashes(runs.attempt, findings)
+        look_for_crashes(starts.attempt, findings)
         if self.cache == "warm" and not findings.details.failure:
-            look_for_crashes(on_a_fresh_copy, findings)
+            look_for_crashes(attempt_on_fresh_copy, findings)
         state_startup_overhead(testbed, findings)
 
 
-class _Runs:
-    """The starts of one scenario. Cold ones each have a fresh copy of the subject, and warm ones share one."""
+class _Starts:
+    """The starts of one scenario.
+
+    Cold ones each have a fresh copy of the subject, and warm ones share one.
+    """
 
     def __init__(
         self, testbed: Testbed, findings: Findings, requests: list[str], *, is_cold: bool
     ) -> None:
-        self._testbed, self._findings, self._requests, self._is_cold = (
-            testbed,
-            findings,
-            requests,
-            is_cold,
-        )
+        self._testbed = testbed
+        self._findings = findings
+        self._requests = requests
+        self._is_cold = is_cold
         self._stopwatch = Stopwatch(testbed, findings)
-        self._first: SubjectRun | None = None
+        self._first_run: SubjectRun | None = None
 
     def attempt(
         self, tracing: Tracing, label: str = "traced", *, fresh: bool = False
     ) -> SubjectRun:
-        is_timed, first = tracing == Tracing.OFF, self._first
-        talk = Conversation(self._testbed, self._requests, tracing)
+        """Starts the subject once. Only an untraced start is timed."""
+        is_timed = tracing == Tracing.OFF
+        first_run = self._first_run
+        conversation = Conversation(self._testbed, self._requests, tracing)
         if self._is_cold:
             made_by_setup = self._testbed.deploy(list_files=True)
-            talk.script.evict(["."])
-            talk.script.evict(made_by_setup, required=False)
-        elif fresh or not first:
+            conversation.script.evict(["."])
+            conversation.script.evict(made_by_setup, required=False)
+        elif fresh or first_run is None:
             self._testbed.deploy()
         if is_timed:
-            talk.script.measure_time()
-        # Asking at once times the first reply best, but a banner after the ready line must first be let by.
-        talk.start(
-            settle=not first or not is_timed or first.trace.banner_lines > 0,
-            is_timed_from_exec=is_timed,
-        )
-        talk.ask()
+            conversation.script.measure_time()
+        # Asking at once times the first reply best, but a banner after the ready line must first
+        # be let by.
+        may_have_banner = first_run is None or first_run.trace.banner_lines > 0
+        conversation.start(settle=may_have_banner or not is_timed, is_timed_from_exec=is_timed)
+        conversation.ask()
         self._stopwatch.start()
-        run = talk.finish(label, like=first if is_timed else None)
-        self._first = first or run
+        run = conversation.finish(label, like=first_run if is_timed else None)
+        if first_run is None:
+            self._first_run = run
         return run
 
-    def record(self, trace: Trace, *, is_warmup: bool) -> None:
-        laps = [_to_ready(trace), *(Lap(reply.answered, reply.spent) for reply in trace.replies)]
-        if is_warmup:
-            for series, lap in zip(("warmup", "first_reply_warmup"), laps, strict=False):
-                self._findings.add(series, round(lap.took, 9))
-            return
-        stolen = self._stopwatch.weigh(laps, trace, reads_disk=self._is_cold)
-        for series, lap, lost in zip(("startup", "first_reply"), laps, stolen, strict=False):
-            self._stopwatch.add(series, [lap], [lost])
-        add_instructions(self._testbed, self._findings, "startup_instructions", laps[:1], trace)
+    def record_warmup(self, trace: Trace) -> None:
+        samples = _times_from_exec(trace)
+        for series, sample in zip(("warmup", "first_reply_warmup"), samples, strict=False):
+            self._findings.add(series, round_to_nanosecond(sample.elapsed))
+
+    def record(self, trace: Trace) -> None:
+        samples = _times_from_exec(trace)
+        stolen = self._stopwatch.measure_stolen_time(samples, trace, reads_disk=self._is_cold)
+        for series, sample, lost in zip(("startup", "first_reply"), samples, stolen, strict=False):
+            self._stopwatch.record(series, [sample], [lost])
+        record_instructions(
+            self._testbed, self._findings, "startup_instructions", samples[:1], trace
+        )
+
+
+def _times_from_exec(trace: Trace) -> list[TimedSample]:
+    """The time to ready and then, if a request was asked, the time to its reply."""
+    if trace.ready is not None:
+        to_ready = TimedSample(trace.ready, trace.spent_at_ready)
+    else:
+        # A program that runs to its end in silence has only that end to show.
+        assert trace.ended is not None
+        to_ready = TimedSample(trace.ended, trace.spent_at_end)
+    to_replies = [TimedSample(reply.answered, reply.spent) for reply in trace.replies]
+    return [to_ready, *to_replies]
 
 
 KINDS = {"startup": Startup}

@@ -1,0 +1,71 @@
+"""Joins each figure of a recorded scenario to its samples and its metric, for a comparison."""
+
+from hilbench._judging.contrast import Estimate
+from hilbench._judging.findings import Metric, stolen_from
+from hilbench._record import Measurement, ScenarioResult
+from hilbench._scenarios.kinds import kinds
+
+
+def comparison_metrics(result: ScenarioResult) -> dict[str, Metric]:
+    """The figures that its kind compares between runs without recording them."""
+    kind = kinds().get(result.kind)
+    return kind.comparison_metrics if kind else {}
+
+
+def metric_of(result: ScenarioResult, name: str) -> Metric | None:
+    """None for a figure of a Python test, or of a kind that is not installed."""
+    kind = kinds().get(result.kind)
+    if kind is None:
+        return None
+    return kind.comparison_metrics.get(name) or kind.metrics.get(name)
+
+
+def measured_series(result: ScenarioResult) -> set[str]:
+    """The names of the series that its recorded measurements are computed from."""
+    series = set()
+    for name in result.measurements:
+        metric = metric_of(result, name)
+        series.add(metric.samples if metric else name)
+    return series
+
+
+def estimates_of(result: ScenarioResult) -> dict[str, Estimate]:
+    """Every figure that has a value, by name: the recorded ones, then the comparison metrics."""
+    measurements = dict(result.measurements)
+    for name, metric in comparison_metrics(result).items():
+        if result.samples.get(metric.samples):
+            measurements[name] = _measure(metric, result)
+    return {
+        name: _estimate(result, name, measurement.value, measurement)
+        for name, measurement in measurements.items()
+        if measurement.value is not None
+    }
+
+
+def _measure(metric: Metric, result: ScenarioResult) -> Measurement:
+    arguments = [result.samples.get(series, []) for series in (metric.samples, *metric.also)]
+    return Measurement(
+        value=metric.statistic(*arguments),
+        unit=metric.unit,
+        better=metric.better,
+        nature=metric.nature,
+    )
+
+
+def _estimate(
+    result: ScenarioResult, name: str, value: float, measurement: Measurement
+) -> Estimate:
+    metric = metric_of(result, name)
+    if metric is None:
+        # A Python test's figure is the worst of the samples that it gave under that name.
+        worst = min if measurement.better == "higher" else max
+        return Estimate(value, measurement, result.samples.get(name, []), worst)
+    # Sizes and drifts are read off a whole run, and a block of it says nothing about them.
+    is_estimable_from_block = measurement.depends_on_clock and measurement.nature != "drift"
+    return Estimate(
+        value,
+        measurement,
+        samples=result.samples.get(metric.samples, []),
+        statistic=metric.statistic if is_estimable_from_block else None,
+        stolen=result.samples.get(stolen_from(metric.samples), []),
+    )
