@@ -7,7 +7,6 @@ import pytest
 
 from hilbench._judging.findings import Findings
 from hilbench._run.runner import Runner
-from hilbench._subject.payload import Payload
 from hilbench._suite.suite import load_suite
 from hilbench._targets.local import LocalTarget
 
@@ -110,9 +109,7 @@ def test_cold_is_skipped_on_tmpfs_and_never_run_warm(bench):
     target = LocalTarget()
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         target.workdirs = [folder]
-        with target.session(bench.folder) as probe:
-            info = target.describe(probe)
-        runner = Runner(target, info, Payload(suite.subject.binary[info.arch]), [])
+        runner = Runner(suite, suite.scenarios, target, bench.folder)
         result = runner.run(suite.scenarios[0], bench.folder)
     assert (result.verdict, result.samples) == ("skipped", {})
     assert "tmpfs" in result.reason
