@@ -29,6 +29,7 @@ class Emulation:
 class Architecture:
     """One architecture, by the names that Linux, ELF, Debian, zig and QEMU give it."""
 
+    display_name: str  # as a message spells it
     uname_machines: tuple[str, ...]  # what `uname -m` may print
     cpuinfo_pattern: str  # a shell pattern for /proc/cpuinfo, on a board that has no uname
     elf_machine: str
@@ -45,6 +46,7 @@ _A7_WITHOUT_VFP = "cortex-a7,vfp=off,neon=off"
 
 ARCHITECTURES: dict[Arch, Architecture] = {
     "armv7": Architecture(
+        display_name="ARMv7",
         uname_machines=("armv7l", "armv8l"),
         cpuinfo_pattern="*ture:?7*",  # "CPU architecture: 7"
         elf_machine="EM_ARM",
@@ -72,6 +74,7 @@ ARCHITECTURES: dict[Arch, Architecture] = {
         zig_neon_flags=("-target", "arm-linux-musleabihf", "-mcpu=cortex_a7"),
     ),
     "aarch64": Architecture(
+        display_name="aarch64",
         uname_machines=("aarch64",),
         cpuinfo_pattern="*ture:?8*",
         elf_machine="EM_AARCH64",
@@ -86,10 +89,18 @@ ARCHITECTURES: dict[Arch, Architecture] = {
         ),
     ),
     "x86_64": Architecture(
+        display_name="x86_64",
         uname_machines=("x86_64",),
         cpuinfo_pattern="*vendor_id*",
         elf_machine="EM_X86_64",
         debian="amd64",
         zig_flags=("-target", "x86_64-linux-musl", "-mcpu=x86_64"),
     ),
+}
+
+# Those that QEMU can run.
+EMULATIONS: dict[Arch, Emulation] = {
+    arch: architecture.emulation
+    for arch, architecture in ARCHITECTURES.items()
+    if architecture.emulation
 }

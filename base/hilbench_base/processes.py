@@ -18,6 +18,7 @@ Process = subprocess.Popen[bytes]
 
 _PR_SET_PDEATHSIG = 1
 _PROGRESS_INTERVAL = 3  # seconds
+_QUOTED_STDERR_LINES = 12
 
 
 class ProgramTimeout(BenchError):
@@ -42,19 +43,20 @@ class SchedulerTime(NamedTuple):
 def find_program(name: str, package: str) -> str:
     """Its path. If it is missing, the error names the Debian package that has it."""
     # Debian keeps mke2fs in sbin, which is not on an ordinary user's PATH.
-    found = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
-    if not found:
+    path = shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), "/usr/sbin", "/sbin"]))
+    if not path:
         raise BenchError(f"{name} is not installed; run: sudo apt-get install {package}")
-    return found
+    return path
 
 
 def die_with_parent() -> Callable[[], None]:
-    """Returns what a child must call. The kernel then kills it when the thread that started it ends."""
-    parent, prctl = os.getpid(), ctypes.CDLL(None).prctl
+    """Returns what a child must call, to be killed when the thread that started it ends."""
+    parent = os.getpid()
+    prctl = ctypes.CDLL(None).prctl
 
     def in_child() -> None:
         prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-        if os.getppid() != parent:
+        if os.getppid() != parent:  # it died before the request was made
             os._exit(1)
 
     return in_child
@@ -66,6 +68,18 @@ def start_program(command: Command, **options: Any) -> Process:
         return subprocess.Popen(command, **options)
     except OSError as error:
         raise BenchError(f"cannot run {command[0]}: {error.strerror}") from None
+
+
+def wait_or_kill(process: Process, timeout: float) -> bool:
+    """Whether it ended within `timeout` seconds. If not it is killed, but its children are not."""
+    try:
+        process.wait(timeout)
+    except subprocess.TimeoutExpired:
+        return False
+    finally:
+        process.kill()
+        process.wait()
+    return True
 
 
 def _kill_group(process: Process) -> None:
@@ -127,10 +141,11 @@ def run_program(
 
 def tool_output(name: str, package: str, arguments: Sequence[str], timeout: float = 60) -> str:
     """What a program from a Debian package prints. Its failure is a bench error."""
-    done = run_program([find_program(name, package), *arguments], timeout)
-    if done.exit_code:
-        raise BenchError(f"{name} failed:\n" + "\n".join(done.stderr.splitlines()[-12:]))
-    return done.stdout
+    result = run_program([find_program(name, package), *arguments], timeout)
+    if result.exit_code:
+        last_lines = result.stderr.splitlines()[-_QUOTED_STDERR_LINES:]
+        raise BenchError(f"{name} failed:\n" + "\n".join(last_lines))
+    return result.stdout
 
 
 def scheduler_time(pid: int) -> SchedulerTime:
@@ -143,3 +158,17 @@ def scheduler_time(pid: int) -> SchedulerTime:
                 running += on_core
                 waiting += in_queue
     return SchedulerTime(running, waiting)
+
+
+def busiest_process(pid: int) -> int:
+    """Of a process and its descendants, the one that has used the most CPU time."""
+    return max(_process_tree(pid), key=lambda member: scheduler_time(member).running)
+
+
+def _process_tree(pid: int) -> list[int]:
+    tree = [pid]
+    with contextlib.suppress(OSError):  # a process may end at any time
+        for children in Path(f"/proc/{pid}/task").glob("*/children"):
+            for child in children.read_text().split():
+                tree += _process_tree(int(child))
+    return tree

@@ -1,1 +1,1 @@
-"""Guest images built from Debian packages. Every module is private."""
+"""Guest images built from Debian packages, and the QEMU that runs them. Every module is private."""

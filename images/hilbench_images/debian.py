@@ -1,4 +1,4 @@
-"""Debian packages for another architecture, fetched and unpacked without root and without running them."""
+"""Debian packages for another architecture, unpacked without root and without running them."""
 
 import logging
 import re
@@ -11,18 +11,22 @@ from hilbench_base.processes import tool_output
 from hilbench_images.recipe import Packages
 
 _log = logging.getLogger("hilbench")
-# mmdebstrap refuses chrootless mode as root for fear of maintainer scripts, and the variant `extract` runs none.
+# mmdebstrap refuses chrootless mode as root for fear of maintainer scripts, but the variant
+# `extract` runs none.
 _OPTIONS = (
     "--mode=chrootless",
     "--variant=extract",
     "--skip=check/qemu,check/chrootless,cleanup/apt/cache",
 )
 _WITHOUT_SECURITY = '--setup-hook=sed -i /-security/d "$1/etc/apt/sources.list"'
-_DEADLINE = 1200
+_TIMEOUT = 1200  # seconds
 
 
 def unpack(release: str, wanted: Packages, root: Path) -> list[dict[str, str]]:
-    """Unpack the packages and their dependencies into `root`, and say exactly what came."""
+    """Unpacks the packages and their dependencies into `root`.
+
+    Returns the name, version, architecture and hash of each.
+    """
     arguments = [
         *_OPTIONS,
         f"--arch={wanted.arch}",
@@ -31,7 +35,7 @@ def unpack(release: str, wanted: Packages, root: Path) -> list[dict[str, str]]:
         str(root),
     ]
     try:
-        tool_output("mmdebstrap", "mmdebstrap", arguments, _DEADLINE)
+        tool_output("mmdebstrap", "mmdebstrap", arguments, _TIMEOUT)
     except BenchError as error:
         if not _security_suite_lacks(wanted.arch, str(error)):
             raise
@@ -41,18 +45,17 @@ def unpack(release: str, wanted: Packages, root: Path) -> list[dict[str, str]]:
             wanted.arch,
         )
         shutil.rmtree(root, ignore_errors=True)
-        tool_output("mmdebstrap", "mmdebstrap", [_WITHOUT_SECURITY, *arguments], _DEADLINE)
+        tool_output("mmdebstrap", "mmdebstrap", [_WITHOUT_SECURITY, *arguments], _TIMEOUT)
     return [_describe(archive) for archive in sorted(root.glob("var/cache/apt/archives/*.deb"))]
 
 
-def _security_suite_lacks(arch: str, complaint: str) -> bool:
-    """Only if its server says that there is no such index. One that is merely out of reach may well have updates."""
-    return bool(
-        re.search(
-            rf"Failed to fetch \S+-security/\S*binary-{re.escape(arch)}/Packages\S*\s+404\b",
-            complaint,
-        )
-    )
+def _security_suite_lacks(arch: str, apt_error: str) -> bool:
+    """Whether its server says that it has no index for the architecture.
+
+    A server that is merely out of reach may well have updates.
+    """
+    not_found = rf"Failed to fetch \S+-security/\S*binary-{re.escape(arch)}/Packages\S*\s+404\b"
+    return bool(re.search(not_found, apt_error))
 
 
 def _describe(archive: Path) -> dict[str, str]:

@@ -8,20 +8,28 @@ from hilbench_base.config import FilePath, Section, YamlDocument
 
 
 class Packages(Section):
+    """Debian packages of one architecture, by Debian's names for both."""
+
     arch: str
     packages: list[str]
 
 
 class Kernel(Packages):
+    """The kernel's package, and the modules and device trees to take from it."""
+
     modules: list[str]
     device_trees: list[str] = Field(default_factory=list)
 
 
 class Userland(Packages):
+    """The packages of the root file system, and glob patterns for the folders to drop from it."""
+
     leave_out: list[str]
 
 
 class Recipe(Section):
+    """A guest image: packages of one Debian release, and a folder of files laid over them."""
+
     release: str
     kernel: Kernel
     userland: Userland

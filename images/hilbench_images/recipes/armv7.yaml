@@ -1,11 +1,14 @@
 # The guest behind the qemu-a7 targets and the SoC models.
-# Packages are named without versions, since exact ones leave the archive. The manifest records what came.
+# Packages are named without versions, since exact ones leave the archive. The manifest records
+# what came.
 release: bookworm
 kernel:
   arch: armhf
-  # The other flavour writes the domain register on every entry to the kernel, and QEMU answers with a full TLB flush.
+  # The other flavour writes the domain register on every entry to the kernel, and QEMU answers with
+  # a full TLB flush.
   packages: [linux-image-armmp-lpae]
-  # Loaded in this order, each after those that it depends on. ext4 asks for crc32c only when it mounts.
+  # Loaded in this order, each after those that it depends on. ext4 asks for crc32c only when it
+  # mounts.
   modules: [virtio_mmio, virtio_console, virtio_blk, virtio_net, crc32c_generic, ext4, loop, dm_mod,
             gpio_mxc, sdhci_esdhc_imx, sunxi_mmc]
   device_trees: [imx6ul-14x14-evk, sun8i-h3-orangepi-pc]
