@@ -20,11 +20,16 @@ _RELEASE = "bookworm"
 _PACKAGES = ["libxnnpack-dev", "libpthreadpool-dev"]
 _LOADER = "ld-linux-armhf.so.3"
 _LIBRARIES = (
-    *("libXNNPACK.so.0", "libcpuinfo.so.0", "libpthreadpool.so.0"),
-    *("libgcc_s.so.1", "libpthread.so.0", "libm.so.6", "libc.so.6"),
+    "libXNNPACK.so.0",
+    "libcpuinfo.so.0",
+    "libpthreadpool.so.0",
+    "libgcc_s.so.1",
+    "libpthread.so.0",
+    "libm.so.6",
+    "libc.so.6",
 )
 _FLAGS = ("-target", "arm-linux-gnueabihf.2.36", "-mcpu=cortex_a7", *COMMON_FLAGS)
-_LARGEST_OUTPUT = 16 << 20
+_LARGEST_OUTPUT = 16 << 20  # bytes
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,10 @@ def xnnpack_version() -> str:
 
 
 def build_with_xnnpack(name: str, sources: Sequence[Path], flags: Sequence[str] = ()) -> Program:
-    """Debian ships only a shared library, and the guest has no hard-float libc, so the loader travels too."""
+    """A program that is started through its own dynamic loader.
+
+    Debian ships only a shared library, and the guest has no hard-float libc.
+    """
     library = _xnnpack()
     options = [*_FLAGS, *flags, "-isystem", str(library / "include")]
     inputs = [str(source) for source in sources if source.suffix != ".h"]
@@ -61,7 +69,10 @@ def run_on(
     files: Sequence[Path] = (),
     timeout: float = 600,
 ) -> str:
-    """Its standard output. `files` land in its working directory, and `timeout` is on the target's clock."""
+    """Runs it, and returns its standard output.
+
+    `files` land in its working directory, and `timeout` is on the target's clock.
+    """
     payload = Payload(program.binary, [*program.files, *files])
     script = Script(
         FOLDER, timeout, _LARGEST_OUTPUT, virtual=target.endswith("exact"), tracing=Tracing.OFF
@@ -86,10 +97,9 @@ def run_on(
 def _xnnpack() -> Path:
     def fetch(folder: Path) -> None:
         root = folder / "root"
-        came = unpack(_RELEASE, Packages(arch="armhf", packages=_PACKAGES), root)
-        (folder / "version").write_text(
-            next(entry["version"] for entry in came if entry["name"] == _PACKAGES[0])
-        )
+        packages = unpack(_RELEASE, Packages(arch="armhf", packages=_PACKAGES), root)
+        versions = {package["name"]: package["version"] for package in packages}
+        (folder / "version").write_text(versions[_PACKAGES[0]])
         (root / "usr/include").rename(folder / "include")
         for name in (_LOADER, *_LIBRARIES):
             shutil.copy(next(root.glob(f"**/arm-linux-gnueabihf/{name}")), folder)

@@ -1,16 +1,15 @@
-"""The bench's own speed beside labgrid's, on the same kernel, userland and emulated CPU, in one run."""
+"""The bench's speed beside labgrid's, on the same kernel, userland and emulated CPU, in one run."""
 
 import contextlib
 import os
 import random
 import socket
-import subprocess
 import time
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 from _common import MIB, Row, run_parts
@@ -20,26 +19,36 @@ from hilbench._probe.client import Probe
 from hilbench._probe.script import Script
 from hilbench._subject.payload import Payload
 from hilbench._targets import find_target
+from hilbench._targets.base import Target
 from hilbench._targets.board import BoardTarget
 from hilbench._targets.lab import BoardSettings
+from hilbench_base.architectures import EMULATIONS
+from hilbench_base.processes import start_program, wait_or_kill
 from hilbench_images.image import build_image, make_disk
 from hilbench_images.recipe import shipped_recipe
 
-_GUESTS, _COMMANDS, _DEPLOYS = 3, 30, 5
+# How many times each is timed.
+_GUESTS = 3
+_COMMANDS = 30
+_UPLOADS = 5
+
+_UPLOAD_TIMEOUT = 600  # seconds
 
 
-def _seconds(work: Callable[[], object], times: int = 1) -> float:
-    taken = []
+class _Times(NamedTuple):
+    """The median seconds of the bench's own work, by one way in."""
+
+    command: float
+    upload: float
+
+
+def _median_seconds(work: Callable[[], object], times: int = 1) -> float:
+    durations = []
     for _ in range(times):
         began = time.perf_counter()
         work()
-        taken.append(time.perf_counter() - began)
-    return median(taken)
-
-
-def _new_file(folder: Path) -> None:
-    """Never the same bytes twice, so that no cache can help."""
-    (folder / "model.bin").write_bytes(random.randbytes(8 * MIB))
+        durations.append(time.perf_counter() - began)
+    return median(durations)
 
 
 def _our_command(probe: Probe) -> None:
@@ -49,37 +58,70 @@ def _our_command(probe: Probe) -> None:
     assert probe.run(script).exit_code == 0
 
 
-def _ours(probe: Probe, folder: Path) -> tuple[float, float]:
-    deploys = []
-    for _ in range(_DEPLOYS):
-        _new_file(folder)
-        deploys.append(_seconds(lambda: Payload(folder / "model.bin").deploy(probe, "subject")))
-    return _seconds(lambda: _our_command(probe), _COMMANDS), median(deploys)
+def _our_times(target: Target, folder: Path) -> _Times:
+    model = folder / "model.bin"
+    uploads = []
+    with target.session(folder) as probe:
+        for _ in range(_UPLOADS):
+            model.write_bytes(random.randbytes(8 * MIB))  # new each time, so no cache can help
+            uploads.append(_median_seconds(lambda: Payload(model).deploy(probe, "subject")))
+        return _Times(_median_seconds(partial(_our_command, probe), _COMMANDS), median(uploads))
+
+
+def _our_fresh_guest(target: Target, folder: Path) -> float:
+    durations = []
+    for _ in range(1 + _GUESTS):
+        began = time.perf_counter()
+        with target.session(folder) as probe:
+            _our_command(probe)
+            durations.append(time.perf_counter() - began)
+    return median(durations[1:])  # the first may have had to make the snapshot
+
+
+def _our_ssh_board(client: str, port: int) -> Target:
+    ssh = {
+        "host": "127.0.0.1",
+        "port": port,
+        "user": "root",
+        "client": client,
+        "host_key": "any",
+        "config": os.devnull,
+    }
+    return BoardTarget(client, BoardSettings.model_validate({"ssh": ssh}))
 
 
 @contextlib.contextmanager
 def _labgrid_guest(folder: Path, port: int) -> Iterator[Any]:
+    """labgrid's own QEMUDriver starts it, since that is part of what is timed."""
+    emulation = EMULATIONS["armv7"]
     image = build_image(shipped_recipe("armv7"), {})
     make_disk(folder / "disk", 1 << 30)
-    devices = f"-smp 2 -initrd {image.initramfs} -drive if=none,id=disk,format=raw,cache=unsafe,file={folder}/disk"
-    devices += f" -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"
-    devices += " -device virtio-net-device,netdev=net -device virtio-blk-device,drive=disk"
-    machine = {
+    qemu = {
         "qemu_bin": "qemu",
-        "machine": "virt,highmem=off",
+        "machine": emulation.machine,
         "cpu": "cortex-a7",
         "memory": "512M",
+        "kernel": "kernel",
+        "boot_args": f"console={emulation.console} loglevel=5",
+        "extra_args": (
+            f"-smp 2 -initrd {image.initramfs}"
+            f" -drive if=none,id=disk,format=raw,cache=unsafe,file={folder}/disk"
+            f" -netdev user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{port}-:22"
+            " -device virtio-net-device,netdev=net -device virtio-blk-device,drive=disk"
+        ),
     }
     drivers = {
-        "QEMUDriver": machine
-        | {"kernel": "kernel", "boot_args": "console=ttyAMA0 loglevel=5", "extra_args": devices},
+        "QEMUDriver": qemu,
         "ShellDriver": {"prompt": "/root # ", "login_prompt": "login: ", "username": "root"},
         "SSHDriver": {},
     }
     resources = {"NetworkService": {"address": "127.0.0.1", "port": port, "username": "root"}}
-    files = {"tools": {"qemu": "qemu-system-arm"}, "images": {"kernel": str(image.kernel)}}
-    described = {"targets": {"main": {"resources": resources, "drivers": drivers}}} | files
-    (folder / "labgrid.yaml").write_text(yaml.safe_dump(described, sort_keys=False))
+    config = {
+        "targets": {"main": {"resources": resources, "drivers": drivers}},
+        "tools": {"qemu": emulation.program},
+        "images": {"kernel": str(image.kernel)},
+    }
+    (folder / "labgrid.yaml").write_text(yaml.safe_dump(config, sort_keys=False))
     environment = Environment(str(folder / "labgrid.yaml"))
     try:
         yield environment.get_target()
@@ -87,73 +129,59 @@ def _labgrid_guest(folder: Path, port: int) -> Iterator[Any]:
         environment.cleanup()
 
 
-def _boot(guest: Any) -> None:
+def _labgrid_boot(guest: Any) -> None:
     guest.get_driver("QEMUDriver").on()
     guest.get_driver("ShellDriver").run_check("true")
+
+
+def _labgrid_command(driver: Any) -> float:
+    return _median_seconds(partial(driver.run_check, "true"), _COMMANDS)
+
+
+def _labgrid_upload(ssh_driver: Any, port: int, model: Path) -> None:
+    """The guest has no scp, so this is `cat` over labgrid's own master connection."""
+    ssh = ["ssh", *ssh_driver.ssh_prefix, "-p", str(port), "root@127.0.0.1"]
+    with model.open("rb") as file:
+        process = start_program([*ssh, "cat >/data/model-$$.bin"], stdin=file)
+    wait_or_kill(process, _UPLOAD_TIMEOUT)
+    assert process.returncode == 0
+
+
+def _row(label: str, ours: float, theirs: float) -> Row:
+    return label, f"{ours * 1e3:,.1f}", f"{theirs * 1e3:,.1f}", f"{theirs / ours:.1f}"
 
 
 def speed(folder: Path) -> Iterator[Row]:
     os.environ["XDG_STATE_HOME"] = str(folder)
     with socket.create_server(("127.0.0.1", 0)) as server:
         port = server.getsockname()[1]
-    target, fresh, boots = find_target("qemu-a7"), [], []
-    for _ in range(1 + _GUESTS):  # the first may have to make the snapshot
-        began = time.perf_counter()
-        with target.session(folder) as probe:
-            _our_command(probe)
-            fresh.append(time.perf_counter() - began)
-    with target.session(folder) as probe:
-        ours = {"qemu-a7": _ours(probe, folder)}
+    target = find_target("qemu-a7")
+    fresh_guest = _our_fresh_guest(target, folder)
+    ours = {"qemu-a7": _our_times(target, folder)}
+
+    boots = []
     with contextlib.ExitStack() as running:
-        for _ in range(_GUESTS):
+        for _ in range(_GUESTS):  # the last is left running
             running.close()
             guest = running.enter_context(_labgrid_guest(folder, port))
-            boots.append(_seconds(partial(_boot, guest)))
-        ssh = guest.get_driver("SSHDriver")
-        drivers = {"console": guest.get_driver("ShellDriver"), "SSH": ssh}
-        commands = {
-            name: _seconds(partial(driver.run_check, "true"), _COMMANDS)
-            for name, driver in drivers.items()
-        }
-
-        def put() -> (
-            None
-        ):  # the guest has no scp, so this is `cat` over labgrid's own master connection
-            with (folder / "model.bin").open("rb") as file:
-                command = [
-                    "ssh",
-                    *ssh.ssh_prefix,
-                    "-p",
-                    str(port),
-                    "root@127.0.0.1",
-                    "cat >/data/model-$$.bin",
-                ]
-                subprocess.run(command, stdin=file, check=True, timeout=600)
-
-        deploy = _seconds(put, _DEPLOYS)
+            boots.append(_median_seconds(partial(_labgrid_boot, guest)))
+        ssh_driver = guest.get_driver("SSHDriver")
+        console_command = _labgrid_command(guest.get_driver("ShellDriver"))
+        ssh_command = _labgrid_command(ssh_driver)
+        send_model = partial(_labgrid_upload, ssh_driver, port, folder / "model.bin")
+        upload = _median_seconds(send_model, _UPLOADS)
         for client in ("paramiko", "system"):
-            address = {
-                "host": "127.0.0.1",
-                "port": port,
-                "user": "root",
-                "client": client,
-                "host_key": "any",
-            }
-            board = BoardTarget(
-                client, BoardSettings.model_validate({"ssh": address | {"config": os.devnull}})
-            )
-            with contextlib.closing(board), board.session(folder) as probe:
-                ours[f"SSH by {client}"] = _ours(probe, folder)
-
-    def row(label: str, mine: float, theirs: float) -> Row:
-        return label, f"{mine * 1e3:,.1f}", f"{theirs * 1e3:,.1f}", f"{theirs / mine:.1f}"
+            with contextlib.closing(_our_ssh_board(client, port)) as board:
+                ours[f"SSH by {client}"] = _our_times(board, folder)
 
     yield "median ms", "hilbench", "labgrid", "times faster"
-    yield row("a fresh guest and one command", median(fresh[1:]), median(boots))
-    for way, (command, sending) in ours.items():
-        for driver in drivers if way == "qemu-a7" else ["SSH"]:
-            yield row(f"{way}: a command, beside labgrid's {driver}", command, commands[driver])
-        yield row(f"{way}: 8 MiB", sending, deploy)
+    yield _row("a fresh guest and one command", fresh_guest, median(boots))
+    for way, times in ours.items():
+        if way == "qemu-a7":
+            label = f"{way}: a command, beside labgrid's console"
+            yield _row(label, times.command, console_command)
+        yield _row(f"{way}: a command, beside labgrid's SSH", times.command, ssh_command)
+        yield _row(f"{way}: 8 MiB", times.upload, upload)
 
 
 if __name__ == "__main__":

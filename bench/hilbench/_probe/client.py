@@ -17,35 +17,61 @@ from hilbench._probe.trace import Trace
 from hilbench._probe.words import Word
 from hilbench_base.errors import BenchError
 
-_CHUNK, _BULK = 255 << 10, 8 << 20
-_POLL, _VIRTUAL_POLL = 2.0, 600.0
-_SLOWEST_STORAGE = 200_000  # bytes a second
-_TIME_TO_PART = 5
+# Bytes of a file that go in one request.
+_FRAMED_CHUNK = 255 << 10
+_RAW_CHUNK = 8 << 20
+_SLOWEST_STORAGE = 200_000  # bytes a second, to write, copy or hash a file
+_STORED_FILE_MODE = 0o600
+_SEED_SIZE = 32  # bytes
+
+# In seconds.
+_POLL_INTERVAL = 2.0
+_INSTRUCTION_CLOCK_POLL_INTERVAL = 600.0
+_CLEANUP_TIMEOUT = 30  # for a request that may remove many files
+_QUIT_TIMEOUT = 5
 
 
 class FreeSpace(NamedTuple):
+    """What a work folder's file system has left, and whether it is in RAM."""
+
     free: int | None  # in bytes; ramfs does not say
     in_memory: bool
 
 
-def _room(reply: dict[str, Any]) -> FreeSpace:
+class TerminalUpdate(NamedTuple):
+    """What happened on the probe's terminal since the last exchange."""
+
+    keys_taken: int
+    output: bytes
+    exit_code: int | None  # of its shell, once that has ended
+
+
+def _free_space(reply: dict[str, Any]) -> FreeSpace:
     return FreeSpace(reply["free"] if reply["free"] >= 0 else None, reply["in_memory"])
 
 
 class Probe:
-    def __init__(self, link: Link, *, is_near: bool = False) -> None:
-        """It is near if sending a file again costs no more than copying it there."""
-        self._link, self._is_near = link, is_near
-        self._stored: set[str] = set()
+    """The host's side of a running probe, with a method for each request."""
+
+    def __init__(self, link: Link, *, store_files: bool = True) -> None:
+        """With `store_files`, the probe stores each file under its hash, to copy it from there.
+
+        That is of no use where sending a file again costs no more than copying it.
+        """
+        self._link = link
+        self._stores_files = store_files
+        self._stored_hashes: set[str] = set()
         self._has_cache = False
         self.room = FreeSpace(None, False)  # in the work folder, when it was opened
 
     def _call(
-        self, name: str, *fields: Word, wait: float = 0, work: float = 0, then: bytes = b""
+        self, name: str, *fields: Word, wait: float = 0, work: float = 0, raw_data: bytes = b""
     ) -> dict[str, Any]:
-        return decode_reply(
-            name, self._link.call(words.pack([name, *fields]), wait=wait, work=work, then=then)
-        )
+        request = words.pack([name, *fields])
+        reply = self._link.call(request, wait=wait, work=work, raw_data=raw_data)
+        return decode_reply(name, reply)
+
+    # The target
 
     def ping(self) -> None:
         self._call("ping")
@@ -61,96 +87,121 @@ class Probe:
         return bool(self._call("executable", path)["is_executable"])
 
     def reseed(self) -> None:
-        self._call("reseed", secrets.token_bytes(32), int(time.time()))
+        """Gives a restored guest its own random numbers, and the present date."""
+        self._call("reseed", secrets.token_bytes(_SEED_SIZE), int(time.time()))
+
+    def hold(self, name: str) -> bool:
+        """Takes a name that only one process on the target can have, until the probe ends."""
+        return bool(self._call("hold", name)["held"])
+
+    def dismiss(self, pid: int) -> None:
+        """Ends another probe on the target."""
+        self._call("dismiss", pid)
+
+    def open_terminal(self, terminal_type: str) -> None:
+        self._call("terminal", terminal_type)
+
+    def send_keys(self, keys: bytes, columns: int, rows: int) -> TerminalUpdate:
+        reply = self._call("type", columns, rows, keys)
+        return TerminalUpdate(reply["taken"], reply["shown"], reply["exit_code"])
+
+    # The work folder and its files
 
     def open_workdir(self, candidates: Sequence[str]) -> str:
-        """Every relative path in later requests is inside it."""
-        self._stored.clear()
+        """Makes a work folder, and returns its path. Later relative paths are inside it."""
+        self._stored_hashes.clear()
         reply = self._call("workdir", *candidates)
-        self.room = _room(reply)
+        self.room = _free_space(reply)
         return str(reply["path"])
 
     def try_workdir(self, candidate: str) -> FreeSpace:
-        """Raises BenchError with the reason if it is of no use. It also clears away what dead probes left there."""
-        return _room(self._call("workdir", candidate, work=30))
+        """The space in a folder. Raises BenchError with the reason if it is of no use.
+
+        It also clears away what dead probes left there.
+        """
+        return _free_space(self._call("workdir", candidate, work=_CLEANUP_TIMEOUT))
 
     def use_cache(self, capacity: int) -> None:
-        """From now on, files that are placed are also kept beside the work folder, up to `capacity` bytes of them."""
-        self._call("cache", capacity, work=30)
+        """From now on, up to `capacity` bytes of placed files are kept beside the work folder."""
+        self._call("cache", capacity, work=_CLEANUP_TIMEOUT)
         self._has_cache = capacity > 0
 
-    def keep_itself(self, sha256: str) -> None:
+    def cache_own_binary(self, sha256: str) -> None:
         """Puts the probe's own binary in the cache, where the loader looks for it."""
         if self._has_cache and not self._recall(sha256, 0):
             with contextlib.suppress(BenchError):  # a lost link shows at the next request
-                self._call("copy", "/proc/self/exe", sha256, 0o600)
+                self._call("copy", "/proc/self/exe", sha256, _STORED_FILE_MODE)
                 self._call("keep", sha256)
 
-    def hold(self, name: str) -> bool:
-        """Takes a name that only one process on the target can have, for as long as the probe lives."""
-        return bool(self._call("hold", name)["held"])
+    def has_stored(self, sha256: str, size: int) -> bool:
+        """Whether the target has a file with this content, in the work folder or in the cache."""
+        return sha256 in self._stored_hashes or self._recall(sha256, size / _SLOWEST_STORAGE)
 
-    def dismiss(self, other_probe: int) -> None:
-        self._call("dismiss", other_probe)
-
-    def open_terminal(self, kind: str) -> None:
-        self._call("terminal", kind)
-
-    def type(self, keys: bytes, columns: int, rows: int) -> tuple[int, bytes, int | None]:
-        """How many of the keys the terminal took, what it showed, and its shell's exit code once that has ended."""
-        reply = self._call("type", columns, rows, keys)
-        return reply["taken"], reply["shown"], reply["exit_code"]
+    def stop_storing(self) -> None:
+        """From now on a file takes its space once, and is sent each time that it is placed."""
+        self._stores_files = False
 
     def make_folder(self, path: str) -> None:
         self._call("mkdir", path)
 
     def remove(self, path: str) -> None:
-        self._call("remove", path, work=30)
+        self._call("remove", path, work=_CLEANUP_TIMEOUT)
 
     def place(self, source: Path, sha256: str, path: str, mode: int) -> None:
-        """Put a fresh copy of `source` at `path`. Its content crosses a slow link once, however many are made."""
-        work = source.stat().st_size / _SLOWEST_STORAGE
-        self.make_folder(str(PurePosixPath(path).parent))
-        if self._is_near:
-            self._send(source, sha256, mode, path)
-        elif sha256 in self._stored or self._recall(sha256, work):
-            self._stored.add(sha256)
-            self._call("copy", sha256, path, mode, work=work)
-        elif self._link.terms.resend:
-            self._send(source, sha256, 0o600, sha256)
-            self._stored.add(sha256)
-            self._call("copy", sha256, path, mode, work=work)
-        else:  # this copy is also the original, which is safe since that is hashed before its next use
-            self._send(source, sha256, mode, path, sha256)
+        """Puts a fresh copy of `source` at `path`.
 
-    def _send(self, source: Path, sha256: str, mode: int, *names: str) -> None:
-        """Only where bytes can be lost does the probe hash them too. On a small CPU that is most of the work."""
-        is_lossy, sent, work = (
-            bool(self._link.terms.resend),
-            hashlib.sha256(),
-            _BULK / _SLOWEST_STORAGE,
-        )
+        Its content crosses a slow link once, however many copies are made.
+        """
+        size = source.stat().st_size
+        self.make_folder(str(PurePosixPath(path).parent))
+        if not self._stores_files:
+            self._upload(source, sha256, mode, path)
+        elif self.has_stored(sha256, size):
+            self._copy_stored(sha256, size, path, mode)
+        elif self._link.settings.is_lossy:
+            self._upload(source, sha256, _STORED_FILE_MODE, sha256)
+            self._copy_stored(sha256, size, path, mode)
+        else:
+            # This copy is also the stored one. That is safe, since it is hashed before it is used.
+            self._upload(source, sha256, mode, path, sha256)
+
+    def _copy_stored(self, sha256: str, size: int, path: str, mode: int) -> None:
+        self._stored_hashes.add(sha256)
+        self._call("copy", sha256, path, mode, work=size / _SLOWEST_STORAGE)
+
+    def _upload(self, source: Path, sha256: str, mode: int, *names: str) -> None:
+        """Sends a file, and gives it each of `names`.
+
+        The probe hashes it too only where bytes can be lost. On a small CPU that is most of the
+        work.
+        """
+        is_lossy = self._link.settings.is_lossy
+        chunk_size = _FRAMED_CHUNK if is_lossy else _RAW_CHUNK
+        write_time = _RAW_CHUNK / _SLOWEST_STORAGE
+        digest = hashlib.sha256()
         self._call("begin", mode)
         with source.open("rb") as file:
-            while chunk := file.read(_CHUNK if is_lossy else _BULK):
+            while chunk := file.read(chunk_size):
                 if is_lossy:
                     self._call("append", chunk)
                 else:
-                    self._call("pour", len(chunk), then=chunk, work=work)
-                sent.update(chunk)
-        if sent.hexdigest() != sha256:
+                    self._call("pour", len(chunk), raw_data=chunk, work=write_time)
+                digest.update(chunk)
+        if digest.hexdigest() != sha256:
             raise BenchError(f"{source} has changed since the run began; run it again")
-        self._call("commit", sha256, *names, work=work)
+        self._call("commit", sha256, *names, work=write_time)
         if self._has_cache:
             self._call("keep", sha256)
 
     def _recall(self, sha256: str, work: float) -> bool:
         return bool(self._call("recall", sha256, work=work)["found"])
 
+    # Scripts
+
     def run(self, script: Script, watch: Callable[[Trace], object] | None = None) -> Trace:
-        """`watch` sees the trace each time that it may have grown."""
+        """Runs a script to its end. `watch` sees the trace each time that it may have grown."""
         trace = Trace()
-        for events in self._events(script):
+        for events in self._event_batches(script):
             for event in events:
                 trace.add(event)
             if watch:
@@ -159,17 +210,14 @@ class Probe:
             raise BenchError("the probe's supervisor died while the subject ran")
         return trace
 
-    def _events(self, script: Script) -> Iterator[list[bytes]]:
-        request, steps = "start", script.steps
-        pending, running, heard = bytearray(), True, time.monotonic()
-        # A second on the instruction clock may take any time on ours, and each poll wakes an idle guest.
-        patience, work = (_VIRTUAL_POLL, script.longest_silence) if script.virtual else (_POLL, 0)
-        while running:
-            reply = self._call(request, round(patience * 1e9), *steps, wait=_POLL, work=work)
-            request, steps, chunk, running = "poll", [], reply["events"], reply["running"]
+    def _event_batches(self, script: Script) -> Iterator[list[bytes]]:
+        """The whole events that each reply brings. One event may span several replies."""
+        pending = bytearray()
+        last_heard = time.monotonic()
+        for chunk in self._start_and_poll(script):
             if chunk:
-                heard = time.monotonic()
-            elif time.monotonic() - heard > script.longest_silence:
+                last_heard = time.monotonic()
+            elif time.monotonic() - last_heard > script.longest_silence:
                 raise BenchError(
                     f"the probe reported nothing of the subject for {script.longest_silence:.0f} s"
                 )
@@ -181,14 +229,30 @@ class Probe:
             del pending[:used]
             yield events
 
+    def _start_and_poll(self, script: Script) -> Iterator[bytes]:
+        interval = _POLL_INTERVAL
+        work = 0.0
+        if script.virtual:
+            # Each poll wakes an idle guest, and a second on its clock may take any time on ours.
+            interval = _INSTRUCTION_CLOCK_POLL_INTERVAL
+            work = script.longest_silence
+        interval_ns = round(interval * 1e9)
+        reply = self._call("start", interval_ns, *script.steps, wait=_POLL_INTERVAL, work=work)
+        yield reply["events"]
+        while reply["running"]:
+            reply = self._call("poll", interval_ns, wait=_POLL_INTERVAL, work=work)
+            yield reply["events"]
+
+    # Cleaning up
+
     def reset(self) -> None:
-        """Ends the subject, undoes every change and removes the work folder, even after an interrupted request."""
+        """Ends the subject, undoes every change and removes the work folder.
+
+        It works even after an interrupted request.
+        """
         if self._link.was_interrupted:
             self._link = self._link.reopen()
-        self._call("reset", work=30)
-
-    def abandon(self) -> None:
-        self._link.close()
+        self._call("reset", work=_CLEANUP_TIMEOUT)
 
     def close(self) -> None:
         """Leaves nothing behind. If the link is gone, the probe does the same when it notices."""
@@ -198,5 +262,5 @@ class Probe:
             finally:
                 self._link.close()
             # If the last answer is lost, nobody is left to repeat it.
-            self._link.terms = dataclasses.replace(self._link.terms, deadline=_TIME_TO_PART)
+            self._link.settings = dataclasses.replace(self._link.settings, deadline=_QUIT_TIMEOUT)
             self._call("quit")

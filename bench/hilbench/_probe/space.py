@@ -1,32 +1,42 @@
 """How much a target's work folder can hold."""
 
+import math
 import re
 from collections.abc import Iterable
 
 from hilbench._probe.client import Probe
 
-_PAGE = 4096
+_PAGE_SIZE = 4096  # bytes
+_RECLAIMABLE = ("Active(file)", "Inactive(file)", "SReclaimable")  # fields of /proc/meminfo
 
 
 def free_space(probe: Probe) -> int | None:
-    """A folder in memory holds no more than the memory does, whatever its size. None if the target does not say."""
-    figures = [probe.room.free, _available_memory(probe) if probe.room.in_memory else None]
-    return min((figure for figure in figures if figure is not None), default=None)
+    """The bytes that the work folder can take, or None if the target does not say.
+
+    A folder in memory holds no more than the memory does, whatever its size.
+    """
+    limits = [probe.room.free]
+    if probe.room.in_memory:
+        limits.append(_available_memory(probe))
+    return min((limit for limit in limits if limit is not None), default=None)
 
 
 def space_taken(probe: Probe, sizes: Iterable[int]) -> int:
-    """The least that files of these sizes can take. A disk may pack them, and memory gives each whole pages."""
-    unit = _PAGE if probe.room.in_memory else 1
-    return sum(-(-size // unit) * unit for size in sizes)
+    """The least that files of these sizes can take.
+
+    A disk may pack them, and memory gives each whole pages.
+    """
+    if not probe.room.in_memory:
+        return sum(sizes)
+    return sum(math.ceil(size / _PAGE_SIZE) for size in sizes) * _PAGE_SIZE
 
 
 def _available_memory(probe: Probe) -> int | None:
     lines = re.findall(r"^(\S+):\s+(\d+) kB", probe.read("/proc/meminfo") or "", re.MULTILINE)
-    sizes = {name: int(kibibytes) << 10 for name, kibibytes in lines}
-    if "MemFree" not in sizes:
+    meminfo = {name: int(kibibytes) << 10 for name, kibibytes in lines}
+    if "MemFree" not in meminfo:
         return None
     # Kernels before 3.14 have no MemAvailable.
-    unused = sizes["MemFree"] + sum(
-        sizes.get(name, 0) for name in ("Active(file)", "Inactive(file)", "SReclaimable")
-    )
-    return max(sizes.get("MemAvailable", unused), sizes["MemFree"]) + sizes.get("SwapFree", 0)
+    estimate = meminfo["MemFree"] + sum(meminfo.get(name, 0) for name in _RECLAIMABLE)
+    available = max(meminfo.get("MemAvailable", estimate), meminfo["MemFree"])
+    return available + meminfo.get("SwapFree", 0)

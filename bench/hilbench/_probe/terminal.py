@@ -12,11 +12,12 @@ from collections.abc import Iterator
 from hilbench._probe.client import Probe
 
 _END_OF_INPUT = b"\nexit\n"
-_IDLE = 0.1
+_IDLE_INTERVAL = 0.1  # seconds between exchanges while nothing is typed or printed
+_READ_SIZE = 512  # bytes
 
 
 @contextlib.contextmanager
-def _raw(fd: int) -> Iterator[None]:
+def _raw_mode(fd: int) -> Iterator[None]:
     cooked = termios.tcgetattr(fd)
     tty.setraw(fd, termios.TCSADRAIN)
     try:
@@ -26,20 +27,30 @@ def _raw(fd: int) -> Iterator[None]:
 
 
 def interact(probe: Probe) -> int:
-    """Returns the shell's exit code."""
+    """Opens a shell for the user, and returns its exit code."""
     keyboard = sys.stdin.fileno()
-    is_terminal = os.isatty(keyboard)
-    probe.open_terminal(os.environ.get("TERM", "vt100") if is_terminal else "dumb")
-    inputs, keys, shown = [keyboard], b"", b""
-    with _raw(keyboard) if is_terminal else contextlib.nullcontext():
-        while True:
-            if not keys and select.select(inputs, [], [], 0 if shown else _IDLE)[0]:
-                keys = os.read(keyboard, 512)
-                if not keys:
-                    inputs, keys = [], _END_OF_INPUT
-            taken, shown, code = probe.type(keys, *shutil.get_terminal_size())
-            keys = keys[taken:]
-            sys.stdout.buffer.write(shown)
-            sys.stdout.buffer.flush()
-            if code is not None:
-                return code
+    if not os.isatty(keyboard):
+        probe.open_terminal("dumb")
+        return _relay(probe, keyboard)
+    probe.open_terminal(os.environ.get("TERM", "vt100"))
+    with _raw_mode(keyboard):
+        return _relay(probe, keyboard)
+
+
+def _relay(probe: Probe, keyboard: int) -> int:
+    open_inputs = [keyboard]
+    keys = b""
+    timeout = _IDLE_INTERVAL
+    while True:
+        if not keys and select.select(open_inputs, [], [], timeout)[0]:
+            keys = os.read(keyboard, _READ_SIZE)
+            if not keys:
+                open_inputs.clear()
+                keys = _END_OF_INPUT
+        update = probe.send_keys(keys, *shutil.get_terminal_size())
+        keys = keys[update.keys_taken :]
+        sys.stdout.buffer.write(update.output)
+        sys.stdout.buffer.flush()
+        if update.exit_code is not None:
+            return update.exit_code
+        timeout = 0 if update.output else _IDLE_INTERVAL

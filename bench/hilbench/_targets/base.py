@@ -12,29 +12,35 @@ from hilbench._record.target_info import Clock, TargetInfo
 from hilbench._targets.discovery import discover
 from hilbench_base.architectures import Arch
 
-BoardWide = Literal["strict-alignment", "read-error"]
-BOARD_WIDE: tuple[BoardWide, ...] = get_args(BoardWide)
-OUR_QEMU = "the bench started it in QEMU"
+BoardWideFault = Literal["strict-alignment", "read-error"]
+BOARD_WIDE_FAULTS: tuple[BoardWideFault, ...] = get_args(BoardWideFault)
+STARTED_IN_QEMU = "the bench started it in QEMU"
+ON_DEMAND = "on demand"
 
 
 class Target(abc.ABC):
+    """A place to run a subject: this machine, a QEMU guest or a board."""
+
     name: str
-    workdirs: Sequence[
-        str
-    ]  # tried in order; those on a disk come first, since only they can be cold
-    emulator: str | None = None  # how the bench knows that the target is emulated, if it does
-    physical = False  # whether the lab file says so
+    # Tried in order. Those on a disk come first, since only they can be cold.
+    workdirs: Sequence[str]
+    # How the bench knows that the target is emulated, if it does.
+    emulator: str | None = None
+    # Whether the lab file says so.
+    physical = False
     clock: Clock = "board"
-    allowed: Sequence[
-        str
-    ] = ()  # faults that touch the whole board, and that this one has opted in to
+    # Faults that touch the whole board, and that this one has opted in to.
+    allowed_faults: Sequence[str] = ()
 
     def open(self) -> None:  # noqa: B027
-        """Logs in to a board, or checks that the host has what a guest needs. It may be called again."""
+        """Logs in to a board, or checks that the host has what a guest needs.
+
+        It may be called again.
+        """
 
     @abc.abstractmethod
     def arch(self) -> Arch:
-        """It touches neither the host nor the target. A board's is known once it has been opened."""
+        """It starts nothing and connects to nothing. A board's is known once it has been opened."""
 
     def emulator_pid(self) -> int | None:
         """The process on this host that emulates the target in the current session, if one does."""
@@ -42,20 +48,24 @@ class Target(abc.ABC):
 
     @abc.abstractmethod
     def connect(self, logs: Path) -> AbstractContextManager[Probe]:
-        """A probe on a target that is as clean as this kind of target can be made. `logs` is a folder to write in."""
+        """A probe on a target that is as clean as this kind of target can be made.
+
+        `logs` is a folder to write in.
+        """
 
     def provenance(self) -> dict[str, Any]:
         return {}
 
     def state(self) -> str:
-        """For `hilbench targets`. It waits for nobody's turn to end, and switches no power."""
+        """For `hilbench targets`. It waits for no lock, and switches no power."""
         self.open()
-        return "on demand"
+        return ON_DEMAND
 
     def make_space(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:  # noqa: B027
-        """Gives up what the bench keeps there to save time, if files with these hashes and sizes need its room.
+        """Gives up what the bench keeps there to save time, if files need the space.
 
-        It may open the work folder again, empty, and `probe.room` is then up to date.
+        `sizes` has the hash and size of each. It may open the work folder again, empty, and
+        `probe.room` is then up to date.
         """
 
     def close(self) -> None:  # noqa: B027
@@ -63,19 +73,22 @@ class Target(abc.ABC):
 
     @contextlib.contextmanager
     def session(self, logs: Path) -> Iterator[Probe]:
+        """A probe with an empty work folder. Raises LinkError if the target is gone at the end."""
         with self.connect(logs) as probe:
             probe.open_workdir(self.workdirs)
+            # A target that is going down kills the subject first, so what was seen counts only if
+            # the target is still up.
             try:
                 yield probe
             except Exception:
                 probe.ping()
                 raise
-            # A target that is going down kills the subject first, so what was seen counts only if it is still up.
             probe.ping()
 
     def describe(self, probe: Probe) -> TargetInfo:
-        found = discover(probe, self.name, self.emulator, physical=self.physical)
-        known = {"arch": self.arch(), "clock": self.clock, "provenance": self.provenance()}
-        return found.model_copy(
-            update={**known, "capabilities": [*found.capabilities, *self.allowed]}
-        )
+        info = discover(probe, self.name, self.emulator, physical=self.physical)
+        info.arch = self.arch()
+        info.clock = self.clock
+        info.provenance = self.provenance()
+        info.capabilities += self.allowed_faults
+        return info

@@ -4,23 +4,20 @@ import re
 
 from hilbench._probe.client import Probe
 from hilbench._record.target_info import TargetInfo
-from hilbench_base.architectures import Arch
+from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.errors import BenchError
 
-_ARCHES: dict[str, Arch] = {
-    "armv7l": "armv7",
-    "armv8l": "armv7",
-    "aarch64": "aarch64",
-    "x86_64": "x86_64",
-}
-_MOST_SENSORS = 32
-# Where QEMU signs its work. An SoC model has the real board's device tree, and is given away only by its SD card.
-_NAME_PLATES = (
+_MOST_THERMAL_ZONES = 32
+# Files in which QEMU names itself. An SoC model has the real board's device tree, and is given
+# away only by its SD card.
+_VENDOR_FILES = (
     "/sys/class/dmi/id/sys_vendor",
-    *(f"/sys/block/mmcblk{number}/device/name" for number in (0, 1)),
+    "/sys/block/mmcblk0/device/name",
+    "/sys/block/mmcblk1/device/name",
 )
-_ARM_LIMITED = "0x41"
-_ARM_CORES = {
+_QEMU_BOGOMIPS = "125.00"
+_ARM_IMPLEMENTER = "0x41"
+_ARM_PARTS = {
     "0xc05": "Cortex-A5",
     "0xc07": "Cortex-A7",
     "0xc08": "Cortex-A8",
@@ -38,83 +35,16 @@ _ARM_CORES = {
 }
 
 
-def arch_of(machine: str) -> Arch:
-    """From what `uname -m` prints."""
-    if machine not in _ARCHES:
-        raise BenchError(
-            f"the machine is {machine!r}, and hilbench has a probe only for ARMv7, aarch64 and x86_64"
-        )
-    return _ARCHES[machine]
-
-
-def _field(cpuinfo: str, names: str) -> str:
-    found = re.search(rf"^(?:{names})\s*:(.*)", cpuinfo, re.MULTILINE)
-    return found[1].strip() if found else ""
-
-
-def cpu_name(cpuinfo: str) -> str:
-    """An ARM kernel gives each core's maker and part as numbers."""
-    makers, parts = (
-        re.findall(rf"^CPU {key}\s*:\s*(\S+)", cpuinfo, re.MULTILINE)
-        for key in ("implementer", "part")
-    )
-    names = [
-        _ARM_CORES[part]
-        if maker == _ARM_LIMITED and part in _ARM_CORES
-        else f"part {part} of implementer {maker}"
-        for maker, part in zip(makers, parts, strict=False)
-    ]
-    return " and ".join(dict.fromkeys(names)) or _field(cpuinfo, "model name")
-
-
-def _text(probe: Probe, path: str) -> str:
-    return (probe.read(path) or "").strip("\0\n ")
-
-
-def _temperature(probe: Probe) -> float | None:
-    readings = []
-    for zone in range(_MOST_SENSORS):
-        if probe.read(f"/sys/class/thermal/thermal_zone{zone}/type") is None:
-            break
-        if re.fullmatch(
-            r"-?[0-9]{1,9}", reading := _text(probe, f"/sys/class/thermal/thermal_zone{zone}/temp")
-        ):
-            readings.append(int(reading) / 1000)
-    return max(readings, default=None)
-
-
-def _nature(probe: Probe, model: str, cpuinfo: str, *, physical: bool) -> tuple[bool | None, str]:
-    """Whether it is emulated, and the evidence."""
-    if re.search("qemu|dummy-virt", model, re.IGNORECASE):
-        return True, f"the model is {model!r}"
-    for path in _NAME_PLATES:
-        if "QEMU" in _text(probe, path):
-            return True, f"{path} names QEMU"
-    if "hypervisor" in _field(cpuinfo, "flags").split():
-        return None, "the CPU reports a hypervisor"
-    if _field(cpuinfo, "BogoMIPS") == "125.00":
-        return None, "its timer runs at 62.5 MHz, as QEMU's does"
-    if physical:
-        return False, "the lab file says that it is physical, and nothing shows otherwise"
-    return None, "nothing shows that it is physical"
-
-
 def discover(probe: Probe, name: str, emulator: str | None, *, physical: bool) -> TargetInfo:
-    facts, cpuinfo = probe.describe(), _text(probe, "/proc/cpuinfo")
-    model = _text(probe, "/proc/device-tree/model") or _field(cpuinfo, "model name")
-    emulated, evidence = (
-        (True, emulator) if emulator else _nature(probe, model, cpuinfo, physical=physical)
-    )
-    is_root = facts["uid"] == "0"
-    controllers = _text(probe, "/sys/fs/cgroup/cgroup.controllers").split()
-    has_memory_groups = "memory" in controllers or bool(
-        _text(probe, "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-    )
-    capabilities = {
-        "root": is_root,
-        "mounts": facts["mounts"] == "1",
-        "cgroups": is_root and has_memory_groups,
-    }
+    """`emulator` is how the bench knows that it is emulated, and `physical` what the lab says."""
+    facts = probe.describe()
+    cpuinfo = _read_text(probe, "/proc/cpuinfo")
+    model = _read_text(probe, "/proc/device-tree/model") or _cpuinfo_field(cpuinfo, "model name")
+    emulated: bool | None
+    if emulator:
+        emulated, evidence = True, emulator
+    else:
+        emulated, evidence = _detect_emulation(probe, model, cpuinfo, physical=physical)
     return TargetInfo(
         name=name,
         emulated=emulated,
@@ -124,8 +54,92 @@ def discover(probe: Probe, name: str, emulator: str | None, *, physical: bool) -
         kernel=facts["kernel"],
         cores=int(facts["cores"]),
         ram=int(facts["ram"]),
-        governor=_text(probe, "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
-        temperature=_temperature(probe),
-        cpu_features=_field(cpuinfo, "Features|flags").split(),
-        capabilities=[capability for capability, present in capabilities.items() if present],
+        governor=_read_text(probe, "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
+        temperature=_highest_temperature(probe),
+        cpu_features=_cpuinfo_field(cpuinfo, "Features|flags").split(),
+        capabilities=_capabilities(probe, facts),
     )
+
+
+def arch_of(machine: str) -> Arch:
+    """The architecture for what `uname -m` prints."""
+    for arch, architecture in ARCHITECTURES.items():
+        if machine in architecture.uname_machines:
+            return arch
+    *others, last = (architecture.display_name for architecture in ARCHITECTURES.values())
+    raise BenchError(
+        f"the machine is {machine!r}, "
+        f"and hilbench has a probe only for {', '.join(others)} and {last}"
+    )
+
+
+def cpu_name(cpuinfo: str) -> str:
+    """The name of each kind of core. An ARM kernel gives only numbers for its maker and part."""
+    implementers = re.findall(r"^CPU implementer\s*:\s*(\S+)", cpuinfo, re.MULTILINE)
+    parts = re.findall(r"^CPU part\s*:\s*(\S+)", cpuinfo, re.MULTILINE)
+    names = dict.fromkeys(map(_core_name, implementers, parts))
+    return " and ".join(names) or _cpuinfo_field(cpuinfo, "model name")
+
+
+def _core_name(implementer: str, part: str) -> str:
+    if implementer == _ARM_IMPLEMENTER and part in _ARM_PARTS:
+        return _ARM_PARTS[part]
+    return f"part {part} of implementer {implementer}"
+
+
+def _cpuinfo_field(cpuinfo: str, name_pattern: str) -> str:
+    match = re.search(rf"^(?:{name_pattern})\s*:(.*)", cpuinfo, re.MULTILINE)
+    return match[1].strip() if match else ""
+
+
+def _read_text(probe: Probe, path: str) -> str:
+    """Empty if there is no such file."""
+    return (probe.read(path) or "").strip("\0\n ")
+
+
+def _highest_temperature(probe: Probe) -> float | None:
+    """In °C, or None if no sensor gives one."""
+    temperatures = []
+    for number in range(_MOST_THERMAL_ZONES):
+        zone = f"/sys/class/thermal/thermal_zone{number}"
+        if probe.read(f"{zone}/type") is None:
+            break
+        millidegrees = _read_text(probe, f"{zone}/temp")
+        if re.fullmatch(r"-?[0-9]{1,9}", millidegrees):
+            temperatures.append(int(millidegrees) / 1000)
+    return max(temperatures, default=None)
+
+
+def _detect_emulation(
+    probe: Probe, model: str, cpuinfo: str, *, physical: bool
+) -> tuple[bool | None, str]:
+    """Whether it is emulated, or None if that is not known, and the evidence."""
+    if re.search("qemu|dummy-virt", model, re.IGNORECASE):
+        return True, f"the model is {model!r}"
+    for path in _VENDOR_FILES:
+        if "QEMU" in _read_text(probe, path):
+            return True, f"{path} names QEMU"
+    if "hypervisor" in _cpuinfo_field(cpuinfo, "flags").split():
+        return None, "the CPU reports a hypervisor"
+    if _cpuinfo_field(cpuinfo, "BogoMIPS") == _QEMU_BOGOMIPS:
+        return None, "its timer runs at 62.5 MHz, as QEMU's does"
+    if physical:
+        return False, "the lab file says that it is physical, and nothing shows otherwise"
+    return None, "nothing shows that it is physical"
+
+
+def _capabilities(probe: Probe, facts: dict[str, str]) -> list[str]:
+    is_root = facts["uid"] == "0"
+    has = {
+        "root": is_root,
+        "mounts": facts["mounts"] == "1",
+        "cgroups": is_root and _has_memory_cgroup(probe),
+    }
+    return [capability for capability, is_present in has.items() if is_present]
+
+
+def _has_memory_cgroup(probe: Probe) -> bool:
+    """In cgroup v2, or else in v1."""
+    if "memory" in _read_text(probe, "/sys/fs/cgroup/cgroup.controllers").split():
+        return True
+    return bool(_read_text(probe, "/sys/fs/cgroup/memory/memory.limit_in_bytes"))

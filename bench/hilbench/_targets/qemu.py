@@ -12,64 +12,76 @@ from hilbench._probe.client import Probe
 from hilbench._probe.link import Link
 from hilbench._probe.program import probe_program
 from hilbench._probe.script import Script
-from hilbench._targets.base import BOARD_WIDE, OUR_QEMU, Target
+from hilbench._targets.base import BOARD_WIDE_FAULTS, STARTED_IN_QEMU, Target
 from hilbench._targets.guest import running_guest
-from hilbench_base.architectures import Arch
+from hilbench_base.architectures import EMULATIONS, Arch, Emulation, Guest
 from hilbench_base.cache import cached, content_key
-from hilbench_base.processes import find_program, tool_output
 from hilbench_images.image import Image, build_image, make_disk
+from hilbench_images.qemu import qemu_program, qemu_version
 from hilbench_images.recipe import shipped_recipe
 
 _log = logging.getLogger("hilbench")
 
-PACKAGE = "qemu-system-arm"  # Debian's, which has both programs
-PROGRAMS: dict[Arch, str] = {"armv7": "qemu-system-arm", "aarch64": "qemu-system-aarch64"}
-_DISK_SIZE = 4 << 30
-_BOOT_DEADLINE = 300
+_DISK_SIZE = 4 << 30  # bytes
+_MEMORY_MIB = 512
+_BOOT_TIMEOUT = 300  # seconds
 # What is turned off costs an emulator dearly, and protects nothing in a guest that is thrown away.
-_KERNEL_OPTIONS = "console=ttyAMA0 loglevel=5 panic=-1 psi=0 audit=0 lsm=capability init_on_alloc=0 hardened_usercopy=off"
-# Paths are relative to the snapshot's folder, so that no comma or space in the cache's path needs quoting.
-_MACHINE = [
-    *(
-        "-M",
-        "virt,highmem=off,memory-backend=ram",
-        "-m",
-        "512",
+_KERNEL_OPTIONS = (
+    "loglevel=5 panic=-1 psi=0 audit=0 lsm=capability init_on_alloc=0 hardened_usercopy=off"
+)
+# Paths are relative to the snapshot's folder, so no comma or space in the cache's needs quoting.
+_DRIVE = "if=none,id=disk,file=disk,format=raw,cache=unsafe"
+_MEMORY = f"memory-backend-file,id=ram,size={_MEMORY_MIB}M,mem-path=memory"
+# The booting guest writes its memory to a file.
+_BOOT_OPTIONS = ["-drive", _DRIVE, "-object", f"{_MEMORY},share=on"]
+# Each later one maps that copy-on-write, so restoring reads none of it. With snapshot=on, writes to
+# the disk go to a temporary file that has no name.
+_RESTORE_OPTIONS = [
+    *("-drive", f"{_DRIVE},snapshot=on"),
+    *("-object", f"{_MEMORY},share=off"),
+    *("-incoming", "defer"),
+]
+
+
+def _machine_options(emulation: Emulation, guest: Guest) -> list[str]:
+    """The options that booting and restoring share. A record's provenance lists them."""
+    options = [
+        *("-M", f"{emulation.machine},memory-backend=ram"),
+        *("-m", str(_MEMORY_MIB)),
         "-nodefaults",
         "-no-user-config",
-        "-display",
-        "none",
-    ),
-    *("-nic", "none", "-no-reboot"),
-    *("-kernel", "kernel", "-initrd", "initramfs", "-append", _KERNEL_OPTIONS),
-    *("-device", "virtio-serial-device", "-device", "virtserialport,chardev=link,nr=1"),
-    *("-device", "virtio-blk-device,drive=disk"),
-]
-_DRIVE = "if=none,id=disk,file=disk,format=raw,cache=unsafe"
-# The booting guest writes its memory to a file. Each later one maps that copy-on-write, so restoring reads none of it.
-_MEMORY = "memory-backend-file,id=ram,size=512M,mem-path=memory,share="
-
-
-def qemu_version(arch: Arch) -> str:
-    return tool_output(PROGRAMS[arch], PACKAGE, ["--version"]).partition("\n")[0]
+        *("-display", "none"),
+        *("-nic", "none"),
+        "-no-reboot",
+        *("-kernel", "kernel"),
+        *("-initrd", "initramfs"),
+        *("-append", f"console={emulation.console} {_KERNEL_OPTIONS}"),
+        *("-device", "virtio-serial-device"),
+        *("-device", "virtserialport,chardev=link,nr=1"),
+        *("-device", "virtio-blk-device,drive=disk"),
+        *("-cpu", guest.cpu),
+    ]
+    if guest.counts_instructions:  # two cores do not boot on the instruction clock
+        return [*options, "-smp", "1", "-icount", "shift=0,sleep=off"]
+    return [*options, "-smp", "2"]
 
 
 class QemuTarget(Target):
-    workdirs = ("/data",)
-    emulator = OUR_QEMU
-    allowed = BOARD_WIDE
+    """One of the built-in guests in the table of architectures."""
 
-    def __init__(self, name: str, cpu: str, *, arch: Arch = "armv7", exact: bool = False) -> None:
-        self.name = name
+    workdirs = ("/data",)
+    emulator = STARTED_IN_QEMU
+    allowed_faults = BOARD_WIDE_FAULTS
+
+    def __init__(self, arch: Arch, guest: Guest) -> None:
+        self.name = guest.name
+        self.clock = "instructions" if guest.counts_instructions else "host"
         self._arch = arch
+        self._options = _machine_options(EMULATIONS[arch], guest)
         self._pid: int | None = None
-        self.clock = "instructions" if exact else "host"
-        # Two cores do not boot on the instruction clock.
-        timing = ["-smp", "1", "-icount", "shift=0,sleep=off"] if exact else ["-smp", "2"]
-        self._options = [*_MACHINE, "-cpu", cpu, *timing]
 
     def open(self) -> None:
-        self._command()
+        qemu_program(self._arch)
 
     def arch(self) -> Arch:
         return self._arch
@@ -80,22 +92,19 @@ class QemuTarget(Target):
     @contextlib.contextmanager
     def connect(self, logs: Path) -> Iterator[Probe]:
         snapshot = self._snapshot(logs)
-        # With snapshot=on, writes go to a temporary file that has no name.
-        command = self._command(
-            "-drive", f"{_DRIVE},snapshot=on", "-object", f"{_MEMORY}off", "-incoming", "defer"
-        )
-        with running_guest(command, snapshot, logs / "console.log") as guest:
-            self._pid = guest.pid
+        options = self._options + _RESTORE_OPTIONS
+        with running_guest(self._arch, options, snapshot, logs / "console.log") as guest:
             guest.restore("state")
-            probe = Probe(Link(guest.link), is_near=True)
+            probe = Probe(Link(guest.link), store_files=False)
             probe.reseed()
-            yield probe
+            self._pid = guest.pid
+            try:
+                yield probe
+            finally:
+                self._pid = None
 
     def provenance(self) -> dict[str, Any]:
         return {"qemu": self._version, "qemu_options": self._options, "image": self._image.manifest}
-
-    def _command(self, *options: str) -> list[str]:
-        return [find_program(PROGRAMS[self._arch], PACKAGE), *self._options, *options]
 
     @functools.cached_property
     def _version(self) -> str:
@@ -103,33 +112,33 @@ class QemuTarget(Target):
 
     @functools.cached_property
     def _image(self) -> Image:
-        return build_image(
-            shipped_recipe(self._arch), {"hilbench-probe": probe_program(self._arch)}
-        )
+        programs = {"hilbench-probe": probe_program(self._arch)}
+        return build_image(shipped_recipe(self._arch), programs)
 
     def _snapshot(self, logs: Path) -> Path:
         key = content_key(self._version, self._image.folder.name, _DRIVE, *self._options)
-        return cached("snapshots", key, lambda folder: self._boot(folder, logs))
+        return cached("snapshots", key, lambda folder: self._boot_and_save(folder, logs))
 
-    def _boot(self, folder: Path, logs: Path) -> None:
+    def _boot_and_save(self, folder: Path, logs: Path) -> None:
         _log.info("booting %s (first use only)", self.name)
         shutil.copy(self._image.kernel, folder)
         shutil.copy(self._image.initramfs, folder)
         make_disk(folder / "disk", _DISK_SIZE)
-        with running_guest(
-            self._command("-drive", _DRIVE, "-object", f"{_MEMORY}on"), folder, logs / "boot.log"
-        ) as guest:
-            guest.await_console("hilbench: guest is up", _BOOT_DEADLINE)
+        options = self._options + _BOOT_OPTIONS
+        with running_guest(self._arch, options, folder, logs / "boot.log") as guest:
+            guest.await_console("hilbench: guest is up", _BOOT_TIMEOUT)
             guest.await_running()
-            self._settle(
-                Probe(Link(guest.link))
-            )  # which also lifts the lease on the probe's first wait
+            # Shaking hands also lifts the lease on the probe's first wait.
+            self._warm_up(Probe(Link(guest.link)))
             guest.save("state")
 
-    def _settle(self, probe: Probe) -> None:
-        """Whatever the kernel does on first use, or soon after it boots, would otherwise be done in every scenario."""
+    def _warm_up(self, probe: Probe) -> None:
+        """Gets done what the kernel does on first use, or soon after it boots.
+
+        That would otherwise be done in every scenario.
+        """
         probe.open_workdir(self.workdirs)
-        script = Script(".", _BOOT_DEADLINE, virtual=self.clock == "instructions")
+        script = Script(".", _BOOT_TIMEOUT, virtual=self.clock == "instructions")
         script.spawn(["sh", "-c", "cp /bin/busybox . && sync && sleep 1"], {})
         script.await_exit()
         probe.run(script)

@@ -14,9 +14,11 @@ from hilbench._scenarios.kinds.base import Scenario
 from hilbench._scenarios.kinds.fault import FaultScenario
 from hilbench._suite.suite import SuiteFile
 from hilbench._targets.lab import Lab
+from hilbench._transports import transports
 from hilbench_base.config import any_case, one_or_many
 
-# An editor's YAML reader types scalars. Ours leaves them as text, so any scalar will do wherever text is wanted.
+# An editor's YAML reader types scalars. Ours leaves them as text, so any scalar will do wherever
+# text is wanted.
 _SCALAR: JsonSchemaValue = {"type": ["string", "number", "boolean"]}
 _WITH_UNIT: JsonSchemaValue = {
     "type": "string",
@@ -25,14 +27,19 @@ _WITH_UNIT: JsonSchemaValue = {
 _EXAMPLES: dict[Unit, str] = {"s": "800 ms", "bytes": "10 MiB", "ratio": "90 %", "count": "0"}
 
 
-def _in_any_case(words: list[str]) -> JsonSchemaValue:
+def _case_insensitive(text: str) -> str:
+    """A pattern for the text in any case. JSON Schema's patterns take no flags."""
+    return "".join(f"[{char}{char.upper()}]" if char.isalpha() else char for char in text)
+
+
+def _in_any_case(choices: list[str]) -> JsonSchemaValue:
     """The list is for completion, and the pattern for validation."""
-    spelt = ("".join(f"[{c}{c.upper()}]" if c.isalpha() else c for c in word) for word in words)
-    return {"anyOf": [{"enum": words}, {"type": "string", "pattern": f"^({'|'.join(spelt)})$"}]}
+    alternatives = "|".join(map(_case_insensitive, choices))
+    return {"anyOf": [{"enum": choices}, {"type": "string", "pattern": f"^({alternatives})$"}]}
 
 
 class _AsTyped(GenerateJsonSchema):
-    """Pydantic describes a value as it is after our validators. This describes it before them."""
+    """Describes values as they are typed, where pydantic would describe them once validated."""
 
     def str_schema(self, schema: core_schema.StringSchema) -> JsonSchemaValue:
         return super().str_schema(schema) | _SCALAR
@@ -43,25 +50,24 @@ class _AsTyped(GenerateJsonSchema):
     def function_before_schema(
         self, schema: core_schema.BeforeValidatorFunctionSchema
     ) -> JsonSchemaValue:
-        inner, function = super().function_before_schema(schema), schema["function"]["function"]
-        if function is any_case.func:
+        inner = super().function_before_schema(schema)
+        validator = schema["function"]["function"]
+        if validator is any_case.func:
             return _in_any_case(inner["enum"]) if "enum" in inner else inner
-        if function is one_or_many.func:
+        if validator is one_or_many.func:
             return {"anyOf": [inner, inner["items"], {"type": "null"}]}
         if inner.get("type") in ("number", "integer"):
             return dict(_WITH_UNIT)
         if inner.get("type") == "array":
             return {"anyOf": [inner, _SCALAR]}
-        if (
-            inner.get("type") == "object" and "properties" not in inner
-        ):  # one value may stand for all the keys
+        if inner.get("type") == "object" and "properties" not in inner:
+            # One value may stand for all the keys.
             return {"anyOf": [inner, inner["additionalProperties"]]}
         return inner
 
     def default_schema(self, schema: core_schema.WithDefaultSchema) -> JsonSchemaValue:
-        return self.generate_inner(
-            schema["schema"]
-        )  # an editor would offer the default without its unit
+        """Leaves the default out, since an editor would offer it without its unit."""
+        return self.generate_inner(schema["schema"])
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
@@ -73,12 +79,12 @@ def _as_typed(model: type[BaseModel]) -> JsonSchemaValue:
 
 def _limit(unit: Unit, better: str) -> JsonSchemaValue:
     bound = "least" if better == "higher" else "most"
-    return (_SCALAR if unit == "count" else _WITH_UNIT) | {
-        "description": f"At {bound}, such as {_EXAMPLES[unit]}."
-    }
+    value = _SCALAR if unit == "count" else _WITH_UNIT
+    return value | {"description": f"At {bound}, such as {_EXAMPLES[unit]}."}
 
 
 def _of_kind(kind: type[Scenario], definitions: dict[str, Any]) -> JsonSchemaValue:
+    """The schema of one kind's own keys. What it refers to is added to `definitions`."""
     schema = _as_typed(kind)
     definitions |= schema.pop("$defs", {})
     if kind is FaultScenario:
@@ -101,10 +107,8 @@ def _suite() -> JsonSchemaValue:
     schema = _as_typed(SuiteFile)
     scenario = schema["$defs"]["Scenario"]
     del scenario["additionalProperties"], scenario["properties"]["limits"]
-    scenario["properties"]["kind"] = {
-        "type": "string",
-        "examples": sorted(kinds()),
-    }  # a package may add others
+    # Examples and not an enum, since a package may add other kinds.
+    scenario["properties"]["kind"] = {"type": "string", "examples": sorted(kinds())}
     scenario["allOf"] = [
         {
             "if": {"properties": {"kind": _in_any_case([name])}, "required": ["kind"]},
@@ -117,9 +121,12 @@ def _suite() -> JsonSchemaValue:
 
 def _lab() -> JsonSchemaValue:
     schema = _as_typed(Lab)
-    for name in ("Ssh", "Serial", "Labgrid"):  # each has a short form
-        schema["$defs"][name] = {"anyOf": [schema["$defs"][name], {"type": "string"}]}
-    schema["$defs"]["BoardSettings"]["properties"]["cache"] = _SCALAR
+    definitions = schema["$defs"]
+    for settings_class in transports().values():
+        if settings_class.has_short_form():
+            name = settings_class.__name__
+            definitions[name] = {"anyOf": [definitions[name], {"type": "string"}]}
+    definitions["BoardSettings"]["properties"]["cache"] = _SCALAR  # a size, or `off`
     return schema
 
 

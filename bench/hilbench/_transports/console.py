@@ -1,10 +1,11 @@
-"""What a board prints on its console: logged, and read for signs that the board is going down."""
+"""A board's console: what it prints is logged, and read for signs that the board is going down."""
 
+import abc
 import contextlib
 import logging
 import re
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -13,30 +14,53 @@ from hilbench._probe.link import Stream
 from hilbench_base.errors import BenchError
 from hilbench_base.text import quote
 
-Line = Callable[[], AbstractContextManager[Stream]]
 PROBE_ENDED = "hilbench-ended"  # the shell prints it, since a UART never closes
 
 _log = logging.getLogger("hilbench")
-_LARGEST_LOG, _LARGEST_BACKLOG, _LONGEST_LINE = 16 << 20, 1 << 20, 4096
+
+# In bytes.
+_LARGEST_LOG = 16 << 20
+_LARGEST_BACKLOG = 1 << 20
+_LONGEST_LINE = 4096
+_READ_SIZE = 1 << 16
+
+# In seconds.
+_READ_TIMEOUT = 0.1
+_REOPEN_DELAY = 1
+_THREAD_TIMEOUT = 30
+
 _PANIC = re.compile(rb"Kernel panic - not syncing[ -~]*")
 _REBOOT = re.compile(
     rb"reboot: (Restarting|Power down|System halted)|Booting Linux on|^U-Boot( SPL)? \d"
 )
-_ENDED = re.compile(PROBE_ENDED.encode() + rb" (\d+)")
-_AFTER_FRAME = re.compile(rb"(\[ *\d+\.\d+\] .*)?$", re.DOTALL)
+_PROBE_EXIT = re.compile(PROBE_ENDED.encode() + rb" (\d+)")
+_KERNEL_MESSAGE = re.compile(rb"\[ *\d+\.\d+\] .*", re.DOTALL)
+
+
+class Console(abc.ABC):
+    """A way to a board's console, which can be opened any number of times."""
+
+    @abc.abstractmethod
+    def open(self) -> AbstractContextManager[Stream]: ...
+
+    def program_pid(self) -> int | None:
+        """While it is open, the program on this host that provides it, if the bench started one."""
+        return None
 
 
 class ConsoleLog:
+    """Writes a console's lines to the current log file, with no frames or passwords in them."""
+
     def __init__(self) -> None:
         self.panic: str | None = None  # since the probe started
         self.earlier_panic: str | None = None  # while the probe before it ran, or between the two
         self._alarm: str | None = None
         self._secrets: set[bytes] = set()
         self._lock = threading.RLock()
-        self._partial = b""
+        self._partial_line = b""
         self._backlog = bytearray()  # from between sessions, which goes in the next one's log
         self._path: Path | None = None
-        self._written = 0
+        self._bytes_written = 0
 
     def hide(self, secret: str | None) -> None:
         if secret:
@@ -49,41 +73,40 @@ class ConsoleLog:
 
     def add(self, data: bytes) -> None:
         with self._lock:
-            *lines, partial = (self._partial + data).split(b"\n")
-            self._partial = partial[-_LONGEST_LINE:]
+            *lines, partial_line = (self._partial_line + data).split(b"\n")
+            self._partial_line = partial_line[-_LONGEST_LINE:]
             for line in lines:
                 self.add_line(line)
 
     def add_line(self, line: bytes) -> None:
         with self._lock:
             line = self.redact(line.strip(b"\r"))
-            if found := _PANIC.search(line):
-                self._alarm = self.panic = f"the kernel panicked: {quote(found[0].decode())}"
-            elif _REBOOT.search(line):
-                self._alarm = self._alarm or "the board rebooted"
-            elif found := _ENDED.match(line):
-                self._alarm = self._alarm or f"the probe ended with {found[1].decode()}"
-            if line.startswith((frames.TO_PROBE, frames.FROM_PROBE)) and (
-                rest := _AFTER_FRAME.search(line)
-            ):
-                line = rest[0]
+            self._check_for_alarm(line)
+            if line.startswith((frames.TO_PROBE, frames.FROM_PROBE)):
+                # Of a frame, only a kernel message that landed inside it is worth keeping.
+                message = _KERNEL_MESSAGE.search(line)
+                line = message[0] if message else b""
             if line:
                 self._backlog += line + b"\n"
                 del self._backlog[:-_LARGEST_BACKLOG]
                 self._flush()
 
     def alarm(self) -> str | None:
+        """Why the probe will not answer, if the console has shown a reason."""
         return self._alarm
 
-    def forget(self) -> None:
+    def clear_alarm(self) -> None:
         """A new probe runs, so whatever was wrong is over."""
         with self._lock:
-            self.earlier_panic, self.panic, self._alarm = self.panic, None, None
+            self.earlier_panic = self.panic
+            self.panic = None
+            self._alarm = None
 
     @contextlib.contextmanager
     def written_to(self, path: Path) -> Iterator[None]:
         with self._lock:
-            self._path, self._written = path, 0
+            self._path = path
+            self._bytes_written = 0
             self._flush()
         try:
             yield
@@ -91,40 +114,61 @@ class ConsoleLog:
             with self._lock:
                 self._path = None
 
+    def _check_for_alarm(self, line: bytes) -> None:
+        """A panic replaces any earlier alarm. Otherwise the first one stands."""
+        if panic := _PANIC.search(line):
+            self.panic = f"the kernel panicked: {quote(panic[0].decode())}"
+            self._alarm = self.panic
+        elif _REBOOT.search(line):
+            self._alarm = self._alarm or "the board rebooted"
+        elif probe_exit := _PROBE_EXIT.match(line):
+            self._alarm = self._alarm or f"the probe ended with {probe_exit[1].decode()}"
+
     def _flush(self) -> None:
-        if self._path and self._backlog and self._written < _LARGEST_LOG:
+        if self._path and self._backlog and self._bytes_written < _LARGEST_LOG:
             with self._path.open("ab") as file:
-                self._written += file.write(self._backlog)
+                self._bytes_written += file.write(self._backlog)
             self._backlog.clear()
 
 
 @contextlib.contextmanager
-def watching(line: Line, log: ConsoleLog, board: str) -> Iterator[None]:
-    """Reads a console and never writes to it. It is opened again if it closes, as a board's own USB port does."""
-    stop, tried = threading.Event(), threading.Event()
+def watching(console: Console, log: ConsoleLog, board: str) -> Iterator[None]:
+    """Reads a console into its log, and never writes to it.
+
+    The console is opened again if it closes, as a board's own USB port does.
+    """
+    stop = threading.Event()
+    tried_once = threading.Event()
 
     def watch() -> None:
         while not stop.is_set():
             try:
-                with line() as stream:
-                    tried.set()
-                    stream.settimeout(0.1)
-                    while not stop.is_set():
-                        with contextlib.suppress(TimeoutError):
-                            if not (data := stream.recv(1 << 16)):
-                                break
-                            log.add(data)
+                with console.open() as stream:
+                    tried_once.set()
+                    _read_until_closed(stream, log, stop)
             except (BenchError, OSError) as error:
-                if not tried.is_set():
+                if not tried_once.is_set():
                     _log.warning("%s: its console is not being logged: %s", board, error)
-                tried.set()
-            stop.wait(1)
+                tried_once.set()
+            stop.wait(_REOPEN_DELAY)
 
     watcher = threading.Thread(target=watch, daemon=True)
     watcher.start()
     try:
-        tried.wait(30)
+        tried_once.wait(_THREAD_TIMEOUT)
         yield
     finally:
         stop.set()
-        watcher.join(30)
+        watcher.join(_THREAD_TIMEOUT)
+
+
+def _read_until_closed(stream: Stream, log: ConsoleLog, stop: threading.Event) -> None:
+    stream.settimeout(_READ_TIMEOUT)
+    while not stop.is_set():
+        try:
+            data = stream.recv(_READ_SIZE)
+        except TimeoutError:
+            continue
+        if not data:
+            return
+        log.add(data)

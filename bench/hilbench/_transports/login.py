@@ -1,4 +1,7 @@
-"""From a console in any state to a shell. The prompt is never guessed: a shell is whatever passes a test."""
+"""From a console in any state to a shell.
+
+The prompt is never guessed: a shell is whatever passes a test.
+"""
 
 import contextlib
 import dataclasses
@@ -13,120 +16,152 @@ from hilbench._transports.shell import LOOP, Shell
 from hilbench_base.errors import BenchError
 from hilbench_base.text import quote
 
-_QUIET, _SILENT, _TEST_TAKES = 0.25, 1.5, 3
+# In seconds.
+_PROMPT_PAUSE = 0.25  # of quiet after an unfinished line, which is then taken for a prompt
+_SILENCE = 1.5  # of quiet after a whole line, or with no output at all
+_SHELL_TEST_TIMEOUT = 3
+_LINE_EDITOR_DELAY = 0.1  # it may discard what is typed ahead
+
 _MOST_REFUSALS = 3  # one may be due to a lost character
+_SCREEN_SIZE = 8192  # bytes
 _CTRL_C = b"\3"
+
 _ANYTHING = re.compile(rb".+", re.DOTALL)
-_CLUTTER = re.compile(
+_NOISE = re.compile(
     rb"\[ *\d+\.\d+\] [^\n]*\n"  # a kernel message
     rb"|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(\a|\x1b\\)|\x1b[78=>c]"  # terminal sequences
     rb"|\xff[\xfb-\xfe].|[\0\r]",  # telnet's options
     re.DOTALL,
 )
-_LOGIN = re.compile(rb"(?<!last )(login|username): *$", re.IGNORECASE)
-_PASSWORD = re.compile(rb"password: *$", re.IGNORECASE)
-_BOOT_LOADER = re.compile(rb"^(=>|U-Boot ?[>#]|barebox.*) $")
-_COUNTDOWN = re.compile(rb"stop autoboot", re.IGNORECASE)
-_REFUSED = re.compile(rb"^Login incorrect", re.MULTILINE)
-_PORT_TAKEN = b"Port already in use"  # ser2net's words
+_LOGIN_PROMPT = re.compile(rb"(?<!last )(login|username): *$", re.IGNORECASE)
+_PASSWORD_PROMPT = re.compile(rb"password: *$", re.IGNORECASE)
+_BOOT_LOADER_PROMPT = re.compile(rb"^(=>|U-Boot ?[>#]|barebox.*) $")
+_AUTOBOOT_COUNTDOWN = re.compile(rb"stop autoboot", re.IGNORECASE)
+_LOGIN_REFUSED = re.compile(rb"^Login incorrect", re.MULTILINE)
+_SER2NET_PORT_TAKEN = b"Port already in use"
 
 
 class Login:
+    """Reads what a console shows and answers it, until it gives a shell or the attempt ends."""
+
     def __init__(self, shell: Shell, attempt: Attempt, user: str, password: str | None) -> None:
-        self._shell, self._attempt, self._user, self._password = shell, attempt, user, password
-        self._deadline = time.monotonic() + attempt.seconds
-        self._last_words = b""
-        attempt.console.hide(password)
+        self._shell = shell
+        self._attempt = attempt
+        self._user = user
+        self._password = password
+        self._deadline = time.monotonic() + attempt.timeout
+        self._last_line = b""
+        attempt.console_log.hide(password)
 
     def run(self, *, booting: bool) -> None:
-        """Leaves the shell in its loop."""
-        refusals, silences, gave_name = 0, 0, False
-        screen = self._listen(_SILENT if booting else _QUIET)
+        """Leaves the shell in its LOOP. `booting` says that the machine has just been started."""
+        refusals = 0
+        silences = 0
+        gave_user = False
+        screen = self._read_screen(_SILENCE if booting else _PROMPT_PAUSE)
         while time.monotonic() < self._deadline:
             prompt = screen.rpartition(b"\n")[2]
-            refusals += bool(_REFUSED.search(screen))
+            if _LOGIN_REFUSED.search(screen):
+                refusals += 1
             if refusals == _MOST_REFUSALS:
                 raise BenchError(
                     f"the console refused the login of {self._user}; check user and password_env"
                 )
             if frames.FROM_PROBE in screen:
                 self._end_old_probe()
-            elif _LOGIN.search(prompt):
+            elif _LOGIN_PROMPT.search(prompt):
                 self._enter(self._user)
-                gave_name = True
-            elif _PASSWORD.search(prompt):
-                self._enter((self._password or "") if gave_name else "")
-                gave_name = False
-            elif _BOOT_LOADER.search(prompt):  # one of our own bytes has stopped the boot
+                gave_user = True
+            elif _PASSWORD_PROMPT.search(prompt):
+                # A prompt that did not follow our user name is not given our password.
+                self._enter(self._password if gave_user and self._password else "")
+                gave_user = False
+            elif _BOOT_LOADER_PROMPT.search(prompt):  # one of our own bytes has stopped the boot
                 self._enter("boot")
-            elif prompt.strip() and not _COUNTDOWN.search(prompt):
-                gave_name = False
+            elif prompt.strip() and not _AUTOBOOT_COUNTDOWN.search(prompt):
+                gave_user = False
                 if self._is_shell():
                     return
                 self._shell.write(_CTRL_C + b"\n")
+            elif not screen.strip() and booting:
+                self._enter("")
             elif not screen.strip():
                 silences += 1
-                self._stir(silences, echoed=bool(screen), booting=booting)
-            screen = self._listen(_SILENT)
-        said = self._attempt.console.redact(self._last_words).decode(errors="replace")
-        heard = (
-            f"its last words were {quote(said)}"
-            if said
-            else "it was silent; check the cable and the baud rate"
-        )
-        raise LinkError(f"the console gave no shell in time: {heard}")
+                self._wake_console(silences, echoes=bool(screen))
+            screen = self._read_screen(_SILENCE)
+        raise LinkError(f"the console gave no shell in time: {self._describe_last_output()}")
+
+    def _describe_last_output(self) -> str:
+        line = self._attempt.console_log.redact(self._last_line).decode(errors="replace")
+        if not line:
+            return "it was silent; check the cable and the baud rate"
+        return f"its last words were {quote(line)}"
 
     def _enter(self, text: str) -> None:
         self._shell.write(text.encode() + b"\n")
 
-    def _stir(self, silences: int, *, echoed: bool, booting: bool) -> None:
-        """The gentlest first. A login that is slow, or pauses after a wrong password, outlasts the first two."""
-        if silences % 4 == 2 and not echoed and not booting:
-            self._end_old_probe()
-        if silences % 4 == 1 and silences > 1 and not booting:  # Ctrl-C was of no use
-            self._shell.leave_loop()
-        self._shell.write(b"\n" if silences % 4 or booting else _CTRL_C + b"\n")
+    def _wake_console(self, silences: int, *, echoes: bool) -> None:
+        """Tries four remedies in turn, the gentlest first. Each ends with Enter.
 
-    def _listen(self, seconds: float) -> bytes:
-        """What comes before the next lull. Kernel messages do not count, since they may never stop."""
-        raw, screen, until = b"", b"", time.monotonic() + seconds
-        while (left := min(until, self._deadline) - time.monotonic()) > 0:
-            if not (found := self._shell.expect([_ANYTHING], left)):
+        A login that is slow, or pauses after a wrong password, outlasts the first two.
+        """
+        step = (silences - 1) % 4 + 1
+        if step == 1 and silences > 1:  # Ctrl-C was of no use
+            self._shell.leave_loop()
+        if step == 2 and not echoes:
+            self._end_old_probe()
+        self._shell.write(_CTRL_C + b"\n" if step == 4 else b"\n")
+
+    def _read_screen(self, timeout: float) -> bytes:
+        """What comes before the next pause, without noise.
+
+        Kernel messages do not put the pause off, since they may never stop.
+        """
+        received = b""
+        screen = b""
+        quiet_until = time.monotonic() + timeout
+        while (remaining := min(quiet_until, self._deadline) - time.monotonic()) > 0:
+            output = self._shell.expect([_ANYTHING], remaining)
+            if not output:
                 break
-            self._attempt.console.add(found[0])
-            raw = (raw + found[0])[-8192:]
-            if _PORT_TAKEN in raw:
+            self._attempt.console_log.add(output[0])
+            received = (received + output[0])[-_SCREEN_SIZE:]
+            if _SER2NET_PORT_TAKEN in received:
                 raise BoardBusy("another client of the console server")
-            self._last_words = raw.strip().rpartition(b"\n")[2] or self._last_words
-            if (cleaned := _CLUTTER.sub(b"", raw)) != screen:
-                screen = cleaned
-                until = time.monotonic() + (_SILENT if screen.endswith(b"\n") else _QUIET)
+            self._last_line = received.strip().rpartition(b"\n")[2] or self._last_line
+            without_noise = _NOISE.sub(b"", received)
+            if without_noise != screen:
+                screen = without_noise
+                pause = _SILENCE if screen.endswith(b"\n") else _PROMPT_PAUSE
+                quiet_until = time.monotonic() + pause
             if frames.FROM_PROBE in screen:
                 break
         return screen
 
     def _is_shell(self) -> bool:
         self._enter(LOOP)
-        time.sleep(0.1)  # a line editor may discard what is typed ahead
+        time.sleep(_LINE_EDITOR_DELAY)
         try:
-            return self._shell.ask("r=ok", _TEST_TAKES) == "ok"
+            return self._shell.ask("r=ok", _SHELL_TEST_TIMEOUT) == "ok"
         except LinkError:
             return False
 
     def _end_old_probe(self) -> None:
-        """If one is on the line. Raises BoardBusy if it serves a run that may be alive."""
-        stream, terms = (
-            self._shell.stream,
-            dataclasses.replace(self._shell.terms, deadline=_SILENT, resend=_SILENT / 2),
-        )
+        """Ends the probe that is on the line, if there is one.
+
+        Raises BoardBusy if it serves a run that may be alive.
+        """
+        stream = self._shell.stream
+        settings = self._shell.settings
+        impatient = dataclasses.replace(settings, deadline=_SILENCE, resend=_SILENCE / 2)
         try:
-            link = Link(stream, terms, owner=self._attempt.holder)
+            link = Link(stream, impatient, owner=self._attempt.holder)
         except BoardBusy as busy:
             if not self._attempt.may_displace(busy.holder):
                 raise
-            link = Link(stream, self._shell.terms, owner=busy.holder)
+            link = Link(stream, settings, owner=busy.holder)
         except LinkError:
             return
-        link.terms = self._shell.terms
+        link.settings = settings
         with contextlib.suppress(LinkError):
             Probe(link).close()

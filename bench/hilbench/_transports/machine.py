@@ -1,59 +1,75 @@
-"""A QEMU machine of the user's, or an SoC model with the bench's own image. It is reached through its UART."""
+"""A QEMU machine of the user's, or an SoC model with the bench's own image, reached by its UART."""
 
 import contextlib
 import dataclasses
 import functools
 import logging
-import socket
-import subprocess
 import tempfile
 from collections.abc import Iterator
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from hilbench._probe.link import SERIAL, LinkError
-from hilbench._targets.qemu import PACKAGE, PROGRAMS, qemu_version
 from hilbench._transports.base import Attempt, Transport, Wiring
 from hilbench._transports.login import Login
-from hilbench._transports.password import WithPassword
+from hilbench._transports.password import SettingsWithPassword
 from hilbench._transports.shell import Shell
+from hilbench_base.architectures import EMULATIONS, Arch
 from hilbench_base.cache import cached, file_sha256
 from hilbench_base.config import FilePath, NestedError, any_case
 from hilbench_base.errors import BenchError, UsageError
 from hilbench_base.fields import Arguments, Text
-from hilbench_base.processes import background_program, find_program
 from hilbench_base.units import parse_quantity
 from hilbench_images.image import build_image, make_disk
+from hilbench_images.qemu import qemu_version, running_qemu
 from hilbench_images.recipe import shipped_recipe
 
+if TYPE_CHECKING:
+    _EmulatedArch = Arch
+else:
+    _EmulatedArch = Literal[tuple(EMULATIONS)]
+
 _log = logging.getLogger("hilbench")
-_TERMS = dataclasses.replace(SERIAL, fragment=2048, resend=1)  # an emulated UART has no baud rate
-_CARD_SIZE = 256 << 20
-_FILES = ("kernel", "dtb", "initrd", "rootfs")
+# An emulated UART has no baud rate.
+_LINK_SETTINGS = dataclasses.replace(SERIAL, fragment=2048, resend=1)
+_SD_CARD_SIZE = 256 << 20  # bytes
+_VIRT_MEMORY = 512 << 20  # bytes
+_LONGEST_QEMU_MESSAGE = 8192  # bytes
+_FILE_KEYS = ("kernel", "dtb", "initrd", "rootfs")
+_NETWORK_OPTIONS = {"-nic", "-netdev", "-net"}
+_Bytes = Annotated[int | None, BeforeValidator(lambda text: parse_quantity(str(text), "bytes"))]
 
 
-class _Model(NamedTuple):
+class _SocModel(NamedTuple):
+    """One of QEMU's boards that the bench's own image can boot."""
+
+    recipe: str
     device_tree: str
     console: str
-    memory: int
-    card_slot: int
+    memory: int  # bytes
+    sd_card_slot: int
 
 
-SHIPPED = {
-    "mcimx6ul-evk": _Model("imx6ul-14x14-evk", "ttymxc0", 512 << 20, 1),
-    "orangepi-pc": _Model("sun8i-h3-orangepi-pc", "ttyS0", 1 << 30, 0),
+_SOC_MODELS = {
+    "mcimx6ul-evk": _SocModel("armv7", "imx6ul-14x14-evk", "ttymxc0", 512 << 20, 1),
+    "orangepi-pc": _SocModel("armv7", "sun8i-h3-orangepi-pc", "ttyS0", 1 << 30, 0),
 }
 
 
-class Machine(WithPassword):
+class Machine(SettingsWithPassword):
+    """A machine that the bench starts in QEMU, and logs in to on its first UART."""
+
+    list_order = 40
+    starts_qemu = True
+    built_in_targets: ClassVar = {name: {"machine": name} for name in _SOC_MODELS}
+
     machine: Text
-    arch: Annotated[Literal["armv7", "aarch64"], any_case] = "armv7"
+    arch: Annotated[_EmulatedArch, any_case] = "armv7"
     cpu: Text | None = None
     cores: int | None = Field(default=None, ge=1)
-    memory: Annotated[
-        int | None, BeforeValidator(lambda text: parse_quantity(str(text), "bytes"))
-    ] = None
+    memory: _Bytes = None
     kernel: FilePath | None = None
     dtb: FilePath | None = None
     initrd: FilePath | None = None
@@ -63,120 +79,143 @@ class Machine(WithPassword):
     user: Text = "root"
 
     @model_validator(mode="after")
-    def _bootable(self) -> Self:
-        if not self.kernel and self.machine not in SHIPPED:
+    def _check_bootable(self) -> Self:
+        if self._soc_model:
+            return self
+        if not self.kernel:
             raise NestedError(
-                ("kernel",), f"is required, unless the machine is {' or '.join(SHIPPED)}"
+                ("kernel",), f"is required, unless the machine is {' or '.join(_SOC_MODELS)}"
             )
-        if self.kernel and not self.append and self.machine not in SHIPPED and not self._is_virt:
+        if not self.append and not self._is_virt:
             raise NestedError(
                 ("append",), "is required, and must name the console, as in console=ttyS0"
             )
         return self
 
+    @contextlib.contextmanager
+    def wiring(self) -> Iterator[Wiring]:
+        for key, path in self.files().items():
+            if not path.is_file():
+                raise UsageError(f"{path}: no such file, given as the machine's {key}")
+        yield Wiring(_QemuTransport(self if self.kernel else self._with_our_image()))
+
+    def files(self) -> dict[str, Path]:
+        """Those that are given, by key."""
+        return {key: getattr(self, key) for key in _FILE_KEYS if getattr(self, key)}
+
+    def hardware_options(self) -> list[str]:
+        """QEMU's options for the machine and the kernel's command line. They name no file."""
+        options = ["-M", self.machine]
+        if cpu := self.cpu or self._default_cpu():
+            options += ["-cpu", cpu]
+        if self.cores:
+            options += ["-smp", str(self.cores)]
+        if mebibytes := (self.memory or self._default_memory()) >> 20:
+            options += ["-m", str(mebibytes)]
+        return [*options, "-append", self.append or self._default_append()]
+
+    def qemu_options(self) -> list[str]:
+        """All of QEMU's options, but for the UART."""
+        options = ["-no-user-config", "-display", "none", "-monitor", "none", "-no-reboot"]
+        if _NETWORK_OPTIONS.isdisjoint(self.options):
+            options += ["-nic", "none"]
+        options += self.hardware_options()
+        for key, path in self.files().items():
+            if key == "rootfs":
+                options += self._drive_options(path)
+            else:
+                options += [f"-{key}", str(path)]
+        return options + self.options
+
     @property
     def _is_virt(self) -> bool:
         return self.machine.startswith("virt")
 
-    @contextlib.contextmanager
-    def wiring(self) -> Iterator[Wiring]:
-        for name in _FILES:
-            if (path := getattr(self, name)) and not path.is_file():
-                raise UsageError(f"{path}: no such file, given as the machine's {name}")
-        yield Wiring(_Qemu(self if self.kernel else self._with_our_image()))
+    @property
+    def _soc_model(self) -> _SocModel | None:
+        return _SOC_MODELS.get(self.machine)
+
+    def _default_cpu(self) -> str | None:
+        return EMULATIONS[self.arch].guests[0].cpu if self._is_virt else None
+
+    def _default_memory(self) -> int:
+        """In bytes, or 0 to leave it to QEMU."""
+        if self._soc_model:
+            return self._soc_model.memory
+        return _VIRT_MEMORY if self._is_virt else 0
+
+    def _default_append(self) -> str:
+        console = self._soc_model.console if self._soc_model else EMULATIONS[self.arch].console
+        append = f"console={console} loglevel=5 panic=-1"
+        if self.initrd:
+            return append
+        disk = "vda" if self._is_virt else "mmcblk0"
+        return f"{append} root=/dev/{disk} rootwait rw"
+
+    def _drive_options(self, rootfs: Path) -> list[str]:
+        image_format = "qcow2" if rootfs.suffix == ".qcow2" else "raw"
+        escaped_path = str(rootfs).replace(",", ",,")
+        # With snapshot=on, the file itself is never written.
+        drive = f"file={escaped_path},format={image_format},snapshot=on"
+        if self._is_virt:
+            return ["-drive", f"if=none,id=root,{drive}", "-device", "virtio-blk-device,drive=root"]
+        slot = self._soc_model.sd_card_slot if self._soc_model else 0
+        return ["-drive", f"if=sd,index={slot},{drive}"]
 
     def _with_our_image(self) -> Self:
-        image = build_image(shipped_recipe("armv7"), {})
-        card = (
-            cached("disks", str(_CARD_SIZE), lambda folder: make_disk(folder / "disk", _CARD_SIZE))
-            / "disk"
-        )
-        ours = (
-            image.kernel,
-            image.device_tree(SHIPPED[self.machine].device_tree),
-            image.initramfs,
-            card,
-        )
-        return self.model_copy(
-            update={
-                name: getattr(self, name) or path for name, path in zip(_FILES, ours, strict=True)
-            }
-        )
-
-    def arguments(self) -> dict[str, str]:
-        """QEMU's options, but for the files."""
-        model = SHIPPED.get(self.machine)
-        memory = self.memory or (model.memory if model else 512 << 20 if self._is_virt else None)
-        root = (
-            "" if self.initrd else f" root=/dev/{'vda' if self._is_virt else 'mmcblk0'} rootwait rw"
-        )
-        usual_cpu = (
-            {"armv7": "cortex-a7", "aarch64": "cortex-a53"}[self.arch] if self._is_virt else None
-        )
-        given = {
-            "-M": self.machine,
-            "-cpu": self.cpu or usual_cpu,
-            "-smp": self.cores,
-            "-m": memory and memory >> 20,
-            "-append": self.append
-            or f"console={model.console if model else 'ttyAMA0'} loglevel=5 panic=-1{root}",
+        """A copy, with the bench's own files in place of those that are not given."""
+        model = _SOC_MODELS[self.machine]
+        image = build_image(shipped_recipe(model.recipe), {})
+        our_files = {
+            "kernel": image.kernel,
+            "dtb": image.device_tree(model.device_tree),
+            "initrd": image.initramfs,
+            "rootfs": _empty_sd_card(),
         }
-        return {option: str(value) for option, value in given.items() if value}
-
-    def command(self) -> list[str]:
-        files = {f"-{name}": str(path) for name in _FILES[:3] if (path := getattr(self, name))}
-        words = [word for pair in (self.arguments() | files).items() for word in pair]
-        if self.rootfs:  # with snapshot=on, the file itself is never written
-            form = "qcow2" if self.rootfs.suffix == ".qcow2" else "raw"
-            drive = f"file={str(self.rootfs).replace(',', ',,')},format={form},snapshot=on"
-            slot = SHIPPED[self.machine].card_slot if self.machine in SHIPPED else 0
-            virtio = [
-                "-drive",
-                f"if=none,id=root,{drive}",
-                "-device",
-                "virtio-blk-device,drive=root",
-            ]
-            words += virtio if self._is_virt else ["-drive", f"if=sd,index={slot},{drive}"]
-        fixed = ["-no-user-config", "-display", "none", "-monitor", "none", "-no-reboot"]
-        network = [] if {"-nic", "-netdev", "-net"} & set(self.options) else ["-nic", "none"]
-        return [find_program(PROGRAMS[self.arch], PACKAGE), *fixed, *network, *words, *self.options]
+        return self.model_copy(update=our_files | self.files())
 
 
-class _Qemu(Transport):
+def _empty_sd_card() -> Path:
+    def make(folder: Path) -> None:
+        make_disk(folder / "disk", _SD_CARD_SIZE)
+
+    return cached("disks", str(_SD_CARD_SIZE), make) / "disk"
+
+
+class _QemuTransport(Transport):
+    """Boots the machine for each shell."""
+
     kind = "serial"
     address = None
     boots = True
 
     def __init__(self, machine: Machine) -> None:
         self._machine = machine
+        self._pid: int | None = None
 
     @contextlib.contextmanager
     def shell(self, attempt: Attempt) -> Iterator[Shell]:
-        _log.info("booting %s", self._machine.machine)
-        ours, theirs = socket.socketpair()
-        uart = ["-chardev", f"socket,id=uart,fd={theirs.fileno()}", "-serial", "chardev:uart"]
-        with ours, theirs, tempfile.TemporaryFile() as output:
-            streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            with background_program(
-                [*self._machine.command(), *uart], pass_fds=[theirs.fileno()], **streams
-            ):
-                theirs.close()
-                shell = Shell(ours, _TERMS)
-                try:
-                    Login(shell, attempt, self._machine.user, self._machine.read_password()).run(
-                        booting=True
-                    )
-                except LinkError as error:
-                    output.seek(0)
-                    said = [
-                        line
-                        for line in output.read(8192).decode(errors="replace").splitlines()
-                        if "warning" not in line
-                    ]
-                    raise BenchError(
-                        f"it did not boot: {attempt.console.panic or ' '.join(said) or error}"
-                    ) from None
+        machine = self._machine
+        _log.info("booting %s", machine.machine)
+        options = [*machine.qemu_options(), "-serial", "chardev:uart"]
+        with (
+            tempfile.TemporaryFile() as output,
+            running_qemu(machine.arch, options, output=output, chardevs=["uart"]) as qemu,
+        ):
+            shell = Shell(qemu.chardevs["uart"], _LINK_SETTINGS)
+            try:
+                Login(shell, attempt, machine.user, machine.read_password()).run(booting=True)
+            except LinkError as error:
+                cause = attempt.console_log.panic or _qemu_errors(output) or error
+                raise BenchError(f"it did not boot: {cause}") from None
+            self._pid = qemu.process.pid
+            try:
                 yield shell
+            finally:
+                self._pid = None
+
+    def emulator_pid(self) -> int | None:
+        return self._pid
 
     def provenance(self) -> dict[str, Any]:
         return self._provenance
@@ -184,10 +223,17 @@ class _Qemu(Transport):
     @functools.cached_property
     def _provenance(self) -> dict[str, Any]:
         machine = self._machine
-        options = [word for pair in machine.arguments().items() for word in pair] + machine.options
-        hashes = {
-            f"{name}_sha256": file_sha256(path)
-            for name in _FILES
-            if (path := getattr(machine, name))
+        return {
+            "qemu": qemu_version(machine.arch),
+            "qemu_options": machine.hardware_options() + machine.options,
+            "image": {f"{key}_sha256": file_sha256(path) for key, path in machine.files().items()},
         }
-        return {"qemu": qemu_version(machine.arch), "qemu_options": options, "image": hashes}
+
+
+def _qemu_errors(output: IO[bytes]) -> str:
+    output.seek(0)
+    lines = output.read(_LONGEST_QEMU_MESSAGE).decode(errors="replace").splitlines()
+    return " ".join(line for line in lines if "warning" not in line)
+
+
+TRANSPORTS = {"qemu": Machine}

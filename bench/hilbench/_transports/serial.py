@@ -6,132 +6,187 @@ import os
 import re
 import socket
 import termios
-import tty
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Self
 
-import pexpect
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
 from hilbench._probe.link import SERIAL, BoardBusy, LinkError, Stream
 from hilbench._transports.base import Attempt, Transport, Wiring
-from hilbench._transports.console import Line
+from hilbench._transports.console import Console
 from hilbench._transports.login import Login
-from hilbench._transports.password import WithPassword
+from hilbench._transports.password import SettingsWithPassword
 from hilbench._transports.shell import Shell
-from hilbench._transports.streams import FileStream, tcp
+from hilbench._transports.streams import FileStream, connect_tcp, on_terminal
 from hilbench_base.config import FilePath
 from hilbench_base.errors import BenchError
 from hilbench_base.fields import Text
-from hilbench_base.processes import die_with_parent
+from hilbench_base.processes import busiest_process
+
+_SLOWEST_BAUD = 9600
+_CONNECT_TIMEOUT = 10  # seconds
 
 
-class SerialTransport(Transport):
-    kind = "serial"
+class Serial(SettingsWithPassword):
+    """A console: a tty, a raw TCP port, or a command that provides one."""
 
-    def __init__(self, line: Line, address: str, user: str, password: str | None) -> None:
-        self.address = address
-        self._line, self._user, self._password = line, user, password
+    list_order = 20
 
-    @contextlib.contextmanager
-    def shell(self, attempt: Attempt) -> Iterator[Shell]:
-        with self._line() as stream:
-            shell = Shell(stream, SERIAL)
-            Login(shell, attempt, self._user, self._password).run(booting=False)
-            yield shell
-
-
-class Serial(WithPassword):
     device: FilePath | None = None
     baud: int = 115200
     host: Text | None = None
     port: int | None = Field(default=None, ge=1, le=65535)
     command: Text | None = None
     user: Text = "root"
-    _folder: Path = PrivateAttr()
+    _lab_folder: Path = PrivateAttr()
 
-    @model_validator(mode="before")
-    @classmethod
-    def _short_form(cls, data: Any) -> Any:
-        if not isinstance(data, str):
-            return data
-        found = re.fullmatch(r"\[?([^/]+?)\]?:([0-9]+)", data)
-        return {"host": found[1], "port": found[2]} if found else {"device": data}
+    @staticmethod
+    def parse_short_form(text: str) -> dict[str, Any]:
+        """HOST:PORT, or the path of a device."""
+        if address := re.fullmatch(r"\[?([^/]+?)\]?:([0-9]+)", text):
+            return {"host": address[1], "port": address[2]}
+        return {"device": text}
 
     @field_validator("baud")
     @classmethod
-    def _known_rate(cls, baud: int) -> int:
-        if baud < 9600 or not hasattr(termios, f"B{baud}"):
-            raise ValueError("must be a standard rate of 9600 or more, such as 115200 or 1500000")
+    def _check_baud(cls, baud: int) -> int:
+        if baud < _SLOWEST_BAUD or not hasattr(termios, f"B{baud}"):
+            raise ValueError(
+                f"must be a standard rate of {_SLOWEST_BAUD} or more, such as 115200 or 1500000"
+            )
         return baud
 
     @model_validator(mode="after")
-    def _one_line(self, info: ValidationInfo) -> Self:
-        if sum(map(bool, (self.device, self.host, self.command))) != 1 or bool(self.host) != bool(
-            self.port
-        ):
+    def _check_one_console(self, info: ValidationInfo) -> Self:
+        given = [value for value in (self.device, self.host, self.command) if value]
+        if len(given) != 1 or bool(self.host) != bool(self.port):
             raise ValueError("needs a device, or a host and a port, or a command")
-        self._folder = (info.context or {}).get("folder", Path())
+        self._lab_folder = (info.context or {}).get("folder", Path())
         return self
 
     @contextlib.contextmanager
     def wiring(self) -> Iterator[Wiring]:
-        address = (
-            str(self.device.resolve())
-            if self.device
-            else self.command or f"{self.host}:{self.port}"
-        )
-        yield Wiring(SerialTransport(self.line, address, self.user, self.read_password()))
+        password = self.read_password()
+        yield Wiring(SerialTransport(self.console(), self._address(), self.user, password))
 
-    def line(self) -> contextlib.AbstractContextManager[Stream]:
+    def console(self) -> Console:
         if self.device:
-            return _device(self.device, self.baud)
+            return _DeviceConsole(self.device, self.baud)
         if self.command:
-            return _command(self.command, self._folder)
+            return _CommandConsole(self.command, self._lab_folder)
         assert self.host
         assert self.port
+        return _TcpConsole(self.host, self.port)
+
+    def _address(self) -> str:
+        if self.device:
+            return str(self.device.resolve())
+        return self.command or f"{self.host}:{self.port}"
+
+
+class SerialTransport(Transport):
+    """Logs in on a console."""
+
+    kind = "serial"
+    console: Console
+
+    def __init__(self, console: Console, address: str, user: str, password: str | None) -> None:
+        self.console = console
+        self.address = address
+        self._user = user
+        self._password = password
+
+    @contextlib.contextmanager
+    def shell(self, attempt: Attempt) -> Iterator[Shell]:
+        with self.console.open() as stream:
+            shell = Shell(stream, SERIAL)
+            Login(shell, attempt, self._user, self._password).run(booting=False)
+            yield shell
+
+
+class _DeviceConsole(Console):
+    """A serial device on this host."""
+
+    def __init__(self, path: Path, baud: int) -> None:
+        self._path = path
+        self._baud = baud
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[Stream]:
         try:
-            return tcp(self.host, self.port, 10)
+            fd = os.open(self._path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
+        except PermissionError:
+            raise BenchError(
+                f"no permission to open {self._path}; join its group, which is usually dialout"
+            ) from None
+        except OSError as error:  # a board's own USB port is gone while it boots
+            raise LinkError(f"cannot open {self._path}: {error.strerror}") from None
+        try:
+            if not os.isatty(fd):
+                raise BenchError(f"{self._path} is not a serial device")
+            self._lock(fd)
+            self._set_raw_8n1(fd)
+            yield FileStream(fd)
+        finally:
+            os.close(fd)
+
+    def _lock(self, fd: int) -> None:
+        try:
+            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)  # as picocom and tio do
+        except BlockingIOError:
+            raise BoardBusy(f"another program that has {self._path} open") from None
+
+    def _set_raw_8n1(self, fd: int) -> None:
+        speed = getattr(termios, f"B{self._baud}")
+        iflag = oflag = lflag = 0
+        # Without HUPCL, closing it leaves DTR alone, which some adapters wire to reset.
+        cflag = termios.CS8 | termios.CREAD | termios.CLOCAL
+        try:
+            characters = termios.tcgetattr(fd)[-1]
+            characters[termios.VMIN] = 1
+            characters[termios.VTIME] = 0
+            attributes = [iflag, oflag, cflag, lflag, speed, speed, characters]
+            termios.tcsetattr(fd, termios.TCSAFLUSH, attributes)
+        except termios.error as error:
+            raise LinkError(f"cannot set up {self._path}: {error.args[-1]}") from None
+
+
+class _TcpConsole(Console):
+    """A raw port of a console server."""
+
+    def __init__(self, host: str, port: int) -> None:
+        self._host = host
+        self._port = port
+
+    def open(self) -> socket.socket:
+        try:
+            return connect_tcp(self._host, self._port, _CONNECT_TIMEOUT)
         except socket.gaierror as error:
             raise BenchError(str(error)) from None
 
 
-@contextlib.contextmanager
-def _device(path: Path, baud: int) -> Iterator[Stream]:
-    try:
-        fd = os.open(path, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
-    except PermissionError:
-        raise BenchError(
-            f"no permission to open {path}; join its group, which is usually dialout"
-        ) from None
-    except OSError as error:  # a board's own USB port is gone while it boots
-        raise LinkError(f"cannot open {path}: {error.strerror}") from None
-    try:
-        if not os.isatty(fd):
-            raise BenchError(f"{path} is not a serial device")
-        try:
-            fcntl.flock(fd, fcntl.LOCK_EX | fcntl.LOCK_NB)  # as picocom and tio do
-        except BlockingIOError:
-            raise BoardBusy(f"another program that has {path} open") from None
-        speed, characters = getattr(termios, f"B{baud}"), termios.tcgetattr(fd)[-1]
-        characters[termios.VMIN], characters[termios.VTIME] = 1, 0
-        # Without HUPCL, closing it leaves DTR alone, which some adapters wire to reset.
-        control = termios.CS8 | termios.CREAD | termios.CLOCAL
-        termios.tcsetattr(fd, termios.TCSAFLUSH, [0, 0, control, 0, speed, speed, characters])
-        yield FileStream(fd)
-    except termios.error as error:
-        raise LinkError(f"cannot set up {path}: {error.args[-1]}") from None
-    finally:
-        os.close(fd)
+class _CommandConsole(Console):
+    """A shell command. It runs on a terminal of its own, which console programs insist on."""
+
+    def __init__(self, command: str, folder: Path) -> None:
+        self._command = command
+        self._folder = folder
+        self._shell_pid: int | None = None
+
+    @contextlib.contextmanager
+    def open(self) -> Iterator[Stream]:
+        with on_terminal(["sh", "-c", self._command], self._folder) as (stream, pid):
+            self._shell_pid = pid
+            try:
+                yield stream
+            finally:
+                self._shell_pid = None
+
+    def program_pid(self) -> int | None:
+        """The shell, and any wrapper script, may only be waiting for the program that they ran."""
+        shell_pid = self._shell_pid
+        return busiest_process(shell_pid) if shell_pid else None
 
 
-@contextlib.contextmanager
-def _command(command: str, folder: Path) -> Iterator[Stream]:
-    """On a terminal of its own, which console programs insist on."""
-    child = pexpect.spawn("sh", ["-c", command], cwd=str(folder), preexec_fn=die_with_parent())
-    try:
-        tty.setraw(child.child_fd)
-        yield FileStream(child.child_fd)
-    finally:
-        child.close(force=True)
+TRANSPORTS = {"serial": Serial}
