@@ -1,3 +1,5 @@
+"""Fixtures for the bench's tests: a lab file, stand-ins for boards, and a finished run."""
+
 import json
 import os
 import shutil
@@ -7,7 +9,6 @@ import pytest
 import yaml
 
 from hilbench._tools.debian_root import unpack_into
-from hilbench_base.processes import background_program
 from support import stand_ins
 from support.bench import HOST_ARCH, Bench, eventually, hilbench, run_suite, specimen
 
@@ -31,44 +32,46 @@ class Lab:
     """A lab file, and commands that use it. A stand-in on this host works in `workdir`."""
 
     def __init__(self, bench):
-        self.bench, self.folder = bench, bench.folder
-        self.path, self.workdir = bench.folder / "lab.yaml", bench.folder / "board"
+        self.bench = bench
+        self.folder = bench.folder
+        self.path = bench.folder / "lab.yaml"
+        self.workdir = bench.folder / "board"
         self.workdir.mkdir()
 
     def write(self, **boards):
         self.path.write_text(yaml.safe_dump({"targets": boards}, allow_unicode=True))
 
     def on_host(self, **settings):
+        """Writes a lab file whose one board, named "board", is a stand-in on this host."""
         self.write(board={"workdir": str(self.workdir)} | settings)
 
     def exec(self, *args, binary=None, timeout="60s"):
         options = ["--target", "board", "--lab", self.path, "--json", "--timeout", timeout]
         return hilbench("exec", *options, "--", binary or specimen(), *args)
 
-    def says(self, *args, **options):
-        done = self.exec(*args, **options)
-        assert done.returncode == 0, done.stderr
-        return json.loads(done.stdout)
+    def exec_json(self, *args, **options):
+        result = self.exec(*args, **options)
+        assert result.returncode == 0, result.stderr
+        return json.loads(result.stdout)
 
     def works(self, **options):
-        return self.says("say=hello", **options)["stdout"] == "hello\n"
+        return self.exec_json("say=hello", **options)["stdout"] == "hello\n"
 
     def refusal(self, **options):
-        done = self.exec("say=hello", **options)
-        assert done.returncode in (2, 3)
-        assert "Traceback" not in done.stderr
-        return done.stderr.splitlines()[-1]
+        """The message with which the bench refuses to run a program on the board."""
+        result = self.exec("say=hello", **options)
+        assert result.returncode in (2, 3)
+        assert "Traceback" not in result.stderr
+        return result.stderr.splitlines()[-1]
 
     def run(self, *scenarios, like="local", target="board", **subject):
+        """Runs a suite. `like` names a built-in target of the board's architecture."""
         suite = self.bench.write(*scenarios, target=like, **subject)
         return run_suite(suite, target, self.folder / "out", "--lab", self.path)
 
     def leftovers(self):
-        return [
-            path.name
-            for path in self.workdir.iterdir()
-            if not path.name.startswith("hilbench-cache-")
-        ]
+        names = [path.name for path in self.workdir.iterdir()]
+        return [name for name in names if not name.startswith("hilbench-cache-")]
 
 
 @pytest.fixture
@@ -79,7 +82,7 @@ def lab(bench):
 @pytest.fixture(scope="session")
 def _guest(tmp_path_factory):
     guest = stand_ins.Guest(tmp_path_factory.mktemp("guest"))
-    with background_program(guest.command, **stand_ins.QUIET):
+    with guest.running():
         yield guest
 
 
@@ -133,18 +136,12 @@ def real_run_once(tmp_path_factory):
     bench = Bench(tmp_path_factory.mktemp("real"))
     (bench.folder / "cases.csv").write_text("input,expected\na,65536\nb,65536\nc,7\n")
     result = bench.run(*SCENARIOS, args="map=model.bin say=READY serve sum")
-    assert [each["verdict"] for each in result.record["scenarios"]] == [
-        "pass",
-        "pass",
-        "fail",
-        "fail",
-        "pass",
-        "fail",
-    ]
+    verdicts = [scenario["verdict"] for scenario in result.record["scenarios"]]
+    assert verdicts == ["pass", "pass", "fail", "fail", "pass", "fail"]
     return result.folder
 
 
 @pytest.fixture
 def real_run(real_run_once, tmp_path):
-    """A copy of the result folder of a run on this machine, in which three scenarios of six fail."""
+    """A copy of the result folder of a local run, in which three scenarios of six fail."""
     return shutil.copytree(real_run_once, tmp_path / "real")

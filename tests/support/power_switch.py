@@ -9,9 +9,9 @@ import sys
 from pexpect.socket_pexpect import SocketSpawn
 
 path, *commands = sys.argv[1:]
-with socket.socket(socket.AF_UNIX) as line:
-    line.connect(path)
-    monitor = SocketSpawn(line, timeout=50)
+with socket.socket(socket.AF_UNIX) as connection:
+    connection.connect(path)
+    monitor = SocketSpawn(connection, timeout=50)
     monitor.expect_exact("(qemu) ")
     for command in commands:
         monitor.sendline(command)

@@ -18,14 +18,19 @@ from pathlib import Path
 import paramiko
 import pexpect
 
-from hilbench_base.processes import background_program
+from hilbench_base.architectures import EMULATIONS
+from hilbench_base.processes import background_program, tool_output
 from hilbench_images.image import build_image, make_disk
+from hilbench_images.qemu import running_qemu
 from hilbench_images.recipe import shipped_recipe
 from support.bench import eventually, heed_ctrl_c
 
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+KERNEL_MESSAGE = b"[   12.345678] usb 1-1: new device\r\n"
 # A board's lock lives in its network namespace, so each stand-in on this host is given its own.
-APART = ["unshare", "--net", "--mount", *["--map-root-user"] * bool(os.getuid())]
+APART = ["unshare", "--net", "--mount"]
+if os.getuid() != 0:
+    APART.append("--map-root-user")
 
 
 def free_port():
@@ -34,13 +39,14 @@ def free_port():
 
 
 def is_listening(port):
+    """On 127.0.0.1. It reads the kernel's tables, so the server sees no connection."""
     tables = "".join(path.read_text() for path in Path("/proc/net").glob("tcp*"))
     return bool(re.search(f"0100007F:{port:04X} 0+:0000 0A", tables))
 
 
 def make_key(path, kind="ed25519"):
     path.unlink(missing_ok=True)
-    subprocess.run(["ssh-keygen", "-q", "-t", kind, "-N", "", "-f", path], check=True, timeout=120)
+    tool_output("ssh-keygen", "openssh-client", ["-q", "-t", kind, "-N", "", "-f", path], 120)
     return path
 
 
@@ -48,21 +54,25 @@ def make_key(path, kind="ed25519"):
 def sshd(folder, *options, port=None, host_key="ed25519"):
     """Debian's OpenSSH server, which admits one key. Yields its `ssh` settings."""
     folder.mkdir(exist_ok=True)
-    port, key = port or free_port(), folder / "key"
+    port = port or free_port()
+    key = folder / "key"
     if not key.exists():
         make_key(key)
-    if not os.getuid():
+    if os.getuid() == 0:
         Path("/run/sshd").mkdir(exist_ok=True)
     settings = [
         *options,
         f"ListenAddress=127.0.0.1:{port}",
         f"HostKey={make_key(folder / 'host', host_key)}",
+        f"AuthorizedKeysFile={key}.pub",
+        "StrictModes=no",
+        "UsePAM=no",
+        "PidFile=none",
+        "PasswordAuthentication=no",
+        "KbdInteractiveAuthentication=no",
     ]
-    settings += [f"AuthorizedKeysFile={key}.pub", "StrictModes=no", "UsePAM=no", "PidFile=none"]
-    settings += ["PasswordAuthentication=no", "KbdInteractiveAuthentication=no"]
-    with background_program(
-        ["/usr/sbin/sshd", "-D", "-f", os.devnull, *(f"-o{each}" for each in settings)], **QUIET
-    ):
+    command = ["/usr/sbin/sshd", "-D", "-f", os.devnull, *(f"-o{setting}" for setting in settings)]
+    with background_program(command, **QUIET):
         eventually(lambda: is_listening(port), 60)
         yield {
             "host": "127.0.0.1",
@@ -75,7 +85,7 @@ def sshd(folder, *options, port=None, host_key="ed25519"):
 
 @contextlib.contextmanager
 def in_background(work):
-    """`work` is given an event that says when to stop."""
+    """Runs `work` in a thread. It is given an event that says when to stop."""
     stop = threading.Event()
     thread = threading.Thread(target=work, args=[stop], daemon=True)
     thread.start()
@@ -86,166 +96,186 @@ def in_background(work):
         thread.join(30)
 
 
-@contextlib.contextmanager
-def console(script, *, loss=0.0, chatter=0.0):
-    """A terminal device with `script` at its far end. It can lose typed bytes, and mix kernel messages into output."""
-    near, device = pty.openpty()
-    tty.setraw(device)
-    command = [*APART[1:], "sh", "-c", script]
-    child = pexpect.spawn(
-        APART[0], command, env=os.environ | {"TERM": "xterm"}, preexec_fn=heed_ctrl_c
-    )
-    far, chance = child.child_fd, random.Random(1)
-    waiting = {near: b"", far: b""}
-    for fd in waiting:
-        os.set_blocking(fd, False)
+class SerialLine:
+    """Carries bytes between two terminals in pieces of any size, with seeded faults."""
 
-    def carry(stop):
+    def __init__(self, host, board, loss, chatter):
+        self._host = host
+        self._board = board
+        self._loss = loss
+        self._chatter = chatter
+        self._random = random.Random(1)
+        self._unsent = {host: b"", board: b""}  # by the end that they are for
+        for fd in self._unsent:
+            os.set_blocking(fd, False)
+
+    def carry(self, stop):
         while not stop.is_set():
-            readable, writable, _ = select.select(
-                [near, far], [fd for fd in waiting if waiting[fd]], [], 0.05
-            )
+            with_output = [fd for fd, data in self._unsent.items() if data]
+            readable, writable, _ = select.select([self._host, self._board], with_output, [], 0.05)
             with contextlib.suppress(OSError):
                 for fd in writable:
-                    waiting[fd] = waiting[fd][os.write(fd, waiting[fd][: chance.randint(1, 700)]) :]
-                if near in readable:
-                    waiting[far] += bytes(
-                        byte for byte in os.read(near, 4096) if chance.random() >= loss
-                    )
-                if far in readable:
-                    data = os.read(far, 4096)
-                    cut = chance.randrange(len(data) + 1)
-                    noise = b"[   12.345678] usb 1-1: new device\r\n" * (chance.random() < chatter)
-                    waiting[near] += data[:cut] + noise + data[cut:]
+                    written = os.write(fd, self._unsent[fd][: self._random.randint(1, 700)])
+                    self._unsent[fd] = self._unsent[fd][written:]
+                if self._host in readable:
+                    self._unsent[self._board] += self._with_losses(os.read(self._host, 4096))
+                if self._board in readable:
+                    self._unsent[self._host] += self._with_chatter(os.read(self._board, 4096))
 
+    def _with_losses(self, data):
+        return bytes(byte for byte in data if self._random.random() >= self._loss)
+
+    def _with_chatter(self, data):
+        cut = self._random.randrange(len(data) + 1)
+        if self._random.random() < self._chatter:
+            return data[:cut] + KERNEL_MESSAGE + data[cut:]
+        return data
+
+
+@contextlib.contextmanager
+def console(script, *, loss=0.0, chatter=0.0):
+    """The path of a terminal device that has `script` at its far end.
+
+    `loss` is the chance that a typed byte is lost, and `chatter` the chance that a kernel message
+    lands in a piece of output.
+    """
+    master, device = pty.openpty()
+    tty.setraw(device)
+    program, *arguments = [*APART, "sh", "-c", script]
+    environment = os.environ | {"TERM": "xterm"}
+    board = pexpect.spawn(program, arguments, env=environment, preexec_fn=heed_ctrl_c)
     try:
-        with in_background(carry):
+        with in_background(SerialLine(master, board.child_fd, loss, chatter).carry):
             yield os.ttyname(device)
     finally:
-        child.close(force=True)
-        os.close(near)
+        board.close(force=True)
+        os.close(master)
         os.close(device)
 
 
 @contextlib.contextmanager
 def ser2net(device):
+    """Yields the TCP port on which it serves the device."""
     port = free_port()
-    lines = [
+    config = [
         "connection: &board",
         f"  accepter: tcp(nodelay),127.0.0.1,{port}",
         f"  connector: serialdev(nouucplock),{device},115200n81,local",
         "  options: {chardelay: false}",
     ]
-    with background_program(
-        ["/usr/sbin/ser2net", "-n", *(word for line in lines for word in ("-Y", line))], **QUIET
-    ):
+    command = ["/usr/sbin/ser2net", "-n"]
+    for line in config:
+        command += ["-Y", line]
+    with background_program(command, **QUIET):
         eventually(lambda: is_listening(port), 60)
         yield port
 
 
 class Cable:
-    """A TCP relay whose present connections can be cut, or frozen so that they neither carry nor close."""
+    """A TCP relay to a port. Its present connections can be cut or frozen; new ones still work."""
 
     def __init__(self, port):
         self._server = socket.create_server(("127.0.0.1", 0))
-        self._far_port, self.port = port, self._server.getsockname()[1]
-        self._peers, self._frozen, self._orders = {}, [], []
-        self.carried = 0
+        self.port = self._server.getsockname()[1]
+        self.bytes_carried = 0
+        self._far_port = port
+        self._peers = {}  # each socket, and the one that it is joined to
+        self._dropped = []
+        self._orders = []  # for the thread that runs `carry`
 
     def cut(self):
         self._orders.append("cut")
 
     def freeze(self):
+        """The connections neither carry nor close."""
         self._orders.append("freeze")
 
     def carry(self, stop):
         while not stop.is_set():
             while self._orders:
-                ends, self._peers = list(self._peers), {}
-                self._frozen += ends
-                for end in ends if self._orders.pop(0) == "cut" else ():
-                    end.close()
+                self._drop_connections(close=self._orders.pop(0) == "cut")
             for end in select.select([self._server, *self._peers], [], [], 0.02)[0]:
-                with contextlib.suppress(KeyError):
-                    self._serve(end)
-        for end in (self._server, *self._peers, *self._frozen):
+                if end is self._server:
+                    self._accept()
+                elif end in self._peers:  # unless it has just been closed along with its peer
+                    self._forward(end)
+        for end in (self._server, *self._peers, *self._dropped):
             end.close()
 
-    def _serve(self, end):
-        if end is self._server:
-            near, far = end.accept()[0], socket.create_connection(("127.0.0.1", self._far_port))
-            self._peers |= {near: far, far: near}
-            for each in (near, far):
-                each.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            return
+    def _drop_connections(self, *, close):
+        if close:
+            for end in self._peers:
+                end.close()
+        self._dropped += self._peers
+        self._peers = {}
+
+    def _accept(self):
+        near, _ = self._server.accept()
+        far = socket.create_connection(("127.0.0.1", self._far_port))
+        self._peers |= {near: far, far: near}
+        for end in (near, far):
+            end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def _forward(self, end):
         with contextlib.suppress(OSError):
             if data := end.recv(1 << 16):
-                self.carried += len(data)
+                self.bytes_carried += len(data)
                 self._peers[end].sendall(data)
                 return
-        other = self._peers.pop(end)
-        del self._peers[other]
+        peer = self._peers.pop(end)
+        del self._peers[peer]
         end.close()
-        other.close()
+        peer.close()
 
 
 class Guest:
-    """An ARMv7 machine with a disk, Dropbear, a console on a TCP port and a power switch. Root has no password."""
+    """An ARMv7 machine with a disk, Dropbear, a console on a TCP port and a power switch.
+
+    Root has no password.
+    """
 
     def __init__(self, folder):
+        self._folder = folder
         self._monitor = folder / "monitor"
-        self.port, self.console_port = free_port(), free_port()
+        self.port = free_port()
+        self.console_port = free_port()
+        self.ssh = {"host": "127.0.0.1", "port": self.port, "user": "root", "config": os.devnull}
+        script = Path(__file__).with_name("power_switch.py")
+        switch = shlex.join([sys.executable, str(script), str(self._monitor)])
+        self.power = {
+            "off": f"{switch} stop",
+            "on": f"{switch} system_reset cont",
+            "pause": "0.1 s",
+        }
+
+    @contextlib.contextmanager
+    def running(self):
+        emulation = EMULATIONS["armv7"]
         image = build_image(shipped_recipe("armv7"), {})
-        make_disk(folder / "disk", 512 << 20)
-        self.command = [
-            *(
-                "qemu-system-arm",
-                "-M",
-                "virt,highmem=off",
-                "-cpu",
-                "cortex-a7",
-                "-smp",
-                "2",
-                "-m",
-                "512",
-            ),
-            *(
-                "-nodefaults",
-                "-display",
-                "none",
-                "-kernel",
-                image.kernel,
-                "-initrd",
-                image.initramfs,
-            ),
-            *(
-                "-append",
-                "console=ttyAMA0 loglevel=5",
-                "-monitor",
-                f"unix:{self._monitor},server=on,wait=off",
-            ),
+        disk = self._folder / "disk"
+        make_disk(disk, 512 << 20)
+        options = [
+            *("-M", emulation.machine, "-cpu", "cortex-a7", "-smp", "2", "-m", "512"),
+            *("-nodefaults", "-display", "none"),
+            *("-kernel", image.kernel, "-initrd", image.initramfs),
+            *("-append", f"console={emulation.console} loglevel=5"),
+            *("-monitor", f"unix:{self._monitor},server=on,wait=off"),
             *("-serial", f"tcp:127.0.0.1:{self.console_port},server=on,wait=off,nodelay=on"),
             *("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{self.port}-:22"),
-            *("-drive", f"if=none,id=disk,format=raw,cache=unsafe,file={folder / 'disk'}"),
+            *("-drive", f"if=none,id=disk,format=raw,cache=unsafe,file={disk}"),
             *("-device", "virtio-net-device,netdev=net", "-device", "virtio-blk-device,drive=disk"),
         ]
-        self.ssh = {"host": "127.0.0.1", "port": self.port, "user": "root", "config": os.devnull}
-        switch = [
-            sys.executable,
-            str(Path(__file__).with_name("power_switch.py")),
-            str(self._monitor),
-        ]
-        self.power = {
-            "off": shlex.join([*switch, "stop"]),
-            "on": shlex.join([*switch, "system_reset", "cont"]),
-        }
-        self.power["pause"] = "0.1 s"
+        with (
+            (self._folder / "qemu.log").open("wb") as log,
+            running_qemu("armv7", options, output=log),
+        ):
+            yield
 
     def sh(self, command):
-        """What it prints, by a way in that owes nothing to the bench."""
+        """What the command prints, by a way in that owes nothing to the bench."""
         with (
-            socket.create_connection(("127.0.0.1", self.port), 30) as line,
-            paramiko.Transport(line) as session,
+            socket.create_connection(("127.0.0.1", self.port), 30) as connection,
+            paramiko.Transport(connection) as session,
         ):
             session.start_client(timeout=30)
             session.auth_none("root")
@@ -255,16 +285,19 @@ class Guest:
             return channel.makefile().read().decode()
 
     def is_up(self):
-        with (
-            contextlib.suppress(OSError),
-            socket.create_connection(("127.0.0.1", self.port), 1) as line,
-        ):
-            return line.recv(4) == b"SSH-"
+        try:
+            with socket.create_connection(("127.0.0.1", self.port), 1) as connection:
+                return connection.recv(4) == b"SSH-"
+        except OSError:
+            return False
 
     def leftovers(self):
-        """All that is the bench's and not its cache: files, processes, cgroups, disks and the alignment mode."""
-        return self.sh(
-            "find /data /var/tmp /root /tmp /run /dev/shm /sys/fs/cgroup -name 'hilbench-cache-*' -prune"
-            " -o -name 'hilbench*' -print; cat /proc/[0-9]*/comm 2>/dev/null | grep 'hilbench\\|specimen';"
-            " ls /sys/block | grep dm-; losetup -a; grep 'User faults.*signal' /proc/cpu/alignment"
-        ).split()
+        """All that is the bench's, but for its cache."""
+        files_and_cgroups = (
+            "find /data /var/tmp /root /tmp /run /dev/shm /sys/fs/cgroup"
+            " -name 'hilbench-cache-*' -prune -o -name 'hilbench*' -print"
+        )
+        processes = r"cat /proc/[0-9]*/comm 2>/dev/null | grep 'hilbench\|specimen'"
+        disks = "ls /sys/block | grep dm-; losetup -a"
+        alignment_mode = "grep 'User faults.*signal' /proc/cpu/alignment"
+        return self.sh(f"{files_and_cgroups}; {processes}; {disks}; {alignment_mode}").split()

@@ -14,7 +14,12 @@ MEMORY = {
     "args": "load=model.bin say=READY serve",
     "limits": {"peak_rss": "20 MiB"},
 }
-LIMITS = {"startup_p95": "20 s"}
+STARTUP = MEMORY | {
+    "kind": "startup",
+    "cache": "warm",
+    "runs": 2,
+    "limits": {"startup_p95": "20 s"},
+}
 
 
 def board_with(lab, mount):
@@ -24,10 +29,14 @@ def board_with(lab, mount):
 @pytest.mark.parametrize(("mount", "size"), [("tmpfs -o size=2m", 3 * MIB), ("ramfs", 40 * MIB)])
 def test_a_payload_that_cannot_fit_is_refused_unsent(lab, mount, size, monkeypatch):
     (lab.folder / "model.bin").write_bytes(bytes(size))
-    read, meminfo = Probe.read, "MemFree: 1024 kB\nMemAvailable: 30720 kB\n"
-    monkeypatch.setattr(
-        Probe, "read", lambda probe, path: meminfo if path == "/proc/meminfo" else read(probe, path)
-    )
+    real_read = Probe.read
+
+    def read_with_little_memory(probe, path):
+        if path == "/proc/meminfo":
+            return "MemFree: 1024 kB\nMemAvailable: 30720 kB\n"
+        return real_read(probe, path)
+
+    monkeypatch.setattr(Probe, "read", read_with_little_memory)
     monkeypatch.setattr(Probe, "place", lambda *_: pytest.fail("it was sent"))
     monkeypatch.setenv("HILBENCH_LAB", str(lab.path))
     with board_with(lab, mount) as device:
@@ -38,12 +47,10 @@ def test_a_payload_that_cannot_fit_is_refused_unsent(lab, mount, size, monkeypat
     assert re.search(rf"take {size // MIB}[.\d]* MiB.* has (30|2|1\.\d+) MiB free", output), output
 
 
-def test_a_payload_with_no_room_for_a_second_copy_runs_in_place_of_what_was_cached(lab):
+def test_a_payload_with_no_space_for_a_second_copy_runs_in_place_of_what_was_cached(lab):
     with board_with(lab, "tmpfs -o size=2m") as device:
         lab.on_host(serial=device)
         for size in (300 * KIB, 1700 * KIB):
             (lab.folder / "model.bin").write_bytes(random.Random(size).randbytes(size))
-            result = lab.run(
-                MEMORY, MEMORY | {"kind": "startup", "cache": "warm", "runs": 2, "limits": LIMITS}
-            )
+            result = lab.run(MEMORY, STARTUP)
             assert result.code == 0, result.output

@@ -1,26 +1,22 @@
 """One contract, over every transport."""
 
 import contextlib
-import json
+import shlex
 
 import pytest
 import yaml
 
 from hilbench._run.execute import execute
 from hilbench._targets import find_target
-from hilbench._transports.base import Attempt
-from hilbench._transports.console import ConsoleLog
-from hilbench._transports.machine import Machine
-from hilbench_base.processes import background_program
-from support.bench import MIB, SCRIPTS, eventually, hilbench, specimen
+from hilbench_base.processes import background_program, run_program
+from support.bench import MIB, SCRIPTS, eventually, specimen
 from support.stand_ins import APART, QUIET, console, free_port, is_listening, ser2net, sshd
 
-SHELL = "exec busybox ash -i"
-LIMITS = {"requests": "requests.txt", "args": "load=model.bin say=READY serve echo"}
+ECHO = {"requests": "requests.txt", "args": "load=model.bin say=READY serve echo"}
 FOUR_KINDS = [
-    LIMITS | {"kind": "startup", "runs": 2, "limits": {"startup_p95": "20 s"}},
-    LIMITS | {"kind": "memory", "limits": {"peak_rss": "1 MiB", "growth": "16 KiB"}},
-    LIMITS | {"kind": "fault", "fault": "truncated-after-ready", "file": "model.bin"},
+    ECHO | {"kind": "startup", "runs": 2, "limits": {"startup_p95": "20 s"}},
+    ECHO | {"kind": "memory", "limits": {"peak_rss": "1 MiB", "growth": "16 KiB"}},
+    ECHO | {"kind": "fault", "fault": "truncated-after-ready", "file": "model.bin"},
     {
         "kind": "accuracy",
         "dataset": "cases.csv",
@@ -28,74 +24,102 @@ FOUR_KINDS = [
         "limits": {"accuracy": "100 %"},
     },
 ]
-TOO_LARGE = LIMITS | {
+TOO_LARGE = ECHO | {
     "kind": "memory",
     "args": f"spike={2 * MIB} say=READY serve echo",
     "limits": {"peak_rss": "1 MiB"},
 }
+# Each sets up a stand-in, which lasts as long as `stack`, and returns its settings for a lab file.
+BOARDS = {}
 
 
-def environment(folder, resources, drivers):
-    path = folder / "labgrid.yaml"
-    path.write_text(
-        yaml.safe_dump({"targets": {"main": {"resources": resources, "drivers": drivers}}})
-    )
-    return {"labgrid": {"env": str(path)}}
+def board(name):
+    def register(set_up):
+        BOARDS[name] = set_up
+        return set_up
+
+    return register
 
 
-def acquired_place(folder, port, stack):
-    address = f"127.0.0.1:{free_port()}"
-    exported = {
-        "group": {"NetworkSerialPort": {"host": "127.0.0.1", "port": port, "protocol": "raw"}}
-    }
-    (folder / "exporter.yaml").write_text(yaml.safe_dump(exported))
-    stack.enter_context(
-        background_program([SCRIPTS / "labgrid-coordinator", "-l", address], cwd=folder, **QUIET)
-    )
-    eventually(lambda: is_listening(int(address.split(":")[1])), 60)
-    exporter = [
-        SCRIPTS / "labgrid-exporter",
-        "-c",
-        address,
-        "--hostname",
-        "127.0.0.1",
-        "exporter.yaml",
-    ]
-    stack.enter_context(background_program(exporter, cwd=folder, **QUIET))
+@board("paramiko")
+def ssh_by_paramiko(folder, stack):
+    return {"ssh": stack.enter_context(sshd(folder / "sshd")) | {"client": "paramiko"}}
 
-    def client(*words):
-        with background_program(
-            [SCRIPTS / "labgrid-client", "-x", address, "-p", "desk", *words], **QUIET
-        ) as process:
-            return process.wait(120) == 0
 
-    assert client("create")
-    assert client("add-match", "*/group/*")
-    eventually(lambda: client("acquire"), 60)
+@board("system")
+def ssh_by_the_system_client(folder, stack):
+    return {"ssh": stack.enter_context(sshd(folder / "sshd")) | {"client": "system"}}
+
+
+@board("tty")
+def serial_device(folder, stack):
+    return {"serial": start_console(stack)}
+
+
+@board("ser2net")
+def serial_port(folder, stack):
+    return {"serial": f"127.0.0.1:{start_console_server(stack)}"}
+
+
+@board("command")
+def serial_command(folder, stack):
+    return {"serial": {"command": shlex.join([*APART, "busybox", "ash", "-i"])}}
+
+
+@board("labgrid-ssh")
+def labgrid_ssh(folder, stack):
+    ssh = stack.enter_context(sshd(folder / "sshd"))
+    service = {"address": ssh["host"], "port": ssh["port"], "username": ssh["user"]}
+    drivers = {"SSHDriver": {"keyfile": ssh["key"]}}
+    return labgrid_environment(folder, {"NetworkService": service}, drivers)
+
+
+@board("labgrid-serial")
+def labgrid_serial(folder, stack):
+    return labgrid_environment(folder, labgrid_serial_port(stack), {"SerialDriver": {}})
+
+
+@board("labgrid-place")
+def labgrid_place(folder, stack):
+    (folder / "exporter.yaml").write_text(yaml.safe_dump({"group": labgrid_serial_port(stack)}))
+    port = free_port()
+    address = f"127.0.0.1:{port}"
+
+    def start(program, *arguments):
+        command = [SCRIPTS / program, *arguments]
+        stack.enter_context(background_program(command, cwd=folder, **QUIET))
+
+    def client_succeeds(*arguments):
+        command = [SCRIPTS / "labgrid-client", "-x", address, "-p", "desk", *arguments]
+        return run_program(command, 120).exit_code == 0
+
+    start("labgrid-coordinator", "-l", address)
+    eventually(lambda: is_listening(port), 60)
+    start("labgrid-exporter", "-c", address, "--hostname", "127.0.0.1", "exporter.yaml")
+    assert client_succeeds("create")
+    assert client_succeeds("add-match", "*/group/*")
+    eventually(lambda: client_succeeds("acquire"), 60)
     return {"labgrid": {"place": "desk", "coordinator": address}}
 
 
-def wire(way, folder, stack):
-    if way in ("paramiko", "system"):
-        return {"ssh": stack.enter_context(sshd(folder / "sshd")) | {"client": way}}
-    if way == "labgrid-ssh":
-        ssh = stack.enter_context(sshd(folder / "sshd"))
-        service = {"address": ssh["host"], "port": ssh["port"], "username": ssh["user"]}
-        return environment(
-            folder, {"NetworkService": service}, {"SSHDriver": {"keyfile": ssh["key"]}}
-        )
-    if way == "command":
-        return {"serial": {"command": f"{' '.join(APART)} busybox ash -i"}}
-    device = stack.enter_context(console(SHELL))
-    if way == "tty":
-        return {"serial": device}
-    port = stack.enter_context(ser2net(device))
-    if way == "ser2net":
-        return {"serial": f"127.0.0.1:{port}"}
-    if way == "labgrid-place":
-        return acquired_place(folder, port, stack)
-    line = {"NetworkSerialPort": {"host": "127.0.0.1", "port": port, "protocol": "raw"}}
-    return environment(folder, line, {"SerialDriver": {}})
+def start_console(stack):
+    return stack.enter_context(console("exec busybox ash -i"))
+
+
+def start_console_server(stack):
+    return stack.enter_context(ser2net(start_console(stack)))
+
+
+def labgrid_serial_port(stack):
+    port = start_console_server(stack)
+    return {"NetworkSerialPort": {"host": "127.0.0.1", "port": port, "protocol": "raw"}}
+
+
+def labgrid_environment(folder, resources, drivers):
+    path = folder / "labgrid.yaml"
+    target = {"resources": resources, "drivers": drivers}
+    path.write_text(yaml.safe_dump({"targets": {"main": target}}))
+    return {"labgrid": {"env": str(path)}}
 
 
 @pytest.fixture(autouse=True)
@@ -105,52 +129,38 @@ def _cases(bench):
     )
 
 
+def check_endings_and_output(target):
+    def run(*arguments, timeout=60):
+        execution, _ = execute(target, specimen(), arguments, timeout)
+        return execution
+
+    killed = run("raise=7")
+    assert (killed.signal, killed.exit_code) == ("SIGBUS", None)
+    exited = run("exit=135")
+    assert (exited.signal, exited.exit_code) == (None, 135)
+    assert run("daemon", "hang", timeout=0.5).timed_out
+
+    shell_syntax = "'\"; $(echo expanded) `echo too` 你好\\"
+    long_argument = "x" * 20_000
+    printed = run(f"say={shell_syntax}", f"say={long_argument}", "long=100000").stdout
+    assert printed == f"{shell_syntax}\n{long_argument}\n{'x':>100000}\n"
+
+
 @pytest.mark.usefixtures("busybox")
-@pytest.mark.parametrize(
-    "way",
-    [
-        "paramiko",
-        "system",
-        "tty",
-        "ser2net",
-        "command",
-        "labgrid-ssh",
-        "labgrid-serial",
-        "labgrid-place",
-    ],
-)
-def test_the_contract(lab, way):
-    awkward = ["say='\"; $(echo expanded) `echo too` 你好\\", "say=" + "x" * 20_000, "long=100000"]
+@pytest.mark.parametrize("name", BOARDS)
+def test_the_contract(lab, name):
     with contextlib.ExitStack() as stack:
-        lab.on_host(**wire(way, lab.folder, stack))
+        lab.on_host(**BOARDS[name](lab.folder, stack))
         result = lab.run(*FOUR_KINDS, TOO_LARGE)
-        assert [s["verdict"] for s in result.record["scenarios"]] == ["pass"] * 4 + ["fail"], (
-            result.output
-        )
+        verdicts = [scenario["verdict"] for scenario in result.record["scenarios"]]
+        assert verdicts == ["pass", "pass", "pass", "pass", "fail"], result.output
         assert result.record["target"]["emulated"] is not False
         assert lab.leftovers() == []
-        if (
-            way == "labgrid-place"
-        ):  # a process has one session with a coordinator, so this one is left out of it
+        # A process has one session with a coordinator, so this process is kept out of it.
+        if name == "labgrid-place":
             return
         with contextlib.closing(find_target("board", lab.path)) as target:
-            killed, exited, late, said = (
-                execute(target, specimen(), args, timeout)[0]
-                for args, timeout in (
-                    (["raise=7"], 60),
-                    (["exit=135"], 60),
-                    (["daemon", "hang"], 0.5),
-                    (awkward, 60),
-                )
-            )
-        assert (killed.signal, killed.exit_code, exited.signal, exited.exit_code) == (
-            "SIGBUS",
-            None,
-            None,
-            135,
-        )
-        assert late.timed_out
-        assert said.stdout == f"{awkward[0][4:]}\n{awkward[1][4:]}\n{'x':>100000}\n"
+            check_endings_and_output(target)
         assert lab.leftovers() == []
 
 
@@ -161,28 +171,3 @@ def test_four_kinds_on_an_soc_model_through_its_uart_alone(lab):
     target = result.record["target"]
     assert (target["emulated"], target["provenance"]["transport"]) == (True, "serial")
     assert "i.MX6" in target["model"]
-
-
-def test_the_other_soc_model_boots_to_a_shell_on_its_uart():
-    attempt = Attempt(300, ConsoleLog(), "a test", may_displace=lambda _: False, was_reached=False)
-    with (
-        Machine(machine="orangepi-pc").wiring() as wiring,
-        wiring.transport.shell(attempt) as shell,
-    ):
-        assert "Orange Pi PC" in shell.ask("r=$(cat /proc/device-tree/model)")
-
-
-def test_the_probe_runs_on_aarch64():
-    done = hilbench(
-        "exec", "--target", "qemu-a53", "--json", specimen("aarch64"), f"spike={MIB}", "raise=7"
-    )
-    result = json.loads(done.stdout or "{}")
-    assert (result.get("signal"), result.get("emulated")) == ("SIGBUS", True), done.stderr
-    assert MIB < result["peak_rss"] < 1.2 * MIB
-
-
-def test_a_stand_in_is_never_recorded_as_physical(lab, guest):
-    lab.write(board={"ssh": guest.ssh, "physical": True})
-    target = lab.run(FOUR_KINDS[1], like="qemu-a7").record["target"]
-    assert (target["emulated"], target["arch"], target["cores"]) == (True, "armv7", 2)
-    assert {"neon", "root", "cgroups"} < {*target["cpu_features"], *target["capabilities"]}

@@ -1,11 +1,12 @@
+"""SSH, through both clients."""
+
 import os
 import shlex
 import socket
-import subprocess
 
 import pytest
 
-from hilbench_base.processes import background_program
+from hilbench_base.processes import background_program, run_program
 from support.bench import MIB, eventually, hilbench, specimen
 from support.stand_ins import QUIET, free_port, make_key, sshd
 
@@ -14,28 +15,33 @@ SECRET = "s3cret 'pass\" $word"
 
 
 @pytest.fixture
-def arm():
+def arm_specimen():
     return specimen("armv7")
 
 
 @CLIENTS
-def test_dropbear_with_no_sftp_a_blank_password_and_a_long_command(lab, guest, arm, client):
+def test_dropbear_with_no_sftp_a_blank_password_and_a_long_command(
+    lab, guest, arm_specimen, client
+):
     assert guest.sh("ls /usr/lib/sftp-server /usr/bin/scp 2>/dev/null") == ""
     lab.write(board={"ssh": guest.ssh | {"client": client}})
-    result = lab.says("say=" + "x" * 20_000, "raise=7", binary=arm)
+    result = lab.exec_json("say=" + "x" * 20_000, "raise=7", binary=arm_specimen)
     assert (len(result["stdout"]), result["signal"]) == (20_001, "SIGBUS")
     assert guest.leftovers() == []
 
 
-def test_a_url_needs_no_lab_file_and_a_program_that_times_out_is_gone(guest, arm):
+def test_a_url_needs_no_lab_file_and_a_program_that_times_out_is_gone(guest, arm_specimen):
     url = f"ssh://root@127.0.0.1:{guest.port}"
-    done = hilbench("exec", "--target", url, "--timeout", "1s", arm, "deaf=15", "daemon", "hang")
-    assert done.returncode == 124, done.stderr
+    command = [arm_specimen, "deaf=15", "daemon", "hang"]
+    result = hilbench("exec", "--target", url, "--timeout", "1s", *command)
+    assert result.returncode == 124, result.stderr
     assert guest.leftovers() == []
 
 
 @CLIENTS
-def test_a_password_logs_in_another_user_and_is_never_shown(lab, guest, arm, client, monkeypatch):
+def test_a_password_logs_in_another_user_and_is_never_shown(
+    lab, guest, arm_specimen, client, monkeypatch
+):
     entry = f"guest:$(mkpasswd -m md5 {shlex.quote(SECRET)}):1000:1000::/tmp:/bin/sh"
     guest.sh(f'echo "{entry}" >>/etc/passwd; chmod 755 /; chmod 1777 /tmp')
     lab.write(
@@ -52,18 +58,16 @@ def test_a_password_logs_in_another_user_and_is_never_shown(lab, guest, arm, cli
         b"s3cret" in path.read_bytes() for path in result.folder.rglob("*") if path.is_file()
     )
     monkeypatch.setenv("SECRET", "s3cret but wrong")
-    refusal = lab.refusal(binary=arm)
+    refusal = lab.refusal(binary=arm_specimen)
     assert "refused the login of guest" in refusal
     assert "s3cret" not in refusal
 
 
 def test_a_password_in_a_url_is_refused_and_not_repeated():
-    done = hilbench("exec", "--target", "ssh://root:s3cret@127.0.0.1:1", specimen())
-    assert (done.returncode, "s3cret" in done.stderr, "HILBENCH_SSH_PASSWORD" in done.stderr) == (
-        2,
-        False,
-        True,
-    )
+    result = hilbench("exec", "--target", "ssh://root:s3cret@127.0.0.1:1", specimen())
+    assert result.returncode == 2
+    assert "s3cret" not in result.stderr
+    assert "HILBENCH_SSH_PASSWORD" in result.stderr
 
 
 def test_old_algorithms_name_the_setting_that_enables_them(lab):
@@ -71,12 +75,10 @@ def test_old_algorithms_name_the_setting_that_enables_them(lab):
     with sshd(lab.folder / "sshd", *old, host_key="rsa") as ssh:
         for client in ("paramiko", "system"):
             lab.on_host(ssh=ssh | {"client": client})
-            done = lab.exec()
-            assert (done.returncode, "`legacy: true`" in done.stderr, "trying" in done.stderr) == (
-                3,
-                True,
-                False,
-            )
+            result = lab.exec()
+            assert result.returncode == 3
+            assert "`legacy: true`" in result.stderr
+            assert "trying" not in result.stderr
         lab.on_host(ssh=ssh | {"legacy": True})
         assert lab.works()
 
@@ -86,7 +88,8 @@ def test_an_alias_with_include_match_and_a_jump_host(lab, client):
     with sshd(lab.folder / "jump", "ForceCommand=false") as jump, sshd(lab.folder / "far") as far:
         (lab.folder / "included").write_text(
             f"Host Gate\n HostName 127.0.0.1\n Port {jump['port']}\n IdentityFile {jump['key']}\n"
-            f"Host Desk\n HostName 127.0.0.1\n Port {far['port']}\n IdentityFile {far['key']}\n ProxyJump Gate\n"
+            f"Host Desk\n HostName 127.0.0.1\n Port {far['port']}\n IdentityFile {far['key']}\n"
+            " ProxyJump Gate\n"
         )
         (lab.folder / "config").write_text(
             f"Include {lab.folder}/included\nMatch exec false\n User nobody\n"
@@ -104,9 +107,8 @@ def test_a_changed_host_key_is_refused_with_the_command_that_accepts_it(lab, cli
     with sshd(lab.folder / "sshd", port=ssh["port"]):
         refusal = lab.refusal()
         assert "has changed" in refusal
-        subprocess.run(
-            shlex.split(refusal.partition("accept it with: ")[2]), check=True, capture_output=True
-        )
+        advice = refusal.partition("accept it with: ")[2]
+        assert run_program(shlex.split(advice), 60).exit_code == 0
         assert lab.works()
 
 
@@ -121,7 +123,7 @@ def test_a_key_in_the_agent(lab, monkeypatch):
         lab.on_host(ssh=ssh | {"key": str(make_key(lab.folder / "other"))})
         eventually(address.exists)
         assert "refused the login" in lab.refusal()
-        subprocess.run(["ssh-add", "-q", key], check=True)
+        assert run_program(["ssh-add", "-q", key], 60).exit_code == 0
         assert lab.works()
 
 
@@ -139,7 +141,8 @@ def test_an_open_port_with_no_banner_is_awaited_up_to_the_deadline(lab, client):
 
 
 def test_a_server_that_comes_up_late_is_awaited(lab):
-    port, key = free_port(), lab.folder / "sshd/key"
+    port = free_port()
+    key = lab.folder / "sshd/key"
     key.parent.mkdir()
     lab.on_host(
         ssh={"host": "127.0.0.1", "port": port, "key": str(make_key(key)), "config": os.devnull}
@@ -157,8 +160,7 @@ def test_a_server_that_comes_up_late_is_awaited(lab):
 
 @CLIENTS
 def test_a_login_that_floods_stderr_does_not_block(lab, client):
-    with sshd(
-        lab.folder / "sshd", f"ForceCommand=yes warning | head -c {5 * MIB} >&2; exec sh"
-    ) as ssh:
+    flood = f"ForceCommand=yes warning | head -c {5 * MIB} >&2; exec sh"
+    with sshd(lab.folder / "sshd", flood) as ssh:
         lab.on_host(ssh=ssh | {"client": client})
         assert lab.works()

@@ -1,0 +1,65 @@
+"""Starting the probe on awkward boards."""
+
+import subprocess
+
+from hilbench_base.processes import start_program
+from support.bench import specimen
+from support.stand_ins import console
+
+
+def test_a_work_folder_is_found_by_trying_or_each_cause_is_named(lab):
+    mounts = {
+        "closed": "tmpfs -o ro",
+        "noexec": "tmpfs -o noexec",
+        "full": "tmpfs -o size=4k",
+        "ram": "ramfs",
+    }
+    folders = [str(lab.folder / name) for name in mounts]
+    script = "".join(
+        f"mkdir {folder}; mount -t {file_system} none {folder}; "
+        for folder, file_system in zip(folders, mounts.values(), strict=True)
+    )
+    with console(f"{script} echo >{lab.folder}/full/filler; exec sh -i") as device:
+        lab.on_host(serial=device, workdir=folders[:3])
+        refusal = lab.refusal()
+        for cause in ("closed is read-only", "noexec is noexec", "full is full", "workdir"):
+            assert cause in refusal
+        lab.on_host(serial=device, workdir=folders)
+        assert lab.works()
+
+
+def test_a_copy_of_the_binary_that_still_runs_is_no_obstacle(lab):
+    with console("exec sh -i") as device:
+        lab.on_host(serial=device)
+        assert lab.works()
+        binary = specimen().read_bytes()
+        (cached,) = (path for path in lab.workdir.glob("*/*") if path.read_bytes() == binary)
+        cached.chmod(0o700)
+        with start_program([cached, "serve"], stdin=subprocess.PIPE):
+            assert lab.works()
+
+
+def test_sudo_is_used_only_when_asked_for(lab):
+    tools = lab.folder / "bin"
+    tools.mkdir()
+    (tools / "sudo").write_text(
+        f'#!/bin/sh\nshift; [ ! -e {tools}/locked ] && PATH=/sudo:$PATH exec "$@"\n'
+    )
+    (tools / "sudo").chmod(0o755)
+    with console(f"PATH={tools}:$PATH exec sh -i") as device:
+        for sudo in (False, True):
+            lab.on_host(serial=device, sudo=sudo)
+            assert lab.exec_json("env=PATH")["stdout"].startswith("/sudo") == sudo
+        (tools / "locked").touch()
+        assert "NOPASSWD" in lab.refusal()
+    assert lab.leftovers() == []
+
+
+def test_a_shell_with_no_base64_stat_or_sha256sum(lab):
+    tools = lab.folder / "bin"
+    tools.mkdir()
+    for name in ("sh", "cat", "chmod", "rm"):
+        (tools / name).symlink_to(f"/bin/{name}")
+    with console(f"PATH={tools} exec sh -i") as device:
+        lab.on_host(serial=device)
+        assert lab.works()
