@@ -19,9 +19,7 @@ Interval = tuple[float, float]
 _Item = TypeVar("_Item")
 
 _TAIL = 0.025  # the probability on each side of a two-sided 95% interval
-_Z = (
-    1.959964  # the standard normal quantile at 1 - _TAIL, to the digits that records were made with
-)
+_Z = 1.959964  # the standard normal quantile at 1 - _TAIL, rounded as in stored records
 
 
 def percentile(percent: int) -> Callable[[Sequence[float]], float]:
