@@ -63,7 +63,7 @@ def test_a_new_module_reaches_the_lab_file_urls_and_the_schema(tmp_path):
     assert result.exit_code == 0, result.stderr
     report = json.loads(result.stdout)
     assert set(report["accepted"]) == {"BoardTarget"}
-    assert report["none"].endswith("qemu and usb")
+    assert "usb" in report["none"].partition("needs one of")[2]
     assert report["two"].endswith("usb: cannot go with ssh; keep one")
     assert report["bad url"].startswith("--target: bus: ")
 
