@@ -46,7 +46,7 @@ def install_command(extra: str) -> str:
 
 
 @contextlib.contextmanager
-def naming_extras() -> Iterator[None]:
+def explain_missing_extras() -> Iterator[None]:
     """Turns the failed import of an extra's module into the command that installs it."""
     try:
         yield

@@ -19,7 +19,7 @@ def check_output(path: Path, inputs: Sequence[Path] = ()) -> None:
         raise UsageError(f"{path}: the output would overwrite an input; choose another name")
 
 
-def check_way_to(path: Path, top: Path) -> None:
+def check_no_links(path: Path, top: Path) -> None:
     """Refuses to write `path` through a link, or in the place of what is not a plain file.
 
     Only what is below `top`, the folder that the user named, is checked.
@@ -42,7 +42,7 @@ def add_files(folder: Path, contents: Mapping[str, bytes]) -> None:
     for name, content in contents.items():
         path = folder / name
         if not (path.is_file() and path.read_bytes() == content):
-            check_way_to(path, folder)
+            check_no_links(path, folder)
             if path.exists():
                 raise UsageError(
                     f"{path}: exists with other content, so nothing was written; "

@@ -6,6 +6,7 @@ import os
 import shutil
 import signal
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -115,28 +116,43 @@ def run_program(
     """Runs a program to its end, or kills it after `timeout` seconds and raises ProgramTimeout.
 
     `name` is what that error calls it. `while_waiting` is called every few seconds, to show
-    progress. Other options go to `subprocess.Popen`; with `start_new_session`, the program's
-    children are killed along with it.
+    progress. Other options go to `subprocess.Popen`. With `start_new_session`, a program that is
+    killed takes its children with it; one that ends by itself may leave a daemon behind.
     """
-    streams = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     deadline = time.monotonic() + timeout
-    unsent: bytes | None = stdin
-    with start_program(command, **(streams | options)) as process:
+    outputs = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with (
+        _input_holding(stdin) as input_file,
+        start_program(command, stdin=input_file, **(outputs | options)) as process,
+    ):
         try:
             while (left := deadline - time.monotonic()) > 0:
                 wait = min(left, _PROGRESS_INTERVAL) if while_waiting else left
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    outputs = process.communicate(unsent, wait)
-                    stdout, stderr = ((data or b"").decode(errors="replace") for data in outputs)
+                    printed = process.communicate(timeout=wait)
+                    stdout, stderr = ((data or b"").decode(errors="replace") for data in printed)
                     return ProgramResult(process.returncode, stdout, stderr)
-                unsent = None  # `communicate` has kept it
                 if while_waiting:
                     while_waiting()
-        finally:
-            if process.poll() is None and options.get("start_new_session"):
+            name = name or Path(command[0]).name
+            raise ProgramTimeout(f"{name} did not finish within {timeout:g} s")
+        except BaseException:
+            if options.get("start_new_session"):
                 _kill_group(process)
             process.kill()
-    raise ProgramTimeout(f"{name or Path(command[0]).name} did not finish within {timeout:g} s")
+            raise
+
+
+@contextlib.contextmanager
+def _input_holding(content: bytes) -> Iterator[int]:
+    """A program's input. Unlike a pipe, it need not be fed while the program runs."""
+    if not content:
+        yield subprocess.DEVNULL
+        return
+    with tempfile.TemporaryFile() as file:
+        file.write(content)
+        file.seek(0)
+        yield file.fileno()
 
 
 def tool_output(name: str, package: str, arguments: Sequence[str], timeout: float = 60) -> str:

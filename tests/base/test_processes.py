@@ -69,3 +69,18 @@ def test_a_timeout_kills_the_program(monkeypatch, script, start_new_session):
             )
         assert started[0].returncode == -signal.SIGKILL
         assert read_when_ready(reader) == b""
+
+
+def test_a_timeout_kills_a_child_that_outlives_the_program_and_holds_its_output():
+    read_end, write_end = os.pipe()
+    with os.fdopen(read_end, "rb", buffering=0) as reader:
+        with os.fdopen(write_end, "wb") as writer, pytest.raises(ProgramTimeout):
+            run_program(["sh", "-c", "sleep 90 &"], 0.2, stderr=writer, start_new_session=True)
+        assert read_when_ready(reader) == b""
+
+
+def test_a_slow_reader_gets_all_its_input_while_progress_is_shown(monkeypatch):
+    monkeypatch.setattr(processes, "_PROGRESS_INTERVAL", 0.01)
+    command = ["sh", "-c", "sleep 0.1; wc -c"]
+    result = run_program(command, DEADLINE, stdin=bytes(1 << 20), while_waiting=lambda: None)
+    assert int(result.stdout) == 1 << 20

@@ -28,9 +28,9 @@ from support.bench import eventually, heed_ctrl_c
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 KERNEL_MESSAGE = b"[   12.345678] usb 1-1: new device\r\n"
 # A board's lock lives in its network namespace, so each stand-in on this host is given its own.
-APART = ["unshare", "--net", "--mount"]
+OWN_NAMESPACES = ["unshare", "--net", "--mount"]
 if os.getuid() != 0:
-    APART.append("--map-root-user")
+    OWN_NAMESPACES.append("--map-root-user")
 
 
 def free_port():
@@ -141,7 +141,7 @@ def console(script, *, loss=0.0, chatter=0.0):
     """
     master, device = pty.openpty()
     tty.setraw(device)
-    program, *arguments = [*APART, "sh", "-c", script]
+    program, *arguments = [*OWN_NAMESPACES, "sh", "-c", script]
     environment = os.environ | {"TERM": "xterm"}
     board = pexpect.spawn(program, arguments, env=environment, preexec_fn=heed_ctrl_c)
     try:

@@ -8,7 +8,7 @@ import typer
 
 from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.command_line import Commands, run_command
-from hilbench_base.extras import naming_extras
+from hilbench_base.extras import explain_missing_extras
 from hilbench_base.output import check_output
 from hilbench_toolchain.cnn import commands as cnn_commands
 from hilbench_toolchain.intents import commands as intents_commands
@@ -116,4 +116,4 @@ def clinc150(out: FolderOption) -> None:
 
 
 def main() -> None:
-    run_command(naming_extras()(app), lambda message: print_status(f"clawtool: {message}"))
+    run_command(explain_missing_extras()(app), lambda message: print_status(f"clawtool: {message}"))

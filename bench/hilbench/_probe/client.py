@@ -62,7 +62,7 @@ class Probe:
         self._stores_files = store_files
         self._stored_hashes: set[str] = set()
         self._has_cache = False
-        self.room = FreeSpace(None, False)  # in the work folder, when it was opened
+        self.workdir_space = FreeSpace(None, False)  # in the work folder, when it was opened
 
     def _call(
         self, name: str, *fields: Word, wait: float = 0, work: float = 0, raw_data: bytes = b""
@@ -111,7 +111,7 @@ class Probe:
         """Makes a work folder, and returns its path. Later relative paths are inside it."""
         self._stored_hashes.clear()
         reply = self._call("workdir", *candidates)
-        self.room = _free_space(reply)
+        self.workdir_space = _free_space(reply)
         return str(reply["path"])
 
     def try_workdir(self, candidate: str) -> FreeSpace:

@@ -15,8 +15,8 @@ def free_space(probe: Probe) -> int | None:
 
     A folder in memory holds no more than the memory does, whatever its size.
     """
-    limits = [probe.room.free]
-    if probe.room.in_memory:
+    limits = [probe.workdir_space.free]
+    if probe.workdir_space.in_memory:
         limits.append(_available_memory(probe))
     return min((limit for limit in limits if limit is not None), default=None)
 
@@ -26,7 +26,7 @@ def space_taken(probe: Probe, sizes: Iterable[int]) -> int:
 
     A disk may pack them, and memory gives each whole pages.
     """
-    if not probe.room.in_memory:
+    if not probe.workdir_space.in_memory:
         return sum(sizes)
     return sum(math.ceil(size / _PAGE_SIZE) for size in sizes) * _PAGE_SIZE
 

@@ -11,7 +11,7 @@ from typing import Any
 from hilbench._record import Record
 from hilbench._reports import Format, page
 from hilbench_base.errors import BenchError
-from hilbench_base.extras import naming_extras
+from hilbench_base.extras import explain_missing_extras
 from hilbench_base.processes import tool_output
 
 _log = logging.getLogger("hilbench")
@@ -23,7 +23,7 @@ _PANGO_PACKAGES = "libpango-1.0-0 libpangoft2-1.0-0 libharfbuzz-subset0"
 def load_weasyprint() -> Any:
     try:
         # It prints a banner when Pango is missing.
-        with naming_extras(), contextlib.redirect_stdout(io.StringIO()):
+        with explain_missing_extras(), contextlib.redirect_stdout(io.StringIO()):
             import weasyprint  # type: ignore[import-untyped]
     except OSError:
         raise BenchError(

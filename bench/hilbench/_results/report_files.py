@@ -9,7 +9,7 @@ from pathlib import Path
 from hilbench._results.manifest import check_manifest_allows
 from hilbench_base.cache import cache_root, content_key, file_sha256
 from hilbench_base.errors import UsageError
-from hilbench_base.output import check_way_to, write_output
+from hilbench_base.output import check_no_links, write_output
 
 _HEAD_SIZE = 1 << 16  # bytes
 _LARGEST_PDF_STREAM = 64 << 20  # bytes, once inflated
@@ -64,7 +64,7 @@ def write_report(path: Path, content: bytes) -> None:
 
 def _check_replaceable(path: Path) -> None:
     """Only an empty file may give way to a report, or one of ours that nobody has edited."""
-    check_way_to(path, path.parent)
+    check_no_links(path, path.parent)
     if not path.exists() or not path.stat().st_size:
         return
     if not is_our_report(path):

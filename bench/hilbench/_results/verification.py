@@ -66,7 +66,7 @@ class Verification:
     folder: Path
     trusted: set[str] | None = None  # fingerprints, one of which must have signed
     mismatches: list[str] = field(default_factory=list)
-    findings: list[str] = field(default_factory=list)  # what holds, and what was not checked
+    notes: list[str] = field(default_factory=list)  # what holds, and what was not checked
 
     def run(self) -> None:
         self._check_files()
@@ -81,7 +81,7 @@ class Verification:
             self.mismatches.append(str(error))
 
     def _note(self, text: str) -> None:
-        self.findings.append(text)
+        self.notes.append(text)
 
     def _mismatch(self, file_name: str, problem: str) -> None:
         self.mismatches.append(f"{file_name}: {problem}")

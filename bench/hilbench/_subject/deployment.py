@@ -63,7 +63,7 @@ class Deployment:
             return
         needed_text, free_text = format_apart(needed, free, "bytes")
         folder = f"the work folder on {self._target_name}"
-        if probe.room.in_memory:
+        if probe.workdir_space.in_memory:
             folder += ", which is in memory,"
         largest = max(files, key=lambda file: file.size)
         raise UsageError(

@@ -65,7 +65,7 @@ class Target(abc.ABC):
         """Gives up what the bench keeps there to save time, if files need the space.
 
         `sizes` has the hash and size of each. It may open the work folder again, empty, and
-        `probe.room` is then up to date.
+        `probe.workdir_space` is then up to date.
         """
 
     def close(self) -> None:  # noqa: B027

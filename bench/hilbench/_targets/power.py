@@ -1,6 +1,5 @@
 """Power control by commands on the host."""
 
-import subprocess
 import tempfile
 import time
 from pathlib import Path
@@ -11,7 +10,7 @@ from pydantic import PrivateAttr, ValidationInfo, model_validator
 from hilbench_base.config import Section
 from hilbench_base.errors import BenchError
 from hilbench_base.fields import Text, Timeout
-from hilbench_base.processes import start_program, wait_or_kill
+from hilbench_base.processes import run_program
 from hilbench_base.text import quote
 
 _TIMEOUT = 60  # seconds
@@ -41,25 +40,24 @@ class Power(Section):
     def _run(self, label: str, command: str) -> None:
         """The command may hold a password, so no message repeats it.
 
-        It may also start a daemon. So its children are never killed, and its output goes to a file,
-        since the daemon would hold a pipe open.
+        Its output goes to a file, since a daemon that it starts would hold a pipe open.
         """
+        name = f"the power {label} command"
         with tempfile.TemporaryFile() as output:
-            process = start_program(
+            exit_code = run_program(
                 ["sh", "-ec", command],
+                _TIMEOUT,
+                name=name,
                 cwd=self._lab_folder,
-                stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=output,
                 start_new_session=True,
-            )
-            if not wait_or_kill(process, _TIMEOUT):
-                raise BenchError(f"the power {label} command did not finish within {_TIMEOUT} s")
-            if process.returncode == 0:
+            ).exit_code
+            if exit_code == 0:
                 return
             output.seek(0)
             printed = output.read(_LONGEST_OUTPUT).decode(errors="replace")
-        message = f"the power {label} command exited with {process.returncode}"
+        message = f"{name} exited with {exit_code}"
         if last_line := printed.strip().rpartition("\n")[2]:
             message += f": {quote(last_line)}"
         raise BenchError(message)

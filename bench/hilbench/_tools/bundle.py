@@ -16,7 +16,7 @@ from hilbench._tools.cache_contents import ENTRY, Entry, has_lock_file, is_ours
 from hilbench_base.cache import CacheError, cache_root, cached, writing_to_cache
 from hilbench_base.cache_index import read_index
 from hilbench_base.errors import UsageError
-from hilbench_base.output import atomic_write, check_way_to
+from hilbench_base.output import atomic_write, check_no_links
 
 MOST_FILES = 500_000
 _COMMENT_PREFIX = "hilbench bundle 1, from version "
@@ -31,7 +31,7 @@ class _EntryName(NamedTuple):
 
 
 def export_bundle(path: Path, entries: Sequence[Entry]) -> None:
-    check_way_to(path, path.parent)
+    check_no_links(path, path.parent)
     if path.exists() and path.stat().st_size and not _is_bundle(path):
         problem = "exists, and is not a bundle as the bench wrote it"
         raise UsageError(f"{path}: {problem}; move it, or choose another name")

@@ -3,6 +3,7 @@
 HILBENCH_CACHE may name a folder that holds a user's own files too.
 """
 
+import contextlib
 import re
 import shutil
 from collections.abc import Iterator
@@ -68,7 +69,11 @@ class Entry:
     @property
     def size(self) -> int:
         """Bytes on disk, since a guest's disk is sparse."""
-        blocks = sum((self.folder / name).lstat().st_blocks for name in files_in(self.folder))
+        blocks = 0
+        with contextlib.suppress(FileNotFoundError):  # a running compiler's folders come and go
+            for name in files_in(self.folder):
+                with contextlib.suppress(FileNotFoundError):
+                    blocks += (self.folder / name).lstat().st_blocks
         return blocks * _BLOCK_SIZE
 
     def added_files(self) -> list[Path]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from hilbench_base.cache import file_sha256
 from hilbench_base.cache_index import files_in
 from hilbench_base.errors import UsageError
-from hilbench_base.output import check_way_to, write_output
+from hilbench_base.output import check_no_links, write_output
 
 LIST = ".hilbench-debian.json"
 _NEVER_UNPACKED = ("dev", "etc", "var", "usr/share/doc", "usr/share/man")
@@ -25,7 +25,7 @@ class DebianTree:
         if folder.exists() and not folder.is_dir():
             raise UsageError(f"{folder}: not a folder, {_FIX}")
         self._folder = folder
-        check_way_to(folder / LIST, folder)
+        check_no_links(folder / LIST, folder)
         self.has_list = (folder / LIST).exists()
         self._hashes = self._read_list() if self.has_list else {}
 
@@ -65,7 +65,7 @@ class DebianTree:
 
     def _needs_writing(self, name: str, digest: str) -> bool:
         path = self._folder / name
-        check_way_to(path, self._folder)
+        check_no_links(path, self._folder)
         if not path.exists():
             return True
         current = file_sha256(path)

@@ -18,7 +18,7 @@ from hilbench._subject.overhead import empty_program
 from hilbench._subject.payload import Payload
 from hilbench._subject.testbed import FOLDER
 from hilbench._targets.base import Target
-from hilbench_base.architectures import ARCHITECTURES
+from hilbench_base.architectures import EMULATIONS
 from hilbench_base.cache import cache_root
 from hilbench_base.errors import BenchError, HilbenchError
 from hilbench_base.extras import EXTRAS, install_command
@@ -91,8 +91,7 @@ def _check_cache() -> None:
 
 
 def _check_guest_tools() -> None:
-    emulations = [each.emulation for each in ARCHITECTURES.values() if each.emulation]
-    packages = {emulation.program: emulation.package for emulation in emulations} | _IMAGE_TOOLS
+    packages = {qemu.program: qemu.package for qemu in EMULATIONS.values()} | _IMAGE_TOOLS
     missing = [] if _KEYRING.exists() else ["debian-archive-keyring"]
     for program, package in packages.items():
         try:

@@ -8,10 +8,8 @@ from pydantic.json_schema import GenerateJsonSchema, JsonSchemaValue
 from pydantic_core import core_schema
 
 from hilbench._record import Record, Unit
-from hilbench._scenarios.faults import faults
 from hilbench._scenarios.kinds import kinds
 from hilbench._scenarios.kinds.base import Scenario
-from hilbench._scenarios.kinds.fault import FaultScenario
 from hilbench._suite.suite import SuiteFile
 from hilbench._targets.lab import Lab
 from hilbench._transports import transports
@@ -87,11 +85,10 @@ def _of_kind(kind: type[Scenario], definitions: dict[str, Any]) -> JsonSchemaVal
     """The schema of one kind's own keys. What it refers to is added to `definitions`."""
     schema = _as_typed(kind)
     definitions |= schema.pop("$defs", {})
-    if kind is FaultScenario:
+    for extra in map(_as_typed, kind.models_of_extra_keys()):
+        schema["properties"] |= extra["properties"]
         schema["additionalProperties"] = False
-        for fault in map(_as_typed, faults().values()):
-            schema["properties"] |= fault["properties"]
-            definitions |= fault.get("$defs", {})
+        definitions |= extra.get("$defs", {})
     limits = {name: _limit(metric.unit, metric.better) for name, metric in kind.metrics.items()}
     schema["properties"]["limits"] = {
         "type": "object",

@@ -29,7 +29,7 @@ from hilbench._transports.shell import Shell
 from hilbench._transports.ssh.settings import Ssh, transport_to
 from hilbench_base.config import FilePath, any_case, suggest
 from hilbench_base.errors import BenchError, HilbenchError, UsageError
-from hilbench_base.extras import naming_extras
+from hilbench_base.extras import explain_missing_extras
 
 _LABGRID_LOCK = threading.RLock()  # labgrid keeps one stack of steps for all threads
 # Drivers differ on whether a size is the least or the most, and on whether a timeout is in s or
@@ -82,7 +82,7 @@ class Labgrid(SettingsWithPassword):
 
     def _load_environment(self) -> Any:
         """labgrid reads an environment only from a file, so one is written for a place."""
-        with naming_extras():
+        with explain_missing_extras():
             from labgrid import Environment
         with (
             tempfile.NamedTemporaryFile("w", suffix=".yaml") as place_file,

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from support.bench import run_suite
-from support.stand_ins import APART
+from support.stand_ins import OWN_NAMESPACES
 
 MEMORY = {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
 
@@ -13,7 +13,7 @@ MEMORY = {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "1
 @pytest.fixture
 def run_two_boards(lab):
     """Gives the order in which the boards set their scenario up and tore it down."""
-    shell = shlex.join([*APART, "sh", "-i"])
+    shell = shlex.join([*OWN_NAMESPACES, "sh", "-i"])
     board = {"tags": "both", "workdir": str(lab.workdir)}
     # Boards are told apart by their commands.
     lab.write(**{name: board | {"serial": {"command": f"{shell} # {name}"}} for name in ("a", "b")})

@@ -12,7 +12,7 @@ import pytest
 from hilbench._probe.client import Probe
 from hilbench._targets import find_target
 from support.bench import KIB, MIB, eventually, hilbench
-from support.stand_ins import APART, sshd
+from support.stand_ins import OWN_NAMESPACES, sshd
 
 MEMORY = {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
 ALIGNMENT = {
@@ -56,7 +56,7 @@ def test_asking_for_the_architecture_makes_no_connection(lab):
 def test_a_console_command_is_the_emulator_only_of_a_board_that_is_emulated(
     lab, monkeypatch, beside_ssh
 ):
-    emulator = shlex.join([sys.executable, "-c", EMULATOR, *APART, "sh", "-i"])
+    emulator = shlex.join([sys.executable, "-c", EMULATOR, *OWN_NAMESPACES, "sh", "-i"])
     settings = {"serial": {"command": f"{emulator}; echo the shell was only waiting"}}
     with contextlib.ExitStack() as stack:
         if beside_ssh:

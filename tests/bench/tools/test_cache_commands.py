@@ -4,7 +4,9 @@ import zipfile
 
 import pytest
 
+from hilbench._tools import cache_contents
 from hilbench_base.cache import cached, content_key
+from hilbench_base.cache_index import files_in
 from support.user_files import assert_refused, put, state_of, with_tmpfs
 
 KEY = content_key("x")
@@ -106,3 +108,9 @@ def test_clean_leaves_a_users_files_whatever_their_names(cli, cache):
     assert (code, "added.txt" in output) == (0, True)
     assert {name for name, content in state_of(cache).items() if content == b"mine"} == set(names)
     assert not (cache / "packages" / KEY).exists()
+
+
+def test_list_passes_over_a_file_that_vanishes_meanwhile(cli, cache, monkeypatch):
+    listed = cli("cache", "list")
+    monkeypatch.setattr(cache_contents, "files_in", lambda folder: ["gone", *files_in(folder)])
+    assert cli("cache", "list") == listed

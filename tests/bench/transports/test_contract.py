@@ -10,7 +10,7 @@ from hilbench._run.execute import execute
 from hilbench._targets import find_target
 from hilbench_base.processes import background_program, run_program
 from support.bench import MIB, SCRIPTS, eventually, specimen
-from support.stand_ins import APART, QUIET, console, free_port, is_listening, ser2net, sshd
+from support.stand_ins import OWN_NAMESPACES, QUIET, console, free_port, is_listening, ser2net, sshd
 
 ECHO = {"requests": "requests.txt", "args": "load=model.bin say=READY serve echo"}
 FOUR_KINDS = [
@@ -63,7 +63,7 @@ def serial_port(folder, stack):
 
 @board("command")
 def serial_command(folder, stack):
-    return {"serial": {"command": shlex.join([*APART, "busybox", "ash", "-i"])}}
+    return {"serial": {"command": shlex.join([*OWN_NAMESPACES, "busybox", "ash", "-i"])}}
 
 
 @board("labgrid-ssh")

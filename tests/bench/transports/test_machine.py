@@ -8,13 +8,13 @@ from hilbench._targets import find_target
 from hilbench._transports.base import Attempt
 from hilbench._transports.console import ConsoleLog
 from hilbench._transports.machine import Machine
-from support.stand_ins import APART
+from support.stand_ins import OWN_NAMESPACES
 
 # It stands for QEMU: it writes down its pid, and becomes a shell on the UART's socket.
 FAKE_QEMU = f"""#!/bin/bash
 echo $$ >"$0.pid"
 [[ $* =~ id=uart,fd=([0-9]+) ]]
-exec {shlex.join(APART)} sh -i <&"${{BASH_REMATCH[1]}}" >&0 2>&0
+exec {shlex.join(OWN_NAMESPACES)} sh -i <&"${{BASH_REMATCH[1]}}" >&0 2>&0
 """
 
 

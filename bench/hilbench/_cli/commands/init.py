@@ -13,7 +13,7 @@ from hilbench._cli.shared import (
     option,
     print_progress,
 )
-from hilbench_base.architectures import ARCHITECTURES
+from hilbench_base.architectures import EMULATIONS
 from hilbench_base.errors import UsageError
 from hilbench_base.output import check_output
 
@@ -74,9 +74,9 @@ def init(
 
 
 def _default_target(binary: "Binary") -> str:
-    for name, architecture in ARCHITECTURES.items():
-        if name == binary.arch and architecture.emulation:
-            return architecture.emulation.guests[0].name
+    for arch, emulation in EMULATIONS.items():
+        if arch == binary.arch:
+            return emulation.guests[0].name
     return "local"
 
 

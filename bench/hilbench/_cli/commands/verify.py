@@ -31,7 +31,7 @@ def verify(folder: FolderArgument, signer: Annotated[Path | None, _SIGNER] = Non
         print(printable(f"{run_folder}: {status}"))
         for problem in verification.mismatches:
             print(printable(f"  MISMATCH {problem}"))
-        for line in verification.findings:
+        for line in verification.notes:
             print(printable(f"  {line}"))
     if mismatches:
         raise typer.Exit(1)

@@ -14,7 +14,7 @@ from hilbench._subject.conversation import check_requests
 from hilbench._subject.payload import Payload
 from hilbench._subject.settings import INPUT, LaunchSettings
 from hilbench._subject.testbed import Testbed
-from hilbench_base.config import FilePath, NestedError, suggest
+from hilbench_base.config import FilePath, NestedError, Section, suggest
 from hilbench_base.errors import UsageError
 from hilbench_base.tables import read_lines
 from hilbench_base.units import parse_quantity
@@ -58,6 +58,11 @@ class Scenario(LaunchSettings):
             except ValueError as error:
                 raise NestedError((name,), str(error)) from None
         return parsed
+
+    @classmethod
+    def models_of_extra_keys(cls) -> list[type[Section]]:
+        """Those that declare further keys of this kind, for its JSON Schema."""
+        return []
 
     def inherit(self, subject: LaunchSettings) -> Self:
         """With the subject's settings for those that it does not set. `env` is merged."""

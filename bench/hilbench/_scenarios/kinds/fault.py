@@ -17,7 +17,7 @@ from hilbench._scenarios.trial import FaultTrial
 from hilbench._subject.payload import Payload
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.testbed import Skipped, Testbed
-from hilbench_base.config import NestedError, any_case, one_or_many, suggest
+from hilbench_base.config import NestedError, Section, any_case, one_or_many, suggest
 from hilbench_base.fields import Pattern
 
 
@@ -59,6 +59,10 @@ class FaultScenario(ScenarioWithRequests):
         given = {key: value for key, value in data.items() if key not in cls.model_fields}
         fault = faults()[name].model_validate(given, context=info.context)
         return data | dict(fault) | {"fault": name}
+
+    @classmethod
+    def models_of_extra_keys(cls) -> list[type[Section]]:
+        return list(faults().values())
 
     def _fault(self) -> Fault:
         return faults()[self.fault].model_construct(**(self.model_extra or {}))
