@@ -36,6 +36,8 @@ class Estimate:
 
     def net_samples(self) -> list[float]:
         """The samples, each less its stolen time."""
+        if not self.stolen:
+            return list(self.samples)
         return [
             max(sample - stolen, _LEAST_NET_SAMPLE)
             for sample, stolen in zip_longest(self.samples, self.stolen, fillvalue=0.0)
@@ -49,7 +51,7 @@ class Estimate:
         """
         if not self.statistic or not self.samples:
             return [self.value]
-        samples = self.net_samples() if net and self.stolen else self.samples
+        samples = self.net_samples() if net else self.samples
         try:
             values = [float(self.statistic([sample])) for sample in samples]
         except (ArithmeticError, TypeError, ValueError):

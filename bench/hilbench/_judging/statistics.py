@@ -9,7 +9,6 @@ constants here are part of the record's format.
 """
 
 import math
-import random
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from statistics import fmean, linear_regression
@@ -99,19 +98,3 @@ def split_into_blocks(series: Sequence[_Item], count: int) -> list[Sequence[_Ite
     return [
         series[length * block // count : length * (block + 1) // count] for block in range(count)
     ]
-
-
-def stratified_sample(labels: Sequence[str], size: int, seed: int) -> list[int]:
-    """The indexes, in order, of a proportionally stratified sample of the cases.
-
-    It is a systematic sample, with a random start, of the cases grouped by label and shuffled. So
-    every case is equally likely, and each label keeps its share to within one case.
-    """
-    population = len(labels)
-    if size >= population:
-        return list(range(population))
-    uniform = random.Random(seed).random  # the one method that Python promises to keep stable
-    label_order = {label: uniform() for label in dict.fromkeys(labels)}
-    grouped = sorted(range(population), key=lambda index: (label_order[labels[index]], uniform()))
-    start = int(uniform() * population)
-    return sorted(grouped[(step * population + start) // size] for step in range(size))

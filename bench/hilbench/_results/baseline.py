@@ -6,7 +6,7 @@ from pathlib import Path
 
 from hilbench._record import Record
 from hilbench._record.target_info import TargetInfo
-from hilbench._results.comparison import compare, parse_threshold, unlikeness
+from hilbench._results.comparison import compare, parse_threshold, target_differences
 from hilbench._results.record_files import RECORD, find_records, read_record
 from hilbench_base.errors import UsageError
 from hilbench_base.output import write_output
@@ -24,7 +24,7 @@ class Baseline:
 
     def check(self, target: TargetInfo) -> None:
         """Refuses a target that is unlike the one that the baseline was made on."""
-        if differences := unlikeness(self.record.target, target):
+        if differences := target_differences(self.record.target, target):
             raise UsageError(
                 f"{self.path}: the baseline's target is unlike ({'; '.join(differences)});"
                 " make a new one"

@@ -30,7 +30,7 @@ def parse_threshold(text: str | None) -> float | None:
         raise UsageError(f"the threshold {error}") from None
 
 
-def pair_up(old: Sequence[Record], new: Sequence[Record]) -> list[tuple[Record, Record | None]]:
+def pair_runs(old: Sequence[Record], new: Sequence[Record]) -> list[tuple[Record, Record | None]]:
     """Each old run with the new run on the same target, or with None if there is none.
 
     Two single runs make a pair whatever their targets.
@@ -52,7 +52,7 @@ def _target_names(records: Sequence[Record]) -> str:
     return ", ".join(sorted(record.target.name for record in records))
 
 
-def unlikeness(old: TargetInfo, new: TargetInfo) -> list[str]:
+def target_differences(old: TargetInfo, new: TargetInfo) -> list[str]:
     """The ways in which two targets differ that would make their figures differ."""
     differences = [
         f"{field} was {getattr(old, field)}, is {getattr(new, field)}"
@@ -125,7 +125,7 @@ def _pair_scenarios(old: Record, new: Record, comparison: Comparison) -> list[Sc
 
 def _changed_conditions(old: Record, new: Record) -> Iterator[str]:
     """Notes on what differs around the two runs."""
-    if differences := unlikeness(old.target, new.target):
+    if differences := target_differences(old.target, new.target):
         yield f"the targets are unlike: {'; '.join(differences)}"
     if old.target.clock != new.target.clock:
         yield "times are not compared, since the clocks differ"

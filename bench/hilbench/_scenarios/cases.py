@@ -1,10 +1,10 @@
 """The cases of an accuracy scenario, and the answers that a reference gave to them."""
 
+import random
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from hilbench._judging.statistics import stratified_sample
 from hilbench._scenarios.answers import numbers_in
 from hilbench._scenarios.tensors import TensorDataset
 from hilbench_base.errors import UsageError
@@ -35,6 +35,22 @@ def _read_cases(path: Path, *, labelled: bool, numeric: bool) -> list[Case]:
             )
         cases.append(Case(text, text, expected))
     return cases
+
+
+def stratified_sample(labels: Sequence[str], size: int, seed: int) -> list[int]:
+    """The indexes, in order, of a proportionally stratified sample of the cases.
+
+    It is a systematic sample, with a random start, of the cases grouped by label and shuffled. So
+    every case is equally likely, and each label keeps its share to within one case.
+    """
+    population = len(labels)
+    if size >= population:
+        return list(range(population))
+    uniform = random.Random(seed).random  # the one method that Python promises to keep stable
+    label_order = {label: uniform() for label in dict.fromkeys(labels)}
+    grouped = sorted(range(population), key=lambda index: (label_order[labels[index]], uniform()))
+    start = int(uniform() * population)
+    return sorted(grouped[(step * population + start) // size] for step in range(size))
 
 
 def choose_cases(

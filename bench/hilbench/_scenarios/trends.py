@@ -31,7 +31,7 @@ class LateRise(NamedTuple):
 
     amount: float
     since: int  # the index at which it was last within that peak
-    goes_on: bool  # whether it was still rising at the end
+    is_ongoing: bool  # whether it was still rising at the end
 
 
 def projected_growth(held: Sequence[float], elapsed: Sequence[float]) -> int | None:

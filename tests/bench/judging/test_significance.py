@@ -1,6 +1,6 @@
 """Each row of the decision table: which test the data get, and what it is given."""
 
-from statistics import fmean, median
+from statistics import fmean, median, stdev
 
 import pytest
 
@@ -110,3 +110,25 @@ def test_three_samples_that_are_ten_times_as_bad_are_significant_and_one_is_not(
     assert assess(times(1), times(10, 11, 12)).is_significant
     assert assess(times(1), times(9, 11, 12)) == (False, "one sample cannot show it")
     assert assess(times(1), times(100)) == (False, "one sample cannot show it")
+
+
+@pytest.mark.parametrize("old", [2 * 10**9, 2 * 10**18])
+def test_counts_of_any_size_are_tested(old):
+    assert assess(estimate(old, "count"), estimate(old * 3 // 2, "count")).is_significant
+
+
+def test_negative_samples_are_compared_as_they_are():
+    def level(*samples):
+        return estimate(min(samples), "count", samples, min, better="higher")
+
+    old = level(-50.0, -50.1, -50.2, -50.3, -50.4)
+    new = level(-65.0, -65.1, -65.2, -65.3, -65.4)
+    assert assess(old, new) == (True, "Mann-Whitney U test, p = 0.004")
+
+
+def test_a_statistic_that_needs_several_samples_is_not_given_blocks_of_one():
+    def jitter(*samples):
+        return estimate(stdev(samples), "s", samples, stdev)
+
+    significance = assess(jitter(1, 2, 3), jitter(1, 3, 5))
+    assert significance == (False, "its statistic needs more samples in each block")

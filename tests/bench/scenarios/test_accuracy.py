@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hilbench._judging.statistics import proportion_interval, stratified_sample
+from hilbench._judging.statistics import proportion_interval
+from hilbench._scenarios.cases import stratified_sample
 
 WORDS = ["on", "off", "打开灯", "0012", "a\tb"]
 

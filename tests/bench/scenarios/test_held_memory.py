@@ -143,7 +143,7 @@ def test_a_leak_that_starts_late_cannot_pass(bench):
 
 def test_an_early_peak_hides_no_late_leak():
     series = [900] * 10 + [5] * 40 + [900] + [5] * 40 + list(range(6, 15))
-    assert (late_rise(series).amount, late_rise(series).goes_on) == (9, True)
+    assert (late_rise(series).amount, late_rise(series).is_ongoing) == (9, True)
 
 
 @given(st.integers(2, 40), st.integers(200, 1000), st.integers(0, 40))
@@ -156,5 +156,5 @@ def test_a_sawtooth_is_no_leak_wherever_it_ends(period, length, phase):
 @given(st.integers(1, 60), st.integers(400, 1000), st.randoms())
 def test_a_slow_leak_under_passing_buffers_rises_steadily(every, length, chance):
     series = [at // every + (3 if at % 2 and chance.random() < 0.5 else 0) for at in range(length)]
-    assert rises_steadily(series) or late_rise(series).goes_on
+    assert rises_steadily(series) or late_rise(series).is_ongoing
     assert lasting_rise(series) >= length // every // 2

@@ -28,17 +28,17 @@ def compare(
     from hilbench._record import EXIT_CODES
     from hilbench._reports.phrases import describe_target
     from hilbench._reports.terminal import print_comparison
-    from hilbench._results.comparison import compare, pair_up, parse_threshold, unlikeness
+    from hilbench._results.comparison import compare, pair_runs, parse_threshold, target_differences
     from hilbench._results.record_files import find_records, read_record
 
     least_change = parse_threshold(threshold)
     old_records = [read_record(path) for path in find_records(old)]
     new_records = [read_record(path) for path in find_records(new)]
-    by_target = pair_up(old_records, new_records)
+    by_target = pair_runs(old_records, new_records)
     pairs = [(before, after) for before, after in by_target if after]
     missing_targets = [before.target.name for before, after in by_target if not after]
     for before, after in pairs:
-        differences = unlikeness(before.target, after.target)
+        differences = target_differences(before.target, after.target)
         if differences and not allow_unlike:
             problem = f"the targets are unlike ({'; '.join(differences)})"
             raise UsageError(f"{problem}; add --allow-unlike to compare them anyway")

@@ -195,7 +195,7 @@ class Soak(ScenarioWithRequests):
         if rises_steadily(series):
             reason = f"its {resource} rose steadily, by {amount}; to allow that, limit `{name}`"
             yield Objection("fail", reason, name)
-        elif late and late.goes_on:
+        elif late and late.is_ongoing:
             reason = (
                 f"its {resource} began to rise near the end, by {amount};"
                 f" a longer run would tell, or limit `{name}`"
@@ -211,7 +211,7 @@ class Soak(ScenarioWithRequests):
             return
         elapsed = findings.samples["elapsed"]
         seconds_rising = elapsed[-1] - elapsed[late.since]
-        projected = late.amount * HORIZON / seconds_rising if late.goes_on else late.amount
+        projected = late.amount * HORIZON / seconds_rising if late.is_ongoing else late.amount
         slope_breaks_limit = (projected_growth(held, elapsed) or 0) > limit
         if projected > limit and not slope_breaks_limit:
             reason = (
