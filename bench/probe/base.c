@@ -3,19 +3,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/sendfile.h>
 #include <unistd.h>
+
+enum { LENGTH_SIZE = sizeof(uint32_t), WORD_OVERHEAD = LENGTH_SIZE + 1 };
+enum { EXIT_NO_MEMORY = 70 }; /* the host sees the probe vanish, which is a bench error */
 
 char *buffer_reserve(Buffer *buffer, size_t size) {
     size_t needed = buffer->size + size + 1;
-    if (needed > buffer->room) {
-        buffer->room = needed + needed / 2;
-        buffer->data = realloc(buffer->data, buffer->room);
-        if (!buffer->data) _exit(70); /* the host sees the probe vanish, which is a bench error */
+    if (needed > buffer->capacity) {
+        buffer->capacity = needed + needed / 2;
+        buffer->data = realloc(buffer->data, buffer->capacity);
+        if (!buffer->data) _exit(EXIT_NO_MEMORY);
     }
     return buffer->data + buffer->size;
 }
@@ -44,31 +48,29 @@ void put_number(Buffer *buffer, int64_t number) {
 
 bool has_word(Words words) {
     uint32_t length;
-    if (words.size < 5) return false;
+    if (words.size < WORD_OVERHEAD) return false;
     memcpy(&length, words.data, sizeof length);
-    return length <= words.size - 5 && !words.data[4 + length];
+    return length <= words.size - WORD_OVERHEAD && !words.data[LENGTH_SIZE + length];
 }
 
-Words take(Words *words) {
+Words take_word(Words *words) {
     if (!has_word(*words)) {
         words->size = 0;
         return (Words){"", 0};
     }
     uint32_t length;
     memcpy(&length, words->data, sizeof length);
-    Words word = {words->data + 4, length};
-    words->data += length + 5;
-    words->size -= length + 5;
+    Words word = {words->data + LENGTH_SIZE, length};
+    skip_bytes(words, length + WORD_OVERHEAD);
     return word;
 }
 
-const char *take_text(Words *words) { return take(words).data; }
+const char *take_text(Words *words) { return take_word(words).data; }
 
 int64_t take_number(Words *words) { return strtoll(take_text(words), NULL, 10); }
 
-static char message[1024];
-
 Error failure(const char *format, ...) {
+    static char message[1024];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(message, sizeof message, format, arguments);
@@ -86,10 +88,16 @@ Error system_failure(const char *format, ...) {
     return failure("%s: %s", what, cause);
 }
 
+int64_t nanoseconds(struct timespec time) { return time.tv_sec * SECOND + time.tv_nsec; }
+
 int64_t now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
+    return nanoseconds(time);
+}
+
+bool poll_one(int fd, short events, int timeout_ms) {
+    return poll(&(struct pollfd){.fd = fd, .events = events}, 1, timeout_ms) > 0;
 }
 
 bool write_all(int fd, const void *data, size_t size) {
@@ -114,12 +122,15 @@ bool read_file(Buffer *into, const char *format, ...) {
     *buffer_reserve(into, 0) = 0;
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0) return false;
-    ssize_t got;
-    while ((got = read(fd, buffer_reserve(into, CHUNK), CHUNK)) > 0 && into->size < LARGEST)
-        into->size += got;
+    ssize_t size;
+    for (;;) {
+        size = read(fd, buffer_reserve(into, CHUNK), CHUNK);
+        if (size <= 0 || into->size >= LARGEST) break;
+        into->size += size;
+    }
     into->data[into->size] = 0;
     close(fd);
-    return got == 0;
+    return size == 0;
 }
 
 bool write_file(const char *path, const char *text) {
@@ -130,16 +141,23 @@ bool write_file(const char *path, const char *text) {
     return written;
 }
 
+bool copy_content(int from, int to) {
+    enum { CHUNK = 16 << 20 };
+    for (;;) {
+        ssize_t size = sendfile(to, from, NULL, CHUNK);
+        if (size <= 0) return size == 0;
+    }
+}
+
 bool is_in_own_folder(const char *path) {
     char here[PATH_MAX];
-    size_t size = getcwd(here, sizeof here) ? strlen(here) : 0;
-    return size && !strncmp(path, here, size) && path[size] == '/';
+    return getcwd(here, sizeof here) && starts_with(path, here) && path[strlen(here)] == '/';
 }
 
 int64_t sum_field(const char *text, const char *key) {
     int64_t sum = -1;
     for (const char *at = text; (at = strstr(at, key)); at++)
         if (at == text || at[-1] == '\n')
-            sum = (sum < 0 ? 0 : sum) + strtoll(at + strlen(key), NULL, 10);
+            sum = larger(sum, 0) + strtoll(at + strlen(key), NULL, 10);
     return sum;
 }

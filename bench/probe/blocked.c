@@ -3,21 +3,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
 
-#include "census.h"
-#include "mappings.h"
+#include "architecture.h"
+#include "procfs.h"
 #include "streams.h"
 
+/* The calls in which a thread may sleep: for input, for any of several descriptors, and for
+ * something else that has no timer. */
 static const long readers[] = {SYS_read, SYS_readv, SYS_splice, SYS_recvfrom, SYS_recvmsg};
-static const long pollers[] = {
-    SYS_ppoll, SYS_pselect6,   SYS_epoll_pwait, SYS_epoll_pwait2, SYS_io_uring_enter,
-#if defined(__arm__)
-    SYS_poll,  SYS__newselect, SYS_epoll_wait,  SYS_ppoll_time64, SYS_pselect6_time64,
-#elif defined(__x86_64__)
-    SYS_poll,  SYS_select,   SYS_epoll_wait,
-#endif
-};
+static const long pollers[] = {SYS_ppoll,        SYS_pselect6,       SYS_epoll_pwait,
+                               SYS_epoll_pwait2, SYS_io_uring_enter, ARCH_POLL_CALLS};
 static const long waiters[] = {
     SYS_wait4, SYS_waitid, SYS_accept, SYS_accept4, SYS_rt_sigsuspend,
 #if defined(SYS_pause)
@@ -26,117 +21,132 @@ static const long waiters[] = {
 };
 #define IS_AMONG(call, list) is_among((call).number, list, COUNT(list))
 
-static Buffer text;
+/* A thread's state, as /proc gives it. */
+enum { SLEEPING = 'S', IN_DISK_WAIT = 'D', ZOMBIE = 'Z', DEAD = 'X' };
+enum { UNKNOWN_CALL = -1 };
 
 static bool is_among(long number, const long *list, size_t count) {
-    while (count && list[count - 1] != number) count--;
-    return count;
+    for (size_t i = 0; i < count; i++)
+        if (list[i] == number) return true;
+    return false;
 }
 
-/* A thread that has ended is 'Z'. */
+/* Any thread that has ended is a ZOMBIE. */
 static char state_of(const Task *task) {
-    bool is_read =
-        !task->leaving && read_file(&text, "/proc/%d/task/%d/stat", task->process, task->tid);
-    const char *name_end = is_read ? strrchr(text.data, ')') : NULL;
-    return name_end && name_end[2] != 'X' ? name_end[2] : 'Z';
+    static Buffer text;
+    if (task->leaving || !read_file(&text, "/proc/%d/task/%d/stat", task->process, task->tid))
+        return ZOMBIE;
+    const char *name_end = strrchr(text.data, ')');
+    if (!name_end || name_end[2] == DEAD) return ZOMBIE;
+    return name_end[2];
 }
 
-/* Its number is -1 if the kernel does not say. */
+/* The call that it sleeps in, with its first four arguments. */
 static Registers call_of(const Task *task) {
+    static Buffer text;
     Registers call = {0};
-    unsigned long *first = call.arguments;
+    unsigned long *argument = call.arguments;
     read_file(&text, "/proc/%d/syscall", task->tid);
-    if (sscanf(text.data, "%ld %lx %lx %lx %lx", &call.number, first, first + 1, first + 2,
-               first + 3) != 5)
-        call.number = -1;
-#if defined(__arm__)
-    if (!call.number) call.number = -1;
-#endif
+    int fields = sscanf(text.data, "%ld %lx %lx %lx %lx", &call.number, &argument[0], &argument[1],
+                        &argument[2], &argument[3]);
+    if (fields != 5 || (ARCH_CALL_ZERO_IS_UNKNOWN && call.number == 0)) call.number = UNKNOWN_CALL;
     return call;
 }
 
 bool subject_is_running(void) {
     size_t count;
     const Task *tasks = tasks_list(&count);
-    while (count && state_of(&tasks[count - 1]) == 'Z') count--;
-    return count;
+    for (size_t i = count; i--;)
+        if (state_of(&tasks[i]) != ZOMBIE) return true;
+    return false;
 }
 
 bool subject_is_asleep(void) {
     size_t count;
-    bool sleeps = false;
-    for (const Task *task = tasks_list(&count); count--; task++) {
-        char state = state_of(task);
-        if (state != 'S' && state != 'Z') return false;
-        sleeps |= state == 'S';
+    const Task *tasks = tasks_list(&count);
+    bool has_sleeper = false;
+    for (size_t i = 0; i < count; i++) {
+        char state = state_of(&tasks[i]);
+        if (state == SLEEPING)
+            has_sleeper = true;
+        else if (state != ZOMBIE)
+            return false;
     }
-    return sleeps;
+    return has_sleeper;
 }
 
-static bool is_input(const Task *task, unsigned long fd, Awaited *which) {
+static Awaited input_behind(const Task *task, unsigned long fd) {
     struct stat file;
-    if (!descriptor_stat(task->tid, fd, &file)) return false;
-    *which = streams_is_stdin(&file) ? AWAITS_STDIN : AWAITS_CHANNEL;
-    return *which == AWAITS_STDIN || streams_may_be_channel(&file);
+    if (!descriptor_stat(task->tid, fd, &file)) return AWAITS_NO_INPUT;
+    if (streams_is_stdin(&file)) return AWAITS_STDIN;
+    return streams_may_be_channel(&file) ? AWAITS_CHANNEL : AWAITS_NO_INPUT;
 }
 
 static bool waits_without_a_timer(const Task *task) {
+    enum { FUTEX_TIMEOUT = 3, SIGTIMEDWAIT_TIMEOUT = 2 }; /* among their arguments */
     Registers call = call_of(task);
-    Awaited input;
-    if (call.number == SYS_futex) return !call.arguments[3];
-    if (call.number == SYS_rt_sigtimedwait) return !call.arguments[2];
-    return IS_AMONG(call, readers) ? is_input(task, call.arguments[0], &input)
-                                   : IS_AMONG(call, waiters);
+    if (call.number == SYS_futex) return !call.arguments[FUTEX_TIMEOUT];
+    if (call.number == SYS_rt_sigtimedwait) return !call.arguments[SIGTIMEDWAIT_TIMEOUT];
+    if (IS_AMONG(call, readers)) return input_behind(task, call.arguments[0]) != AWAITS_NO_INPUT;
+    return IS_AMONG(call, waiters);
 }
 
 bool subject_is_idle(void) {
-    size_t count;
     if (!subject_is_asleep()) return false;
-    for (const Task *task = tasks_list(&count); count--; task++)
-        if (state_of(task) != 'Z' && !waits_without_a_timer(task)) return false;
+    size_t count;
+    const Task *tasks = tasks_list(&count);
+    for (size_t i = 0; i < count; i++)
+        if (state_of(&tasks[i]) != ZOMBIE && !waits_without_a_timer(&tasks[i])) return false;
     return subject_is_asleep();
+}
+
+static Awaited awaited_by(const Task *task) {
+    if (state_of(task) != SLEEPING) return AWAITS_NO_INPUT;
+    Registers call = call_of(task);
+    if (call.number < 0) return AWAITS_UNKNOWN;
+    if (IS_AMONG(call, pollers)) return AWAITS_ANY;
+    if (IS_AMONG(call, readers)) return input_behind(task, call.arguments[0]);
+    return AWAITS_NO_INPUT;
 }
 
 Awaited subject_awaits(void) {
     size_t count;
-    Awaited found = AWAITS_NO_INPUT;
-    for (const Task *task = tasks_list(&count); count--; task++) {
-        if (state_of(task) != 'S') continue;
-        Registers call = call_of(task);
-        Awaited own = AWAITS_NO_INPUT;
-        if (call.number < 0)
-            own = AWAITS_UNKNOWN;
-        else if (IS_AMONG(call, pollers))
-            own = AWAITS_ANY;
-        else if (!IS_AMONG(call, readers) || !is_input(task, call.arguments[0], &own))
-            continue;
-        if (own > found) found = own;
-    }
-    return found;
+    const Task *tasks = tasks_list(&count);
+    Awaited most_definite = AWAITS_NO_INPUT;
+    for (size_t i = 0; i < count; i++) most_definite = larger(most_definite, awaited_by(&tasks[i]));
+    return most_definite;
 }
 
 bool subject_is_listening(void) { return subject_is_asleep() && subject_awaits() > AWAITS_UNKNOWN; }
 
 bool subject_awaits_disk(void) {
+    /* If something besides us is at work, the clock is not racing. */
+    if (machine_load().running > 1) return false;
     size_t count;
-    bool waiting = false;
-    if (census_load().running > 1)
-        return false; /* something besides us is at work, so the clock is not racing */
-    for (const Task *task = tasks_list(&count); count-- && !waiting; task++)
-        waiting = state_of(task) == 'D';
-    return waiting;
+    const Task *tasks = tasks_list(&count);
+    for (size_t i = 0; i < count; i++)
+        if (state_of(&tasks[i]) == IN_DISK_WAIT) return true;
+    return false;
+}
+
+static bool read_stack_pointer(pid_t tid, uint64_t *pointer) {
+    static Buffer text;
+    if (!read_file(&text, "/proc/%d/syscall", tid)) return false;
+    /* The line ends with the stack pointer and the program counter. */
+    const char *blank = strrchr(text.data, ' ');
+    if (blank) blank = memrchr(text.data, ' ', blank - text.data);
+    if (blank) *pointer = strtoull(blank, NULL, 16);
+    return blank != NULL;
 }
 
 size_t subject_stack_pointers(pid_t tid, uint64_t pointers[MOST_TASKS]) {
-    size_t count, found = 0;
-    const Task *task = tasks_list(&count), *first = task_find(tid);
-    for (; first && count--; task++) {
-        if (task->space != first->space || !read_file(&text, "/proc/%d/syscall", task->tid))
-            continue;
-        /* The line ends with the stack pointer and the program counter. */
-        char *space = strrchr(text.data, ' ');
-        if (space && (space = memrchr(text.data, ' ', space - text.data)))
-            pointers[found++] = strtoull(space, NULL, 16);
-    }
-    return found;
+    size_t count;
+    const Task *tasks = tasks_list(&count);
+    const Task *thread = task_find(tid);
+    if (!thread) return 0;
+    size_t known = 0;
+    for (size_t i = 0; i < count; i++)
+        if (tasks[i].space == thread->space && read_stack_pointer(tasks[i].tid, &pointers[known]))
+            known++;
+    return known;
 }

@@ -11,13 +11,17 @@ typedef enum {
     AWAITS_STDIN,
 } Awaited;
 
+/* Any of its threads is left. */
 bool subject_is_running(void);
+/* All of them sleep. */
 bool subject_is_asleep(void);
 /* Asleep with no timer, so that it will do nothing until something is done to it. */
 bool subject_is_idle(void);
 Awaited subject_awaits(void);
+/* Asleep, and known to wait for input. */
 bool subject_is_listening(void);
+/* A thread waits for the disk, and nothing else on the machine runs. */
 bool subject_awaits_disk(void);
-/* The stack pointers of the sleeping threads that share this one's address space. Returns how many.
- */
+/* The stack pointers of the sleeping threads that share this one's address space. Returns how
+ * many. */
 size_t subject_stack_pointers(pid_t tid, uint64_t pointers[MOST_TASKS]);

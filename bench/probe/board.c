@@ -1,4 +1,4 @@
-/* Facts about the machine. */
+/* The requests about the machine itself. */
 #include <fcntl.h>
 #include <linux/random.h>
 #include <sys/auxv.h>
@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "faults.h"
+#include "mounts.h"
 #include "requests.h"
 
 static bool may_mount(void) {
@@ -49,15 +49,15 @@ Error board_executable(Words *arguments, Buffer *reply) {
 /* Guests restored from one snapshot start with the same random pool and a stale date. */
 Error board_reseed(Words *arguments, Buffer *reply) {
     (void)reply;
-    Words seed = take(arguments);
+    Words seed = take_word(arguments);
     struct timespec date = {.tv_sec = take_number(arguments)};
+    int bits = 8 * seed.size;
     int fd = open("/dev/urandom", O_WRONLY | O_CLOEXEC);
     bool seeded = fd >= 0 && write_all(fd, seed.data, seed.size) &&
-                  ioctl(fd, RNDADDTOENTCNT, &(int){8 * seed.size}) == 0 &&
-                  ioctl(fd, RNDRESEEDCRNG) == 0;
-    Error error = seeded && clock_settime(CLOCK_REALTIME, &date) == 0
-                      ? NULL
-                      : system_failure("cannot reseed the guest");
+                  ioctl(fd, RNDADDTOENTCNT, &bits) == 0 && ioctl(fd, RNDRESEEDCRNG) == 0;
+    Error error = NULL;
+    if (!seeded || clock_settime(CLOCK_REALTIME, &date))
+        error = system_failure("cannot reseed the guest");
     close(fd);
     return error;
 }

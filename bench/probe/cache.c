@@ -12,7 +12,11 @@
 #include "requests.h"
 #include "sha256.h"
 
-static int64_t capacity;
+enum { BLOCK_SIZE = 4096 };
+
+static struct {
+    int64_t capacity; /* bytes, as the host has set it */
+} limit;
 
 static const char *folder(void) {
     static char path[64];
@@ -22,15 +26,28 @@ static const char *folder(void) {
 
 /* In a shared folder such as /tmp, somebody else may have taken the name. */
 static DIR *open_cache(void) {
-    struct stat status;
     DIR *cache = fdopendir(open(folder(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (!cache || (fstat(dirfd(cache), &status) == 0 && status.st_uid == geteuid())) return cache;
+    if (!cache) return NULL;
+    struct stat status;
+    if (fstat(dirfd(cache), &status) == 0 && status.st_uid == geteuid()) return cache;
     closedir(cache);
     return NULL;
 }
 
-static int64_t used_at(const struct stat *status) {
-    return status->st_mtim.tv_sec * SECOND + status->st_mtim.tv_nsec;
+/* Returns the room that the files take, and names the one that was used longest ago. */
+static int64_t measure(DIR *cache, char oldest[NAME_MAX + 1]) {
+    int64_t total = 0, oldest_use = INT64_MAX;
+    rewinddir(cache);
+    for (struct dirent *entry; (entry = readdir(cache));) {
+        struct stat status;
+        if (fstatat(dirfd(cache), entry->d_name, &status, AT_SYMLINK_NOFOLLOW)) continue;
+        if (S_ISDIR(status.st_mode)) continue;
+        total += (status.st_size / BLOCK_SIZE + 1) * BLOCK_SIZE;
+        if (nanoseconds(status.st_mtim) >= oldest_use) continue;
+        oldest_use = nanoseconds(status.st_mtim);
+        strcpy(oldest, entry->d_name);
+    }
+    return total;
 }
 
 /* Drops the files used longest ago until the rest fit in the capacity, and in as much room as they
@@ -38,27 +55,16 @@ static int64_t used_at(const struct stat *status) {
 static void trim(DIR *cache) {
     for (;;) {
         char oldest[NAME_MAX + 1] = "";
-        int64_t total = 0, oldest_use = INT64_MAX;
-        rewinddir(cache);
-        for (struct dirent *entry; (entry = readdir(cache));) {
-            struct stat status;
-            if (fstatat(dirfd(cache), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) ||
-                S_ISDIR(status.st_mode))
-                continue;
-            total += (status.st_size / 4096 + 1) * 4096;
-            if (used_at(&status) >= oldest_use) continue;
-            oldest_use = used_at(&status);
-            strcpy(oldest, entry->d_name);
-        }
+        int64_t total = measure(cache, oldest);
         int64_t room = workdir_room();
-        if ((total <= capacity && (room < 0 || total <= room)) || unlinkat(dirfd(cache), oldest, 0))
-            return;
+        bool fits = total <= limit.capacity && (room < 0 || total <= room);
+        if (fits || unlinkat(dirfd(cache), oldest, 0)) return;
     }
 }
 
 Error cache_open(Words *arguments, Buffer *reply) {
     (void)reply;
-    capacity = take_number(arguments);
+    limit.capacity = take_number(arguments);
     DIR *cache = open_cache();
     if (!cache) return NULL;
     trim(cache);
@@ -71,7 +77,7 @@ Error cache_keep(Words *arguments, Buffer *reply) {
     (void)reply;
     const char *name = take_text(arguments);
     struct stat status;
-    if (stat(name, &status) || status.st_size >= capacity) return NULL;
+    if (stat(name, &status) || status.st_size >= limit.capacity) return NULL;
     mkdir(folder(), 0700);
     DIR *cache = open_cache();
     if (!cache) return NULL;
@@ -84,15 +90,15 @@ Error cache_keep(Words *arguments, Buffer *reply) {
 
 static bool has_hash(const char *path, const char *expected) {
     static char chunk[64 << 10];
-    char found[65];
+    char actual[SHA256_HEX_SIZE];
     Sha256 hash;
     sha256_start(&hash);
     int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    ssize_t got;
-    while ((got = read(fd, chunk, sizeof chunk)) > 0) sha256_add(&hash, chunk, got);
+    ssize_t size;
+    while ((size = read(fd, chunk, sizeof chunk)) > 0) sha256_add(&hash, chunk, size);
     close(fd);
-    sha256_finish(&hash, found);
-    return got == 0 && !strcmp(found, expected);
+    sha256_finish(&hash, actual);
+    return size == 0 && !strcmp(actual, expected);
 }
 
 /* Replies 1 if the file is now in the work folder, under the same name. */

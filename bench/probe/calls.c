@@ -1,44 +1,39 @@
 #include "calls.h"
 
 #include <fcntl.h>
-#include <linux/audit.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/syscall.h>
+#include <unistd.h>
 
-#if defined(__arm__)
-enum { NATIVE = AUDIT_ARCH_ARM, MMAP = SYS_mmap2 };
-#elif defined(__aarch64__)
-enum { NATIVE = AUDIT_ARCH_AARCH64, MMAP = SYS_mmap };
-#elif defined(__x86_64__)
-enum { NATIVE = AUDIT_ARCH_X86_64, MMAP = SYS_mmap };
-#endif
+#include "architecture.h"
 
-/* A call is of these sorts, or is so only when one of its arguments passes a test. */
+/* A call is in these classes, or is so only when one of its arguments passes a test. */
 typedef struct {
     long number;
-    unsigned sorts;
+    unsigned classes;
     enum { ALWAYS, HAS_ANY, HAS_NONE, AT_MOST } test;
     int argument;
     uint32_t value;
 } Rule;
 
-#define CALL(name, sorts) {SYS_##name, sorts, ALWAYS, 0, 0}
-#define OPEN(name, flags)                                                                          \
-    {SYS_##name, CALL_OPENS, ALWAYS, 0, 0}, {SYS_##name, CALL_DROPS, HAS_ANY, flags, O_TRUNC}, {   \
-        SYS_##name, CALL_CREATES, HAS_ANY, flags, O_WRONLY | O_RDWR | O_CREAT                      \
-    }
+#define RULE(number, classes, test, argument, value) {number, classes, test, argument, value}
+#define CALL(name, classes) RULE(SYS_##name, classes, ALWAYS, 0, 0)
+#define ROW(name, classes) CALL(name, classes),
+#define OPEN(number, flags_argument)                                                               \
+    RULE(number, CALL_OPENS, ALWAYS, 0, 0),                                                        \
+        RULE(number, CALL_DROPS, HAS_ANY, flags_argument, O_TRUNC),                                \
+        RULE(number, CALL_CREATES, HAS_ANY, flags_argument, O_WRONLY | O_RDWR | O_CREAT)
 #define REMOVES (CALL_DROPS | CALL_CHANGES)
 
 static const Rule rules[] = {
-    {SYS_write, CALL_PRINTS, AT_MOST, 0, 2},
-    {SYS_writev, CALL_PRINTS, AT_MOST, 0, 2},
-    {MMAP, CALL_ALLOCATES, ALWAYS, 0, 0},
-    {MMAP, CALL_RELEASES, HAS_ANY, 3, MAP_FIXED}, /* which replaces whatever was there */
-    {MMAP, CALL_MAPS, HAS_NONE, 3, MAP_ANONYMOUS},
+    RULE(SYS_write, CALL_PRINTS, AT_MOST, 0, STDERR_FILENO),
+    RULE(SYS_writev, CALL_PRINTS, AT_MOST, 0, STDERR_FILENO),
+    RULE(ARCH_MMAP, CALL_ALLOCATES, ALWAYS, 0, 0),
+    RULE(ARCH_MMAP, CALL_RELEASES, HAS_ANY, 3, MAP_FIXED), /* which replaces whatever was there */
+    RULE(ARCH_MMAP, CALL_MAPS, HAS_NONE, 3, MAP_ANONYMOUS),
     CALL(mremap, CALL_RELEASES | CALL_ALLOCATES),
     CALL(brk, CALL_RELEASES | CALL_ALLOCATES),
     CALL(munmap, CALL_RELEASES),
@@ -53,7 +48,7 @@ static const Rule rules[] = {
     CALL(shmdt, CALL_RELEASES),
     CALL(shmctl, CALL_DROPS),
     CALL(memfd_create, CALL_CREATES),
-    OPEN(openat, 2),
+    OPEN(SYS_openat, 2),
     CALL(openat2, CALL_OPENS | CALL_CREATES | CALL_DROPS),
     CALL(close, CALL_DROPS),
     CALL(close_range, CALL_DROPS),
@@ -104,9 +99,9 @@ static const Rule rules[] = {
     CALL(io_uring_setup, CALL_CHANGES),
     CALL(bpf, CALL_CHANGES),
     CALL(ptrace, CALL_TRACES),
-    {SYS_clone, CALL_TRACES, HAS_ANY, 0, CLONE_UNTRACED},
-#if defined(SYS_open)
-    OPEN(open, 1),
+    RULE(SYS_clone, CALL_TRACES, HAS_ANY, 0, CLONE_UNTRACED),
+#if defined(SYS_open) /* newer architectures have only the forms that end in "at" */
+    OPEN(SYS_open, 1),
     CALL(creat, CALL_OPENS | CALL_CREATES | CALL_DROPS),
     CALL(dup2, CALL_DROPS),
     CALL(unlink, REMOVES),
@@ -120,54 +115,50 @@ static const Rule rules[] = {
     CALL(chown, CALL_CHANGES),
     CALL(utimes, CALL_CHANGES),
 #endif
-#if defined(__arm__)
-    CALL(ftruncate64, CALL_RELEASES),
-    CALL(truncate64, CALL_RELEASES | CALL_CHANGES),
-    CALL(sendfile64, CALL_READS),
-    CALL(recv, CALL_RECEIVES),
-    CALL(chown32, CALL_CHANGES),
-    CALL(fchown32, CALL_CHANGES),
-    CALL(utimensat_time64, CALL_CHANGES),
-    CALL(settimeofday_time32, CALL_CHANGES),
-    CALL(clock_settime32, CALL_CHANGES),
-    CALL(clock_settime64, CALL_CHANGES),
-#else
-    CALL(settimeofday, CALL_CHANGES),
-    CALL(clock_settime, CALL_CHANGES),
-#endif
+    ARCH_CALLS(ROW) /* those of this architecture alone */
 };
 
-static unsigned wanted;
+static struct {
+    unsigned wanted; /* classes */
+} job;
 
-void calls_want(unsigned sorts) { wanted |= sorts | CALL_TRACES; }
-unsigned calls_wanted(void) { return wanted; }
+void calls_want(unsigned classes) { job.wanted |= classes | CALL_TRACES; }
+unsigned calls_wanted(void) { return job.wanted; }
 
-#define LOAD(offset) (struct sock_filter) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset)
-#define JUMP(test, value, yes, no)                                                                 \
-    (struct sock_filter) BPF_JUMP(BPF_JMP | (test) | BPF_K, value, yes, no)
-#define RETURN(action) (struct sock_filter) BPF_STMT(BPF_RET | BPF_K, action)
+/* The filter's instructions. A jump skips `yes` of them if its test holds, and `no` if not. */
+enum { LONGEST_RULE = 5, OTHER_INSTRUCTIONS = 5 };
+typedef struct sock_filter Instruction;
+#define LOAD(offset) ((Instruction)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset))
+#define JUMP(test, value, yes, no) ((Instruction)BPF_JUMP(BPF_JMP | (test) | BPF_K, value, yes, no))
+#define RETURN(action) ((Instruction)BPF_STMT(BPF_RET | BPF_K, action))
 
-bool calls_filter(void) {
-    static struct sock_filter filter[5 * COUNT(rules) + 5];
-    struct sock_filter *next = filter;
-    /* A 32-bit subject on a 64-bit kernel numbers its calls differently, so it stops at all of
-     * them. */
-    *next++ = LOAD(offsetof(struct seccomp_data, arch));
-    *next++ = JUMP(BPF_JEQ, NATIVE, 1, 0);
+/* Returns where the filter goes on. The call's number is in the accumulator before and after. */
+static Instruction *add_rule(Instruction *next, const Rule *rule) {
+    if (rule->test == ALWAYS) {
+        *next++ = JUMP(BPF_JEQ, rule->number, 0, 1);
+        *next++ = RETURN(SECCOMP_RET_TRACE);
+        return next;
+    }
+    *next++ = JUMP(BPF_JEQ, rule->number, 0, LONGEST_RULE - 1);
+    *next++ = LOAD(offsetof(struct seccomp_data, args) + sizeof(uint64_t) * rule->argument);
+    if (rule->test == HAS_ANY) *next++ = JUMP(BPF_JSET, rule->value, 0, 1);
+    if (rule->test == HAS_NONE) *next++ = JUMP(BPF_JSET, rule->value, 1, 0);
+    if (rule->test == AT_MOST) *next++ = JUMP(BPF_JGT, rule->value, 1, 0);
     *next++ = RETURN(SECCOMP_RET_TRACE);
     *next++ = LOAD(offsetof(struct seccomp_data, nr));
-    for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++) {
-        if (!(rule->sorts & wanted)) continue;
-        *next++ = JUMP(BPF_JEQ, rule->number, 0, rule->test == ALWAYS ? 1 : 4);
-        if (rule->test != ALWAYS) {
-            bool stops_if_so = rule->test == HAS_ANY;
-            *next++ = LOAD(offsetof(struct seccomp_data, args) + 8 * rule->argument);
-            *next++ = JUMP(rule->test == AT_MOST ? BPF_JGT : BPF_JSET, rule->value, !stops_if_so,
-                           stops_if_so);
-        }
-        *next++ = RETURN(SECCOMP_RET_TRACE);
-        if (rule->test != ALWAYS) *next++ = LOAD(offsetof(struct seccomp_data, nr));
-    }
+    return next;
+}
+
+bool calls_filter(void) {
+    static Instruction filter[LONGEST_RULE * COUNT(rules) + OTHER_INSTRUCTIONS];
+    Instruction *next = filter;
+    /* A 32-bit subject on a 64-bit kernel numbers its calls differently, so each stops it. */
+    *next++ = LOAD(offsetof(struct seccomp_data, arch));
+    *next++ = JUMP(BPF_JEQ, ARCH_AUDIT, 1, 0);
+    *next++ = RETURN(SECCOMP_RET_TRACE);
+    *next++ = LOAD(offsetof(struct seccomp_data, nr));
+    for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++)
+        if (rule->classes & job.wanted) next = add_rule(next, rule);
     *next++ = RETURN(SECCOMP_RET_ALLOW);
     struct sock_fprog program = {next - filter, filter};
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0) return true;
@@ -183,18 +174,18 @@ static bool applies(const Rule *rule, const Registers *call) {
     return rule->test == ALWAYS || argument <= rule->value;
 }
 
-unsigned calls_sorts(const Registers *call) {
+unsigned calls_classes_of(const Registers *call) {
     if (!call->is_native) return CALL_RELEASES | CALL_CHANGES;
-    unsigned sorts = 0;
+    unsigned classes = 0;
     for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++)
-        if (rule->number == call->number && applies(rule, call)) sorts |= rule->sorts;
-    return sorts;
+        if (rule->number == call->number && applies(rule, call)) classes |= rule->classes;
+    return classes;
 }
 
 /* openat2 and clone3 take a structure that begins with their flags. */
 static uint64_t flags_at(pid_t tid, unsigned long address) {
     uint64_t flags = 0;
-    memory_of(tid, address, &flags, sizeof flags);
+    read_memory(tid, address, &flags, sizeof flags);
     return flags;
 }
 

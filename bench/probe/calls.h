@@ -1,11 +1,11 @@
-/* The system calls at which a traced subject stops, sorted by what they may do. A job says which it
- * wants. */
+/* The system calls at which a traced subject stops, in classes by what they may do. A job says
+ * which classes it wants. */
 #pragma once
 #include "registers.h"
 
 enum {
-    CALL_RELEASES = 1
-        << 0, /* mapped memory, which falls only here and at exit; so a reading here is a peak */
+    /* Mapped memory falls only at one of these and at exit, so a reading here is a peak. */
+    CALL_RELEASES = 1 << 0,
     CALL_DROPS = 1 << 1, /* the same for memory that is held in a file or a SysV segment */
     CALL_RENAMES = 1 << 2,
     CALL_ALLOCATES = 1 << 3,
@@ -21,13 +21,14 @@ enum {
 
 /* Before the subject starts. Any filter also stops at CALL_TRACES. A job that wants nothing is
  * spared its cost. */
-void calls_want(unsigned sorts);
+void calls_want(unsigned classes);
 unsigned calls_wanted(void);
 /* Makes the wanted calls, in this process and its descendants, stop. False if the kernel has no
  * seccomp filters. */
 bool calls_filter(void);
 
-unsigned calls_sorts(const Registers *call);
+/* All the classes that a call is in. */
+unsigned calls_classes_of(const Registers *call);
 /* The flags of a call that opens. */
 int calls_open_flags(pid_t tid, const Registers *call);
 /* Whether a call that has just made a thread or a process lets it use the caller's memory. */

@@ -6,6 +6,7 @@
 #include "registers.h"
 #include "streams.h"
 
+/* A signal that a thread was sent. */
 typedef struct {
     int number, code;
     uintptr_t address;
@@ -13,21 +14,23 @@ typedef struct {
     int64_t printed[OUTPUTS]; /* how much had been printed by then */
 } Signal;
 
+/* Where a thread is, after its last fault signal. */
+typedef enum {
+    GOING_ON, /* as if there had been none */
+    IN_HANDLER,
+    OUT_OF_HANDLER, /* by a jump, or with its context rewritten for a return that is to come */
+    DIVERTED, /* the handler returned to other code, as Go's does to panic and a JVM's to throw */
+} FaultState;
+
 /* What a traced thread has been sent. After a fault signal it stops at every call, until it is seen
  * to go on. */
 typedef struct {
     Signal last, fault;
-    enum {
-        GOING_ON,
-        IN_HANDLER,
-        OUT_OF_HANDLER, /* by a jump, or with its context rewritten for a return that is still to
-                           come */
-        DIVERTED, /* the handler returned to other code, as Go's does to panic and a JVM's to throw
-                   */
-    } state;
-    uintptr_t stack, counter; /* at the fault */
+    FaultState state;
+    /* These four are as they were at the fault. */
+    uintptr_t stack_pointer, program_counter;
     int64_t time, progress;
-    int calls;
+    int calls; /* since it left the handler */
     bool was_diverted;
     bool is_below_frame; /* at its last stop, which was at `last_stop` */
     int64_t last_stop;
@@ -41,9 +44,10 @@ void crash_expect_stop(bool expected);
 /* Comes first at each stop. False if the thread has been killed since, and so must be left to reach
  * its exit. */
 bool crash_note_stop(struct Task *task);
-/* A signal is about to be delivered to the thread. It may yet be handled, so it is only remembered.
- */
+/* A signal is about to be delivered to the thread. It may yet be handled, so it is only
+ * remembered. */
 void crash_note_signal(struct Task *task, int number);
+/* It is entering a system call, and then returning from it. */
 void crash_note_call(struct Task *task);
 void crash_note_return(struct Task *task, const Registers *after);
 /* The thread is exiting with this wait status. A thread that is killed while it is stopped may pass

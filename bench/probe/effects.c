@@ -6,29 +6,37 @@
 
 #include "calls.h"
 #include "events.h"
-#include "mappings.h"
+#include "procfs.h"
+#include "step.h"
 #include "tasks.h"
 
-static bool enabled, inside, outside;
+static struct {
+    bool are_followed;
+    bool inside;  /* it wrote to a file in its own folder */
+    bool outside; /* it may have changed anything else */
+} effects;
 
-Error effects_enable(Words *arguments) {
+static Error follow_effects(Words *arguments) {
     (void)arguments;
-    enabled = true;
+    effects.are_followed = true;
     calls_want(CALL_OPENS | CALL_CHANGES);
     return NULL;
 }
+STEP("follow-effects", follow_effects, "");
 
 void effects_note_call(const Registers *call) {
     pid_t recipient = call->arguments[0];
     bool signals_its_own = call->number == SYS_kill && (!recipient || task_find(recipient));
-    outside |= !signals_its_own;
+    effects.outside |= !signals_its_own;
 }
 
-/* /dev/null, zero, full, random and urandom. */
 static bool is_harmless_device(const struct stat *file) {
+    enum { MEMORY_DEVICES = 1 }; /* the major number */
+    enum { DEV_NULL = 3, DEV_ZERO = 5, DEV_FULL = 7, DEV_RANDOM = 8, DEV_URANDOM = 9 };
+    if (!S_ISCHR(file->st_mode) || major(file->st_rdev) != MEMORY_DEVICES) return false;
     unsigned number = minor(file->st_rdev);
-    if (!S_ISCHR(file->st_mode) || major(file->st_rdev) != 1) return false;
-    return number == 3 || number == 5 || (number >= 7 && number <= 9);
+    return number == DEV_NULL || number == DEV_ZERO || number == DEV_FULL || number == DEV_RANDOM ||
+           number == DEV_URANDOM;
 }
 
 void effects_note_open(pid_t tid, const Registers *call, long fd) {
@@ -38,16 +46,16 @@ void effects_note_open(pid_t tid, const Registers *call, long fd) {
     const char *path = descriptor_path(tid, fd);
     bool writes = calls_open_flags(tid, call) & (O_WRONLY | O_RDWR | O_CREAT);
     if (!S_ISREG(file.st_mode))
-        outside |= *path == '/'; /* even reading a device or a named pipe may change it */
+        effects.outside |= *path == '/'; /* even reading a device or a named pipe may change it */
     else if (writes && is_in_own_folder(path))
-        inside = true;
+        effects.inside = true;
     else if (writes)
-        outside = true;
+        effects.outside = true;
 }
 
 void effects_report(void) {
-    if (!enabled) return;
+    if (!effects.are_followed) return;
     Buffer *words = event("effects");
-    put_number(words, inside);
-    put_number(words, outside);
+    put_number(words, effects.inside);
+    put_number(words, effects.outside);
 }

@@ -3,7 +3,7 @@
 #pragma once
 #include "registers.h"
 
-Error effects_enable(Words *arguments);
+/* For a call of the class CALL_CHANGES, and for one of CALL_OPENS that has succeeded. */
 void effects_note_call(const Registers *call);
 void effects_note_open(pid_t tid, const Registers *call, long fd);
 void effects_report(void);

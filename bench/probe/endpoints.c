@@ -1,7 +1,6 @@
 #include "endpoints.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
@@ -9,41 +8,27 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/un.h>
-#include <termios.h>
 #include <unistd.h>
 
-static const char *file, *new_socket;
-static union {
-    struct sockaddr any;
-    struct sockaddr_un local;
-    struct sockaddr_in tcp;
-} address;
-static socklen_t address_size;
+#include "step.h"
 
-Error raw_pty_open(int *ours, int *theirs) {
-    struct termios mode;
-    *ours = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
-    if (*ours < 0 || unlockpt(*ours) ||
-        (*theirs = open(ptsname(*ours), O_RDWR | O_NOCTTY | O_CLOEXEC)) < 0 ||
-        tcgetattr(*theirs, &mode))
-        return system_failure("cannot make a pseudo-terminal");
-    cfmakeraw(&mode);
-    return tcsetattr(*theirs, TCSANOW, &mode) ? system_failure("cannot set up a pseudo-terminal")
-                                              : NULL;
-}
+enum { CONNECT_TIMEOUT_MS = 100 };
 
-Error serial_open(const char *link, int *ours, int *theirs) {
-    Error error = raw_pty_open(ours, theirs);
-    unlink(link);
-    return error || symlink(ptsname(*ours), link) == 0 ? error
-                                                       : system_failure("cannot make %s", link);
-}
+static struct {
+    const char *file;       /* or NULL */
+    const char *new_socket; /* the socket's path, if nothing was there before the subject */
+    union {
+        struct sockaddr any;
+        struct sockaddr_un local;
+        struct sockaddr_in tcp;
+    } address;
+    socklen_t address_size; /* 0 if no socket is expected */
+} expected;
 
-static int try_connecting(void) {
-    int fd = socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
-        problem = 0;
-    if (connect(fd, &address.any, address_size)) problem = errno;
-    if (problem == EINPROGRESS && poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 100) > 0)
+int endpoints_connect(void) {
+    int fd = socket(expected.address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int problem = connect(fd, &expected.address.any, expected.address_size) ? errno : 0;
+    if (problem == EINPROGRESS && poll_one(fd, POLLOUT, CONNECT_TIMEOUT_MS))
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
     if (problem) {
         close(fd);
@@ -53,45 +38,56 @@ static int try_connecting(void) {
     return fd;
 }
 
-Error endpoints_expect_file(Words *arguments) {
+/* Refuses a file that is there already, since it would pass for the subject's. */
+static Error expect_file(Words *arguments) {
     const char *path = take_text(arguments);
     if (access(path, F_OK) == 0)
         return failure("%s is there before the subject starts; remove it in `setup`", path);
-    file = path;
+    expected.file = path;
     return NULL;
 }
+STEP("expect-file", expect_file, "path:text");
 
-Error endpoints_expect_socket(Words *arguments) {
-    const char *name = take_text(arguments);
-    if (name[strspn(name, "0123456789")]) {
-        address.local.sun_family = AF_UNIX;
-        strncpy(address.local.sun_path, name, sizeof address.local.sun_path - 1);
-        address_size = sizeof address.local;
-        if (access(name, F_OK)) new_socket = name;
-    } else {
-        address.tcp =
-            (struct sockaddr_in){AF_INET, htons(atoi(name)), {htonl(INADDR_LOOPBACK)}, {0}};
-        address_size = sizeof address.tcp;
-    }
-    return try_connecting() < 0
-               ? NULL
-               : failure("something listens on %s before the subject starts; stop it", name);
+static void expect_path(const char *path) {
+    struct sockaddr_un *address = &expected.address.local;
+    address->sun_family = AF_UNIX;
+    strncpy(address->sun_path, path, sizeof address->sun_path - 1);
+    expected.address_size = sizeof *address;
+    if (access(path, F_OK)) expected.new_socket = path;
 }
 
-bool endpoints_are_expected(void) { return file || address_size; }
+static void expect_port(int port) {
+    expected.address.tcp = (struct sockaddr_in){
+        .sin_family = AF_INET,
+        .sin_port = htons(port),
+        .sin_addr = {htonl(INADDR_LOOPBACK)},
+    };
+    expected.address_size = sizeof expected.address.tcp;
+}
+
+/* Likewise refuses a listener that is there already. A port is a TCP port of 127.0.0.1. */
+static Error expect_socket(Words *arguments) {
+    const char *name = take_text(arguments);
+    if (strspn(name, "0123456789") == strlen(name))
+        expect_port(atoi(name));
+    else
+        expect_path(name);
+    if (endpoints_connect() < 0) return NULL;
+    return failure("something listens on %s before the subject starts; stop it", name);
+}
+STEP("expect-socket", expect_socket, "path_or_port:text");
+
+bool endpoints_are_expected(void) { return expected.file || expected.address_size; }
 
 bool endpoints_are_up(int *connection) {
     *connection = -1;
-    if (file && access(file, F_OK)) return false;
-    return !address_size || (*connection = try_connecting()) >= 0;
-}
-
-int endpoints_keep(int connection) {
-    setsockopt(connection, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger));
-    return connection;
+    if (expected.file && access(expected.file, F_OK)) return false;
+    if (!expected.address_size) return true;
+    *connection = endpoints_connect();
+    return *connection >= 0;
 }
 
 void endpoints_remove(void) {
-    if (file) unlink(file);
-    if (new_socket) unlink(new_socket);
+    if (expected.file) unlink(expected.file);
+    if (expected.new_socket) unlink(expected.new_socket);
 }

@@ -2,28 +2,33 @@
 
 #include <unistd.h>
 
+enum { LARGEST_BATCH = 48 << 10 }; /* bytes */
+
 const char STOP[] = "";
 
-static int output;
-static Buffer current, queued;
-static int64_t flushed;
+static struct {
+    int fd;
+    Buffer current; /* the event that is being built */
+    Buffer queued;  /* whole events that are not yet sent */
+    int64_t flushed_at;
+} events;
 
 void events_open(int fd) {
-    output = fd;
-    flushed = now();
+    events.fd = fd;
+    events.flushed_at = now();
 }
 
-void events_close(void) { close(output); }
+void events_close(void) { close(events.fd); }
 
 static void close_event(void) {
-    if (current.size) put_bytes(&queued, current.data, current.size);
-    current.size = 0;
+    if (events.current.size) put_bytes(&events.queued, events.current.data, events.current.size);
+    events.current.size = 0;
 }
 
 Buffer *event(const char *name) {
     close_event();
-    put_text(&current, name);
-    return &current;
+    put_text(&events.current, name);
+    return &events.current;
 }
 
 Error unable(Error why) {
@@ -35,8 +40,9 @@ Error unable(Error why) {
  * the CPU. */
 void events_flush(bool even_if_recent) {
     close_event();
-    if (!even_if_recent && now() - flushed < SECOND && queued.size < 48 << 10) return;
-    if (!write_all(output, queued.data, queued.size)) _exit(1);
-    queued.size = 0;
-    flushed = now();
+    bool is_due = even_if_recent || now() - events.flushed_at >= SECOND;
+    if (!is_due && events.queued.size < LARGEST_BATCH) return;
+    if (!write_all(events.fd, events.queued.data, events.queued.size)) _exit(1);
+    events.queued.size = 0;
+    events.flushed_at = now();
 }

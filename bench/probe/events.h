@@ -1,4 +1,5 @@
-/* What a job tells the host: a stream of events, each a list of words that begins with its name. */
+/* What a job tells the host: a stream of events, each a list of words that begins with its name.
+ * messages.h gives their fields. */
 #pragma once
 #include "base.h"
 
@@ -12,6 +13,6 @@ void events_flush(bool even_if_recent);
 
 /* Ends the script early for a reason that an event has already given. */
 extern const char STOP[];
-/* Reports the target's lack, which skips the scenario and is no failure of the bench. Returns STOP.
- */
+/* Reports the target's lack, which skips the scenario and is no failure of the bench. Returns
+ * STOP. */
 Error unable(Error why);

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -14,58 +13,64 @@
 
 #define DRAFT "upload"
 
-static int upload = -1, write_error;
-static Sha256 upload_hash;
+static struct {
+    int fd;          /* of the draft, or -1 */
+    int write_error; /* the first errno */
+    Sha256 hash;     /* of what came in frames */
+} upload = {.fd = -1};
 
 void file_abandon(void) {
-    if (upload >= 0 && close(upload) && !write_error) write_error = errno;
-    upload = -1;
+    if (upload.fd >= 0 && close(upload.fd) && !upload.write_error) upload.write_error = errno;
+    upload.fd = -1;
 }
 
 Error file_begin(Words *arguments, Buffer *reply) {
     (void)reply;
     file_abandon();
-    write_error = 0;
-    sha256_start(&upload_hash);
+    upload.write_error = 0;
+    sha256_start(&upload.hash);
     unlink(DRAFT);
-    upload = open(DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (mode_t)take_number(arguments));
-    return upload < 0 ? system_failure("cannot write to the work folder") : NULL;
+    mode_t mode = take_number(arguments);
+    upload.fd = open(DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    return upload.fd < 0 ? system_failure("cannot write to the work folder") : NULL;
 }
 
 static void store(Words data) {
-    if (!write_error && !write_all(upload, data.data, data.size)) write_error = errno;
+    if (!upload.write_error && !write_all(upload.fd, data.data, data.size))
+        upload.write_error = errno;
 }
 
-static Error stored(void) {
-    errno = write_error;
+static Error storage_error(void) {
+    errno = upload.write_error;
     return errno ? system_failure("cannot write to the work folder") : NULL;
 }
 
 Error file_append(Words *arguments, Buffer *reply) {
     (void)reply;
-    Words data = take(arguments);
-    sha256_add(&upload_hash, data.data, data.size);
+    Words data = take_word(arguments);
+    sha256_add(&upload.hash, data.data, data.size);
     store(data);
-    return stored();
+    return storage_error();
 }
 
 /* On a stream that loses nothing, so many bytes follow the reply as they are. The host sends them
  * whatever it says. */
 Error file_pour(Words *arguments, Buffer *reply) {
     (void)reply;
-    link_divert(take_number(arguments), store);
-    return stored();
+    link_receive_raw(take_number(arguments), store);
+    return storage_error();
 }
 
 /* Any names after the first become links to the same file. */
 Error file_commit(Words *arguments, Buffer *reply) {
     (void)reply;
-    const char *expected = take_text(arguments), *path = take_text(arguments);
-    bool is_hashed = upload_hash.size;
-    char received[65];
-    sha256_finish(&upload_hash, received);
+    const char *expected = take_text(arguments);
+    const char *path = take_text(arguments);
+    bool is_hashed = upload.hash.size;
+    char received[SHA256_HEX_SIZE];
+    sha256_finish(&upload.hash, received);
     file_abandon();
-    if (write_error) return stored();
+    if (upload.write_error) return storage_error();
     if (is_hashed && strcmp(received, expected))
         return failure("the file arrived with SHA-256 %s instead of %s", received, expected);
     if (rename(DRAFT, path)) return system_failure("cannot store %s", path);
@@ -77,24 +82,23 @@ Error file_make_folder(Words *arguments, Buffer *reply) {
     (void)reply;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/", take_text(arguments));
-    for (char *slash = path; (slash = strchr(slash + 1, '/')); *slash = '/') {
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
         *slash = 0;
         if (mkdir(path, 0755) && errno != EEXIST)
             return system_failure("cannot make the folder %s", path);
+        *slash = '/';
     }
     return NULL;
 }
 
 Error file_copy(Words *arguments, Buffer *reply) {
     (void)reply;
-    const char *from = take_text(arguments), *to = take_text(arguments);
+    const char *from = take_text(arguments);
+    const char *to = take_text(arguments);
+    mode_t mode = take_number(arguments);
     int in = open(from, O_RDONLY | O_CLOEXEC);
-    int out =
-        in < 0 ? -1
-               : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (mode_t)take_number(arguments));
-    ssize_t moved = -1;
-    while (out >= 0 && (moved = sendfile(out, in, NULL, 1 << 24)) > 0) continue;
-    Error error = moved ? system_failure("cannot write %s", to) : NULL;
+    int out = in < 0 ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    Error error = out >= 0 && copy_content(in, out) ? NULL : system_failure("cannot write %s", to);
     close(in);
     close(out);
     return error;

@@ -11,37 +11,38 @@
 #include "script.h"
 #include "undo.h"
 
-static pid_t supervisor;
-static int events = -1;
+static struct {
+    pid_t supervisor; /* or 0 */
+    int events;       /* the pipe from it */
+} job;
 
 /* This ends the subject's whole tree: the kernel kills a traced one with its tracer, and keeper.c
  * an untraced one. */
 void job_abort(void) {
-    if (!supervisor) return;
-    kill(supervisor, SIGTERM);
-    kill(supervisor, SIGCONT);
-    waitpid(supervisor, NULL, 0);
-    close(events);
-    supervisor = 0;
+    if (!job.supervisor) return;
+    kill(job.supervisor, SIGTERM);
+    kill(job.supervisor, SIGCONT);
+    waitpid(job.supervisor, NULL, 0);
+    close(job.events);
+    job.supervisor = 0;
     undo_now();
 }
 
 /* Waits a while for events. Replies with the next bytes of them, and whether more may follow. */
-static Error report(int64_t patience, Buffer *reply) {
+static Error relay_events(int64_t patience, Buffer *reply) {
     static char chunk[64 << 10];
     size_t size = 0;
-    int wait = patience / MILLISECOND;
-    for (; supervisor && size < sizeof chunk &&
-           poll(&(struct pollfd){events, POLLIN, 0}, 1, wait) > 0;
-         wait = 0) {
-        ssize_t got = read(events, chunk + size, sizeof chunk - size);
-        if (got > 0)
-            size += got;
+    int timeout_ms = patience / MILLISECOND;
+    while (job.supervisor && size < sizeof chunk && poll_one(job.events, POLLIN, timeout_ms)) {
+        ssize_t more = read(job.events, chunk + size, sizeof chunk - size);
+        if (more > 0)
+            size += more;
         else
             job_abort();
+        timeout_ms = 0;
     }
     put_bytes(reply, chunk, size);
-    put_number(reply, supervisor != 0);
+    put_number(reply, job.supervisor != 0);
     return NULL;
 }
 
@@ -57,7 +58,8 @@ Error job_start(Words *arguments, Buffer *reply) {
     sigemptyset(&ending);
     sigaddset(&ending, SIGTERM);
     sigprocmask(SIG_BLOCK, &ending, &before);
-    pid_t probe = getpid(), child = fork();
+    pid_t probe = getpid();
+    pid_t child = fork();
     if (!child) {
         signal(SIGTERM, SIG_DFL);
         sigprocmask(SIG_UNBLOCK, &ending, NULL);
@@ -73,11 +75,12 @@ Error job_start(Words *arguments, Buffer *reply) {
         close(ends[0]);
         return error;
     }
-    supervisor = child;
-    events = ends[0];
-    return report(patience, reply);
+    job.supervisor = child;
+    job.events = ends[0];
+    return relay_events(patience, reply);
 }
 
 Error job_poll(Words *arguments, Buffer *reply) {
-    return supervisor ? report(take_number(arguments), reply) : failure("no job is running");
+    return job.supervisor ? relay_events(take_number(arguments), reply)
+                          : failure("no job is running");
 }

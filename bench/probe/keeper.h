@@ -1,5 +1,5 @@
-/* The kernel kills a traced subject when its supervisor dies. For an untraced one, the keeper does.
- */
+/* The keeper is a process that kills an untraced subject when its supervisor dies. The kernel does
+ * that for a traced one. */
 #pragma once
 #include "base.h"
 

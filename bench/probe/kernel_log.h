@@ -1,4 +1,4 @@
-/* What the kernel says while a job runs. */
+/* The kernel's log while a job runs, and whether its OOM killer has struck. */
 #pragma once
 #include "base.h"
 

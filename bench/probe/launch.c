@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,17 +13,20 @@
 #include <unistd.h>
 
 #include "calls.h"
-#include "cap.h"
 #include "cpu_group.h"
 #include "events.h"
+#include "memory_cap.h"
 #include "tasks.h"
 
-/* Written by the child just before it calls exec. */
+enum { EXEC_TIMEOUT_MS = 30000, EXIT_NO_EXEC = 127, STANDARD_SIGNALS = 32 };
+
+/* In shared memory. The child writes it just before it calls exec. */
 static struct {
     int64_t time;
     int64_t cpu, cpu_in_group; /* that it has used so far */
-    int error;
-    bool has_filter, capped;
+    int error;                 /* of exec */
+    bool has_filter;
+    bool capped; /* it is in the memory cgroup */
 } *shared;
 
 int64_t launch_time(void) { return shared->time; }
@@ -34,30 +36,41 @@ bool launch_has_filter(void) { return shared->has_filter; }
 static int64_t own_cpu(void) {
     struct timespec used;
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
-    return used.tv_sec * SECOND + used.tv_nsec;
+    return nanoseconds(used);
 }
 
-static void become_subject(Words arguments, Words environment, const int streams[3]) {
-    char **argv = calloc(arguments.size / 5 + 1, sizeof *argv);
-    for (size_t i = 0; arguments.size; i++) argv[i] = (char *)take_text(&arguments);
-    /* PATH alone is inherited, so that scripts find their interpreter and tools. */
-    char *path = getenv("PATH"), *home = getcwd(NULL, 0);
-    path = strdup(path ? path : "/usr/sbin:/usr/bin:/sbin:/bin");
+static char **make_argv(Words arguments) {
+    size_t count = 0;
+    for (Words rest = arguments; rest.size; take_word(&rest)) count++;
+    char **argv = calloc(count + 1, sizeof *argv);
+    for (size_t i = 0; i < count; i++) argv[i] = (char *)take_text(&arguments);
+    return argv;
+}
+
+/* PATH alone is inherited, so that scripts find their interpreter and tools. */
+static void set_environment(Words assignments) {
+    const char *inherited = getenv("PATH");
+    char *path = strdup(inherited ? inherited : "/usr/sbin:/usr/bin:/sbin:/bin");
+    char *home = getcwd(NULL, 0);
     clearenv();
     setenv("PATH", path, 1);
     if (home) setenv("HOME", home, 1);
-    while (environment.size) putenv((char *)take_text(&environment));
+    while (assignments.size) putenv((char *)take_text(&assignments));
+}
 
+static void become_subject(Words arguments, Words environment, const int streams[3]) {
+    char **argv = make_argv(arguments);
+    set_environment(environment);
     setsid();
     for (int fd = 0; fd < 3; fd++) dup2(streams[fd], fd);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     sigset_t none;
     sigemptyset(&none);
-    for (int number = 1; number < 32; number++) signal(number, SIG_DFL);
+    for (int number = 1; number < STANDARD_SIGNALS; number++) signal(number, SIG_DFL);
     sigprocmask(SIG_SETMASK, &none, NULL);
-    write_file("/proc/self/oom_score_adj",
-               "1000"); /* if it exhausts the board, it goes before anything else */
-    shared->capped = cap_enter();
+    /* If it exhausts the board, it goes before anything else. */
+    write_file("/proc/self/oom_score_adj", "1000");
+    shared->capped = memory_cap_enter();
     cpu_group_enter();
     int64_t before_group = own_cpu();
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -67,10 +80,10 @@ static void become_subject(Words arguments, Words environment, const int streams
     shared->time = now();
     execvp(argv[0], argv);
     shared->error = errno;
-    _exit(127);
+    _exit(EXIT_NO_EXEC);
 }
 
-/* Through the gate, the tracer says that it is attached. */
+/* The gate is a pipe, on which a traced child waits until we have attached to it. */
 static Error attach(pid_t process, int gate) {
     long options = PTRACE_O_EXITKILL | PTRACE_O_TRACEFORK | PTRACE_O_TRACEVFORK |
                    PTRACE_O_TRACECLONE | PTRACE_O_TRACEEXEC | PTRACE_O_TRACEEXIT |
@@ -81,9 +94,8 @@ static Error attach(pid_t process, int gate) {
 
 /* The gate's other end closes at exec. */
 static Error await_exec(int gate) {
-    return poll(&(struct pollfd){gate, 0, 0}, 1, 30000) > 0
-               ? NULL
-               : failure("the program did not start within 30 s");
+    if (poll_one(gate, 0, EXEC_TIMEOUT_MS)) return NULL;
+    return failure("the program did not start within 30 s");
 }
 
 Error launch(Words argv, Words environment, const int streams[3], pid_t *process) {
@@ -93,13 +105,14 @@ Error launch(Words argv, Words environment, const int streams[3], pid_t *process
             mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) return system_failure("cannot start the subject");
     memset(shared, 0, sizeof *shared);
-    if (pipe2(gate, O_CLOEXEC) || (*process = fork()) < 0)
-        return system_failure("cannot start the subject");
+    if (pipe2(gate, O_CLOEXEC)) return system_failure("cannot start the subject");
+    *process = fork();
+    if (*process < 0) return system_failure("cannot start the subject");
     if (!*process) {
         close(gate[1]);
         if (!tasks_are_traced() || read(gate[0], &(char){0}, 1) == 1)
             become_subject(argv, environment, streams);
-        _exit(127);
+        _exit(EXIT_NO_EXEC);
     }
     close(gate[0]);
     Error error = tasks_are_traced() ? attach(*process, gate[1]) : await_exec(gate[1]);
@@ -122,6 +135,6 @@ Error launch_report_failure(void) {
         event("oom"); /* the cap is too small even for exec */
         return STOP;
     }
-    return errno ? system_failure("cannot execute the program")
-                 : failure("the program did not start");
+    if (errno) return system_failure("cannot execute the program");
+    return failure("the program did not start");
 }

@@ -7,233 +7,201 @@
 #include <unistd.h>
 
 #include "fields.h"
+#include "frames.h"
 #include "messages.h"
 
-enum { VERSION = 2, ESCAPE = 0x7d, FLIP = 0x40 };
-enum { HELLO = 1, MORE = 2, NEXT = 4, STRANGER = 8 };
+enum { VERSION = 2 };
 enum { LONGEST_LINE = 4 << 20, LONGEST_REQUEST = 256 << 20, READ_SIZE = 64 << 10 };
 
-typedef struct __attribute__((packed)) {
-    uint32_t session, sequence;
-    uint8_t flags;
-} Header;
+static struct {
+    LinkHandler handler;
+    volatile sig_atomic_t is_finished;
+    Buffer pending;  /* the start of a line */
+    size_t raw_size; /* bytes still to come that are no frames */
+    void (*raw_sink)(Words data);
+} stream;
 
-static LinkHandler handler;
-static volatile sig_atomic_t finished;
-static Header last;       /* of the newest frame accepted */
-static Buffer last_frame; /* our answer to it, kept to repeat if the host asks again */
-static Buffer request, reply;
-static Buffer owner; /* of the session; while its lease runs, no other host may open one */
-static size_t reply_sent, fragment_size;
-static int64_t lease = 60 * SECOND, heard;
+static struct {
+    Buffer owner;  /* while its lease runs, no other host may open a session */
+    int64_t lease; /* nanoseconds of silence after which the probe ends; 0 for no limit */
+    int64_t heard_at;
+    size_t fragment_size; /* the most of a reply that goes in one frame */
+    Header last;          /* of the newest frame accepted */
+    Buffer last_answer;   /* to that frame, kept to repeat if the host asks again */
+    Buffer request, reply;
+    size_t reply_sent;
+} session = {.lease = 60 * SECOND};
 
-static uint32_t crc_table[4][256];
+void link_hang_up(void) { stream.is_finished = true; }
 
-static void make_crc_table(void) {
-    for (uint32_t byte = 0; byte < 256; byte++) {
-        uint32_t crc = byte;
-        for (int bit = 0; bit < 32; bit++) {
-            crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
-            if (bit % 8 == 7) crc_table[bit / 8][byte] = crc;
-        }
-    }
+void link_receive_raw(size_t size, void (*sink)(Words data)) {
+    stream.raw_size = size;
+    stream.raw_sink = sink;
 }
 
-static uint32_t crc32(const char *data, size_t size) {
-    uint32_t crc = ~0u, word;
-    for (; size >= 4; data += 4, size -= 4) {
-        memcpy(&word, data, 4);
-        crc ^= word;
-        crc = crc_table[3][crc & 255] ^ crc_table[2][crc >> 8 & 255] ^
-              crc_table[1][crc >> 16 & 255] ^ crc_table[0][crc >> 24];
-    }
-    while (size--) crc = crc >> 8 ^ crc_table[0][(crc ^ *data++) & 255];
-    return ~crc;
-}
+/* A frozen link would block a read or a write for good, so the lease covers those too. */
+static void set_lease_alarm(void) { alarm((session.lease + SECOND - 1) / SECOND); }
 
-static void encode(Buffer *frame, Header header, const char *payload, size_t size) {
-    static Buffer body;
-    body.size = frame->size = 0;
-    buffer_add(&body, &header, sizeof header);
-    buffer_add(&body, payload, size);
-    uint32_t crc = crc32(body.data, body.size);
-    buffer_add(&body, &crc, sizeof crc);
-
-    buffer_add(frame, "\n#<", 3);
-    char *out = buffer_reserve(frame, 2 * body.size + 1);
-    for (size_t i = 0; i < body.size; i++) {
-        uint8_t byte = body.data[i];
-        if (byte < 0x20 || byte == ESCAPE || byte == 0x7f || byte == 0xff) {
-            *out++ = ESCAPE;
-            byte ^= FLIP;
-        }
-        *out++ = byte;
-    }
-    *out++ = '\n';
-    frame->size = out - frame->data;
-}
-
-static size_t unescape(char *data, size_t size) {
-    char *out = data, *end = data + size;
-    for (char *in = data; in < end;) {
-        char byte = *in++;
-        *out++ = byte == ESCAPE && in < end ? *in++ ^ FLIP : byte;
-    }
-    return out - data;
-}
-
-/* A frozen link would block the write for good, so the lease covers it too. */
-static void send(const Buffer *frame) {
-    alarm((lease + SECOND - 1) / SECOND);
-    if (!write_all(STDOUT_FILENO, frame->data, frame->size)) finished = true;
+static void send_line(const Buffer *line) {
+    set_lease_alarm();
+    if (!write_all(STDOUT_FILENO, line->data, line->size)) link_hang_up();
     alarm(0);
 }
 
-static bool is_welcome(Words terms) {
-    for (int skipped = 0; skipped < 3; skipped++) take(&terms);
-    return !owner.size || !strcmp(owner.data, take_text(&terms));
+static bool may_open_session(Words greeting) {
+    enum { FIELDS_BEFORE_OWNER = 3 };
+    for (int i = 0; i < FIELDS_BEFORE_OWNER; i++) take_word(&greeting);
+    return !session.owner.size || !strcmp(session.owner.data, take_text(&greeting));
 }
 
-static void greet(Words terms) {
-    handler.reset();
-    request.size = reply.size = reply_sent = 0;
-    Error error = fields_check("hello", GREETING_FIELDS, terms);
-    bool is_ours = take_number(&terms) == VERSION;
-    if (is_ours && error)
-        put_text(&reply, error);
+static void open_session(Words greeting) {
+    stream.handler.reset();
+    session.request.size = session.reply.size = session.reply_sent = 0;
+    Error error = fields_check("hello", GREETING_FIELDS, greeting);
+    bool is_our_version = take_number(&greeting) == VERSION;
+    if (is_our_version && error)
+        put_text(&session.reply, error);
     else
-        put_number(&reply, VERSION);
-    fragment_size = reply.size;
-    if (!is_ours || error) return; /* the host reads the answer and gives up */
-    lease = take_number(&terms);
-    fragment_size = take_number(&terms);
-    Words name = take(&terms);
-    owner.size = 0;
-    buffer_add(&owner, name.data, name.size);
+        put_number(&session.reply, VERSION);
+    session.fragment_size = session.reply.size;
+    if (!is_our_version || error) return; /* the host reads the answer and gives up */
+    session.lease = take_number(&greeting);
+    session.fragment_size = take_number(&greeting);
+    Words owner = take_word(&greeting);
+    session.owner.size = 0;
+    buffer_add(&session.owner, owner.data, owner.size);
 }
 
+static void add_to_request(Words fragment, bool is_last) {
+    session.reply.size = session.reply_sent = 0;
+    buffer_add(&session.request, fragment.data, fragment.size);
+    if (session.request.size > LONGEST_REQUEST) link_hang_up();
+    if (!is_last) return;
+    stream.handler.answer((Words){session.request.data, session.request.size}, &session.reply);
+    session.request.size = 0;
+}
+
+/* Acts on a new frame, and makes the next fragment of the reply its answer. */
 static void accept_frame(Header header, Words payload) {
-    if (header.flags & HELLO) {
-        greet(payload);
-    } else if (!(header.flags & NEXT)) {
-        reply.size = reply_sent = 0;
-        buffer_add(&request, payload.data, payload.size);
-        if (request.size > LONGEST_REQUEST) finished = true;
-        if (!(header.flags & MORE)) {
-            handler.answer((Words){request.data, request.size}, &reply);
-            request.size = 0;
-        }
-    }
-    last = header;
-    size_t left = reply.size - reply_sent, size = left < fragment_size ? left : fragment_size;
-    header.flags = size < left ? MORE : 0;
-    encode(&last_frame, header, reply.data + reply_sent, size);
-    reply_sent += size;
+    if (header.flags & FLAG_HELLO)
+        open_session(payload);
+    else if (!(header.flags & FLAG_NEXT))
+        add_to_request(payload, !(header.flags & FLAG_MORE));
+    session.last = header;
+    size_t left = session.reply.size - session.reply_sent;
+    size_t size = left < session.fragment_size ? left : session.fragment_size;
+    header.flags = size < left ? FLAG_MORE : 0;
+    frame_encode(&session.last_answer, header,
+                 (Words){session.reply.data + session.reply_sent, size});
+    session.reply_sent += size;
+}
+
+static void refuse_stranger(Header header) {
+    static Buffer refusal;
+    header.flags = FLAG_STRANGER;
+    frame_encode(&refusal, header, (Words){session.owner.data, session.owner.size});
+    send_line(&refusal);
 }
 
 static void receive_line(char *line, size_t size) {
-    if (size && line[size - 1] == '\r') size--;
-    if (size < 2 || memcmp(line, "#>", 2)) return;
-    size = unescape(line += 2, size - 2);
     Header header;
-    uint32_t crc;
-    if (size < sizeof header + sizeof crc) return;
-    size -= sizeof crc;
-    memcpy(&crc, line + size, sizeof crc);
-    memcpy(&header, line, sizeof header);
-    if (crc != crc32(line, size)) {
-        send(&(Buffer){"\n#<\n", 4,
-                       0}); /* an answer that is itself damaged, so the host repeats at once */
-        return;
-    }
+    Words payload;
+    FrameStatus status = frame_decode(line, size, &header, &payload);
+    /* An answer that is itself damaged makes the host repeat at once. */
+    if (status == FRAME_DAMAGED) send_line(&(Buffer){.data = "\n#<\n", .size = 4});
+    if (status != FRAME_VALID) return;
 
-    Words payload = {line + sizeof header, size - sizeof header};
-    bool known = last_frame.size && header.session == last.session;
-    if (known ? header.sequence == last.sequence + 1
-              : header.flags & HELLO && is_welcome(payload)) {
+    bool is_of_session = session.last_answer.size && header.session == session.last.session;
+    if (is_of_session) {
+        bool is_next = header.sequence == session.last.sequence + 1;
+        bool is_repeated = header.sequence == session.last.sequence;
+        if (!is_next && !is_repeated) return;
+        if (is_next) accept_frame(header, payload);
+    } else if (header.flags & FLAG_HELLO && may_open_session(payload)) {
         accept_frame(header, payload);
-    } else if (!known) {
-        static Buffer refusal;
-        header.flags = STRANGER;
-        encode(&refusal, header, owner.data, owner.size);
-        send(&refusal);
-        return;
-    } else if (header.sequence != last.sequence) {
+    } else {
+        refuse_stranger(header);
         return;
     }
-    send(&last_frame);
-    heard = now();
+    send_line(&session.last_answer);
+    session.heard_at = now();
 }
 
-static void receive(Buffer *pending) {
-    char *scan = buffer_reserve(pending, READ_SIZE), *line = pending->data;
-    ssize_t got = read(STDIN_FILENO, scan, READ_SIZE);
-    if (got <= 0) {
-        finished = true;
+static void receive_frames(void) {
+    Buffer *pending = &stream.pending;
+    char *unscanned = buffer_reserve(pending, READ_SIZE);
+    ssize_t size = read(STDIN_FILENO, unscanned, READ_SIZE);
+    if (size <= 0) {
+        link_hang_up();
         return;
     }
-    char *end = scan + got;
-    for (; !finished && (scan = memchr(scan, '\n', end - scan)); line = ++scan)
-        receive_line(line, scan - line);
+    char *line = pending->data, *end = unscanned + size;
+    while (!stream.is_finished) {
+        char *newline = memchr(unscanned, '\n', end - unscanned);
+        if (!newline) break;
+        receive_line(line, newline - line);
+        line = unscanned = newline + 1;
+    }
     pending->size = end - line > LONGEST_LINE ? 0 : end - line;
     if (line != pending->data) memmove(pending->data, line, pending->size);
 }
 
-static size_t diverted;
-static void (*diverted_to)(Words data);
-
-void link_divert(size_t size, void (*sink)(Words data)) { diverted = size, diverted_to = sink; }
-
 /* A virtio port gives a page at a time, and a large write costs far less than many small ones. */
-static void receive_diverted(void) {
+static void receive_raw(void) {
     static char chunk[256 << 10];
-    size_t size = 0, wanted = diverted < sizeof chunk ? diverted : sizeof chunk;
-    alarm((lease + SECOND - 1) / SECOND);
-    while (size < wanted && !finished) {
-        ssize_t got = read(STDIN_FILENO, chunk + size, wanted - size);
-        if (got <= 0)
-            finished = true;
+    size_t wanted = stream.raw_size < sizeof chunk ? stream.raw_size : sizeof chunk;
+    size_t received = 0;
+    set_lease_alarm();
+    while (received < wanted && !stream.is_finished) {
+        ssize_t size = read(STDIN_FILENO, chunk + received, wanted - received);
+        if (size <= 0)
+            link_hang_up();
         else
-            size += got;
+            received += size;
     }
     alarm(0);
-    diverted -= size;
-    diverted_to((Words){chunk, size});
-    heard = now();
+    stream.raw_size -= received;
+    stream.raw_sink((Words){chunk, received});
+    session.heard_at = now();
 }
 
 static void on_signal(int number) {
     (void)number;
-    finished = true;
+    link_hang_up();
 }
 
-void link_hang_up(void) { finished = true; }
-
-void link_serve(LinkHandler given) {
-    handler = given;
-    make_crc_table();
+static void handle_signals(void) {
     static const int endings[] = {SIGHUP, SIGINT, SIGTERM, SIGALRM};
     for (size_t i = 0; i < COUNT(endings); i++)
         sigaction(endings[i], &(struct sigaction){.sa_handler = on_signal}, NULL);
     signal(SIGPIPE, SIG_IGN);
+}
 
-    struct termios cooked, raw;
-    bool terminal = tcgetattr(STDIN_FILENO, &cooked) == 0;
-    if (terminal) {
-        raw = cooked;
+static void serve_until_finished(void) {
+    session.heard_at = now();
+    while (!stream.is_finished) {
+        int64_t left = session.heard_at + session.lease - now();
+        if (session.lease && left <= 0) return;
+        int timeout_ms = session.lease ? left / MILLISECOND + 1 : -1;
+        if (!poll_one(STDIN_FILENO, POLLIN, timeout_ms)) continue;
+        if (stream.raw_size)
+            receive_raw();
+        else
+            receive_frames();
+    }
+}
+
+void link_serve(LinkHandler handler) {
+    stream.handler = handler;
+    frames_prepare();
+    handle_signals();
+    struct termios cooked;
+    bool is_terminal = tcgetattr(STDIN_FILENO, &cooked) == 0;
+    if (is_terminal) {
+        struct termios raw = cooked;
         cfmakeraw(&raw);
         tcsetattr(STDIN_FILENO, TCSANOW, &raw);
     }
-    Buffer pending = {0};
-    for (heard = now(); !finished;) {
-        int64_t left = heard + lease - now();
-        if (lease && left <= 0) break;
-        struct pollfd input = {STDIN_FILENO, POLLIN, 0};
-        if (poll(&input, 1, lease ? left / MILLISECOND + 1 : -1) <= 0) continue;
-        if (diverted)
-            receive_diverted();
-        else
-            receive(&pending);
-    }
-    if (terminal) tcsetattr(STDIN_FILENO, TCSANOW, &cooked);
+    serve_until_finished();
+    if (is_terminal) tcsetattr(STDIN_FILENO, TCSANOW, &cooked);
 }

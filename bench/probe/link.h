@@ -3,6 +3,7 @@
 #pragma once
 #include "base.h"
 
+/* What the link calls. */
 typedef struct {
     void (*answer)(Words request, Buffer *reply);
     void (*reset)(void); /* a new host has arrived: forget the last one */
@@ -12,4 +13,4 @@ typedef struct {
 void link_serve(LinkHandler handler);
 void link_hang_up(void);
 /* The next `size` bytes of the stream are no frames, and go to `sink`. */
-void link_divert(size_t size, void (*sink)(Words data));
+void link_receive_raw(size_t size, void (*sink)(Words data));

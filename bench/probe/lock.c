@@ -12,14 +12,14 @@
 
 /* Replies 1 if the name is ours from now on, and 0 if it is another's. */
 Error lock_hold(Words *arguments, Buffer *reply) {
-    Words name = take(arguments);
+    Words name = take_word(arguments);
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     if (name.size >= sizeof address.sun_path) return failure("the name of the lock is too long");
     memcpy(address.sun_path + 1, name.data, name.size);
     int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     if (fd < 0) return system_failure("cannot lock the board");
-    bool held = bind(fd, (struct sockaddr *)&address,
-                     offsetof(struct sockaddr_un, sun_path) + 1 + name.size) == 0;
+    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + name.size;
+    bool held = bind(fd, (struct sockaddr *)&address, size) == 0;
     Error error = held || errno == EADDRINUSE ? NULL : system_failure("cannot lock the board");
     if (!held) close(fd);
     put_number(reply, held);

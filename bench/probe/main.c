@@ -1,5 +1,4 @@
-/* The probe: stays on the target, and does there what the host asks over standard input and output.
- */
+/* The probe: stays on the target, and does what the host asks over standard input and output. */
 #include <string.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -22,13 +21,15 @@ static Error ping(Words *arguments, Buffer *reply) {
 
 /* The reply to this is the host's proof that nothing is left, so it comes after the cleaning. */
 static Error reset(Words *arguments, Buffer *reply) {
-    (void)arguments, (void)reply;
+    (void)arguments;
+    (void)reply;
     clean_up();
     return NULL;
 }
 
 static Error quit(Words *arguments, Buffer *reply) {
-    (void)arguments, (void)reply;
+    (void)arguments;
+    (void)reply;
     link_hang_up();
     return NULL;
 }
@@ -42,14 +43,19 @@ static const struct {
 #include "messages.h"
 };
 
-static void answer(Words request, Buffer *reply) {
+static Error serve(Words request, Buffer *reply) {
     const char *name = take_text(&request);
-    size_t i = 0;
-    while (i < COUNT(requests) && strcmp(requests[i].name, name)) i++;
+    for (size_t i = 0; i < COUNT(requests); i++) {
+        if (strcmp(requests[i].name, name)) continue;
+        Error error = fields_check(name, requests[i].fields, request);
+        return error ? error : requests[i].serve(&request, reply);
+    }
+    return failure("unknown request '%s'", name);
+}
+
+static void answer(Words request, Buffer *reply) {
     put_text(reply, "ok");
-    Error error = i < COUNT(requests) ? NULL : failure("unknown request '%s'", name);
-    if (!error) error = fields_check(name, requests[i].fields, request);
-    if (!error) error = requests[i].serve(&request, reply);
+    Error error = serve(request, reply);
     if (error) {
         reply->size = 0;
         put_text(reply, "error");

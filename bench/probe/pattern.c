@@ -14,18 +14,28 @@ Error pattern_compile(Pattern *pattern, Words *sources) {
     return failure("cannot compile a pattern: %s", cause);
 }
 
-bool pattern_matches(const Pattern *pattern, const Buffer *line) {
-    if (!pattern->present) return false;
-    /* regexec stops at a NUL and gives up on invalid UTF-8, so each such byte becomes U+FFFD. */
+/* regexec stops at a NUL and gives up on invalid UTF-8, so each such byte becomes U+FFFD. */
+static const char *as_valid_text(const Buffer *line) {
+    static const char replacement[] = "\xef\xbf\xbd";
     static Buffer text;
     text.size = 0;
     buffer_add(&text, "", 0);
-    for (size_t at = 0; at < line->size;) {
-        int size = mblen(line->data + at, line->size - at);
-        buffer_add(&text, size > 0 ? line->data + at : "\xef\xbf\xbd", size > 0 ? size : 3);
-        at += size > 0 ? size : 1;
+    for (size_t offset = 0; offset < line->size;) {
+        int size = mblen(line->data + offset, line->size - offset);
+        if (size > 0) {
+            buffer_add(&text, line->data + offset, size);
+            offset += size;
+        } else {
+            buffer_add(&text, replacement, sizeof replacement - 1);
+            offset++;
+        }
     }
-    if (pattern->has_exception && regexec(&pattern->exception, text.data, 0, NULL, 0) == 0)
-        return false;
-    return regexec(&pattern->wanted, text.data, 0, NULL, 0) == 0;
+    return text.data;
+}
+
+bool pattern_matches(const Pattern *pattern, const Buffer *line) {
+    if (!pattern->present) return false;
+    const char *text = as_valid_text(line);
+    if (pattern->has_exception && regexec(&pattern->exception, text, 0, NULL, 0) == 0) return false;
+    return regexec(&pattern->wanted, text, 0, NULL, 0) == 0;
 }

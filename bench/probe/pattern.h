@@ -4,11 +4,13 @@
 
 #include "base.h"
 
+/* A line must match `wanted` and not `exception`, which are in POSIX extended syntax. */
 typedef struct {
-    bool present, has_exception;
-    regex_t wanted,
-        exception; /* POSIX extended syntax; a line must match the first and not the second */
+    bool present; /* or else nothing matches */
+    bool has_exception;
+    regex_t wanted, exception;
 } Pattern;
 
+/* `sources` is one word, or two with an exception. */
 Error pattern_compile(Pattern *pattern, Words *sources);
 bool pattern_matches(const Pattern *pattern, const Buffer *line);

@@ -1,17 +1,16 @@
-/* A stopped thread's registers and memory. What differs between architectures in tracing is here.
- */
+/* Reads a stopped thread's registers and memory, in the same form on every architecture. */
 #pragma once
 #include <sys/types.h>
 
 #include "base.h"
 
 typedef struct {
-    bool is_native; /* or else it is a 32-bit thread on a 64-bit kernel, and nothing below is filled
-                       in */
-    bool is_entering; /* at a system call stop: before the call, and not after it */
-    long number, result;
+    /* If false, it is a 32-bit thread on a 64-bit kernel, and nothing below is filled in. */
+    bool is_native;
+    bool is_entering;           /* at a system call stop: before the call, and not after it */
+    long number, result;        /* of that call */
     unsigned long arguments[6]; /* only before the call */
-    uintptr_t stack, counter;
+    uintptr_t stack_pointer, program_counter;
     bool was_killed; /* since it stopped, so that nothing else is filled in */
 } Registers;
 
@@ -21,4 +20,4 @@ Registers registers_read(pid_t tid);
 void registers_repeat_interrupted_call(pid_t tid);
 
 /* Returns how many bytes it got. */
-size_t memory_of(pid_t tid, uint64_t address, void *into, size_t size);
+size_t read_memory(pid_t tid, uint64_t address, void *into, size_t size);

@@ -1,5 +1,5 @@
-/* What the host can ask of the probe. Each takes the request's words and adds its own to the reply.
- */
+/* The functions that serve the requests of messages.h. Each takes the request's fields, which have
+ * been checked, and adds those of its reply. */
 #pragma once
 #include "base.h"
 

@@ -1,8 +1,10 @@
-/* The supervisor: carries out a list of steps against the subject. messages.h lists steps and
- * events. */
+/* The supervisor: carries out a script, which is a list of steps (step.h), against the subject. */
 #pragma once
 #include "base.h"
 
 /* A script is run only if every step is known and well formed. */
 Error script_check(Words steps);
+/* Ends with the subject dead and the last event sent. */
 void script_run(Words steps, int event_fd);
+/* The work that must wait until nothing is being timed. A long step calls it too. */
+void script_between_steps(void);

@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
-static const uint32_t first_state[8] = {
+static const uint32_t initial_state[8] = {
     0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a, 0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19,
 };
 
@@ -18,7 +18,7 @@ static const uint32_t round_constants[64] = {
     0x748f82ee, 0x78a5636f, 0x84c87814, 0x8cc70208, 0x90befffa, 0xa4506ceb, 0xbef9a3f7, 0xc67178f2,
 };
 
-static inline uint32_t turn(uint32_t x, int bits) { return x >> bits | x << (32 - bits); }
+static inline uint32_t rotate(uint32_t x, int bits) { return x >> bits | x << (32 - bits); }
 
 static void compress(uint32_t state[8], const uint8_t *block) {
     uint32_t w[64], v[8];
@@ -28,8 +28,8 @@ static void compress(uint32_t state[8], const uint8_t *block) {
 #pragma unroll 8
     for (int i = 16; i < 64; i++) {
         uint32_t x = w[i - 15], y = w[i - 2];
-        w[i] = w[i - 16] + w[i - 7] + (turn(x, 7) ^ turn(x, 18) ^ x >> 3) +
-               (turn(y, 17) ^ turn(y, 19) ^ y >> 10);
+        w[i] = w[i - 16] + w[i - 7] + (rotate(x, 7) ^ rotate(x, 18) ^ x >> 3) +
+               (rotate(y, 17) ^ rotate(y, 19) ^ y >> 10);
     }
     /* The working variables rotate by index, so that once unrolled they stay in their registers. */
     for (int base = 0; base < 64; base += 8) {
@@ -37,24 +37,25 @@ static void compress(uint32_t state[8], const uint8_t *block) {
         for (int i = 0; i < 8; i++) {
             uint32_t a = v[-i & 7], b = v[(1 - i) & 7], c = v[(2 - i) & 7];
             uint32_t e = v[(4 - i) & 7], f = v[(5 - i) & 7], g = v[(6 - i) & 7];
-            uint32_t sum = v[(7 - i) & 7] + (turn(e, 6) ^ turn(e, 11) ^ turn(e, 25)) +
+            uint32_t sum = v[(7 - i) & 7] + (rotate(e, 6) ^ rotate(e, 11) ^ rotate(e, 25)) +
                            (g ^ (e & (f ^ g))) + round_constants[base + i] + w[base + i];
             v[(3 - i) & 7] += sum;
             v[(7 - i) & 7] =
-                sum + (turn(a, 2) ^ turn(a, 13) ^ turn(a, 22)) + ((a & b) | (c & (a | b)));
+                sum + (rotate(a, 2) ^ rotate(a, 13) ^ rotate(a, 22)) + ((a & b) | (c & (a | b)));
         }
     }
     for (int i = 0; i < 8; i++) state[i] += v[i];
 }
 
 void sha256_start(Sha256 *hash) {
-    memcpy(hash->state, first_state, sizeof first_state);
+    memcpy(hash->state, initial_state, sizeof initial_state);
     hash->size = 0;
 }
 
 void sha256_add(Sha256 *hash, const void *data, size_t size) {
     for (const uint8_t *next = data; size;) {
-        size_t held = hash->size % 64, part = size < 64 - held ? size : 64 - held;
+        size_t held = hash->size % 64;
+        size_t part = size < 64 - held ? size : 64 - held;
         if (part < 64) memcpy(hash->block + held, next, part);
         if (held + part == 64) compress(hash->state, held ? hash->block : next);
         hash->size += part;
@@ -63,7 +64,7 @@ void sha256_add(Sha256 *hash, const void *data, size_t size) {
     }
 }
 
-void sha256_finish(Sha256 *hash, char hex[65]) {
+void sha256_finish(Sha256 *hash, char hex[SHA256_HEX_SIZE]) {
     uint64_t bits = __builtin_bswap64(hash->size * 8);
     sha256_add(hash, "\x80", 1);
     while (hash->size % 64 != 56) sha256_add(hash, "", 1);

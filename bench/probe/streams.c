@@ -6,332 +6,235 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "endpoints.h"
 #include "events.h"
-#include "memory.h"
-#include "pattern.h"
-#include "timing.h"
+#include "raw_pty.h"
+#include "readiness.h"
+#include "replies.h"
+#include "step.h"
 
-enum { LONGEST_LINE = 1 << 20, TAIL = 4096, MOST_STRAYS = 1000, LONGEST_STRAY = 1024 };
+enum { TAIL_SIZE = 4096, READ_SIZE = 64 << 10, MOST_READS_TO_DRAIN = 64 };
 
+/* One stream that the subject writes. */
 typedef struct {
-    int fd;
-    Buffer line, head, tail;
-    bool overlong;
-    int64_t total, at_request;
+    int fd;             /* or -1 */
+    Message message;    /* the one that is arriving */
+    Buffer head, tail;  /* for the log */
+    int64_t total;      /* bytes */
+    int64_t at_request; /* the total when the last request was sent */
 } Output;
 
-static Output outputs[OUTPUTS] = {{.fd = -1}, {.fd = -1}, {.fd = -1}}, *answers = &outputs[STDOUT];
-static size_t head_size;
-static Pattern ready_pattern, ignore_pattern;
-static bool on_terminal, by_lengths, announced, ready;
+static struct {
+    const Route *route;
+    const Framing *framing; /* of replies */
+    Output outputs[OUTPUTS];
+    size_t head_size;
+    bool stdout_is_terminal;
+    int input; /* our end of standard input, or -1 */
+    struct stat stdin_pipe;
+} streams = {
+    .route = &stdin_route,
+    .framing = &line_framing,
+    .outputs = {{.fd = -1}, {.fd = -1}, {.fd = -1}},
+    .input = -1,
+};
 
-static int input = -1, serial_peer = -1;
-static struct stat stdin_pipe;
-static Buffer request, whole, complaint;
-static size_t request_written;
-static bool awaiting_reply, gathering, whole_overlong;
-static int64_t asked_at, replies, slowest_reply;
+/* The latest request. */
+static struct {
+    Buffer bytes;
+    size_t written;
+    bool has_failed; /* so no more is written, and it is never read in full */
+} request;
 
-/* Lines on the reply stream that are no replies. */
-static int64_t banners, strays[2];
-static bool has_read_a_request, is_farewell;
+void streams_keep(size_t size) { streams.head_size = size; }
+void streams_use_route(const Route *route) { streams.route = route; }
+void streams_use_framing(const Framing *framing) { streams.framing = framing; }
+void streams_use_channel(int fd) { streams.outputs[CHANNEL].fd = fd; }
+const Route *streams_route(void) { return streams.route; }
+bool streams_input_is_closed(void) { return streams.input < 0; }
 
-void streams_keep(size_t size) { head_size = size; }
-Error streams_set_ready(Words *pattern) { return pattern_compile(&ready_pattern, pattern); }
-Error streams_set_ignore(Words *pattern) { return pattern_compile(&ignore_pattern, pattern); }
-bool streams_are_ready(void) { return ready; }
-bool streams_have_reply(void) { return !awaiting_reply; }
-bool streams_use_stdin(void) { return answers == &outputs[STDOUT]; }
-bool streams_were_asked(void) { return asked_at && !gathering; }
-int64_t streams_slowest_reply(void) { return slowest_reply; }
-bool streams_have_stray(void) { return strays[false]; }
-int64_t streams_progress(void) {
-    return (ready && (ready_pattern.present || endpoints_are_expected())) + replies;
+int streams_unread_input(void) {
+    int unread = 0;
+    ioctl(streams.input, FIONREAD, &unread);
+    return unread;
 }
-bool streams_input_is_closed(void) { return input < 0; }
-void streams_note_farewell(bool was_waiting) { is_farewell |= was_waiting; }
 
 bool streams_is_stdin(const struct stat *file) {
-    return file->st_dev == stdin_pipe.st_dev && file->st_ino == stdin_pipe.st_ino;
+    return file->st_dev == streams.stdin_pipe.st_dev && file->st_ino == streams.stdin_pipe.st_ino;
 }
 
 bool streams_may_be_channel(const struct stat *file) {
-    return answers == &outputs[CHANNEL] &&
-           (serial_peer >= 0 ? S_ISCHR(file->st_mode) : S_ISSOCK(file->st_mode));
+    return streams.route->may_be_channel && streams.route->may_be_channel(file);
 }
 
 void streams_totals(int64_t printed[OUTPUTS]) {
-    for (int i = 0; i < OUTPUTS; i++) printed[i] = outputs[i].total;
+    for (int i = 0; i < OUTPUTS; i++) printed[i] = streams.outputs[i].total;
 }
 
-Error streams_use_terminal(Words *arguments) {
+/* Standard output will be a terminal. */
+static Error use_terminal(Words *arguments) {
     (void)arguments;
-    on_terminal = true;
+    streams.stdout_is_terminal = true;
+    return NULL;
+}
+STEP("use-terminal", use_terminal, "");
+
+static void close_fd(int *fd) {
+    if (*fd >= 0) close(*fd);
+    *fd = -1;
+}
+
+static Error open_pipe(int *read_end, int *write_end) {
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC)) return system_failure("cannot make a pipe");
+    *read_end = ends[0];
+    *write_end = ends[1];
     return NULL;
 }
 
-Error streams_use_lengths(Words *arguments) {
-    (void)arguments;
-    by_lengths = true;
-    return NULL;
-}
-
-Error streams_use_socket(Words *arguments) {
-    (void)arguments;
-    answers = &outputs[CHANNEL];
-    return NULL;
-}
-
-Error streams_use_serial(Words *arguments) {
-    answers = &outputs[CHANNEL];
-    return serial_open(take_text(arguments), &answers->fd, &serial_peer);
+/* Makes the subject's descriptor `number`, in place of that of an earlier process. */
+static Error open_stream(int number, int *ours, int *theirs) {
+    close_fd(ours);
+    Error error;
+    if (number == STDIN_FILENO) {
+        error = open_pipe(theirs, ours);
+    } else if (number == STDOUT_FILENO && streams.stdout_is_terminal) {
+        error = raw_pty_open(ours, theirs);
+        if (error) return unable(error);
+    } else {
+        error = open_pipe(ours, theirs);
+    }
+    if (!error) fcntl(*ours, F_SETFL, O_NONBLOCK);
+    return error;
 }
 
 Error streams_open(int child_ends[3]) {
-    int *ours[3] = {&input, &outputs[STDOUT].fd, &outputs[STDERR].fd};
+    int *ours[3] = {&streams.input, &streams.outputs[STDOUT].fd, &streams.outputs[STDERR].fd};
     for (int i = 0; i < 3; i++) child_ends[i] = -1;
     for (int i = 0; i < 3; i++) {
-        int ends[2];
-        if (*ours[i] >= 0) close(*ours[i]);
-        if (i == STDOUT_FILENO && on_terminal) {
-            Error error = raw_pty_open(&ends[0], &ends[1]);
-            if (error) return unable(error);
-        } else if (pipe2(ends, O_CLOEXEC)) {
-            return system_failure("cannot make a pipe");
-        }
-        *ours[i] = ends[i == 0];
-        child_ends[i] = ends[i != 0];
-        fcntl(*ours[i], F_SETFL, O_NONBLOCK);
+        Error error = open_stream(i, ours[i], &child_ends[i]);
+        if (error) return error;
     }
-    fstat(input, &stdin_pipe);
+    fstat(streams.input, &streams.stdin_pipe);
     return NULL;
 }
 
-static void become_ready(int64_t time) {
-    ready = true;
-    Spent spent = timing_spent();
-    Buffer *words = event("ready");
-    put_number(words, time);
-    timing_put(words, spent);
-    memory_at_ready();
-}
-
-static void announce(int64_t time) {
-    announced = true;
-    if (!endpoints_are_expected()) become_ready(time);
-}
-
-bool streams_check_ready(void) {
-    int connection;
-    if (ready || !endpoints_are_expected() || (ready_pattern.present && !announced) ||
-        !endpoints_are_up(&connection))
-        return ready;
-    become_ready(now());
-    if (answers == &outputs[CHANNEL] && answers->fd < 0)
-        answers->fd = endpoints_keep(connection);
-    else if (connection >= 0)
-        close(connection);
-    return true;
-}
-
-static int request_fd(void) { return answers == &outputs[CHANNEL] ? answers->fd : input; }
-
-/* A line cannot answer a request that is still on its way. Only its newline may be left unread. */
-static bool request_was_read(void) {
-    int unread = 0;
-    ioctl(answers == &outputs[CHANNEL] ? serial_peer : input, FIONREAD, &unread);
-    return request_written == request.size && unread <= (request.size > 1);
-}
-
-static void report_reply(const Buffer *text, bool overlong, int64_t asked, int64_t answered) {
-    if (overlong) {
-        event("overlong");
-        return;
-    }
-    Spent spent = timing_spent();
-    Buffer *words = event("reply");
-    put_number(words, asked);
-    put_number(words, answered);
-    put_bytes(words, text->data, text->size);
-    put_bytes(words, complaint.data, text->size ? 0 : complaint.size);
-    timing_put(words, spent);
-}
-
-static void report_stray(const Buffer *line) {
-    if (strays[is_farewell]++ >= MOST_STRAYS) return;
-    Buffer *words = event("stray");
-    put_bytes(words, line->data, line->size < LONGEST_STRAY ? line->size : LONGEST_STRAY);
-    put_number(words, is_farewell);
-}
-
-/* A line on the reply stream is a banner until the first request has been read, and then a reply or
- * a stray. */
-static void account_for(const Output *output, int64_t time) {
-    const Buffer *line = &output->line;
-    if (gathering) {
-        whole_overlong |= output->overlong || whole.size + line->size > LONGEST_LINE;
-        if (!whole_overlong)
-            buffer_add(&whole, line->data, line->size), buffer_add(&whole, "\n", 1);
-        return;
-    }
-    bool may_answer = ready && awaiting_reply && request_was_read();
-    has_read_a_request |= may_answer;
-    if (!has_read_a_request) {
-        banners += ready;
-    } else if (may_answer) {
-        awaiting_reply = false;
-        replies++;
-        if (time - asked_at > slowest_reply) slowest_reply = time - asked_at;
-        report_reply(line, output->overlong, asked_at, time);
-    } else {
-        report_stray(line);
-    }
-}
-
-static void finish_message(Output *output, int64_t time) {
-    Buffer *line = &output->line;
-    if (!announced && pattern_matches(&ready_pattern, line))
-        announce(time);
-    else if (output == answers && !pattern_matches(&ignore_pattern, line))
-        account_for(output, time);
-    line->size = 0;
-    output->overlong = false;
-}
-
-static void split_lines(Output *output, const char *at, const char *end, int64_t time) {
-    Buffer *line = &output->line;
-    while (at < end) {
-        const char *newline = memchr(at, '\n', end - at);
-        size_t size = (newline ? newline : end) - at;
-        output->overlong |= line->size + size > LONGEST_LINE;
-        buffer_add(line, at, output->overlong ? 0 : size);
-        if (newline && line->size && line->data[line->size - 1] == '\r') line->size--;
-        if (newline) finish_message(output, time);
-        at += size + 1;
-    }
-}
-
-static void split_by_lengths(Output *output, const char *at, const char *end, int64_t time) {
-    static size_t length_bytes, length;
-    while (at < end) {
-        if (length_bytes < 2)
-            length |= (size_t)(uint8_t)*at++ << 8 * length_bytes++;
-        else
-            buffer_add(&output->line, at++, 1);
-        if (length_bytes < 2 || output->line.size < length) continue;
-        finish_message(output, time);
-        length_bytes = length = 0;
-    }
-}
-
-static void keep_for_log(Output *output, const char *data, size_t size) {
-    size_t room = head_size - output->head.size, first = size < room ? size : room;
+static void keep_for_log(Output *output, Words data) {
+    size_t for_head = smaller(data.size, streams.head_size - output->head.size);
     Buffer *tail = &output->tail;
-    output->total += size;
-    buffer_add(&output->head, data, first);
-    buffer_add(tail, data + first, size - first);
-    if (tail->size > TAIL) {
-        memmove(tail->data, tail->data + tail->size - TAIL, TAIL);
-        tail->size = TAIL;
+    output->total += data.size;
+    buffer_add(&output->head, data.data, for_head);
+    buffer_add(tail, data.data + for_head, data.size - for_head);
+    if (tail->size > TAIL_SIZE) {
+        memmove(tail->data, tail->data + tail->size - TAIL_SIZE, TAIL_SIZE);
+        tail->size = TAIL_SIZE;
     }
+}
+
+/* The ready line is a line, whatever the framing of the replies that follow it. */
+static const Framing *framing_of(Stream stream) {
+    bool carries_replies = stream == streams.route->reply_stream && !readiness_awaits_line();
+    return carries_replies ? streams.framing : &line_framing;
+}
+
+static void finish_message(Stream stream, int64_t time) {
+    Message *message = &streams.outputs[stream].message;
+    bool is_ready_line = readiness_note_line(&message->text, time);
+    if (!is_ready_line && stream == streams.route->reply_stream)
+        replies_note_message(message, time);
+    message->text.size = 0;
+    message->is_overlong = false;
 }
 
 /* Returns whether there may be more to read at once. */
-static bool read_output(Output *output) {
-    static char chunk[64 << 10];
-    ssize_t got = read(output->fd, chunk, sizeof chunk);
+static bool read_output(Stream stream) {
+    static char chunk[READ_SIZE];
+    Output *output = &streams.outputs[stream];
+    ssize_t size = read(output->fd, chunk, sizeof chunk);
     int64_t time = now();
-    bool has_lengths =
-        by_lengths && output == answers && (announced || ready || !ready_pattern.present);
-    if (got < 0 && errno == EAGAIN) return false;
-    if (got <= 0) {
-        if (output->line.size && !has_lengths) finish_message(output, time);
-        close(output->fd);
-        output->fd = -1;
+    if (size < 0 && errno == EAGAIN) return false;
+    const Framing *framing = framing_of(stream);
+    if (size <= 0) {
+        if (framing->is_whole_at_end && framing->is_whole_at_end(&output->message))
+            finish_message(stream, time);
+        close_fd(&output->fd);
         return false;
     }
-    keep_for_log(output, chunk, got);
-    if (gathering && output == &outputs[STDERR] && complaint.size < TAIL)
-        buffer_add(&complaint, chunk, got < TAIL ? got : TAIL);
-    if (!announced && !ready_pattern.present) announce(time);
-    (has_lengths ? split_by_lengths : split_lines)(output, chunk, chunk + got, time);
+    Words data = {chunk, size};
+    keep_for_log(output, data);
+    if (stream == STDERR && streams.route->collect_stderr) streams.route->collect_stderr(data);
+    readiness_note_output(time);
+    while (data.size)
+        if (framing->extract(&output->message, &data)) finish_message(stream, time);
     return true;
 }
 
-static void close_input(void) {
-    if (input >= 0) close(input);
-    input = -1;
+static int request_fd(void) {
+    return streams.route->reply_stream == CHANNEL ? streams.outputs[CHANNEL].fd : streams.input;
 }
+
+static size_t left_to_write(void) { return request.bytes.size - request.written; }
 
 static void write_request(void) {
-    ssize_t written =
-        write(request_fd(), request.data + request_written, request.size - request_written);
-    if (written > 0) request_written += written;
-    bool broken = written < 0 && errno != EAGAIN;
-    if (broken)
-        request.size = 0, request_written = 1; /* nothing more to write, and never read in full */
-    if (broken || (gathering && request_written == request.size)) close_input();
+    ssize_t size = write(request_fd(), request.bytes.data + request.written, left_to_write());
+    if (size > 0) request.written += size;
+    request.has_failed = size < 0 && errno != EAGAIN;
+    if (request.has_failed || (streams.route->has_one_request && !left_to_write()))
+        close_fd(&streams.input);
 }
 
-void streams_ask(Words text) {
-    request.size = request_written = 0;
-    buffer_add(&request, text.data, text.size);
-    awaiting_reply = true;
-    for (int i = 0; i < OUTPUTS; i++) outputs[i].at_request = outputs[i].total;
-    asked_at = now();
+int64_t streams_send(Words bytes) {
+    if (streams.route->before_request) streams.route->before_request();
+    request.bytes.size = request.written = 0;
+    buffer_add(&request.bytes, bytes.data, bytes.size);
+    for (int i = 0; i < OUTPUTS; i++) streams.outputs[i].at_request = streams.outputs[i].total;
+    int64_t time = now();
     write_request();
+    return time;
 }
 
-void streams_ask_once(Words text) {
-    gathering = true;
-    whole.size = complaint.size = 0;
-    streams_ask(text);
-}
-
-void streams_reply_whole(int64_t asked, int64_t answered) {
-    streams_drain();
-    if (whole.size) whole.size--;
-    report_reply(&whole, whole_overlong, asked, answered);
+bool streams_request_was_read(void) {
+    if (request.has_failed || left_to_write()) return false;
+    int unread = streams.route->unread_bytes ? streams.route->unread_bytes() : 0;
+    return unread == 0 || (unread == 1 && request.bytes.size > 1);
 }
 
 void streams_close_input(void) {
-    if (!gathering) close_input(); /* or else it closes once the request is written */
+    /* With one request, it closes once that is written. */
+    if (!streams.route->has_one_request) close_fd(&streams.input);
 }
 
 void streams_prepare(struct pollfd fds[STREAM_FDS]) {
-    for (int i = 0; i < OUTPUTS; i++) fds[i] = (struct pollfd){outputs[i].fd, POLLIN, 0};
-    fds[OUTPUTS] = (struct pollfd){request_written < request.size ? request_fd() : -1, POLLOUT, 0};
+    for (int i = 0; i < OUTPUTS; i++) fds[i] = (struct pollfd){streams.outputs[i].fd, POLLIN, 0};
+    bool is_writing = left_to_write() && !request.has_failed;
+    fds[OUTPUTS] = (struct pollfd){is_writing ? request_fd() : -1, POLLOUT, 0};
 }
 
 void streams_service(const struct pollfd fds[STREAM_FDS]) {
-    for (int i = 0; i < OUTPUTS; i++)
-        if (fds[i].revents) read_output(&outputs[i]);
+    for (Stream stream = STDOUT; stream < OUTPUTS; stream++)
+        if (fds[stream].revents) read_output(stream);
     if (fds[OUTPUTS].revents) write_request();
 }
 
+/* Bounded, in case the subject goes on writing, or handed its pipe to a process outside its
+ * tree. */
+static void drain(Stream stream) {
+    for (int reads = 0; reads < MOST_READS_TO_DRAIN; reads++)
+        if (streams.outputs[stream].fd < 0 || !read_output(stream)) return;
+}
+
 void streams_drain(void) {
-    /* Bounded, in case the subject goes on writing, or handed its pipe to a process outside its
-     * tree. */
-    for (int i = 0; i < OUTPUTS; i++)
-        for (int reads = 0; reads < 64 && outputs[i].fd >= 0 && read_output(&outputs[i]); reads++)
-            continue;
+    for (Stream stream = STDOUT; stream < OUTPUTS; stream++) drain(stream);
 }
 
 void streams_report(void) {
     static const char *const names[OUTPUTS] = {"stdout", "stderr", "channel"};
-    /* Killing the subject flushed nothing, so a half-written line must not now pass for a whole
-     * one. */
-    announced = true;
-    awaiting_reply = false;
-    streams_drain();
-    put_number(event("banner"), banners);
     for (int i = 0; i < OUTPUTS; i++) {
-        Buffer *log = event("output");
-        put_text(log, names[i]);
-        put_number(log, outputs[i].total);
-        put_number(log, outputs[i].at_request);
-        put_bytes(log, outputs[i].head.data, outputs[i].head.size);
-        put_bytes(log, outputs[i].tail.data, outputs[i].tail.size);
+        const Output *output = &streams.outputs[i];
+        Buffer *words = event("output");
+        put_text(words, names[i]);
+        put_number(words, output->total);
+        put_number(words, output->at_request);
+        put_bytes(words, output->head.data, output->head.size);
+        put_bytes(words, output->tail.data, output->tail.size);
     }
 }

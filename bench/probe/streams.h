@@ -1,57 +1,41 @@
-/* What goes to and comes from the subject: readiness, requests and replies, and the log. */
+/* The subject's standard streams and its channel. This writes requests, reads output, keeps some of
+ * that for the log, and passes each message on to readiness.c and replies.c. */
 #pragma once
 #include <poll.h>
-#include <sys/stat.h>
 
-#include "base.h"
+#include "route.h"
 
-enum { STDOUT, STDERR, CHANNEL, OUTPUTS, STREAM_FDS = OUTPUTS + 1 };
+enum { STREAM_FDS = OUTPUTS + 1 }; /* the last is where the request goes */
 
 /* How much of the start of each output to keep for the log. Its end is kept as well. */
 void streams_keep(size_t size);
-Error streams_set_ready(Words *pattern);
-Error streams_set_ignore(Words *pattern);
-/* Standard output will be a terminal. */
-Error streams_use_terminal(Words *arguments);
-/* Requests and replies will go over a serial line, or the expected socket, and not standard input
- * and output. */
-Error streams_use_serial(Words *arguments);
-Error streams_use_socket(Words *arguments);
-/* A reply will be a 16-bit little-endian length and that many bytes, and not a line. */
-Error streams_use_lengths(Words *arguments);
+void streams_use_route(const Route *route);
+void streams_use_framing(const Framing *framing);
+/* A non-blocking descriptor, which is closed when it reaches its end. */
+void streams_use_channel(int fd);
+const Route *streams_route(void);
+/* Makes the three standard streams for a new process. An end that could not be made is -1. */
 Error streams_open(int child_ends[3]);
-/* Whether requests go to standard input. */
-bool streams_use_stdin(void);
-/* Of a file that the subject has open. */
+
+/* The bytes that wait in its standard input. */
+int streams_unread_input(void);
+/* These two are of a file that the subject has open. */
 bool streams_is_stdin(const struct stat *file);
 bool streams_may_be_channel(const struct stat *file);
 
+/* What to poll for, and then what to do about it. */
 void streams_prepare(struct pollfd fds[STREAM_FDS]);
 void streams_service(const struct pollfd fds[STREAM_FDS]);
 /* Reads whatever has been written so far. */
 void streams_drain(void);
 
-bool streams_are_ready(void);
-/* The same, after looking for the expected file and socket. */
-bool streams_check_ready(void);
-/* The host has framed the request already. */
-void streams_ask(Words request);
-bool streams_have_reply(void);
-/* For a process that serves one request: its input ends after `request`, and all that it prints is
- * the reply. */
-void streams_ask_once(Words request);
-void streams_reply_whole(int64_t asked, int64_t answered);
-/* These are of a subject that serves many requests. */
-bool streams_were_asked(void);
-int64_t streams_slowest_reply(void);
-bool streams_have_stray(void);
-/* Rises when the subject becomes ready, and with each reply. */
-int64_t streams_progress(void);
-void streams_totals(int64_t printed[OUTPUTS]);
-
-/* It is being told to end. If it was waiting for input by then, what it prints from now on is no
- * late reply. */
-void streams_note_farewell(bool was_waiting);
+/* Begins to write a request, which the host has framed already. Returns when it began. */
+int64_t streams_send(Words request);
+/* Whether the subject has read it. Only its newline may be left unread. */
+bool streams_request_was_read(void);
 void streams_close_input(void);
 bool streams_input_is_closed(void);
+
+/* The bytes that each stream has carried so far. */
+void streams_totals(int64_t printed[OUTPUTS]);
 void streams_report(void);

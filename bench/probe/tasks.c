@@ -6,48 +6,53 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "census.h"
-#include "mappings.h"
+#include "descendants.h"
+#include "procfs.h"
 
-static Task tasks[MOST_TASKS];
-static size_t count;
-static bool untraced, several, too_many, faults_are_known;
-static Load surveyed, at_start;
-static Counters departed;
-static int64_t discount;
-static Buffer text;
+static struct {
+    size_t count;
+    bool is_untraced;
+    bool were_several, too_many; /* at any time so far */
+    bool faults_are_known;
+    Load load_at_start, load_at_update; /* untraced, these show whether threads were made */
+    Counters departed;                  /* of the threads that have left the table */
+    int64_t discount;
+    int64_t most_cpu; /* the highest total that was given */
+    Buffer text;      /* the file last read */
+    Task tasks[MOST_TASKS];
+} table;
 
-bool tasks_are_traced(void) { return !untraced; }
-size_t tasks_count(void) { return count; }
-bool tasks_are_too_many(void) { return too_many; }
-bool tasks_were_ever_several(void) { return several; }
-void tasks_discount(int64_t cpu) { discount += cpu; }
+bool tasks_are_traced(void) { return !table.is_untraced; }
+size_t tasks_count(void) { return table.count; }
+bool tasks_are_too_many(void) { return table.too_many; }
+bool tasks_were_ever_several(void) { return table.were_several; }
+void tasks_discount(int64_t cpu) { table.discount += cpu; }
 
 void tasks_go_untraced(void) {
-    untraced = true;
-    at_start = census_load();
+    table.is_untraced = true;
+    table.load_at_start = machine_load();
 }
 
 Task *task_find(pid_t tid) {
-    for (size_t i = 0; i < count; i++)
-        if (tasks[i].tid == tid) return &tasks[i];
+    for (size_t i = 0; i < table.count; i++)
+        if (table.tasks[i].tid == tid) return &table.tasks[i];
     return NULL;
 }
 
 static Task *append(pid_t tid, pid_t process) {
-    if (count == MOST_TASKS) {
-        too_many = true;
+    if (table.count == MOST_TASKS) {
+        table.too_many = true;
         kill(tid, SIGKILL);
         return NULL;
     }
-    several |= count > 0;
-    tasks[count] = (Task){.tid = tid, .process = process};
-    return &tasks[count++];
+    table.were_several |= table.count > 0;
+    table.tasks[table.count] = (Task){.tid = tid, .process = process};
+    return &table.tasks[table.count++];
 }
 
 Task *task_add(pid_t tid) {
-    return read_file(&text, "/proc/%d/status", tid) ? append(tid, sum_field(text.data, "Tgid:"))
-                                                    : NULL;
+    if (!read_file(&table.text, "/proc/%d/status", tid)) return NULL;
+    return append(tid, sum_field(table.text.data, "Tgid:"));
 }
 
 static void add_up(Counters *total, const Counters *more) {
@@ -61,42 +66,45 @@ static void add_up(Counters *total, const Counters *more) {
 void task_forget(pid_t tid) {
     Task *task = task_find(tid);
     if (!task) return;
-    add_up(&departed, &task->counted);
-    *task = tasks[--count];
+    add_up(&table.departed, &task->counted);
+    *task = table.tasks[--table.count];
 }
 
-static void survey(void) {
-    if (!untraced) return;
-    for (size_t i = count; i--;)
-        if (kill(tasks[i].tid, 0)) task_forget(tasks[i].tid);
-    Load load = census_load();
-    if (load.newest && load.newest == surveyed.newest) return;
-    surveyed = load;
-    if (count == 1 && load.newest == tasks[0].tid) return;
-    size_t found;
-    const Member *members = census(&found);
-    for (size_t i = 0; i < found && !too_many; i++) {
-        Task *task = task_find(members[i].tid);
-        if (task || (task = append(members[i].tid, members[i].process)))
-            task->space = task->process;
+/* Brings the table of an untraced tree up to date. The tree is walked only if some thread has been
+ * made since. */
+static void update_if_untraced(void) {
+    if (!table.is_untraced) return;
+    for (size_t i = table.count; i--;)
+        if (kill(table.tasks[i].tid, 0)) task_forget(table.tasks[i].tid);
+    Load load = machine_load();
+    if (load.newest && load.newest == table.load_at_update.newest) return;
+    table.load_at_update = load;
+    if (table.count == 1 && load.newest == table.tasks[0].tid) return;
+    size_t count;
+    const Descendant *threads = descendants_list(&count);
+    for (size_t i = 0; i < count && !table.too_many; i++) {
+        Task *task = task_find(threads[i].tid);
+        if (!task) task = append(threads[i].tid, threads[i].process);
+        if (task) task->space = task->process;
     }
 }
 
 const Task *tasks_list(size_t *listed) {
-    survey();
-    *listed = count;
-    return tasks;
+    update_if_untraced();
+    *listed = table.count;
+    return table.tasks;
 }
 
-void tasks_look_for_swarm(void) {
-    if (untraced && census_load().tasks - at_start.tasks > MOST_TASKS) survey();
+void tasks_check_limit(void) {
+    if (table.is_untraced && machine_load().tasks - table.load_at_start.tasks > MOST_TASKS)
+        update_if_untraced();
 }
 
 /* Leaves the counters as they were if the thread has gone or the kernel does not keep them. */
 static void read_scheduling(pid_t tid, Counters *counted) {
     long long ran = 0, queued = 0, turns = 0;
-    if (read_file(&text, "/proc/%d/schedstat", tid))
-        sscanf(text.data, "%lld %lld %lld", &ran, &queued, &turns);
+    if (read_file(&table.text, "/proc/%d/schedstat", tid))
+        sscanf(table.text.data, "%lld %lld %lld", &ran, &queued, &turns);
     if (ran) counted->ran = ran;
     if (queued) counted->queued = queued;
     if (turns) counted->turns = turns;
@@ -113,14 +121,14 @@ static void refresh(Task *task) {
     read_scheduling(task->tid, counted);
     ProcessCounts process;
     if (task->tid != task->process || !process_counts(task->tid, &process)) return;
-    faults_are_known = true;
-    several |= process.has_reaped;
+    table.faults_are_known = true;
+    table.were_several |= process.has_reaped;
     counted->minor_faults = process.minor_faults;
     counted->major_faults = process.major_faults;
     clockid_t clock;
     struct timespec used;
     if (!clock_getcpuclockid(task->tid, &clock) && !clock_gettime(clock, &used))
-        counted->cpu = used.tv_sec * SECOND + used.tv_nsec + process.reaped_cpu;
+        counted->cpu = nanoseconds(used) + process.reaped_cpu;
 }
 
 void task_leave(Task *task) {
@@ -135,40 +143,41 @@ static int64_t cpu_of_the_reaped(void) {
     struct rusage usage;
     getrusage(RUSAGE_CHILDREN, &usage);
     struct timeval user = usage.ru_utime, system = usage.ru_stime;
-    return (user.tv_sec + system.tv_sec) * SECOND + (user.tv_usec + system.tv_usec) * 1000;
+    return (user.tv_sec + system.tv_sec) * SECOND + (user.tv_usec + system.tv_usec) * MICROSECOND;
 }
 
 Counters tasks_counters(void) {
-    static int64_t
-        most_cpu; /* the time of a child that nobody waits for is lost, and a total must not fall */
-    survey();
-    Counters total = departed;
-    total.cpu = cpu_of_the_reaped() - discount;
-    total.ran -= discount;
-    for (size_t i = 0; i < count; i++) {
-        if (!tasks[i].leaving || count > 1) refresh(&tasks[i]);
-        add_up(&total, &tasks[i].counted);
-        total.cpu += tasks[i].counted.cpu;
+    update_if_untraced();
+    Counters total = table.departed;
+    total.cpu = cpu_of_the_reaped() - table.discount;
+    total.ran -= table.discount;
+    for (size_t i = 0; i < table.count; i++) {
+        if (!table.tasks[i].leaving || table.count > 1) refresh(&table.tasks[i]);
+        add_up(&total, &table.tasks[i].counted);
+        total.cpu += table.tasks[i].counted.cpu;
     }
-    total.cpu = most_cpu = total.cpu > most_cpu ? total.cpu : most_cpu;
-    if (!faults_are_known) total.minor_faults = total.major_faults = -1;
+    /* The time of a child that nobody waits for is lost, and a total must not fall. */
+    table.most_cpu = larger(table.most_cpu, total.cpu);
+    total.cpu = table.most_cpu;
+    if (!table.faults_are_known) total.minor_faults = total.major_faults = -1;
     return total;
 }
 
 static size_t one_of_each(pid_t tids[MOST_TASKS], bool by_space) {
     static int groups[MOST_TASKS];
-    size_t found = 0;
-    survey();
-    for (size_t i = 0; i < count; i++) {
-        if (tasks[i].held || !tasks[i].space || tasks[i].leaving) continue;
-        int group = by_space ? tasks[i].space : tasks[i].process;
+    size_t count = 0;
+    update_if_untraced();
+    for (size_t i = 0; i < table.count; i++) {
+        const Task *task = &table.tasks[i];
+        if (task->held || !task->space || task->leaving) continue;
+        int group = by_space ? task->space : task->process;
         size_t seen = 0;
-        while (seen < found && groups[seen] != group) seen++;
-        if (seen < found) continue;
-        groups[found] = group;
-        tids[found++] = tasks[i].tid;
+        while (seen < count && groups[seen] != group) seen++;
+        if (seen < count) continue;
+        groups[count] = group;
+        tids[count++] = task->tid;
     }
-    return found;
+    return count;
 }
 
 size_t tasks_address_spaces(pid_t tids[MOST_TASKS]) { return one_of_each(tids, true); }

@@ -1,5 +1,5 @@
-/* The table of the subject's threads, and their counters. Tracing keeps it exact. Untraced, it
- * follows a census. */
+/* The table of the subject's threads, and their counters. Tracing keeps it exact. Untraced, it is
+ * brought up to date from /proc. */
 #pragma once
 #include <sys/types.h>
 
@@ -9,20 +9,23 @@
 
 enum { MOST_TASKS = 2048 };
 
+/* Times are in nanoseconds. */
 typedef struct {
-    int64_t cpu, ran, queued; /* nanoseconds: of whole processes, of the threads that were seen,
-                                 waiting for a core */
-    int64_t turns;            /* times that it was given a core */
+    int64_t cpu;    /* of whole processes */
+    int64_t ran;    /* of the threads that were seen */
+    int64_t queued; /* that those waited for a core */
+    int64_t turns;  /* times that it was given a core */
     int64_t minor_faults, major_faults;
 } Counters;
 
+/* One thread. */
 typedef struct Task {
     pid_t tid, process;
-    int space; /* names its address space; 0 before the first exec, when that is the probe's */
-    bool held; /* stopped at birth until its parent's event says how it was made */
-    bool leaving;
-    Registers call;   /* the last that it was seen to enter */
-    unsigned awaited; /* the sorts of that call for which its result is wanted */
+    int space;      /* names its address space; 0 before the first exec, when that is the probe's */
+    bool held;      /* stopped at birth until its parent's event says how it was made */
+    bool leaving;   /* it is about to exit */
+    Registers call; /* the last that it was seen to enter */
+    unsigned awaited; /* the classes of that call for which its result is wanted */
     Signals signals;
     Counters counted; /* a process's first thread holds the page faults of the whole process */
 } Task;
@@ -42,8 +45,9 @@ int64_t task_queued(pid_t tid);
 /* The table as it is now. */
 const Task *tasks_list(size_t *count);
 size_t tasks_count(void);
-/* Cheap enough to call while an untraced subject is being timed. */
-void tasks_look_for_swarm(void);
+/* Finds out whether there are too many. It is cheap enough to call while an untraced subject is
+ * being timed. */
+void tasks_check_limit(void);
 bool tasks_are_too_many(void);
 bool tasks_were_ever_several(void);
 /* Totals for every thread that the subject has had. Page faults are -1 if the kernel does not give

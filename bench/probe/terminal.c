@@ -9,31 +9,36 @@
 
 #include "requests.h"
 
-static pid_t shell;
-static int master = -1;
+enum { OUTPUT_WAIT_MS = 10, EXIT_NO_EXEC = 127, EXIT_BY_SIGNAL = 128 };
+
+static struct {
+    pid_t shell; /* or 0 */
+    int master;
+} terminal = {.master = -1};
 
 void terminal_close(void) {
-    if (master >= 0) close(master); /* which hangs up on whatever runs in the foreground */
-    if (shell > 0) {
-        kill(shell, SIGKILL);
-        waitpid(shell, NULL, 0);
+    /* This hangs up on whatever runs in the foreground. */
+    if (terminal.master >= 0) close(terminal.master);
+    if (terminal.shell > 0) {
+        kill(terminal.shell, SIGKILL);
+        waitpid(terminal.shell, NULL, 0);
     }
-    master = -1;
-    shell = 0;
+    terminal.master = -1;
+    terminal.shell = 0;
 }
 
 Error terminal_open(Words *arguments, Buffer *reply) {
     (void)reply;
     terminal_close();
-    if ((shell = forkpty(&master, NULL, NULL, NULL)) < 0)
-        return system_failure("cannot open a terminal");
-    if (!shell) {
+    terminal.shell = forkpty(&terminal.master, NULL, NULL, NULL);
+    if (terminal.shell < 0) return system_failure("cannot open a terminal");
+    if (!terminal.shell) {
         signal(SIGPIPE, SIG_DFL);
         setenv("TERM", take_text(arguments), 1);
         execlp("sh", "sh", "-i", NULL);
-        _exit(127);
+        _exit(EXIT_NO_EXEC);
     }
-    fcntl(master, F_SETFL, O_NONBLOCK);
+    fcntl(terminal.master, F_SETFL, O_NONBLOCK);
     return NULL;
 }
 
@@ -41,21 +46,22 @@ Error terminal_open(Words *arguments, Buffer *reply) {
  * code if it ended. */
 Error terminal_type(Words *arguments, Buffer *reply) {
     static char output[16 << 10];
-    if (shell <= 0) return failure("no terminal is open");
+    if (terminal.shell <= 0) return failure("no terminal is open");
     struct winsize window = {0};
     window.ws_col = take_number(arguments);
     window.ws_row = take_number(arguments);
-    ioctl(master, TIOCSWINSZ, &window);
-    Words keys = take(arguments);
-    ssize_t taken = write(master, keys.data, keys.size);
-    poll(&(struct pollfd){master, POLLIN, 0}, 1, 10);
-    ssize_t got = read(master, output, sizeof output);
-    put_number(reply, taken < 0 ? 0 : taken);
-    put_bytes(reply, output, got < 0 ? 0 : got);
+    ioctl(terminal.master, TIOCSWINSZ, &window);
+    Words keys = take_word(arguments);
+    ssize_t typed = write(terminal.master, keys.data, keys.size);
+    poll_one(terminal.master, POLLIN, OUTPUT_WAIT_MS);
+    ssize_t shown = read(terminal.master, output, sizeof output);
+    put_number(reply, larger(typed, 0));
+    put_bytes(reply, output, larger(shown, 0));
     int status;
-    if (got <= 0 && waitpid(shell, &status, WNOHANG) == shell) {
-        shell = 0;
-        put_number(reply, WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    if (shown <= 0 && waitpid(terminal.shell, &status, WNOHANG) == terminal.shell) {
+        terminal.shell = 0;
+        put_number(reply,
+                   WIFEXITED(status) ? WEXITSTATUS(status) : EXIT_BY_SIGNAL + WTERMSIG(status));
     }
     return NULL;
 }

@@ -10,70 +10,83 @@
 
 #include "cpu_group.h"
 #include "events.h"
+#include "step.h"
 #include "tasks.h"
 
 #define SHORTEST_STALL (20 * MILLISECOND)
-#define UNSEEN_WORTH_COUNTING                                                                      \
-    (10 * MILLISECOND)    /* a running thread's own count lags by up to a clock tick */
-#define GROUP_ERROR 10000 /* nanoseconds by which a cgroup's sum may differ from its members' */
+/* A running thread's own count lags by up to a clock tick. */
+#define UNSEEN_WORTH_COUNTING (10 * MILLISECOND)
+/* By this much, a cgroup's sum may differ from its members'. */
+#define GROUP_ERROR (10 * MICROSECOND)
+#define CPUFREQ "/sys/devices/system/cpu/cpu0/cpufreq"
 
-static bool enabled, real_clock, has_unseen_threads;
-static int64_t stalls;
-static Buffer text;
+static struct {
+    bool is_enabled, clock_is_real;
+    bool has_unseen_threads; /* that came and went between two readings */
+    bool has_reported_coarse_count;
+    int64_t stalls;
+    int64_t own_queued; /* our own wait for a core, at the last stamp */
+    int64_t own_delay;  /* the part of that which has delayed stamps */
+    int64_t conditions_reported_at;
+    Buffer text; /* the file last read */
+} timing;
 
-void timing_set_clock(bool counts_instructions) { real_clock = !counts_instructions; }
-bool timing_clock_is_real(void) { return real_clock; }
+void timing_set_clock(bool counts_instructions) { timing.clock_is_real = !counts_instructions; }
+bool timing_clock_is_real(void) { return timing.clock_is_real; }
 
-void timing_take_precedence(void) {
+void timing_raise_priority(void) {
     /* musl lacks the call. */
     syscall(SYS_sched_setscheduler, 0, SCHED_FIFO | SCHED_RESET_ON_FORK,
             &(struct sched_param){.sched_priority = 1});
 }
 
-Error timing_enable(Words *arguments) {
+static Error measure_time(Words *arguments) {
     (void)arguments;
-    enabled = true;
-    timing_take_precedence();
-    if (!real_clock && !tasks_are_traced()) cpu_group_make();
+    timing.is_enabled = true;
+    timing_raise_priority();
+    if (!timing.clock_is_real && !tasks_are_traced()) cpu_group_make();
     timing_report_conditions(true);
     return NULL;
 }
+STEP("measure-time", measure_time, "");
 
-int64_t timing_tick(void) { return (enabled && real_clock ? 10 : 100) * MILLISECOND; }
-int64_t timing_stalls(void) { return stalls; }
+int64_t timing_tick(void) {
+    bool looks_for_stalls = timing.is_enabled && timing.clock_is_real;
+    return looks_for_stalls ? 10 * MILLISECOND : 100 * MILLISECOND;
+}
+
+int64_t timing_stalls(void) { return timing.stalls; }
 
 void timing_overslept(int64_t excess) {
-    if (excess > SHORTEST_STALL) stalls += excess;
+    if (excess > SHORTEST_STALL) timing.stalls += excess;
 }
 
 /* Of an untraced tree on the instruction clock. */
 static int64_t exact_cpu(int64_t of_processes) {
-    static bool is_reported;
     int64_t of_group = cpu_group_used();
-    if (of_group < 0 && tasks_were_ever_several() && !is_reported) {
+    if (of_group < 0 && tasks_were_ever_several() && !timing.has_reported_coarse_count) {
         event("coarse-count");
-        is_reported = true;
+        timing.has_reported_coarse_count = true;
     }
     return of_group > of_processes + GROUP_ERROR ? of_group : of_processes;
 }
 
 Spent timing_spent(void) {
-    static int64_t own_before, own_late;
-    if (!enabled) return (Spent){0};
+    if (!timing.is_enabled) return (Spent){0};
     Counters counters = tasks_counters();
-    if (!real_clock)
-        return (Spent){tasks_are_traced() ? counters.cpu : exact_cpu(counters.cpu), 0, 0, 0};
+    if (!timing.clock_is_real)
+        return (Spent){.cpu = tasks_are_traced() ? counters.cpu : exact_cpu(counters.cpu)};
     /* Of our own waits for a core, only the last delayed this stamp. A longer one has counted as a
      * stall. */
-    int64_t own = task_queued(getpid()), since = own - own_before;
-    own_late += since < SHORTEST_STALL ? since : SHORTEST_STALL;
-    own_before = own;
+    int64_t own = task_queued(getpid());
+    timing.own_delay += smaller(own - timing.own_queued, SHORTEST_STALL);
+    timing.own_queued = own;
     /* A thread that came and went between two readings may have waited for as long as it ran. The
      * host allows no more of that than other work can account for. */
     int64_t unseen = counters.cpu - counters.ran;
-    has_unseen_threads |= unseen > UNSEEN_WORTH_COUNTING;
-    if (has_unseen_threads) counters.queued += unseen;
-    return (Spent){counters.cpu, counters.queued, stalls + own_late, counters.turns};
+    timing.has_unseen_threads |= unseen > UNSEEN_WORTH_COUNTING;
+    if (timing.has_unseen_threads) counters.queued += unseen;
+    return (Spent){counters.cpu, counters.queued, timing.stalls + timing.own_delay, counters.turns};
 }
 
 void timing_put(Buffer *words, Spent spent) {
@@ -84,15 +97,17 @@ void timing_put(Buffer *words, Spent spent) {
 }
 
 static int64_t number_in(const char *folder, const char *name) {
-    return read_file(&text, "%s/%s", folder, name) ? atoll(text.data) : 0;
+    return read_file(&timing.text, "%s/%s", folder, name) ? atoll(timing.text.data) : 0;
 }
 
 static void put_thermal_state(Buffer *words) {
     static glob_t zones, coolers;
     static bool listed;
-    if (!listed) glob("/sys/class/thermal/thermal_zone*", 0, NULL, &zones);
-    if (!listed) glob("/sys/class/thermal/cooling_device*", 0, NULL, &coolers);
-    listed = true;
+    if (!listed) {
+        glob("/sys/class/thermal/thermal_zone*", 0, NULL, &zones);
+        glob("/sys/class/thermal/cooling_device*", 0, NULL, &coolers);
+        listed = true;
+    }
     int64_t hottest = 0;
     bool cooling = false;
     for (size_t i = 0; i < zones.gl_pathc; i++) {
@@ -100,25 +115,28 @@ static void put_thermal_state(Buffer *words) {
         if (temperature > hottest) hottest = temperature;
     }
     for (size_t i = 0; i < coolers.gl_pathc; i++)
-        if (read_file(&text, "%s/type", coolers.gl_pathv[i]) && strstr(text.data, "cpufreq"))
+        if (read_file(&timing.text, "%s/type", coolers.gl_pathv[i]) &&
+            strstr(timing.text.data, "cpufreq"))
             cooling |= number_in(coolers.gl_pathv[i], "cur_state") > 0;
     put_number(words, hottest);
     put_number(words, cooling);
-    put_number(words, number_in("/sys/devices/system/cpu/cpu0/cpufreq", "scaling_max_freq"));
-    put_number(words, number_in("/sys/devices/system/cpu/cpu0/cpufreq", "cpuinfo_max_freq"));
+    put_number(words, number_in(CPUFREQ, "scaling_max_freq"));
+    put_number(words, number_in(CPUFREQ, "cpuinfo_max_freq"));
 }
 
 void timing_report_conditions(bool force) {
-    static int64_t reported;
-    if (!enabled || !real_clock || (!force && now() - reported < SECOND)) return;
-    reported = now();
-    long long user = 0, nice = 0, system = 0, steal = 0, tick = SECOND / sysconf(_SC_CLK_TCK);
-    if (read_file(&text, "/proc/stat"))
-        sscanf(text.data, "cpu %lld %lld %lld %*s %*s %*s %*s %lld", &user, &nice, &system, &steal);
+    if (!timing.is_enabled || !timing.clock_is_real) return;
+    if (!force && now() - timing.conditions_reported_at < SECOND) return;
+    timing.conditions_reported_at = now();
+    long long user = 0, nice = 0, system = 0, steal = 0;
+    int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
+    if (read_file(&timing.text, "/proc/stat"))
+        sscanf(timing.text.data, "cpu %lld %lld %lld %*s %*s %*s %*s %lld", &user, &nice, &system,
+               &steal);
     int64_t subject = tasks_counters().cpu;
     Buffer *words = event("conditions");
     put_number(words, (user + nice + system) * tick - subject);
     put_number(words, steal * tick);
-    put_number(words, tasks_were_ever_several() || has_unseen_threads);
+    put_number(words, tasks_were_ever_several() || timing.has_unseen_threads);
     put_thermal_state(words);
 }

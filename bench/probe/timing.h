@@ -1,5 +1,5 @@
 /* What a time stamp needs beside it to be judged: CPU time, time lost to others, and the state of
- * the board. Until `timing_enable`, no figures are taken. */
+ * the board. Until the step "measure-time", no figures are taken. */
 #pragma once
 #include "base.h"
 
@@ -8,9 +8,9 @@
 void timing_set_clock(bool counts_instructions);
 bool timing_clock_is_real(void);
 
-Error timing_enable(Words *arguments);
-/* Ahead of the subject where that is allowed, so that a line is read as it is written. */
-void timing_take_precedence(void);
+/* Puts this process ahead of the subject where that is allowed, so that a line is read as it is
+ * written. */
+void timing_raise_priority(void);
 /* How long the supervisor may sleep while it waits for the subject. */
 int64_t timing_tick(void);
 /* The supervisor woke this much later than it asked to. */
@@ -18,12 +18,14 @@ void timing_overslept(int64_t excess);
 /* Nanoseconds for which the machine has stood still so far. */
 int64_t timing_stalls(void);
 
+/* Totals since exec. */
 typedef struct {
-    int64_t cpu, queued, stalled, turns;
+    int64_t cpu;     /* that the subject used */
+    int64_t queued;  /* that it waited for a core */
+    int64_t stalled; /* that the machine stood still */
+    int64_t turns;   /* times that it was given a core */
 } Spent;
 
-/* The totals so far: the subject's CPU time, its wait for a core, stalls, and the times that it was
- * given a core. */
 Spent timing_spent(void);
 void timing_put(Buffer *words, Spent spent);
 /* At most once a second, unless forced. */

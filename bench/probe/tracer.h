@@ -4,6 +4,7 @@
 
 #include "base.h"
 
+/* Before each first process. */
 void tracer_begin(pid_t root);
 /* Lets the thread go on. While `killing`, it goes on only to die. */
 void tracer_on_stop(pid_t tid, int status, bool killing);

@@ -8,25 +8,40 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "census.h"
+#include "descendants.h"
 #include "events.h"
 #include "kernel_log.h"
 #include "launch.h"
+#include "streams.h"
 #include "tasks.h"
 #include "timing.h"
 #include "tracer.h"
 
-static pid_t root;
-static int wake_fd = -1, root_status;
-static int64_t root_end;
-static bool gone = true, signalled, killing;
+enum { LARGEST_BATCH = 16 }; /* of stops and deaths */
+#define LONGEST_START (30 * SECOND)
+#define LONGEST_KILLING (20 * SECOND)
+/* SIGKILL is sent again after the first of these, or after the second passes with no news. */
+#define KILL_AGAIN_AFTER (5 * SECOND)
+#define KILL_AGAIN_IF_QUIET (100 * MILLISECOND)
 
-int tree_fd(void) { return wake_fd; }
-bool tree_is_gone(void) { return gone; }
-bool tree_root_has_ended(void) { return root_end; }
-int tree_root_status(void) { return root_status; }
-int64_t tree_root_end(void) { return root_end; }
-bool tree_has_failed(void) { return root_status || tasks_are_too_many() || tracer_was_escaped(); }
+static struct {
+    pid_t root; /* the first process */
+    int root_status;
+    int64_t root_end; /* 0 until then */
+    int wake_fd;      /* a signalfd for SIGCHLD */
+    bool is_gone;
+    bool was_signalled; /* by us */
+    bool is_being_killed;
+} tree = {.wake_fd = -1, .is_gone = true};
+
+int tree_fd(void) { return tree.wake_fd; }
+bool tree_is_gone(void) { return tree.is_gone; }
+bool tree_root_has_ended(void) { return tree.root_end; }
+int tree_root_status(void) { return tree.root_status; }
+int64_t tree_root_end(void) { return tree.root_end; }
+bool tree_has_failed(void) {
+    return tree.root_status || tasks_are_too_many() || tracer_was_escaped();
+}
 
 static bool has_started(void) {
     return tasks_are_traced() ? tracer_saw_exec() : launch_has_started();
@@ -35,19 +50,19 @@ static bool has_started(void) {
 static void on_death(pid_t tid, int status, int64_t time) {
     Task *task = task_find(tid);
     pid_t process = task ? task->process : tid;
-    if (task) crash_note_exit(task, status, root);
+    if (task) crash_note_exit(task, status, tree.root);
     task_forget(tid);
-    crash_note_death(process, status, root);
-    if (tasks_are_traced() && tid == process && !killing) tracer_release_orphans();
-    if (tid != root || signalled) return;
-    root_end = time;
-    root_status = status;
+    crash_note_death(process, status, tree.root);
+    if (tasks_are_traced() && tid == process && !tree.is_being_killed) tracer_release_orphans();
+    if (tid != tree.root || tree.was_signalled) return;
+    tree.root_end = time;
+    tree.root_status = status;
     if (!has_started()) return;
     Spent spent = timing_spent();
-    Buffer *exit = event("exit");
-    put_number(exit, time);
-    put_number(exit, status);
-    timing_put(exit, spent);
+    Buffer *words = event("exit");
+    put_number(words, time);
+    put_number(words, status);
+    timing_put(words, spent);
 }
 
 /* With no stop at exit, a process's counters are read while it is a zombie. */
@@ -63,30 +78,28 @@ static pid_t reap_untraced(int *status, int64_t *time) {
 
 void tree_service(void) {
     struct signalfd_siginfo ignored;
-    while (read(wake_fd, &ignored, sizeof ignored) > 0) continue;
-    /* A bounded batch, so that a subject that stops without pause cannot keep us from its deadline.
-     */
-    for (int handled = 0; handled < 16; handled++) {
+    while (read(tree.wake_fd, &ignored, sizeof ignored) > 0) continue;
+    /* A bounded batch, or a subject that stops without pause would keep us from its deadline. */
+    for (int handled = 0; handled < LARGEST_BATCH; handled++) {
         int status;
         int64_t time = 0;
         pid_t tid = tasks_are_traced() ? waitpid(-1, &status, __WALL | WNOHANG)
                                        : reap_untraced(&status, &time);
         if (tid <= 0) {
-            gone = tid < 0 && errno == ECHILD;
+            tree.is_gone = tid < 0 && errno == ECHILD;
             return;
         }
         if (WIFSTOPPED(status))
-            tracer_on_stop(tid, status, killing);
+            tracer_on_stop(tid, status, tree.is_being_killed);
         else
             on_death(tid, status, time ? time : now());
     }
-    raise(SIGCHLD);
+    raise(SIGCHLD); /* so that we are woken for the rest */
 }
 
 /* False if nothing happened. */
 static bool service_within(int64_t deadline) {
-    bool is_woken =
-        poll(&(struct pollfd){wake_fd, POLLIN, 0}, 1, (deadline - now()) / MILLISECOND + 1) > 0;
+    bool is_woken = poll_one(tree.wake_fd, POLLIN, (deadline - now()) / MILLISECOND + 1);
     if (is_woken) tree_service();
     return is_woken;
 }
@@ -96,48 +109,57 @@ static Error prepare(void) {
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     sigprocmask(SIG_BLOCK, &children, NULL);
-    wake_fd = signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC);
-    if (wake_fd < 0) return system_failure("signalfd");
+    tree.wake_fd = signalfd(-1, &children, SFD_NONBLOCK | SFD_CLOEXEC);
+    if (tree.wake_fd < 0) return system_failure("signalfd");
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     kernel_log_start();
     return NULL;
 }
 
-Error tree_spawn(Words argv, Words environment, const int streams[3]) {
-    Error error = wake_fd < 0 ? prepare() : NULL;
-    if (error || (error = launch(argv, environment, streams, &root))) return error;
-    gone = signalled = killing = false;
-    root_end = root_status = 0;
+static Error start_root(Words argv, Words environment, const int streams[3]) {
+    Error error = tree.wake_fd < 0 ? prepare() : NULL;
+    if (!error) error = launch(argv, environment, streams, &tree.root);
+    if (error) return error;
+    tree.is_gone = tree.was_signalled = tree.is_being_killed = false;
+    tree.root_end = tree.root_status = 0;
     crash_expect_stop(false);
-    tracer_begin(root);
-    Task *first = task_add(root);
+    tracer_begin(tree.root);
+    Task *first = task_add(tree.root);
     if (!tasks_are_traced() && launch_has_started()) {
-        if (first) first->space = root;
+        if (first) first->space = tree.root;
         launch_report_start();
     }
-    for (int64_t deadline = now() + 30 * SECOND; !has_started() && !gone && now() < deadline;)
-        service_within(deadline);
+    int64_t deadline = now() + LONGEST_START;
+    while (!has_started() && !tree.is_gone && now() < deadline) service_within(deadline);
     return has_started() ? NULL : launch_report_failure();
 }
 
+Error tree_spawn(Words argv, Words environment) {
+    int child_ends[3];
+    Error error = streams_open(child_ends);
+    if (!error) error = start_root(argv, environment, child_ends);
+    for (int i = 0; i < 3; i++) close(child_ends[i]);
+    return error;
+}
+
 void tree_signal(int number) {
-    if (!gone) tree_service(); /* a death that came just before is the subject's own */
-    if (gone) return;
-    signalled = true;
+    if (!tree.is_gone) tree_service(); /* a death that came just before is the subject's own */
+    if (tree.is_gone) return;
+    tree.was_signalled = true;
     crash_expect_stop(true);
-    if (number == SIGKILL && !root_end)
-        kill(-root, number); /* before the census, which a fork bomb would slow down */
-    census_signal(number);
+    /* Before listing the descendants, which a fork bomb would slow down. */
+    if (number == SIGKILL && !tree.root_end) kill(-tree.root, number);
+    descendants_signal(number);
 }
 
 Error tree_kill(void) {
-    if (!gone) tree_service();
-    if (tasks_are_too_many()) event("swarm");
-    killing = true;
-    for (int64_t deadline = now() + 20 * SECOND; !gone && now() < deadline;) {
+    if (!tree.is_gone) tree_service();
+    if (tasks_are_too_many()) event("too-many-tasks");
+    tree.is_being_killed = true;
+    for (int64_t deadline = now() + LONGEST_KILLING; !tree.is_gone && now() < deadline;) {
         tree_signal(SIGKILL);
-        for (int64_t again = now() + 5 * SECOND; !gone && now() < again;)
-            if (!service_within(now() + 100 * MILLISECOND)) break;
+        for (int64_t again = now() + KILL_AGAIN_AFTER; !tree.is_gone && now() < again;)
+            if (!service_within(now() + KILL_AGAIN_IF_QUIET)) break;
     }
-    return gone ? NULL : failure("the subject is stuck in the kernel and survives SIGKILL");
+    return tree.is_gone ? NULL : failure("the subject is stuck in the kernel and survives SIGKILL");
 }

@@ -3,8 +3,8 @@
 #pragma once
 #include "base.h"
 
-/* May be called again after `tree_kill`. */
-Error tree_spawn(Words argv, Words environment, const int streams[3]);
+/* Starts the first process, on new standard streams. May be called again after `tree_kill`. */
+Error tree_spawn(Words argv, Words environment);
 /* Readable when `tree_service` has work. */
 int tree_fd(void);
 void tree_service(void);

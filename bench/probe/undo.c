@@ -4,9 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
-static int journal = -1;
+enum { MOST_RETRIES = 500, RETRY_MICROSECONDS = 10000 };
 
-void undo_use(int fd) { journal = fd; }
+static struct {
+    int fd; /* an entry is four words: the boot's id, an action, a path and a text */
+} journal = {.fd = -1};
+
+void undo_use(int fd) { journal.fd = fd; }
 
 /* A reboot undoes everything by itself, so an entry holds only for the boot that made it. */
 static const char *boot_id(void) {
@@ -22,24 +26,30 @@ static Error note(const char *action, const char *path, const char *text) {
     put_text(&entry, action);
     put_text(&entry, path);
     put_text(&entry, text);
-    bool written = lseek(journal, 0, SEEK_END) >= 0 && write_all(journal, entry.data, entry.size);
+    bool written =
+        lseek(journal.fd, 0, SEEK_END) >= 0 && write_all(journal.fd, entry.data, entry.size);
     return written ? NULL : system_failure("cannot write the undo journal");
 }
 
 Error undo_later_write(const char *path, const char *text) { return note("write", path, text); }
 Error undo_later_remove_folder(const char *path) { return note("rmdir", path, ""); }
 
+/* A cgroup stays busy until the last of its processes has finished dying. */
+static void remove_folder(const char *path) {
+    for (int retries = 0; rmdir(path) && errno == EBUSY && retries < MOST_RETRIES; retries++)
+        usleep(RETRY_MICROSECONDS);
+}
+
 static void replay(Words entries) {
     if (!entries.size) return;
-    const char *boot = take_text(&entries), *action = take_text(&entries);
-    const char *path = take_text(&entries), *text = take_text(&entries);
-    replay(entries);
+    const char *boot = take_text(&entries);
+    const char *action = take_text(&entries);
+    const char *path = take_text(&entries);
+    const char *text = take_text(&entries);
+    replay(entries); /* the newer ones first */
     if (strcmp(boot, boot_id())) return;
     if (!strcmp(action, "write")) write_file(path, text);
-    /* A cgroup stays busy until the last of its processes has finished dying. */
-    for (int tries = 0; !strcmp(action, "rmdir") && rmdir(path) && errno == EBUSY && tries < 500;
-         tries++)
-        usleep(10000);
+    if (!strcmp(action, "rmdir")) remove_folder(path);
 }
 
 void undo_replay(int fd) {
@@ -50,4 +60,4 @@ void undo_replay(int fd) {
     ftruncate(fd, 0);
 }
 
-void undo_now(void) { undo_replay(journal); }
+void undo_now(void) { undo_replay(journal.fd); }

@@ -4,71 +4,87 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "mappings.h"
+#include "procfs.h"
 
 static const char *const source_names[] = {"smaps_rollup", "smaps", "status"};
-static Buffer text;
 
 const char *usage_source_name(UsageSource source) { return source_names[source]; }
 
-static int64_t bytes(const char *key) {
-    int64_t kibibytes = sum_field(text.data, key);
-    return kibibytes < 0 ? -1 : kibibytes * 1024;
+/* -1 if the text has no such field. */
+static int64_t bytes(const Buffer *text, const char *key) {
+    int64_t kibibytes = sum_field(text->data, key);
+    return kibibytes < 0 ? -1 : kibibytes * KIB;
 }
-
-static int64_t or_else(int64_t value, int64_t otherwise) { return value < 0 ? otherwise : value; }
 
 static void add_known(int64_t *total, int64_t more) {
     *total = *total < 0 || more < 0 ? -1 : *total + more;
 }
 
 /* Kernels before 5.3 give a share only for each mapping as a whole. Few mappings hold pages of both
- * sorts. */
+ * kinds. */
 static int64_t share_of_anonymous(pid_t tid) {
     static Buffer smaps;
     int64_t share = 0;
     read_file(&smaps, "/proc/%d/smaps", tid);
-    Mapping m;
-    for (const char *next = smaps.data; mappings_next(&next, &m);)
-        share += m.pss < m.anonymous ? m.pss : m.anonymous;
+    Mapping mapping;
+    for (const char *next = smaps.data; mappings_next(&next, &mapping);)
+        share += smaller(mapping.pss, mapping.anonymous);
     return share;
 }
 
-/* Anonymous pages are shared only through fork, so inside the tree, and their shares add up to each
- * page once. */
-static void add_process(Usage *total, pid_t tid, bool alone) {
-    UsageSource source = FROM_ROLLUP;
-    while (source < FROM_STATUS &&
-           !(read_file(&text, "/proc/%d/%s", tid, source_names[source]) && bytes("Rss:") > 0))
-        source++;
-    int64_t rss = -1, pss = -1, anonymous = 0, own = 0, shared = -1, swapped = 0;
-    if (source < FROM_STATUS) {
-        rss = bytes("Rss:");
-        pss = bytes("Pss:");
-        own = anonymous = bytes("Anonymous:");
-        if (!alone && anonymous > 0 && (own = bytes("Pss_Anon:")) < 0)
-            own = share_of_anonymous(tid);
-        shared = bytes("Pss_Shmem:");
-        swapped = or_else(bytes("SwapPss:"), bytes("Swap:"));
-    }
-    if (shared < 0) {
-        read_file(&text, "/proc/%d/status", tid);
-        shared = bytes("RssShmem:");
-    }
-    if (source == FROM_STATUS) {
-        rss = bytes("VmRSS:");
-        own = anonymous = bytes("RssAnon:");
-        swapped = bytes("VmSwap:");
-    }
-    if (rss <= 0) return;
-    total->rss += rss - anonymous + own;
-    add_known(&total->pss, pss);
-    add_known(&total->anonymous, own);
-    add_known(&total->shared, shared);
-    add_known(&total->swapped, swapped);
-    if (source > total->source) total->source = source;
+/* Reads the best smaps file that gives any memory. FROM_STATUS if there is none. */
+static UsageSource read_smaps(Buffer *text, pid_t tid) {
+    for (UsageSource source = FROM_ROLLUP; source < FROM_STATUS; source++)
+        if (read_file(text, "/proc/%d/%s", tid, source_names[source]) && bytes(text, "Rss:") > 0)
+            return source;
+    return FROM_STATUS;
 }
 
+static Usage read_process(Buffer *text, pid_t tid) {
+    Usage usage = {.source = read_smaps(text, tid)};
+    if (usage.source == FROM_STATUS) {
+        read_file(text, "/proc/%d/status", tid);
+        usage.rss = bytes(text, "VmRSS:");
+        usage.pss = -1;
+        usage.anonymous = bytes(text, "RssAnon:");
+        usage.shared = bytes(text, "RssShmem:");
+        usage.swapped = bytes(text, "VmSwap:");
+        return usage;
+    }
+    usage.rss = bytes(text, "Rss:");
+    usage.pss = bytes(text, "Pss:");
+    usage.anonymous = bytes(text, "Anonymous:");
+    usage.shared = bytes(text, "Pss_Shmem:");
+    usage.swapped = bytes(text, "SwapPss:");
+    if (usage.swapped < 0) usage.swapped = bytes(text, "Swap:");
+    return usage;
+}
+
+static void add_process(Usage *total, pid_t tid, bool is_alone) {
+    static Buffer text;
+    Usage usage = read_process(&text, tid);
+    if (usage.rss <= 0) return;
+    bool has_smaps = usage.source != FROM_STATUS;
+    /* Anonymous pages are shared only through fork, so inside the tree, and their shares add up to
+     * each page once. */
+    int64_t own_anonymous = usage.anonymous;
+    if (has_smaps && !is_alone && usage.anonymous > 0) {
+        own_anonymous = bytes(&text, "Pss_Anon:");
+        if (own_anonymous < 0) own_anonymous = share_of_anonymous(tid);
+    }
+    if (has_smaps && usage.shared < 0) {
+        read_file(&text, "/proc/%d/status", tid);
+        usage.shared = bytes(&text, "RssShmem:");
+    }
+    total->rss += usage.rss - usage.anonymous + own_anonymous;
+    add_known(&total->pss, usage.pss);
+    add_known(&total->anonymous, own_anonymous);
+    add_known(&total->shared, usage.shared);
+    add_known(&total->swapped, usage.swapped);
+    if (usage.source > total->source) total->source = usage.source;
+}
+
+/* Names a page of a file. */
 typedef struct {
     uint64_t device, inode, offset;
 } FilePage;
@@ -77,16 +93,16 @@ static void list_file_pages(Buffer *pages, pid_t tid, size_t page_size) {
     static const uint64_t PRESENT_FILE_PAGE = PAGE_PRESENT | PAGE_OF_FILE;
     int pagemap = pagemap_open(tid);
     if (pagemap < 0) return;
-    Mapping m;
-    for (const char *next = mappings_read(tid); mappings_next(&next, &m);) {
-        if (!m.major && !m.minor) continue;
-        for (uint64_t address = m.start; address < m.end;) {
+    Mapping mapping;
+    for (const char *next = mappings_read(tid); mappings_next(&next, &mapping);) {
+        if (!mapping.major && !mapping.minor) continue;
+        for (uint64_t address = mapping.start; address < mapping.end;) {
             uint64_t entries[PAGEMAP_BATCH];
-            ssize_t got = pagemap_read(pagemap, entries, address, m.end);
-            if (got <= 0) break;
-            for (ssize_t i = 0; i < got; i++, address += page_size) {
-                FilePage page = {(uint64_t)m.major << 32 | m.minor, m.inode,
-                                 m.offset + address - m.start};
+            ssize_t count = pagemap_read(pagemap, entries, address, mapping.end);
+            if (count <= 0) break;
+            for (ssize_t i = 0; i < count; i++, address += page_size) {
+                FilePage page = {(uint64_t)mapping.major << 32 | mapping.minor, mapping.inode,
+                                 mapping.offset + address - mapping.start};
                 if ((entries[i] & PRESENT_FILE_PAGE) == PRESENT_FILE_PAGE)
                     buffer_add(pages, &page, sizeof page);
             }
@@ -99,11 +115,12 @@ static int compare_pages(const void *left, const void *right) {
     const FilePage *a = left, *b = right;
     if (a->offset != b->offset) return a->offset < b->offset ? -1 : 1;
     if (a->inode != b->inode) return a->inode < b->inode ? -1 : 1;
-    return a->device < b->device ? -1 : a->device > b->device;
+    if (a->device != b->device) return a->device < b->device ? -1 : 1;
+    return 0;
 }
 
-/* File pages may be shared with processes outside the tree too, so shares would count too little.
- */
+/* File pages may be shared with processes outside the tree too, so shares would count too
+ * little. */
 static int64_t repeated_file_bytes(const pid_t *tids, size_t count) {
     static Buffer list;
     size_t page_size = sysconf(_SC_PAGESIZE);
@@ -113,7 +130,8 @@ static int64_t repeated_file_bytes(const pid_t *tids, size_t count) {
     size_t listed = list.size / sizeof *pages;
     qsort(pages, listed, sizeof *pages, compare_pages);
     int64_t repeated = 0;
-    for (size_t i = 1; i < listed; i++) repeated += !compare_pages(&pages[i - 1], &pages[i]);
+    for (size_t i = 1; i < listed; i++)
+        if (compare_pages(&pages[i - 1], &pages[i]) == 0) repeated++;
     return repeated * page_size;
 }
 
@@ -127,9 +145,10 @@ Usage usage_read(const pid_t *tids, size_t count) {
 }
 
 int64_t usage_high_water(const pid_t *tids, size_t count) {
+    static Buffer status;
     int64_t highest = 0;
     for (size_t i = 0; i < count; i++)
-        if (read_file(&text, "/proc/%d/status", tids[i]) && bytes("VmHWM:") > highest)
-            highest = bytes("VmHWM:");
+        if (read_file(&status, "/proc/%d/status", tids[i]))
+            highest = larger(highest, bytes(&status, "VmHWM:"));
     return highest;
 }

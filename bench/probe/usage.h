@@ -7,13 +7,15 @@
 /* Best first. The counters in status lag by up to 64 pages a thread. */
 typedef enum { FROM_ROLLUP, FROM_SMAPS, FROM_STATUS } UsageSource;
 
+/* One reading. A part that the kernel does not give is -1. */
 typedef struct {
-    int64_t time, rss, pss, anonymous, shared,
-        swapped;      /* a part that the kernel does not give is -1 */
-    int64_t unmapped; /* the part of `rss` that holdings.c has added */
+    int64_t time;
+    int64_t rss, pss, anonymous, shared, swapped;
+    int64_t unmapped; /* the part of `rss` that held_files.c has added */
     UsageSource source;
 } Usage;
 
+/* `tids` has one thread for each address space. */
 Usage usage_read(const pid_t *tids, size_t count);
 const char *usage_source_name(UsageSource source);
 /* The largest peak that the kernel itself has counted for any one of them. */

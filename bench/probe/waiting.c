@@ -5,6 +5,7 @@
 #include "blocked.h"
 #include "events.h"
 #include "memory.h"
+#include "step.h"
 #include "streams.h"
 #include "tasks.h"
 #include "timing.h"
@@ -16,22 +17,31 @@
 enum { MOST_STRETCH = 4, MOST_VIRTUAL_STRETCH = 100, MOST_PATIENT_STRETCH = 1000 };
 /* A stop costs the subject more than the time for which we hold it, by up to about this factor. */
 enum { STOP_COST = 2, MOST_STOP_COST = 30 };
-#define AUDIT_EVERY (90 * MILLISECOND)
+#define EXCUSE_EVERY (90 * MILLISECOND)
+#define HEARTBEAT_EVERY (2 * SECOND)
+#define IDLE_HEARTBEAT_EVERY (30 * SECOND)
+#define VIRTUAL_IDLE_HEARTBEAT_EVERY (600 * SECOND)
+#define LONGEST_SETTLING (250 * MILLISECOND)
 
-static int64_t timeout;
-static bool patient;
+static struct {
+    int64_t timeout;
+    bool is_patient;
+} waiting;
 
-void set_timeout(int64_t value) { timeout = value; }
+void waiting_set_timeout(int64_t timeout) { waiting.timeout = timeout; }
 
-Error waiting_be_patient(Words *arguments) {
+/* For a subject that is known to meet its deadlines untraced: its stops may stretch them all but
+ * without limit. */
+static Error be_patient(Words *arguments) {
     (void)arguments;
-    patient = true;
+    waiting.is_patient = true;
     return NULL;
 }
+STEP("be-patient", be_patient, "");
 
 static bool has_ended(void) { return tree_is_gone() || tree_has_failed(); }
 
-void pump(int64_t patience) {
+void waiting_serve(int64_t patience) {
     struct pollfd fds[1 + STREAM_FDS] = {{tree_fd(), POLLIN, 0}};
     streams_prepare(fds + 1);
     int64_t due = now() + patience;
@@ -44,86 +54,115 @@ void pump(int64_t patience) {
 }
 
 /* The host has a deadline of its own, and cannot tell from its clock how long ours has run. */
-static void show_life(void) {
+static void send_heartbeat(void) {
     event("beat");
     events_flush(true);
 }
 
+/* The time in one wait that others have taken from the subject. */
 typedef struct {
-    int64_t time, queued, excused;
-} Audit;
+    int64_t total;
+    int64_t updated_at;
+    int64_t queued; /* the subject's wait for a core, as it was then */
+} Excused;
 
 /* Excuses the time that a lone thread waited for a core that others held. Several threads may be
  * waiting for each other. On the instruction clock, it is a wait for the host's disk that lasts for
  * ages. */
-static void audit(Audit *last) {
+static void update_excused(Excused *excused) {
     int64_t time = now();
-    if (time - last->time < AUDIT_EVERY) return;
-    tasks_look_for_swarm();
+    if (time - excused->updated_at < EXCUSE_EVERY) return;
+    tasks_check_limit();
     if (!timing_clock_is_real()) {
-        if (subject_awaits_disk()) last->excused += time - last->time;
+        if (subject_awaits_disk()) excused->total += time - excused->updated_at;
     } else if (!tasks_were_ever_several()) {
         int64_t queued = tasks_counters().queued;
-        if (last->queued) last->excused += queued - last->queued;
-        last->queued = queued;
+        if (excused->queued) excused->total += queued - excused->queued;
+        excused->queued = queued;
     }
-    last->time = time;
+    excused->updated_at = time;
 }
 
 static int64_t longest_wait(int64_t limit) {
-    if (patient) return MOST_PATIENT_STRETCH * limit;
+    if (waiting.is_patient) return MOST_PATIENT_STRETCH * limit;
     return (timing_clock_is_real() ? MOST_STRETCH : MOST_VIRTUAL_STRETCH) * limit + 60 * SECOND;
 }
 
-Wait wait_for(bool (*condition)(void), int64_t limit, int64_t tick) {
-    int64_t start = now(), lost = memory_cost() + timing_stalls(), held_before = tracer_held(),
-            shown = 0;
-    Audit others = {.time = start};
-    for (int64_t patience = 0;;) {
-        int64_t spent = now() - start, held = tracer_held() - held_before;
-        int64_t for_stops = patient ? MOST_STOP_COST * held : STOP_COST * held;
-        if (!patient && for_stops > limit)
-            for_stops = limit; /* past that, an untraced run tells sooner if it hangs */
-        int64_t left =
-            limit + for_stops + others.excused + (memory_cost() + timing_stalls() - lost) - spent;
-        pump(patience); /* after reading the clock, so that a stalled probe still sees what came in
-                           time */
+/* To memory readings and to stalls of the machine, since the job began. */
+static int64_t time_lost(void) { return memory_cost() + timing_stalls(); }
+
+static int64_t allowance_for_stops(int64_t held, int64_t limit) {
+    if (waiting.is_patient) return MOST_STOP_COST * held;
+    /* Past the limit, an untraced run tells sooner if it hangs. */
+    return smaller(STOP_COST * held, limit);
+}
+
+static bool stops_may_explain(int64_t held, int64_t limit) {
+    return !waiting.is_patient && MOST_STOP_COST * held > limit / 2;
+}
+
+WaitResult wait_for(bool (*condition)(void), int64_t limit, int64_t tick) {
+    const int64_t start = now();
+    const int64_t lost_before = time_lost();
+    const int64_t held_before = tracer_held();
+    Excused excused = {.updated_at = start};
+    int64_t spent_at_heartbeat = 0;
+    int64_t patience = 0;
+    for (;;) {
+        int64_t spent = now() - start;
+        int64_t held = tracer_held() - held_before;
+        int64_t lost = time_lost() - lost_before;
+        int64_t left = limit + allowance_for_stops(held, limit) + excused.total + lost - spent;
+        /* After reading the clock, so that a stalled probe still sees what came in time. */
+        waiting_serve(patience);
         if (condition()) return MET;
         if (has_ended()) return ENDED;
-        if (left <= 0)
-            return !patient && MOST_STOP_COST * held > limit / 2 ? SLOWED_BY_TRACING : LATE;
+        if (left <= 0) return stops_may_explain(held, limit) ? SLOWED_BY_TRACING : LATE;
         if (spent > longest_wait(limit)) return SLOWED_BY_OTHERS;
-        if (spent - shown > 2 * SECOND) shown = spent, show_life();
-        audit(&others);
-        patience = left < tick ? left : tick;
+        if (spent - spent_at_heartbeat > HEARTBEAT_EVERY) {
+            spent_at_heartbeat = spent;
+            send_heartbeat();
+        }
+        update_excused(&excused);
+        patience = smaller(left, tick);
     }
 }
 
 bool idle_until(int64_t time) {
-    int64_t beat = (timing_clock_is_real() ? 30 : 600) * SECOND;
-    for (int64_t left, shown = now(); !has_ended() && (left = time - now()) > 0;) {
-        pump(left < beat ? left : beat);
-        if (now() - shown >= beat) shown = now(), show_life();
+    int64_t period = timing_clock_is_real() ? IDLE_HEARTBEAT_EVERY : VIRTUAL_IDLE_HEARTBEAT_EVERY;
+    int64_t last_heartbeat = now();
+    while (!has_ended()) {
+        int64_t left = time - now();
+        if (left <= 0) return true;
+        waiting_serve(smaller(left, period));
+        if (now() - last_heartbeat >= period) {
+            last_heartbeat = now();
+            send_heartbeat();
+        }
     }
-    return !has_ended();
+    return false;
 }
 
-Wait wait_within_timeout(bool (*condition)(void), int64_t tick) {
-    return wait_for(condition, timeout, tick);
+void wait_until_settled(void) {
+    if (wait_for(subject_is_asleep, LONGEST_SETTLING, MILLISECOND) == MET) streams_drain();
 }
 
-Error waiting_verdict(Wait wait) {
-    if (wait == SLOWED_BY_OTHERS)
+WaitResult wait_within_timeout(bool (*condition)(void), int64_t tick) {
+    return wait_for(condition, waiting.timeout, tick);
+}
+
+Error waiting_report(WaitResult result) {
+    if (result == SLOWED_BY_OTHERS)
         return failure(
             "other work on the target, or the probe's own, held the subject up; raise `timeout`");
-    if (wait == SLOWED_BY_TRACING) event("slowed");
-    if (wait == LATE || wait == SLOWED_BY_TRACING) {
+    if (result == SLOWED_BY_TRACING) event("slowed");
+    if (result == LATE || result == SLOWED_BY_TRACING) {
         bool is_listening = subject_is_listening();
         put_number(event("late"), is_listening);
     }
-    return wait == MET ? NULL : STOP;
+    return result == MET ? NULL : STOP;
 }
 
-Error require(bool (*condition)(void), int64_t tick) {
-    return waiting_verdict(wait_within_timeout(condition, tick));
+Error wait_or_stop(bool (*condition)(void), int64_t tick) {
+    return waiting_report(wait_within_timeout(condition, tick));
 }

@@ -1,23 +1,30 @@
-/* The supervisor's one loop: it serves the subject's streams and stops until something is so. */
+/* The supervisor's one loop: it serves the subject's streams and stops until a condition holds. */
 #pragma once
 #include "base.h"
 
-typedef enum { MET, ENDED, LATE, SLOWED_BY_OTHERS, SLOWED_BY_TRACING } Wait;
+typedef enum {
+    MET,
+    ENDED, /* the subject has gone or failed */
+    LATE,
+    SLOWED_BY_OTHERS,  /* the wait has been stretched as far as it may be */
+    SLOWED_BY_TRACING, /* it is late, and its stops may be why */
+} WaitResult;
 
 /* Serves whatever is pending, waiting at most `patience` for something. */
-void pump(int64_t patience);
+void waiting_serve(int64_t patience);
 /* `tick` is how often to look again when nothing happens. Time lost to the probe or to others
  * extends `limit`. */
-Wait wait_for(bool (*condition)(void), int64_t limit, int64_t tick);
+WaitResult wait_for(bool (*condition)(void), int64_t limit, int64_t tick);
 /* False if the subject ended first. */
 bool idle_until(int64_t time);
+/* Lets the subject finish what it was doing after its last line, such as freeing a buffer or
+ * printing a banner. */
+void wait_until_settled(void);
 
-void set_timeout(int64_t timeout);
-/* For a subject that is known to meet its deadlines untraced: its stops may stretch them all but
- * without limit. */
-Error waiting_be_patient(Words *arguments);
-Wait wait_within_timeout(bool (*condition)(void), int64_t tick);
+/* The limit for each step of the script. */
+void waiting_set_timeout(int64_t timeout);
+WaitResult wait_within_timeout(bool (*condition)(void), int64_t tick);
 /* Reports a wait that failed, and returns what then ends the script. */
-Error waiting_verdict(Wait wait);
+Error waiting_report(WaitResult result);
 /* Both of those. */
-Error require(bool (*condition)(void), int64_t tick);
+Error wait_or_stop(bool (*condition)(void), int64_t tick);

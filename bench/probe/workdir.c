@@ -18,9 +18,13 @@
 #define PREFIX "hilbench-run-"
 #define LOADER_PREFIX "hilbench-boot-"
 
-static char folder[PATH_MAX];
-static int journal = -1;
-static int in_use = -1; /* a lock on the folder, which is released by the kernel if we die */
+enum { MOST_TRIES = 5 };
+
+static struct {
+    char path[PATH_MAX]; /* or "" */
+    int journal;         /* see undo.h */
+    int lock;            /* on the folder, which the kernel releases if we die */
+} workdir = {.journal = -1, .lock = -1};
 
 /* Follows no link and enters no other file system, whatever the subject left behind. */
 static void remove_tree(int parent, const char *name, dev_t device) {
@@ -38,16 +42,12 @@ static void remove_tree(int parent, const char *name, dev_t device) {
     unlinkat(parent, name, AT_REMOVEDIR);
 }
 
-static bool begins(const char *name, const char *prefix) {
-    return !strncmp(name, prefix, strlen(prefix));
-}
-
 static void sweep_entry(int parent, const char *name) {
     struct stat status;
-    if (!begins(name, PREFIX) && !begins(name, LOADER_PREFIX)) return;
+    if (!starts_with(name, PREFIX) && !starts_with(name, LOADER_PREFIX)) return;
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW)) return;
-    if (begins(name, LOADER_PREFIX)) unlinkat(parent, name, 0);
-    if (!begins(name, PREFIX) || status.st_uid != geteuid()) return;
+    if (starts_with(name, LOADER_PREFIX)) unlinkat(parent, name, 0);
+    if (!starts_with(name, PREFIX) || status.st_uid != geteuid()) return;
     int stale = openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
     if (flock(stale, LOCK_EX | LOCK_NB) == 0) {
         int entries = openat(stale, "journal", O_RDWR | O_CLOEXEC);
@@ -70,9 +70,11 @@ static void sweep(const char *parent) {
 static bool make_folder(const char *parent) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/" PREFIX "XXXXXX", parent);
-    return mkdtemp(path) && realpath(path, folder) && chdir(folder) == 0 &&
-           (in_use = open(".", O_RDONLY | O_CLOEXEC)) >= 0 && flock(in_use, LOCK_EX) == 0 &&
-           (journal = open("journal", O_RDWR | O_CREAT | O_CLOEXEC, 0700)) >= 0;
+    if (!mkdtemp(path) || !realpath(path, workdir.path) || chdir(workdir.path)) return false;
+    workdir.lock = open(".", O_RDONLY | O_CLOEXEC);
+    if (workdir.lock < 0 || flock(workdir.lock, LOCK_EX)) return false;
+    workdir.journal = open("journal", O_RDWR | O_CREAT | O_CLOEXEC, 0700);
+    return workdir.journal >= 0;
 }
 
 /* Judged by trying, since ramfs reports no free space and still works. */
@@ -80,19 +82,19 @@ static Error try_folder(const char *parent) {
     sweep(parent);
     /* Until it is locked, another probe may sweep it away. */
     for (int tries = 1; !make_folder(parent); tries++) {
-        if (errno != ENOENT || tries == 5) return system_failure("%s", parent);
+        if (errno != ENOENT || tries == MOST_TRIES) return system_failure("%s", parent);
         workdir_close();
     }
-    if (!write_all(journal, "\n", 1) || ftruncate(journal, 0)) return system_failure("%s", parent);
-    undo_use(journal);
+    if (!write_all(workdir.journal, "\n", 1) || ftruncate(workdir.journal, 0))
+        return system_failure("%s", parent);
+    undo_use(workdir.journal);
     return access("journal", X_OK) ? failure("%s is noexec", parent) : NULL;
 }
 
 int64_t workdir_room(void) {
     struct statfs status;
-    return statfs(".", &status) || !status.f_blocks
-               ? -1
-               : (int64_t)status.f_bavail * (int64_t)status.f_bsize;
+    if (statfs(".", &status) || !status.f_blocks) return -1;
+    return (int64_t)status.f_bavail * (int64_t)status.f_bsize;
 }
 
 static bool is_in_memory(void) {
@@ -107,7 +109,7 @@ Error workdir_open(Words *arguments, Buffer *reply) {
         workdir_close();
         Error error = try_folder(take_text(arguments));
         if (!error) {
-            put_text(reply, folder);
+            put_text(reply, workdir.path);
             put_number(reply, workdir_room());
             put_number(reply, is_in_memory());
             return NULL;
@@ -121,16 +123,17 @@ Error workdir_open(Words *arguments, Buffer *reply) {
 
 Error workdir_remove(Words *arguments, Buffer *reply) {
     (void)reply;
-    if (!*folder) return failure("no work folder is open");
+    if (!*workdir.path) return failure("no work folder is open");
     remove_tree(AT_FDCWD, take_text(arguments), 0);
     return NULL;
 }
 
 void workdir_close(void) {
-    if (*folder && chdir("/") == 0) remove_tree(AT_FDCWD, folder, 0);
-    if (journal >= 0) close(journal);
-    if (in_use >= 0) close(in_use);
-    *folder = 0;
-    in_use = -1;
-    undo_use(journal = -1);
+    if (*workdir.path && chdir("/") == 0) remove_tree(AT_FDCWD, workdir.path, 0);
+    if (workdir.journal >= 0) close(workdir.journal);
+    if (workdir.lock >= 0) close(workdir.lock);
+    *workdir.path = 0;
+    workdir.lock = -1;
+    workdir.journal = -1;
+    undo_use(-1);
 }

@@ -23,9 +23,18 @@ _CODES = {
     "SIGSYS": _numbered("SYS_", "SECCOMP USER_DISPATCH"),
     "SIGIO": _numbered("POLL_", "IN OUT MSG ERR PRI HUP"),
 }
-_SENDERS = {0: "SI_USER", 128: "SI_KERNEL", -60: "SI_ASYNCNL"} | {
-    -code: name
-    for code, name in _numbered("SI_", "QUEUE TIMER MESGQ ASYNCIO SIGIO TKILL DETHREAD").items()
+_SI_KERNEL = 128  # the codes between 0 and this one come with an address
+_SENDERS = {
+    _SI_KERNEL: "SI_KERNEL",
+    0: "SI_USER",
+    -1: "SI_QUEUE",
+    -2: "SI_TIMER",
+    -3: "SI_MESGQ",
+    -4: "SI_ASYNCIO",
+    -5: "SI_SIGIO",
+    -6: "SI_TKILL",
+    -7: "SI_DETHREAD",
+    -60: "SI_ASYNCNL",
 }
 _CAUSES = {
     "BUS_ADRALN": "a misaligned access",
@@ -56,10 +65,13 @@ def _why_no_page(offset: int, file_size: int, is_full: bool) -> str | None:
 
 
 def crash_from_event(event: dict[str, Any]) -> Crash:
-    name, code = signal_name(event["signal"]), event["code"]
+    """The record's form of a `crash` event."""
+    name = signal_name(event["signal"])
+    code = event["code"]
     if not event["has_code"]:
         return Crash(name, in_child=event["in_child"])
     si_code = _CODES.get(name, {}).get(code) or _SENDERS.get(code) or f"si_code {code}"
+    address = event["address"] % (1 << 64)  # it is sent as a signed number
     is_mapped = event["offset"] >= 0
     cause = _CAUSES.get(si_code)
     if is_mapped and si_code == "BUS_ADRERR":
@@ -67,7 +79,7 @@ def crash_from_event(event: dict[str, Any]) -> Crash:
     return Crash(
         name,
         si_code,
-        address=event["address"] % (1 << 64) if 0 < code < 128 else None,
+        address=address if 0 < code < _SI_KERNEL else None,
         mapping=event["mapping"] if is_mapped else None,
         offset=event["offset"] if is_mapped else None,
         cause=cause,

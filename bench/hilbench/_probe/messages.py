@@ -3,10 +3,10 @@
 import functools
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from hilbench._probe import words
-from hilbench._probe.program import SOURCE
+from hilbench._probe.program import SOURCE, probe_sources
 from hilbench_base.errors import BenchError
 
 
@@ -37,23 +37,33 @@ def _text(word: bytes) -> str:
     return words.text(word)
 
 
+def _flag(word: bytes) -> bool:
+    if word not in (b"0", b"1"):
+        raise ValueError(word)
+    return word == b"1"
+
+
 _DECODERS: dict[str, Callable[[bytes], Any]] = {
     "number": _number,
-    "flag": lambda word: bool([b"0", b"1"].index(word)),
+    "flag": _flag,
     "text": _text,
     "bytes": bytes,
 }
 
 
 @functools.cache
-def specification(sort: str) -> dict[str, list[Field]]:
-    """The last field list of each REQUEST (its reply), STEP or EVENT, by name."""
-    source = re.sub(r'"\s+"', "", (SOURCE / "messages.h").read_text(encoding="utf-8"))
-    found = re.findall(rf'^{sort}\(\s*"([\w-]+)",[^)]*"([^"]*)"\)', source, re.MULTILINE)
-    return {
-        name: [Field(*each) for each in re.findall(r"(\w+):(\w+)([?*]?)", fields)]
-        for name, fields in found
-    }
+def specification(macro: Literal["REQUEST", "STEP", "EVENT"]) -> dict[str, list[Field]]:
+    """The fields of each step, of each event, or of the reply to each request, by name."""
+    files = probe_sources() if macro == "STEP" else [SOURCE / "messages.h"]
+    source = "\n".join(file.read_text(encoding="utf-8") for file in files)
+    source = re.sub(r'"\s+"', "", source)  # C joins adjacent strings
+    # The macro's first string is the name, and its last is the list of fields.
+    declarations = re.findall(rf'^{macro}\(\s*"([\w-]+)",[^)]*"([^"]*)"\)', source, re.MULTILINE)
+    return {name: _parse_fields(fields) for name, fields in declarations}
+
+
+def _parse_fields(fields: str) -> list[Field]:
+    return [Field(*parts) for parts in re.findall(r"(\w+):(\w+)([?*]?)", fields)]
 
 
 def _decode(name: str, fields: Sequence[Field], given: Sequence[bytes]) -> dict[str, Any]:
@@ -63,9 +73,8 @@ def _decode(name: str, fields: Sequence[Field], given: Sequence[bytes]) -> dict[
         try:
             if field.repeat == "*":
                 return values | {field.name: [decode(word) for word in given[index:]]}
-            values[field.name] = (
-                None if field.repeat == "?" and index == len(given) else decode(given[index])
-            )
+            is_left_out = field.repeat == "?" and index == len(given)
+            values[field.name] = None if is_left_out else decode(given[index])
         except (IndexError, ValueError):
             raise MalformedMessage(f"{name!r} has no valid {field.name}") from None
     if len(given) > len(fields):
@@ -74,17 +83,18 @@ def _decode(name: str, fields: Sequence[Field], given: Sequence[bytes]) -> dict[
 
 
 def split(message: bytes) -> tuple[str, list[bytes]]:
-    """Its first word and the rest."""
+    """A message's first word, and the rest of its words."""
     try:
-        found, used = words.unpack(message)
+        unpacked, size = words.unpack(message)
     except ValueError as error:
         raise MalformedMessage(str(error)) from None
-    if not found or used < len(message):
+    if not unpacked or size < len(message):
         raise MalformedMessage("it is not a list of whole words")
-    return words.text(found[0]), found[1:]
+    return words.text(unpacked[0]), unpacked[1:]
 
 
 def decode_event(message: bytes) -> tuple[str, dict[str, Any]]:
+    """An event's name, and its fields by name."""
     name, given = split(message)
     if name not in specification("EVENT"):
         raise MalformedMessage(f"there is no event {name!r}")
@@ -92,7 +102,7 @@ def decode_event(message: bytes) -> tuple[str, dict[str, Any]]:
 
 
 def decode_reply(request: str, message: bytes) -> dict[str, Any]:
-    """Raises BenchError with the probe's own words if it refused the request."""
+    """A reply's fields by name. Raises BenchError with the reason if the probe refused."""
     status, given = split(message)
     if status == "error":
         raise BenchError(_decode(status, [Field("reason", "text", "")], given)["reason"])

@@ -8,8 +8,13 @@ from hilbench_toolchain.compiler import compile_static
 SOURCE = Path(__file__).parents[1] / "_probe_source"
 
 
+def probe_sources() -> list[Path]:
+    """Every C file and header in the folder, so that a new one needs no listing."""
+    return sorted(SOURCE.glob("*.[ch]"))
+
+
 def probe_program(arch: Arch) -> Path:
-    return compile_static("hilbench-probe", sorted(SOURCE.glob("*.[ch]")), arch)
+    return compile_static("hilbench-probe", probe_sources(), arch)
 
 
 def loader_program(arch: Arch) -> Path:

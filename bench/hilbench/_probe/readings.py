@@ -1,4 +1,8 @@
-"""The parts of a trace. Times are seconds since exec, on the target's own clock, and sizes are bytes."""
+"""The parts of a trace.
+
+Unless a class says otherwise, times are seconds since exec on the target's own clock, and sizes are
+bytes.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,11 +11,11 @@ from hilbench._record.crash import Crash
 
 
 class Spent(NamedTuple):
-    """Nanoseconds that the subject ran, that it waited for a core, and that the machine stood still."""
+    """Where the subject's time went, in nanoseconds."""
 
-    cpu: int = 0
-    queued: int = 0
-    stalled: int = 0
+    cpu: int = 0  # it ran
+    queued: int = 0  # it waited for a core
+    stalled: int = 0  # the whole machine stood still
     turns: int = 0  # times that it was given a core, or 0 if the kernel does not count them
 
     def since(self, earlier: "Spent") -> "Spent":
@@ -33,9 +37,7 @@ class StrayLine(NamedTuple):
 
     text: str
     replies_before: int
-    is_farewell: (
-        bool  # it was printed by a subject that had been waiting for input, on being told to end
-    )
+    is_farewell: bool  # printed on being told to end, by a subject that was waiting for input
 
 
 class SeenCrash(NamedTuple):
@@ -115,13 +117,18 @@ class Output(NamedTuple):
 
     @property
     def content(self) -> bytes:
+        """All that was kept, with a note in place of what was not."""
+        if self.is_whole:
+            return self.head + self.tail
         missing = self.total - len(self.head) - len(self.tail)
-        return self.head + (b"\n[%d bytes left out]\n" % missing if missing else b"") + self.tail
+        return self.head + b"\n[%d bytes left out]\n" % missing + self.tail
 
     def lines_since(self, offset: int) -> list[str]:
-        """Those that were kept and are not blank."""
-        tail = self.tail[max(offset - (self.total - len(self.tail)), 0) :]
-        kept = self.head[offset:] + (b"" if self.is_whole else b"\n") + tail
+        """The lines from that byte on that were kept and are not blank."""
+        tail_start = self.total - len(self.tail)
+        tail = self.tail[max(offset - tail_start, 0) :]
+        gap = b"" if self.is_whole else b"\n"
+        kept = self.head[offset:] + gap + tail
         return [line for line in kept.decode(errors="replace").splitlines() if line.strip()]
 
 
@@ -133,14 +140,15 @@ class TracingCost(NamedTuple):
     held_alone: int = 0  # the part of that in which no other thread of it could run
     ignored_signals: int = 0  # each may have interrupted a wait
     uses_ptrace: bool = False  # which cannot work under a tracer
-    escaped: bool = False  # it made a process that cannot be traced, as LeakSanitizer does, and the run ended there
+    # It made a process that cannot be traced, as LeakSanitizer does, and the run ended there.
+    escaped: bool = False
 
 
 class Effects(NamedTuple):
-    """Whether a program wrote to files in its own folder, and whether it may have changed anything else."""
+    """What a program changed besides its own processes."""
 
-    inside: bool
-    outside: bool
+    inside: bool  # it wrote to files in its own folder
+    outside: bool  # it may have changed anything else
 
 
 class Read(NamedTuple):

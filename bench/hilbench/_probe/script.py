@@ -1,13 +1,15 @@
-"""The steps of one run of a program. They all go to the probe first, so the link is never in a figure."""
+"""The steps of one run of a program.
+
+They all go to the probe before the first is run, so the link's delay is never in a figure.
+"""
 
 import enum
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from hilbench._probe.patterns import to_posix
 from hilbench._probe.words import Word
 
-_LOG_SIZE = 16 << 10
+_LOG_SIZE = 16 << 10  # bytes kept of the start of each output
 
 
 def _nanoseconds(seconds: float) -> int:
@@ -19,17 +21,20 @@ def _assignments(environment: Mapping[str, str]) -> list[str]:
 
 
 class Tracing(enum.Enum):
-    """Whether a run is traced, which shows every crash and lets calls be watched, but slows the subject."""
+    """Whether a run is traced. That shows crashes and system calls, but slows the subject."""
 
     OFF = enum.auto()
     ON = enum.auto()
-    PATIENT = (
-        enum.auto()
-    )  # for a subject known to meet its deadlines untraced: its stops stretch them freely
+    # For a subject that is known to meet its deadlines untraced: its stops stretch them freely.
+    PATIENT = enum.auto()
 
 
 class Script:
-    """Each method adds one of the steps in messages.h."""
+    """A list of steps for the probe.
+
+    A step is declared, with its fields, by STEP(...) in the C file that implements it. `add` takes
+    any step by name. The other methods are shorthand for those in common use.
+    """
 
     def __init__(
         self,
@@ -40,18 +45,27 @@ class Script:
         virtual: bool = False,
         tracing: Tracing = Tracing.ON,
     ) -> None:
-        """`timeout` applies to each step. The first `keep` bytes of each output come back, and its end.
+        """Begins a script that runs in `folder`.
 
-        `virtual` says that the target is on the instruction clock.
+        `timeout` applies to each step. The first `keep` bytes of each output come back, and its
+        end. `virtual` says that the target is on the instruction clock.
         """
-        self.timeout, self.virtual = timeout, virtual
-        self.steps: list[list[Word]] = [
-            ["enter", folder, _nanoseconds(timeout), keep or _LOG_SIZE, virtual]
-        ]
+        self.timeout = timeout
+        self.virtual = virtual
+        self.steps: list[list[Word]] = []
+        self.add("enter", folder, _nanoseconds(timeout), keep or _LOG_SIZE, virtual)
         if tracing == Tracing.OFF:
-            self.steps.append(["untraced"])
+            self.add("untraced")
         if tracing == Tracing.PATIENT:
-            self.steps.append(["be-patient"])
+            self.add("be-patient")
+
+    def add(self, name: str, *fields: Word) -> None:
+        """Adds a step. The probe runs no script with a step that is unknown or malformed.
+
+        Give an int for a `number`, a bool for a `flag`, a str for a `text`, a list of str for
+        `texts`, and bytes for `bytes`.
+        """
+        self.steps.append([name, *fields])
 
     @property
     def longest_silence(self) -> float:
@@ -60,84 +74,101 @@ class Script:
 
     def notice_escape(self) -> None:
         """End the run if the subject makes a process that cannot be traced."""
-        self.steps.append(["notice-escape"])
+        self.add("notice-escape")
 
     def patterns(self, ready: str | None, ignore: str | None) -> None:
+        """Set the patterns for its ready line, and for lines that are not replies."""
         for step, pattern in (("ready-pattern", ready), ("ignore-pattern", ignore)):
             if pattern is not None:
-                self.steps.append([step, *to_posix(pattern)])
+                self.add(step, *to_posix(pattern))
 
     def expect_file(self, path: str) -> None:
-        self.steps.append(["expect-file", path])
+        """It is not ready until this file exists."""
+        self.add("expect-file", path)
 
     def expect_socket(self, path_or_port: str) -> None:
-        self.steps.append(["expect-socket", path_or_port])
+        """It is not ready until this socket takes a connection."""
+        self.add("expect-socket", path_or_port)
 
-    def use(self, what: Literal["terminal", "socket", "lengths"]) -> None:
-        self.steps.append([f"use-{what}"])
-
-    def use_serial(self, link: str) -> None:
-        self.steps.append(["use-serial", link])
+    def use_terminal(self) -> None:
+        """Make its standard output a terminal."""
+        self.add("use-terminal")
 
     def measure_memory(self, *, in_detail: bool = False, halt_at_ready: bool = False) -> None:
-        """`halt_at_ready` keeps it from running past its ready line, at the price of a stop at each that it prints."""
-        self.steps.append(["measure-memory", in_detail, halt_at_ready])
+        """Find its peak memory.
+
+        `halt_at_ready` keeps it from running past its ready line, at the price of a stop at each
+        line that it prints.
+        """
+        self.add("measure-memory", in_detail, halt_at_ready)
 
     def follow_files(self, *, list_them: bool = False) -> None:
-        """Those that it opens for writing, and other memory that it makes and need not map."""
-        self.steps.append(["follow-files", list_them])
+        """Follow the files that it opens for writing, and memory that it need not map."""
+        self.add("follow-files", list_them)
 
     def follow_effects(self) -> None:
-        self.steps.append(["follow-effects"])
+        """Note whether it changes anything besides its own processes."""
+        self.add("follow-effects")
 
     def measure_time(self) -> None:
-        self.steps.append(["measure-time"])
+        """Give CPU time and time lost to others with each time stamp."""
+        self.add("measure-time")
 
     def evict(self, paths: Sequence[str], *, required: bool = True) -> None:
-        """From the page cache. A folder stands for all that is in it."""
-        self.steps.append(["evict", required, *paths])
+        """Drop files from the page cache. A folder stands for all that is in it."""
+        self.add("evict", required, *paths)
 
     def truncate(self, path: str) -> None:
-        self.steps.append(["truncate", path])
+        """Cut a file to half its size."""
+        self.add("truncate", path)
 
     def corrupt(self, path: str, seed: int, count: int) -> None:
-        self.steps.append(["corrupt", path, seed, count])
+        """Change `count` bytes, spread over the whole file."""
+        self.add("corrupt", path, seed, count)
 
     def bad_block(
         self, image: str, path: str, offset: int, image_offset: int, *, armed: bool
     ) -> None:
-        self.steps.append(["bad-block", image, path, offset, image_offset, armed])
+        """Serve `path` from a disk image on which, if armed, one block cannot be read."""
+        self.add("bad-block", image, path, offset, image_offset, armed)
 
     def strict_alignment(self) -> None:
-        self.steps.append(["strict-alignment"])
+        """Make misaligned accesses raise SIGBUS."""
+        self.add("strict-alignment")
 
     def cap(self, size: int) -> None:
-        self.steps.append(["cap", size])
+        """Limit its memory to `size` bytes."""
+        self.add("cap", size)
 
     def tmpfs(self, folder: str, *, full: bool) -> None:
-        self.steps.append(["tmpfs", folder, full])
+        """Put a tmpfs in a folder's place."""
+        self.add("tmpfs", folder, full)
 
     def watch_file(self, path: str) -> None:
-        """For the parts that the subject reads, maps and touches."""
-        self.steps.append(["watch-file", path])
+        """Note the parts of a file that it reads, maps and touches."""
+        self.add("watch-file", path)
 
     def watch_folder(self, path: str) -> None:
-        """For the room that the subject takes there."""
-        self.steps.append(["watch-folder", path])
+        """Note the room that it takes in a folder."""
+        self.add("watch-folder", path)
 
     def watch_input(self) -> None:
-        self.steps.append(["watch-input"])
+        """Note whether it reads its standard input."""
+        self.add("watch-input")
 
     def cut_when_mapped(self, size: int) -> None:
-        """Cuts the watched file to `size` as soon as more of it is mapped."""
-        self.steps.append(["cut-when-mapped", size])
+        """Cut the watched file to `size` as soon as more of it is mapped."""
+        self.add("cut-when-mapped", size)
 
     def strike(self, offset: int) -> None:
-        """Notes whether the watched file is mapped and copied from `offset` on, just before that part is damaged."""
-        self.steps.append(["strike", offset])
+        """Note whether the watched file is mapped and copied from `offset` on.
+
+        This goes just before the step that damages that part.
+        """
+        self.add("strike", offset)
 
     def spawn(self, argv: Sequence[str], environment: Mapping[str, str]) -> None:
-        self.steps.append(["spawn", argv, _assignments(environment)])
+        self.add("spawn", argv, _assignments(environment))
 
     def run(
         self,
@@ -146,53 +177,63 @@ class Script:
         stdin: bytes,
         exit_codes: Sequence[int],
     ) -> None:
-        """One process, whose whole output is a reply if it exits with one of those codes."""
-        self.steps.append(["run", argv, _assignments(environment), stdin, bytes(exit_codes)])
+        """Run one process, whose whole output is a reply if it exits with one of those codes."""
+        self.add("run", argv, _assignments(environment), stdin, bytes(exit_codes))
 
     def feed(self, stdin: bytes) -> None:
-        """All of its input."""
-        self.steps.append(["feed", stdin])
+        """Give it all of its input."""
+        self.add("feed", stdin)
 
     def await_ready(self, *, or_listening: bool = False) -> None:
-        self.steps.append(["listening" if or_listening else "ready"])
+        """Wait until it is ready or, with `or_listening`, waits for input."""
+        self.add("listening" if or_listening else "ready")
 
     def settle(self) -> None:
         """Wait, briefly, until every thread sleeps."""
-        self.steps.append(["settle"])
+        self.add("settle")
 
     def await_listener(self) -> None:
         """Wait, for up to a second, until it waits for input."""
-        self.steps.append(["await-listener"])
+        self.add("await-listener")
 
     def ask(self, request: bytes) -> None:
-        self.steps.append(["ask", request])
+        """Send a request that is already framed, and wait for its reply."""
+        self.add("ask", request)
 
     def soak(
         self, requests: Sequence[bytes], count: int, duration: float, interval: float, windows: int
     ) -> None:
-        """Asks them round and round, for `count` or else `duration`, and samples memory as each window ends."""
-        self.steps.append(
-            ["soak", count, _nanoseconds(duration), _nanoseconds(interval), windows, *requests]
-        )
+        """Ask round and round, for `count` or else `duration`; sample memory after each window."""
+        self.add("soak", count, _nanoseconds(duration), _nanoseconds(interval), windows, *requests)
 
     def sample(self) -> None:
         """Settle, and read its memory."""
-        self.steps.append(["sample"])
+        self.add("sample")
 
     def count_activity(self) -> None:
-        self.steps.append(["activity"])
+        """Read its totals of page faults and allocation calls."""
+        self.add("activity")
 
     def check_alive(self) -> None:
-        self.steps.append(["alive"])
+        """Note whether any of its threads is left."""
+        self.add("alive")
 
     def await_exit(self) -> None:
         """Close its input; the first process must then end."""
-        self.steps.append(["wait"])
+        self.add("wait")
 
     def linger(self, quiet: float, longest: float) -> None:
-        """Let it run until it ends, waits with no timer, is all but still for `quiet`, or `longest` has passed."""
-        self.steps.append(["linger", _nanoseconds(quiet), _nanoseconds(longest)])
+        """Let it finish what it is doing.
+
+        That is until it ends, waits with no timer, is all but still for `quiet`, or `longest` has
+        passed.
+        """
+        self.add("linger", _nanoseconds(quiet), _nanoseconds(longest))
 
     def stop(self, after_input: float, after_signal: float) -> None:
-        """Close its input, wait `after_input` if it reads that, send SIGTERM, wait `after_signal`, send SIGKILL."""
-        self.steps.append(["stop", _nanoseconds(after_input), _nanoseconds(after_signal)])
+        """End it as an init system would.
+
+        Close its input, wait `after_input` if it reads that, send SIGTERM, wait `after_signal`,
+        and send SIGKILL.
+        """
+        self.add("stop", _nanoseconds(after_input), _nanoseconds(after_signal))

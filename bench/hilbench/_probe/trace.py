@@ -28,33 +28,38 @@ from hilbench._record.details import MappingUse
 
 _STREAMS = ("stdout", "stderr", "channel")
 _FEW_STOPS = 12  # as many as starting and exiting take
-_SMALL_SHARE = 0.005
+_SMALL_SHARE = 0.005  # of its time, which stops may take without making that time untrue
+_UNKNOWN = -1  # a figure that the kernel cannot give
 
 
 def _spent(event: dict[str, Any]) -> Spent:
     return Spent(event["cpu"], event["queued"], event["stalled"], event["turns"])
 
 
-def _known(event: dict[str, Any]) -> dict[str, Any]:
-    return {name: None if value == -1 else value for name, value in event.items()}
+def _unknown_as_none(event: dict[str, Any]) -> dict[str, Any]:
+    return {name: None if value == _UNKNOWN else value for name, value in event.items()}
 
 
 @dataclass
 class Trace:
-    """Whoever watches a long run may take items out of the lists, which keeps the host's memory bounded."""
+    """The results of one script. Times are seconds since the first exec.
+
+    Whoever watches a long run may take items out of the lists, which keeps the host's memory
+    bounded.
+    """
 
     ready: float | None = None
     spent_at_ready: Spent = Spent()  # noqa: RUF009
     replies: list[RecordedReply] = field(default_factory=list)
-    answered: int = 0
+    answered: int = 0  # the count of replies, with any that were taken out of the list
     banner_lines: int = 0  # on the reply stream, between readiness and the first request
     strays: list[StrayLine] = field(default_factory=list)
     soaked: bool = False  # a soak reached its end
-    alive: bool = False  # when that was checked
+    alive: bool = False  # at the step that checked it
 
     ended: float | None = None  # None if the probe had to end the first process
     spent_at_end: Spent = Spent()  # noqa: RUF009
-    status: int | None = None
+    status: int | None = None  # as waitpid gives it
     stopped_by: int | None = None  # the last signal that it took to stop it in good order
     crashes: list[SeenCrash] = field(default_factory=list)
     oom_killed: bool = False
@@ -77,7 +82,7 @@ class Trace:
     pools: list[Pool] = field(default_factory=list)
     pools_source: str = ""
     mappings: list[MappingUse] = field(default_factory=list)
-    timeline: list[tuple[float, int, int]] = field(default_factory=list)
+    timeline: list[tuple[float, int, int]] = field(default_factory=list)  # time, rss, anonymous
     written: list[str] = field(default_factory=list)  # files on disk
 
     armed: bool = False  # the fault was shown to be in place
@@ -91,31 +96,27 @@ class Trace:
 
     unable: str | None = None  # what the target lacks
     error: str | None = None  # the bench's or the board's trouble, never the subject's
-    complete: bool = False
+    complete: bool = False  # the last event has come
     _start: int | None = None
     _suspected: list[SeenCrash] = field(default_factory=list)
 
     @property
     def outputs(self) -> dict[str, Output]:
-        """Those that hold anything."""
+        """The streams that carried anything, by name."""
         named = dict(zip(_STREAMS, (self.stdout, self.stderr, self.channel), strict=True))
         return {name: output for name, output in named.items() if output.total}
 
     @property
     def exit_code(self) -> int | None:
-        return (
-            os.WEXITSTATUS(self.status)
-            if self.status is not None and os.WIFEXITED(self.status)
-            else None
-        )
+        if self.status is None or not os.WIFEXITED(self.status):
+            return None
+        return os.WEXITSTATUS(self.status)
 
     @property
     def exit_signal(self) -> int | None:
-        return (
-            os.WTERMSIG(self.status)
-            if self.status is not None and os.WIFSIGNALED(self.status)
-            else None
-        )
+        if self.status is None or not os.WIFSIGNALED(self.status):
+            return None
+        return os.WTERMSIG(self.status)
 
     @property
     def all_crashes(self) -> list[Crash]:
@@ -124,18 +125,15 @@ class Trace:
     @property
     def was_held_up(self) -> bool:
         """Whether its stops took enough of its time to make that time untrue."""
-        lasted = (
-            self.ended
-            if self.ended is not None
-            else max((reply.answered for reply in self.replies), default=0)
-        )
-        return (
-            bool(lasted)
-            and self.tracing.stops > _FEW_STOPS
-            and self.tracing.held / 1e9 > _SMALL_SHARE * lasted
-        )
+        duration = self.ended
+        if duration is None:
+            duration = max((reply.answered for reply in self.replies), default=0)
+        if not duration or self.tracing.stops <= _FEW_STOPS:
+            return False
+        return self.tracing.held / 1e9 > _SMALL_SHARE * duration
 
     def add(self, message: bytes) -> None:
+        """Takes in one event of messages.h."""
         name, event = decode_event(message)
         for add in (self._add_progress, self._add_ending, self._add_measurement, self._add_fault):
             if add(name, event):
@@ -145,16 +143,22 @@ class Trace:
     def _add_progress(self, name: str, event: dict[str, Any]) -> bool:
         match name:
             case "reply":
-                times = self._seconds(event["asked"]), self._seconds(event["answered"])
-                self.replies.append(
-                    RecordedReply(*times, text(event["text"]), _spent(event), text(event["stderr"]))
+                reply = RecordedReply(
+                    asked=self._seconds(event["asked"]),
+                    answered=self._seconds(event["answered"]),
+                    text=text(event["text"]),
+                    spent=_spent(event),
+                    stderr=text(event["stderr"]),
                 )
+                self.replies.append(reply)
                 self.answered += 1
             case "start":  # once for each process, where each request has its own
-                self._start = event["time"] if self._start is None else self._start
+                if self._start is None:
+                    self._start = event["time"]
                 self.ended = self.status = None
             case "ready":
-                self.ready, self.spent_at_ready = self._seconds(event["time"]), _spent(event)
+                self.ready = self._seconds(event["time"])
+                self.spent_at_ready = _spent(event)
             case "stray":
                 self.strays.append(
                     StrayLine(text(event["text"]), self.answered, event["is_farewell"])
@@ -178,27 +182,28 @@ class Trace:
     def _add_ending(self, name: str, event: dict[str, Any]) -> bool:
         match name:
             case "exit":
-                self.ended, self.status, self.spent_at_end = (
-                    self._seconds(event["time"]),
-                    event["status"],
-                    _spent(event),
-                )
+                self.ended = self._seconds(event["time"])
+                self.status = event["status"]
+                self.spent_at_end = _spent(event)
             case "stopped":
                 self.stopped_by = event["signal"]
             case "crash":
-                seen = SeenCrash(
-                    crash_from_event(event), {stream: event[stream] for stream in _STREAMS}
-                )
-                (self.crashes if event["is_sure"] else self._suspected).append(seen)
+                printed = {stream: event[stream] for stream in _STREAMS}
+                seen = SeenCrash(crash_from_event(event), printed)
+                if event["is_sure"]:
+                    self.crashes.append(seen)
+                else:
+                    self._suspected.append(seen)
             case "oom":
                 self.oom_killed = True
             case "unexplained-kill":
                 self.unexplained_kill = True
             case "late":
-                self.late, self.listening_when_late = True, event["is_listening"]
+                self.late = True
+                self.listening_when_late = event["is_listening"]
             case "slowed":
                 self.slowed = True
-            case "swarm":
+            case "too-many-tasks":
                 self.too_many_tasks = True
             case "overlong":
                 self.overlong = True
@@ -228,9 +233,9 @@ class Trace:
             case "peak":
                 self.peak = self._usage(event)
             case "resources":
-                self.resources.append(Resources(**_known(event)))
+                self.resources.append(Resources(**_unknown_as_none(event)))
             case "activity":
-                self.activity.append(Activity(**_known(event)))
+                self.activity.append(Activity(**_unknown_as_none(event)))
             case "pool":
                 self.pools.append(Pool(**event))
             case "pools":
@@ -263,10 +268,8 @@ class Trace:
             case "touched":
                 contact.touched = True
             case "struck":
-                contact.mapped_at_strike, contact.copied_at_strike = (
-                    event["is_mapped"],
-                    event["is_copied"],
-                )
+                contact.mapped_at_strike = event["is_mapped"]
+                contact.copied_at_strike = event["is_copied"]
             case "room-used":
                 contact.room_used = event["size"]
             case _:
@@ -274,6 +277,7 @@ class Trace:
         return True
 
     def printed_after(self, seen: SeenCrash) -> list[str]:
+        """The lines, on any stream, that followed the signal of that crash."""
         return [
             line
             for name, output in self.outputs.items()
@@ -281,7 +285,10 @@ class Trace:
         ]
 
     def _confirm_suspected_crash(self) -> None:
-        """A process that worked on between a fault and a bad exit has crashed if it names the signal, as Go does."""
+        """Decides on a process that worked on between a fault and a bad exit.
+
+        It has crashed if it names the signal, as Go does.
+        """
         named = [
             seen
             for seen in self._suspected
@@ -294,6 +301,5 @@ class Trace:
         return (time - (self._start or 0)) / 1e9
 
     def _usage(self, event: dict[str, Any]) -> Usage:
-        return Usage(**_known(event))._replace(
-            time=self._seconds(event["time"]), rss=max(event["rss"], 0)
-        )
+        usage = Usage(**_unknown_as_none(event))
+        return usage._replace(time=self._seconds(event["time"]), rss=max(event["rss"], 0))

@@ -5,122 +5,122 @@ from collections.abc import Callable, Sequence
 
 from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
+from hilbench._subject.routes.base import Command
 from hilbench._subject.run import SubjectRun
-from hilbench._subject.settings import INPUT, SERIAL, LaunchSettings
+from hilbench._subject.settings import LaunchSettings
 from hilbench._subject.testbed import Testbed
 from hilbench_base.errors import UsageError
 
-_LINE_ENDS = {"lf": b"\n", "cr": b"\r", "crlf": b"\r\n"}
-_SERIAL_LINK = "./hilbench-serial"
-_LONGEST_ARGUMENT = 100_000  # Linux allows 128 KiB
-_LARGEST_SCRIPT = 128 << 20
-# In seconds: how long a subject must be still to have finished, and how long it is given to end when told to.
-_QUIET, _GRACE, _MOMENT = 1, 5, 0.1
+_LARGEST_SCRIPT = 128 << 20  # bytes
+_STEP_OVERHEAD = 20  # bytes that a request adds to the script, besides its own
+_QUIET_PERIOD = 1  # seconds for which a subject must be still to have finished
+_GRACE_PERIOD = 5  # seconds that it is given to end when told to
+_SHORT_PERIOD = 0.1  # seconds, in place of either, where an earlier run has shown what it does
 
 
 def check_requests(
     settings: LaunchSettings, requests: Sequence[str], source: object, repeat: int = 1
 ) -> None:
-    """Refuses what cannot be sent, which would otherwise look like the subject's failure to answer."""
-    sizes = [len(settings.request_format.replace(INPUT, request).encode()) for request in requests]
-    in_arguments = settings.mentions(INPUT)
-    longest = (
-        _LONGEST_ARGUMENT if in_arguments else 0xFFFF if settings.framing == "length16" else None
-    )
-    if longest and max(sizes, default=0) > longest:
+    """Refuses what cannot be sent, which would otherwise look like a failure to answer."""
+    route = settings.route
+    sizes = [len(settings.format_request(request).encode()) for request in requests]
+    largest = max(sizes, default=0)
+    limit = route.longest_request
+    if limit is not None and largest > limit:
         raise UsageError(
-            f"{source}: a request of {max(sizes):,} bytes is past the limit of {longest:,} for this route"
+            f"{source}: a request of {largest:,} bytes is past the limit of {limit:,}"
+            " for this route"
         )
-    if in_arguments and any("\0" in request for request in requests):
-        raise UsageError(f"{source}: a request holds a NUL character, which an argument cannot")
-    if (sum(sizes) + 20 * len(sizes)) * repeat > _LARGEST_SCRIPT:
+    for request in requests:
+        if problem := route.why_unsendable(request):
+            raise UsageError(f"{source}: {problem}")
+    if (sum(sizes) + _STEP_OVERHEAD * len(sizes)) * repeat > _LARGEST_SCRIPT:
         raise UsageError(
             f"{source}: the requests are past the limit of 128 MiB for one scenario; send fewer"
         )
 
 
 class Conversation:
-    """Call `start`, `ask`, then `finish`. Other steps go on `script`, anywhere between them."""
+    """Builds the script of one run of the subject, and runs it.
+
+    Call `start`, `ask`, then `finish`. Other steps go on `script`, anywhere between them.
+    """
 
     def __init__(
         self, testbed: Testbed, requests: Sequence[str], tracing: Tracing, keep: int | None = None
     ) -> None:
-        self._testbed = testbed
-        self.settings = settings = testbed.settings
+        settings = testbed.settings
+        self.settings = settings
         self.requests = requests
-        self.is_one_shot = settings.route == "process" and bool(requests)
+        self.is_one_shot = settings.has_process_per_request and bool(requests)
         self.runs_to_its_end = not requests and not settings.announces_itself
+        self._testbed = testbed
+        self._route = settings.route
         self._is_traced = tracing != Tracing.OFF
+        self._is_endless = False
+
         self.script = testbed.script(keep, tracing=tracing)
         if self._is_traced:
             self.script.notice_escape()
         self.script.patterns(settings.ready if settings.announces_itself else None, settings.ignore)
-        self._is_endless = False
 
     def start(self, *, settle: bool = True, is_timed_from_exec: bool = False) -> None:
-        """Settling keeps a banner that follows the ready line from passing for the first reply."""
-        settings, script = self.settings, self.script
-        if settings.pty:
-            script.use("terminal")
+        """Starts the subject and waits until it is ready, unless each request will start it.
+
+        Settling keeps a banner that follows the ready line from passing for the first reply.
+        """
+        script = self.script
+        if self.settings.pty:
+            script.use_terminal()
         if self.is_one_shot:
             return
-        if settings.ready_file and settings.announces_itself:
-            script.expect_file(settings.ready_file)
-        if settings.socket and settings.announces_itself:
-            script.expect_socket(settings.socket)
-        if settings.route == "socket":
-            script.use("socket")
-        if settings.route == "serial":
-            script.use_serial(_SERIAL_LINK)
-        if settings.framing == "length16":
-            script.use("lengths")
-        script.spawn(*self._command(SERIAL, _SERIAL_LINK))
-        if not self.runs_to_its_end:
-            script.await_ready(or_listening=not settings.announces_itself)
-            if settle:
-                script.settle()
-            if settle and self.requests and not is_timed_from_exec:
+        if self.settings.announces_itself:
+            self._expect_endpoints()
+        self._route.before_start(script)
+        self._route.select_framing(script)
+        script.spawn(*self._command(self._route.placeholder_value))
+        if self.runs_to_its_end:
+            return
+        script.await_ready(or_listening=not self.settings.announces_itself)
+        if settle:
+            script.settle()
+            if self.requests and not is_timed_from_exec:
                 script.await_listener()
 
-    def _command(self, placeholder: str, value: str) -> tuple[list[str], dict[str, str]]:
-        payload = self._testbed.payload
-        argv = [
-            *payload.command,
-            *(word.replace(placeholder, value) for word in self.settings.args),
-        ]
-        env = payload.env | {
-            name: text.replace(placeholder, value) for name, text in self.settings.env.items()
-        }
-        if (
-            self._is_traced and self._testbed.has_escaped_tracing
-        ):  # an untraced run has checked for leaks by now
-            env["LSAN_OPTIONS"] = f"{env.get('LSAN_OPTIONS', '')}:detect_leaks=0"
-        return argv, env
+    def _expect_endpoints(self) -> None:
+        if self.settings.ready_file:
+            self.script.expect_file(self.settings.ready_file)
+        if self.settings.socket:
+            self.script.expect_socket(self.settings.socket)
 
-    def _framed(self, request: str) -> bytes:
-        data = self.settings.request_format.replace(INPUT, request).encode()
-        if self.settings.framing == "length16":
-            return len(data).to_bytes(2, "little") + data
-        return data + _LINE_ENDS[self.settings.line_end]
+    def _command(self, placeholder_value: str | None) -> Command:
+        def fill_in(text: str) -> str:
+            if self._route.placeholder is None or placeholder_value is None:
+                return text
+            return text.replace(self._route.placeholder, placeholder_value)
+
+        payload = self._testbed.payload
+        argv = [*payload.command, *map(fill_in, self.settings.args)]
+        env = payload.env | {name: fill_in(text) for name, text in self.settings.env.items()}
+        if self._is_traced and self._testbed.has_escaped_tracing:
+            # An untraced run has checked for leaks by now.
+            env["LSAN_OPTIONS"] = f"{env.get('LSAN_OPTIONS', '')}:detect_leaks=0"
+        return Command(argv, env)
 
     def ask(self, some: Sequence[str] | None = None) -> None:
-        """All the requests, or the next few of them."""
-        for request in self.requests if some is None else some:
-            if self.is_one_shot:
-                argv, environment = self._command(
-                    INPUT, self.settings.request_format.replace(INPUT, request)
-                )
-                stdin = b"" if self.settings.mentions(INPUT) else self._framed(request)
-                self.script.run(argv, environment, stdin, self.settings.exit_codes)
-            else:
-                self.script.ask(self._framed(request))
+        """Sends all the requests, or the next few of them."""
+        requests = self.requests if some is None else some
+        for request in requests:
+            self._route.send(self.script, request, self._command)
 
     def soak(self, count: int, duration: float, interval: float, windows: int) -> None:
-        """In place of `ask`. Whoever takes the replies out of the trace must look for error replies in them."""
+        """Sends the requests round and round, in place of `ask`.
+
+        Whoever takes the replies out of the trace must look for error replies in them.
+        """
         self._is_endless = True
-        self.script.soak(
-            [self._framed(request) for request in self.requests], count, duration, interval, windows
-        )
+        framed = [self._route.frame(request) for request in self.requests]
+        self.script.soak(framed, count, duration, interval, windows)
 
     def finish(
         self,
@@ -132,25 +132,32 @@ class Conversation:
     ) -> SubjectRun:
         """Ends the subject as an init system would, and runs the whole script.
 
-        `like` is an earlier run of the same. What the subject did not do then, it is not waited for now.
+        `like` is an earlier run of the same script. What the subject did not do then, it is not
+        waited for now.
         """
-        script = self.script
-        # After several requests, a late line would have shown among the replies. After one or none it may yet come.
-        longest = (
-            self.settings.timeout if len(self.requests) < 2 and not self._is_endless else _QUIET
-        )
-        lingering = (_MOMENT, _QUIET) if like else (_QUIET, longest)
         if self.runs_to_its_end:
-            script.await_exit()
-        script.linger(*lingering)
+            self.script.await_exit()
+        self._linger(like)
         if must_exit:
-            script.await_exit()
-        stopped_by = like.trace.stopped_by if like else None
-        script.stop(
-            _MOMENT if stopped_by else _GRACE, _MOMENT if stopped_by == signal.SIGKILL else _GRACE
-        )
-        trace = self._testbed.run(script, label, watch or self._show_progress)
+            self.script.await_exit()
+        self._stop(like)
+        trace = self._testbed.run(self.script, label, watch or self._show_progress)
         return SubjectRun(self.settings, self.requests, trace, self._is_endless)
+
+    def _linger(self, like: SubjectRun | None) -> None:
+        if like:
+            self.script.linger(_SHORT_PERIOD, _QUIET_PERIOD)
+        elif len(self.requests) > 1 or self._is_endless:
+            # A late line would have shown among the replies.
+            self.script.linger(_QUIET_PERIOD, _QUIET_PERIOD)
+        else:  # after one request or none, it may yet come
+            self.script.linger(_QUIET_PERIOD, self.settings.timeout)
+
+    def _stop(self, like: SubjectRun | None) -> None:
+        stopped_by = like.trace.stopped_by if like else None
+        after_input = _SHORT_PERIOD if stopped_by else _GRACE_PERIOD
+        after_signal = _SHORT_PERIOD if stopped_by == signal.SIGKILL else _GRACE_PERIOD
+        self.script.stop(after_input, after_signal)
 
     def _show_progress(self, trace: Trace) -> None:
         if len(self.requests) > 1:

@@ -28,10 +28,12 @@ class SubjectRun:
 
     @property
     def is_one_shot(self) -> bool:
-        return self.settings.route == "process" and bool(self.requests)
+        """Whether each request had a process of its own."""
+        return self.settings.has_process_per_request and bool(self.requests)
 
     @property
     def runs_to_its_end(self) -> bool:
+        """Whether it was only started, and expected to exit."""
         return not self.requests and not self.settings.announces_itself
 
     @property
@@ -50,34 +52,39 @@ class SubjectRun:
 
     @property
     def crashes(self) -> list[Crash]:
-        return [seen.crash for seen in self.trace.crashes if not self._said_why(seen)]
+        """Those that the subject did not explain with an error reply from its signal handler."""
+        return [seen.crash for seen in self.trace.crashes if not self._is_explained(seen)]
 
-    def _said_why(self, seen: SeenCrash) -> bool:
-        return seen.crash.handler_exit_code is not None and bool(
-            self.error_among(self.trace.printed_after(seen))
-        )
+    def _is_explained(self, seen: SeenCrash) -> bool:
+        if seen.crash.handler_exit_code is None:
+            return False
+        return bool(self.error_among(self.trace.printed_after(seen)))
 
     def is_error_reply(self, line: str) -> bool:
-        return self.settings.error_reply is not None and bool(
-            re.search(self.settings.error_reply, line)
-        )
+        pattern = self.settings.error_reply
+        return pattern is not None and bool(re.search(pattern, line))
+
+    def _is_ignored(self, line: str) -> bool:
+        pattern = self.settings.ignore
+        return pattern is not None and bool(re.search(pattern, line, re.ASCII))
 
     def error_among(self, lines: Iterable[str]) -> str | None:
-        ignore = self.settings.ignore
-        heeded = (
-            line
-            for line in lines
-            if line.strip() and not (ignore and re.search(ignore, line, re.ASCII))
-        )
-        return next(filter(self.is_error_reply, heeded), None)
+        """The first line that matches `error_reply`, and is neither blank nor ignored."""
+        for line in lines:
+            if line.strip() and not self._is_ignored(line) and self.is_error_reply(line):
+                return line
+        return None
 
     def error_in(self, reply: RecordedReply) -> str | None:
+        """The text that makes this an error reply, if it is one."""
         if complaint := self.error_among(reply.stderr.splitlines()):
             return complaint
         if self.is_error_reply(reply.text):
             return reply.text
-        # A pattern such as ^(?!OK) says how a good reply begins, and would match any later line of it.
-        return None if self.is_error_reply("") else self.error_among(reply.text.splitlines()[1:])
+        if self.is_error_reply(""):
+            # A pattern such as ^(?!OK) says how a good reply begins, and matches any later line.
+            return None
+        return self.error_among(reply.text.splitlines()[1:])
 
     @property
     def complaint(self) -> str | None:
@@ -85,11 +92,16 @@ class SubjectRun:
         return self.error_among(self.trace.stderr.lines_since(self.trace.stderr.at_request))
 
     def breakdown(self) -> str | None:
-        """Why the run fails whatever its figures: a crash, a bad exit, no readiness, or a request unanswered."""
+        """Why the run fails whatever its figures.
+
+        That is a crash, a bad exit, no readiness, or a request left unanswered.
+        """
         trace = self.trace
         if crashes := self.crashes:
-            has_spoken = trace.stderr.total or crashes[0].signal == "SIGABRT"
-            return f"died of {crashes[0]}{self._moment()}{self._last_words() if has_spoken else ''}"
+            death = f"died of {crashes[0]}{self._moment()}"
+            if trace.stderr.total or crashes[0].signal == "SIGABRT":
+                return death + self._last_output()
+            return death
         if trace.oom_killed:
             return f"was ended by the OOM killer{self._moment()}"
         if trace.too_many_tasks:
@@ -99,104 +111,122 @@ class SubjectRun:
         if trace.overlong:
             return "gave a reply longer than the limit of 1 MiB"
         if self.exited_badly or (self.left_work_undone and not trace.late):
-            return f"exited with {trace.exit_code}{self._moment()}{self._last_words()}"
+            return f"exited with {trace.exit_code}{self._moment()}{self._last_output()}"
         if trace.late:
-            return f"{self._awaited()} within {format_quantity(self.settings.timeout, 's')}{self._last_words()}"
+            timeout = format_quantity(self.settings.timeout, "s")
+            return f"{self._missed_deadline()} within {timeout}{self._last_output()}"
         return None
 
     def refusal(self, request: str, reply: RecordedReply) -> str | None:
+        """Says that the subject answered with an error, if it did."""
         error = self.error_in(reply)
         return None if error is None else f"answered {quote(request)} with the error {quote(error)}"
 
     def unasked_error(self) -> str | None:
-        """An `error_reply` that is no request's reply, or one from the handler of a fault signal."""
+        """An `error_reply` that answers no request, or comes from the handler of a fault signal."""
         trace = self.trace
-        error = self.error_among(stray.text for stray in trace.strays)
-        if self.runs_to_its_end:
-            error = (
-                self.error_among(trace.stdout.lines_since(0))
-                if trace.stdout.total
-                else self.complaint
-            )
+        if not self.runs_to_its_end:
+            error = self.error_among(stray.text for stray in trace.strays)
+        elif trace.stdout.total:
+            error = self.error_among(trace.stdout.lines_since(0))
+        else:
+            error = self.complaint
         for seen in trace.crashes:
             error = error or self.error_among(trace.printed_after(seen))
-        return error and f"printed the error {quote(error)}"
+        return f"printed the error {quote(error)}" if error else None
 
     def failure(self) -> str | None:
-        """As `breakdown`, and error replies too: figures from a subject that only refuses are worth nothing."""
-        refusals = map(self.refusal, self.requests, self.trace.replies)
-        return self.breakdown() or next(filter(None, refusals), None) or self.unasked_error()
+        """As `breakdown`, and error replies too: figures from refusals are worth nothing."""
+        if breakdown := self.breakdown():
+            return breakdown
+        for request, reply in zip(self.requests, self.trace.replies, strict=False):
+            if refusal := self.refusal(request, reply):
+                return refusal
+        return self.unasked_error()
 
     def doubts(self) -> Iterator[str]:
         """Why a run with no failure still cannot be trusted."""
-        if stray := next((stray for stray in self.trace.strays if not stray.is_farewell), None):
-            taken = self.trace.replies[stray.replies_before - 1 : stray.replies_before]
-            after = f" after the reply {quote(taken[0].text)}" if taken else ""
+        strays = [stray for stray in self.trace.strays if not stray.is_farewell]
+        if strays:
+            stray = strays[0]
+            # A slice, since a soak takes replies out of the trace.
+            previous = self.trace.replies[stray.replies_before - 1 : stray.replies_before]
+            after = f" after the reply {quote(previous[0].text)}" if previous else ""
             yield (
-                f"the subject printed {quote(stray.text)}{after}, with no request left for it to answer, so its replies"
-                " cannot be trusted; set `ignore` to a pattern for the lines that are not replies"
+                f"the subject printed {quote(stray.text)}{after}, with no request left for it to"
+                " answer, so its replies cannot be trusted; set `ignore` to a pattern for the"
+                " lines that are not replies"
             )
         if self.trace.unexplained_kill:
             yield (
-                "one of the subject's processes died of SIGKILL, and this kernel does not say whether the OOM killer"
-                " sent it; log in as a user who may read /dev/kmsg"
+                "one of the subject's processes died of SIGKILL, and this kernel does not say"
+                " whether the OOM killer sent it; log in as a user who may read /dev/kmsg"
             )
 
     def require_trust(self) -> None:
+        """Skips the scenario if there is any doubt."""
         for doubt in self.doubts():
             raise Skipped(doubt)
 
     def require_restart(self) -> None:
-        """For a run that repeats a sound one. It may have been kept from starting by what that one left behind."""
-        if (
-            self.exited_badly
-            and not (self.crashes or self.trace.answered)
-            and (self.never_ready or not self.settings.announces_itself)
-        ):
+        """Skips the scenario if this run, which repeats a sound one, failed to start.
+
+        It may have been kept from starting by what that one left behind.
+        """
+        if not self.exited_badly or self.crashes or self.trace.answered:
+            return
+        if self.never_ready or not self.settings.announces_itself:
             raise Skipped(
-                f"started again, the subject {self.breakdown()}; if an earlier run leaves something in its way outside"
-                " its folder, remove that in `teardown`"
+                f"started again, the subject {self.breakdown()}; if an earlier run leaves"
+                " something in its way outside its folder, remove that in `teardown`"
             )
 
     def cite(self, findings: Findings) -> None:
+        """Adds this run's output and crashes to the findings."""
         record_excerpts(self.trace, findings)
         findings.add_crashes(self.crashes)
 
     def fail(self, findings: Findings, what_it_did: str, when: str = "") -> None:
-        findings.details.failure = (
-            f"{when}, the subject {what_it_did}" if when else f"the subject {what_it_did}"
-        )
+        """Records a failure, and cites this run for it."""
+        prefix = f"{when}, " if when else ""
+        findings.details.failure = f"{prefix}the subject {what_it_did}"
         self.cite(findings)
 
-    def _request_in_hand(self) -> str:
-        done = self.trace.answered
-        among = "" if self.is_endless else f" of {len(self.requests)}"
-        return f"request {done + 1}{among} ({quote(self.requests[done % len(self.requests)])})"
+    def _unanswered_request(self) -> str:
+        answered = self.trace.answered
+        request = self.requests[answered % len(self.requests)]
+        of_total = "" if self.is_endless else f" of {len(self.requests)}"
+        return f"request {answered + 1}{of_total} ({quote(request)})"
 
     def _moment(self) -> str:
         if self.never_ready:
             return " before it was ready"
-        return f" without answering {self._request_in_hand()}" if self.left_work_undone else ""
+        if self.left_work_undone:
+            return f" without answering {self._unanswered_request()}"
+        return ""
 
-    def _awaited(self) -> str:
-        if not self.never_ready:
-            return (
-                f"did not answer {self._request_in_hand()}"
-                if self.left_work_undone
-                else "did not exit"
-            )
-        ready, file, socket = self.settings.ready, self.settings.ready_file, self.settings.socket
-        signs = [
-            ready and f"printed no line matching {quote(ready)}",
-            file and f"made no file {quote(file)}",
-            socket and f"took no connection on {quote(socket)}",
-        ]
-        return ", or ".join(filter(None, signs)) or "printed nothing"
+    def _missed_deadline(self) -> str:
+        if self.never_ready:
+            return self._missing_signs_of_readiness()
+        if self.left_work_undone:
+            return f"did not answer {self._unanswered_request()}"
+        return "did not exit"
 
-    def _last_words(self) -> str:
-        if lines := self.trace.stderr.lines_since(0) or self.trace.stdout.lines_since(0):
+    def _missing_signs_of_readiness(self) -> str:
+        settings = self.settings
+        signs = []
+        if settings.ready:
+            signs.append(f"printed no line matching {quote(settings.ready)}")
+        if settings.ready_file:
+            signs.append(f"made no file {quote(settings.ready_file)}")
+        if settings.socket:
+            signs.append(f"took no connection on {quote(settings.socket)}")
+        return ", or ".join(signs) or "printed nothing"
+
+    def _last_output(self) -> str:
+        lines = self.trace.stderr.lines_since(0) or self.trace.stdout.lines_since(0)
+        if lines:
             return f"; it last printed {quote(lines[-1].strip())}"
-        may_buffer = (
-            self.settings.route == "stdin" and not self.settings.pty and not self.runs_to_its_end
-        )
-        return FLUSH_HINT if may_buffer and self.trace.late else ""
+        if self.trace.late and not self.runs_to_its_end and self.settings.route.needs_flush_hint:
+            return FLUSH_HINT
+        return ""

@@ -1,17 +1,24 @@
 """The subject, as a suite describes it."""
 
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator
 
 from hilbench._probe.patterns import to_posix
+from hilbench._subject.routes import routes
+from hilbench._subject.routes.base import Route
 from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.config import FilePath, NestedError, Section, any_case, one_or_many, suggest
 from hilbench_base.fields import Arguments, Pattern, Text, Timeout
 
-Via = Literal["stdin", "socket", "serial", "process"]
-INPUT, SERIAL = "{input}", "{serial}"
-_LONGEST_SOCKET_PATH = 107
+if TYPE_CHECKING:
+    Via = str
+else:  # a Literal, so that the error message and the schema list the choices
+    Via = Literal[tuple(routes())]
+
+INPUT = "{input}"  # stands for the request
+_LONGEST_SOCKET_PATH = 107  # bytes
+_LAST_PORT = 65535
 
 
 def _check_target_pattern(pattern: str) -> str:
@@ -23,8 +30,12 @@ def _check_target_pattern(pattern: str) -> str:
 TargetPattern = Annotated[str, Field(min_length=1), AfterValidator(_check_target_pattern)]
 
 
+def _is_port(digits: str) -> bool:
+    return len(digits) <= len(str(_LAST_PORT)) and 1 <= int(digits) <= _LAST_PORT
+
+
 class LaunchSettings(Section):
-    """How to run the subject and read it. The subject gives defaults, and a scenario may set its own."""
+    """How to run the subject and read it. The subject gives defaults; a scenario may override."""
 
     args: Arguments = Field(default_factory=list)
     env: dict[Text, Text] = Field(default_factory=dict)
@@ -48,12 +59,8 @@ class LaunchSettings(Section):
     @field_validator("socket")
     @classmethod
     def _path_or_port(cls, value: str) -> str:
-        if (
-            value.isascii()
-            and value.isdigit()
-            and not (len(value) < 6 and 0 < int(value) < 1 << 16)
-        ):
-            raise ValueError("a port is from 1 to 65535")
+        if value.isascii() and value.isdigit() and not _is_port(value):
+            raise ValueError(f"a port is from 1 to {_LAST_PORT}")
         if len(value.encode()) > _LONGEST_SOCKET_PATH:
             raise ValueError(f"a socket's path is at most {_LONGEST_SOCKET_PATH} bytes")
         if ":" in value and value.rpartition(":")[2].isdigit():
@@ -70,42 +77,52 @@ class LaunchSettings(Section):
         return value
 
     def mentions(self, placeholder: str) -> bool:
-        return any(placeholder in word for word in (*self.args, *self.env.values()))
+        """Whether `args` or `env` holds that text."""
+        return any(placeholder in text for text in (*self.args, *self.env.values()))
+
+    def format_request(self, request: str) -> str:
+        """The request, with the text of `request_format` around it."""
+        return self.request_format.replace(INPUT, request)
 
     @property
-    def route(self) -> Via:
-        """How requests reach the subject: `via`, or else what the other settings imply."""
+    def route_name(self) -> str:
+        """`via`, or else the route that the other settings imply."""
         if self.via:
             return self.via
-        if self.mentions(INPUT):
-            return "process"
-        return "serial" if self.mentions(SERIAL) else "socket" if self.socket else "stdin"
+        implied = [name for name, route in routes().items() if route(self).is_implied]
+        return max(implied, key=lambda name: routes()[name].precedence)
+
+    @property
+    def route(self) -> Route:
+        """How requests reach the subject."""
+        return routes()[self.route_name](self)
 
     @property
     def has_process_per_request(self) -> bool:
         """Whether the subject is started afresh for each request, and so never waits for one."""
-        return self.route == "process"
+        return self.route.has_process_per_request
 
     @property
     def announces_itself(self) -> bool:
-        return self.route != "process" and bool(self.ready or self.ready_file or self.socket)
+        """Whether a line, a file or a socket shows when the subject is ready."""
+        has_sign = bool(self.ready or self.ready_file or self.socket)
+        return has_sign and not self.has_process_per_request
 
     def check_route(self) -> None:
-        if self.route == "socket" and not self.socket:
-            raise NestedError(("via",), "needs `socket`: a path, or a TCP port")
-        if self.route == "serial" and not self.mentions(SERIAL):
-            raise NestedError(
-                ("via",), f"needs {SERIAL} in `args` or `env`, where the line's path goes"
-            )
-        for placeholder, route in ((INPUT, "process"), (SERIAL, "serial")):
-            if self.mentions(placeholder) and self.route != route:
+        """Raises NestedError if the route and the other settings do not go together."""
+        self.route.check_settings()
+        for name, other in routes().items():
+            if name != self.route_name and other(self).placeholder_is_used:
                 raise NestedError(
                     ("args",),
-                    f"{placeholder} needs `via: {route}`, and this is `via: {self.route}`",
+                    f"{other.placeholder} needs `via: {name}`,"
+                    f" and this is `via: {self.route_name}`",
                 )
 
 
 class SubjectSettings(LaunchSettings):
+    """The program under test: its files, and the defaults for running it."""
+
     name: str = Field(min_length=1)
     binary: dict[Arch, FilePath] = Field(min_length=1)
     files: Annotated[list[FilePath], one_or_many] = Field(default_factory=list)
@@ -117,7 +134,9 @@ class SubjectSettings(LaunchSettings):
     def _one_for_each_arch(cls, value: Any) -> Any:
         if isinstance(value, str | list):
             return dict.fromkeys(ARCHITECTURES, value)
-        for arch in value if isinstance(value, dict) else ():
-            if arch not in ARCHITECTURES:
-                raise NestedError((arch,), f"unknown architecture; {suggest(arch, ARCHITECTURES)}")
+        if isinstance(value, dict):
+            for arch in value:
+                if arch not in ARCHITECTURES:
+                    problem = f"unknown architecture; {suggest(arch, ARCHITECTURES)}"
+                    raise NestedError((arch,), problem)
         return value

@@ -1,9 +1,10 @@
 /* Fetches the probe over standard input and becomes it. It is itself typed into a shell, so every
  * byte counts.
  *
- * usage: loader SIZE CRC CACHED_NAME FILE_NAME FOLDER...      (numbers in hex; with no argument,
- * exits 0) It answers each line with the number of bytes that it holds. docs/probe.md has the
- * format. */
+ *   loader SIZE CRC CACHED_NAME FILE_NAME FOLDER...
+ *
+ * The numbers are in hex. With no argument, it exits with 0. It answers each line with the number
+ * of bytes that it holds. docs/probe.md has the format. */
 #include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
@@ -16,10 +17,14 @@
 /* Not -Os, for which the compiler would spend a minute on another C library. */
 #pragma clang attribute push(__attribute__((minsize)), apply_to = function)
 
-enum { LARGEST = 1 << 20, HEADER = 9, ESCAPE = 0x7d, FLIP = 0x40, CTRL_C = 3, PATIENCE_MS = 30000 };
+enum { LARGEST = 1 << 20, PATIENCE_MS = 30000 };
+enum { MARK = 2, HEADER = 9, CHECKSUM = 4 }; /* the sizes of a frame's parts */
+enum { ESCAPE = 0x7d, FLIP = 0x40, CTRL_C = 3 };
+enum { ARG_SIZE = 1, ARG_CRC, ARG_CACHED_NAME, ARG_FILE_NAME, ARG_FIRST_FOLDER };
+enum { EXIT_NO_SPACE = 28, EXIT_SWEPT_AWAY = 127 };
 
 static uint8_t probe[LARGEST], frame[LARGEST];
-static uint32_t held;
+static uint32_t held; /* bytes of the probe */
 
 static uint32_t crc32(const uint8_t *data, uint32_t size) {
     uint32_t crc = ~0u;
@@ -57,12 +62,12 @@ static void report(void) {
 
 /* The session field of a frame is the offset of its payload. */
 static void take_frame(uint32_t size) {
-    const uint8_t *body = frame + 2;
-    if (size < 2 + HEADER + 4) return;
-    size -= 2 + 4;
-    if (crc32(body, size) != from_bytes(body + size) || from_bytes(body) != held ||
-        body[HEADER - 1])
-        return;
+    const uint8_t *body = frame + MARK;
+    if (size < MARK + HEADER + CHECKSUM) return;
+    size -= MARK + CHECKSUM;
+    if (crc32(body, size) != from_bytes(body + size)) return;
+    uint8_t flags = body[HEADER - 1];
+    if (from_bytes(body) != held || flags) return;
     for (uint32_t at = HEADER; at < size && held < LARGEST; at++) probe[held++] = body[at];
 }
 
@@ -96,10 +101,12 @@ static void recall(const char *path, uint32_t size, uint32_t crc) {
 }
 
 int main(int count, char **arguments) {
-    if (count < 6) return 0;
+    if (count <= ARG_FIRST_FOLDER) return 0;
     unlink(arguments[0]);
-    uint32_t size = from_hex(arguments[1]), crc = from_hex(arguments[2]);
-    for (int i = 5; i < count && !held; i++) recall(join(arguments[i], arguments[3]), size, crc);
+    uint32_t size = from_hex(arguments[ARG_SIZE]);
+    uint32_t crc = from_hex(arguments[ARG_CRC]);
+    for (int i = ARG_FIRST_FOLDER; i < count && !held; i++)
+        recall(join(arguments[i], arguments[ARG_CACHED_NAME]), size, crc);
 
     static struct termios cooked, raw;
     int terminal =
@@ -112,16 +119,16 @@ int main(int count, char **arguments) {
     if (terminal) ioctl(STDIN_FILENO, TCSETS, &cooked);
     if (held != size || crc32(probe, size) != crc) return 1;
 
-    for (int i = 5; i < count; i++) {
-        char *path = join(arguments[i], arguments[4]);
+    for (int i = ARG_FIRST_FOLDER; i < count; i++) {
+        char *path = join(arguments[i], arguments[ARG_FILE_NAME]);
         int fd = open(path, O_WRONLY | O_CREAT | O_EXCL, 0700);
         if (fd < 0) continue;
         ssize_t written = write(fd, probe, size);
         if (close(fd) == 0 && written == (ssize_t)size)
             execv(path, (char *[]){"hilbench-probe", path, NULL});
-        if (unlink(path)) return 127; /* another probe took it for a leftover */
+        if (unlink(path)) return EXIT_SWEPT_AWAY; /* another probe took it for a leftover */
     }
-    return 28; /* ENOSPC */
+    return EXIT_NO_SPACE;
 }
 
 #pragma clang attribute pop

@@ -30,7 +30,7 @@ static int altered_copy(int fd, bool zeroed) {
     int copy = memfd_create("altered", MFD_CLOEXEC);
     for (char *line = text, *end; *line; line = end) {
         end = strchrnul(line, '\n');
-        end += *end == '\n';
+        if (*end == '\n') end++;
         if (!has_word_of("HIDDEN", line, true) && write(copy, line, end - line) < 0) return -1;
     }
     lseek(copy, 0, SEEK_SET);
@@ -59,8 +59,7 @@ int prctl(int option, ...);
 int old_prctl(int option, unsigned long a, unsigned long b, unsigned long c, unsigned long d) {
     enum { SET_SECCOMP = 22 };
     static const char *lacks;
-    if (!lacks)
-        lacks = getenv("NO_SECCOMP"); /* the subject's process has a new environment by the time
-                                         that it asks */
+    /* Remembered, since the subject's process has a new environment by the time that it asks. */
+    if (!lacks) lacks = getenv("NO_SECCOMP");
     return option == SET_SECCOMP && lacks ? -1 : prctl(option, a, b, c, d);
 }

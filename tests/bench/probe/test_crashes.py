@@ -56,7 +56,7 @@ def test_a_subject_that_handles_a_fault_and_goes_on_has_not_crashed(bench, targe
     ]
     result = bench.run(*served, *refusals, target=target)
     assert result.code == 0, result.output
-    assert [each["outcome"] for each in result.record["scenarios"][4:]] == ["refuses"] * 4
+    assert [entry["outcome"] for entry in result.record["scenarios"][4:]] == ["refuses"] * 4
 
 
 def test_a_runtime_that_works_on_after_a_fault_has_crashed_only_if_it_ends_by_naming_the_signal(
@@ -70,7 +70,7 @@ def test_a_runtime_that_works_on_after_a_fault_has_crashed_only_if_it_ends_by_na
             for end in ends
         )
     )
-    assert all(words in result[end]["reason"] for end, words in ends.items()), result.output
+    assert all(phrase in result[end]["reason"] for end, phrase in ends.items()), result.output
 
 
 def test_a_handler_that_says_why_has_stopped_and_not_crashed(bench):
@@ -83,7 +83,7 @@ def test_a_handler_that_says_why_has_stopped_and_not_crashed(bench):
         | {"error_reply": "^ERROR:", "args": "catch=explain say=READY serve in-child segv echo"},
         args=args,
     )
-    assert [each["outcome"] for each in result.record["scenarios"][:3]] == [
+    assert [entry["outcome"] for entry in result.record["scenarios"][:3]] == [
         "stops",
         "crashes",
         "crashes",
@@ -103,7 +103,9 @@ def test_a_handler_that_says_why_has_stopped_and_not_crashed(bench):
 )
 def test_every_kind_sees_a_hidden_crash(bench, scenario):
     hidden = {
-        "say=READY serve 1:in-child 1:segv echo": "0x8, where nothing is mapped (SEGV_MAPERR) in a child process",
+        "say=READY serve 1:in-child 1:segv echo": (
+            "0x8, where nothing is mapped (SEGV_MAPERR) in a child process"
+        ),
         "say=READY serve in-child raise=6 echo": "SIGABRT",
         "catch=0 say=READY serve echo end segv": "it caught the signal, and exited with 0",
         "crash-on-term say=READY serve echo end hang": "SIGSEGV at address 0xf",
@@ -113,8 +115,8 @@ def test_every_kind_sees_a_hidden_crash(bench, scenario):
     result = bench.run(
         *(scenario | {"requests": "requests.txt", "name": args, "args": args} for args in hidden)
     )
-    for args, words in hidden.items():
-        assert (result[args]["verdict"], words in result[args]["reason"]) == ("fail", True), (
+    for args, phrase in hidden.items():
+        assert (result[args]["verdict"], phrase in result[args]["reason"]) == ("fail", True), (
             result.output
         )
 
@@ -125,8 +127,8 @@ def test_a_warm_start_looks_for_a_child_s_crash_on_a_used_copy_and_on_a_fresh_on
         "unless=used lose-child create=used",
         "unless=used create=new unless=new lose-child create=used remove=new",
     ]
-    result = bench.run(*(warm | {"args": f"{each} say=READY"} for each in steps))
-    assert all("in a child process" in each["reason"] for each in result.record["scenarios"]), (
+    result = bench.run(*(warm | {"args": f"{step} say=READY"} for step in steps))
+    assert all("in a child process" in entry["reason"] for entry in result.record["scenarios"]), (
         result.output
     )
 
@@ -173,9 +175,7 @@ def test_exec_gives_a_child_s_crash():
     ],
 )
 def test_every_si_code_has_a_name(number, codes):
-    event = dict.fromkeys(["address", "in_child", "in_thread"], 0) | dict.fromkeys(
-        ["offset", "handler_exit_code"], -1
-    )
+    event = {"address": 0, "in_child": 0, "in_thread": 0, "offset": -1, "handler_exit_code": -1}
     every = [*range(-7, codes + 1), 128]
     names = {
         crash_from_event(event | {"signal": number, "has_code": True, "code": code}).si_code

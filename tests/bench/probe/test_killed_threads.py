@@ -20,7 +20,8 @@ def run_traced(tmp_path):
     def run(steps, *, times, on="local"):
         target = cleanup.enter_context(contextlib.closing(find_target(on)))
         probe = cleanup.enter_context(target.session(tmp_path))
-        deployment, info = plan_deployment(target, specimen_for(on), (), ()), target.describe(probe)
+        deployment = plan_deployment(target, specimen_for(on), (), ())
+        info = target.describe(probe)
         check_deployment(deployment, target, info, probe)
         deployment.payload.deploy(probe, FOLDER)
         script = Script(FOLDER, 30, virtual=info.clock == "instructions", tracing=Tracing.ON)
@@ -47,7 +48,7 @@ def test_a_thread_that_is_killed_in_its_handler_has_crashed(run_traced, handler)
 
 
 def test_a_thread_that_faults_by_design_has_not(run_traced):
-    """On the instruction clock, where a stall of the host cannot make it look stuck in its handler."""
+    """On the instruction clock, where no stall of the host makes it look stuck in its handler."""
     for trace in run_traced("catch=wait-and-jump meanwhile segv", times=30, on="qemu-a7-exact"):
         assert trace.all_crashes == []
 

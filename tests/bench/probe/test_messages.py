@@ -1,12 +1,14 @@
-"""Both sides of the probe's protocol refuse a message that messages.h does not allow."""
+"""Both sides of the probe's protocol refuse a message that its declaration does not allow."""
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from hilbench._probe import words
+from hilbench._probe.client import Probe
 from hilbench._probe.link import Link
 from hilbench._probe.messages import MalformedMessage, decode_event, decode_reply, specification
+from hilbench._probe.script import Script
 from hilbench._probe.trace import Trace
 from hilbench_base.errors import BenchError
 from support.bench import running_probe
@@ -86,3 +88,13 @@ def test_the_probe_runs_no_script_with_a_malformed_step_and_no_malformed_request
             with pytest.raises(BenchError, match=r"^(malformed message|unknown)"):
                 decode_reply("start", line.call(message))
         assert decode_reply("ping", line.call(words.pack(["ping", "a"]))) == {"words": [b"a"]}
+
+
+def test_the_probe_knows_every_declared_step_by_its_fields():
+    """It checks a whole script before it runs any, so only the last step here is refused."""
+    script = Script(".", 30)
+    for name, fields in specification("STEP").items():
+        script.add(name, *valid(fields))
+    script.add("dance")
+    with running_probe() as (stream, _), pytest.raises(BenchError, match="unknown step 'dance'"):
+        Probe(Link(stream)).run(script)

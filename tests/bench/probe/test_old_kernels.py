@@ -1,7 +1,11 @@
-"""A probe from which parts of /proc are hidden, as on a vendor's kernel. What it cannot see must never read as zero."""
+"""A probe from which parts of /proc are hidden, as on a vendor's kernel.
+
+What it cannot see must never read as zero.
+"""
 
 import pytest
 
+from hilbench._probe.program import probe_sources
 from hilbench._targets.discovery import cpu_name
 from hilbench_toolchain.compiler import compile_static
 from support.bench import HOST_ARCH, KIB, MIB, ROOT
@@ -17,10 +21,7 @@ LINUX_4_1 = {
 
 @pytest.fixture
 def kernel(monkeypatch):
-    sources = [
-        *sorted((ROOT / "bench/probe").glob("*.[ch]")),
-        ROOT / "tests/bench/probe/old_kernel.c",
-    ]
+    sources = [*probe_sources(), ROOT / "tests/bench/probe/old_kernel.c"]
     probe = compile_static(
         "old-probe", sources, HOST_ARCH, ["-Dopen=old_open", "-Dprctl=old_prctl", "-Dstat=old_stat"]
     )
@@ -54,8 +55,8 @@ def test_shared_memory_is_seen_without_its_counters(bench, kernel):
     steps = {"shared": f"hold-shared={MIB}", "memfd": f"write={MIB}", "none": ""}
     result = bench.run(
         *(
-            GROWTH | {"name": name, "args": f"memfd say=READY serve {s} echo"}
-            for name, s in steps.items()
+            GROWTH | {"name": name, "args": f"memfd say=READY serve {step} echo"}
+            for name, step in steps.items()
         )
     )
     growth = [result[name]["measurements"]["growth"]["value"] for name in steps]
@@ -93,7 +94,7 @@ def test_without_seccomp_a_spike_and_a_fault_s_evidence_are_still_seen(bench, ke
         cut | {"args": "load=model.bin say=READY serve sum"},
         cut | {"args": "head=model.bin say=READY serve echo"},
     )
-    assert [each["verdict"] for each in result.record["scenarios"]] == [
+    assert [entry["verdict"] for entry in result.record["scenarios"]] == [
         "fail",
         "pass",
         "skipped",

@@ -22,9 +22,8 @@ def test_each_fails_within_its_deadline_and_the_next_scenario_runs(bench):
     result = bench.run(
         *scenarios, MEMORY | {"args": "say=READY serve echo", "timeout": "30 s"}, target="qemu-a7"
     )
-    assert [s["verdict"] for s in result.record["scenarios"]] == ["fail"] * len(unruly) + [
-        "pass"
-    ], result.output
+    *unruly_verdicts, last_verdict = [entry["verdict"] for entry in result.record["scenarios"]]
+    assert (unruly_verdicts, last_verdict) == (["fail"] * len(unruly), "pass"), result.output
     assert (result.folder / result["floods"]["logs"] / "stdout.log").stat().st_size < 64 * KIB
 
 

@@ -35,7 +35,7 @@ def _inputs(bench):
 
 
 @pytest.mark.parametrize(
-    ("steps", "settings", "verdict", "words"),
+    ("steps", "settings", "verdict", "phrase"),
     [
         ("echo say=log", {}, "skipped", "set `ignore`"),
         ("echo say=log", {"ignore": "^log"}, "pass", ""),
@@ -44,15 +44,15 @@ def _inputs(bench):
         ("echo end say=ERROR", {"error_reply": "^ERROR"}, "fail", "'ERROR'"),
     ],
 )
-def test_a_line_beside_the_replies_in_every_kind(bench, steps, settings, verdict, words):
+def test_a_line_beside_the_replies_in_every_kind(bench, steps, settings, verdict, phrase):
     result = bench.run(
         *EVERY_KIND, args=f"load=model.bin say=READY say=banner serve {steps}", **settings
     )
-    found = [
-        (each["kind"], each["verdict"], words in each["reason"])
-        for each in result.record["scenarios"]
+    results = [
+        (entry["kind"], entry["verdict"], phrase in entry["reason"])
+        for entry in result.record["scenarios"]
     ]
-    assert found == [(each["kind"], verdict, True) for each in EVERY_KIND], result.output
+    assert results == [(scenario["kind"], verdict, True) for scenario in EVERY_KIND], result.output
 
 
 @pytest.mark.parametrize(
@@ -89,7 +89,7 @@ def test_a_run_that_gives_no_reply_may_have_complained_on_stderr(bench):
         ready=None,
         error_reply="^ERROR",
     )
-    assert [each["verdict"] for each in result.record["scenarios"]] == [
+    assert [entry["verdict"] for entry in result.record["scenarios"]] == [
         "fail",
         "fail",
         "pass",
@@ -101,7 +101,7 @@ def test_a_run_that_gives_no_reply_may_have_complained_on_stderr(bench):
 def test_an_error_on_a_later_line_of_a_process_s_reply_fails(bench):
     scenarios = (ONCE | {"error_reply": pattern} for pattern in ("^ERROR", "^(?!one)"))
     result = bench.run(*scenarios, args="say={input} say=ERROR", ready=None)
-    assert [each["verdict"] for each in result.record["scenarios"]] == ["fail", "pass"], (
+    assert [entry["verdict"] for entry in result.record["scenarios"]] == ["fail", "pass"], (
         result.output
     )
 

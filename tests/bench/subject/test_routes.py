@@ -5,6 +5,11 @@ import subprocess
 
 import pytest
 
+from hilbench._subject.conversation import check_requests
+from hilbench._subject.settings import LaunchSettings
+from hilbench_base.config import NestedError
+from hilbench_base.errors import UsageError
+
 ANSWERS = {"kind": "accuracy", "dataset": "cases.csv", "limits": {"accuracy": "100 %"}}
 
 
@@ -45,9 +50,54 @@ def test_each_route_carries_text_intact_and_can_fail(bench, fault, verdict):
         for name, route in routes().items()
     ]
     result = bench.run(*scenarios, ready=None)
-    assert {s["name"]: s["verdict"] for s in result.record["scenarios"]} == dict.fromkeys(
-        routes(), verdict
-    ), result.output
+    verdicts = {entry["name"]: entry["verdict"] for entry in result.record["scenarios"]}
+    assert verdicts == dict.fromkeys(routes(), verdict), result.output
+
+
+@pytest.mark.parametrize(
+    ("settings", "name"),
+    [
+        ({}, "stdin"),
+        ({"socket": "80"}, "socket"),
+        ({"socket": "80", "via": "STDIN"}, "stdin"),
+        ({"socket": "80", "args": "{serial}"}, "serial"),
+        ({"socket": "80", "args": "{serial}", "env": {"ASKED": "{input}"}}, "process"),
+    ],
+)
+def test_the_settings_imply_a_route(settings, name):
+    assert LaunchSettings(**settings).route_name == name
+
+
+@pytest.mark.parametrize(
+    ("settings", "problem"),
+    [
+        ({"via": "socket"}, "needs `socket`"),
+        ({"via": "serial"}, "needs {serial} in `args`"),
+        ({"via": "stdin", "args": "{input}"}, "{input} needs `via: process`"),
+        ({"args": "{input} {serial}"}, "{serial} needs `via: serial`, and this is `via: process`"),
+    ],
+)
+def test_settings_that_do_not_suit_the_route_are_refused(settings, problem):
+    with pytest.raises(NestedError, match=problem):
+        LaunchSettings(**settings).check_route()
+
+
+@pytest.mark.parametrize(
+    ("settings", "limit"), [({"args": "{input}"}, 100_000), ({"framing": "length16"}, 65_535)]
+)
+def test_a_request_past_the_route_s_limit_is_refused(settings, limit):
+    check_requests(LaunchSettings(**settings), ["x" * limit], "requests.txt")
+    with pytest.raises(UsageError, match=f"past the limit of {limit:,}"):
+        check_requests(LaunchSettings(**settings), ["x" * (limit + 1)], "requests.txt")
+
+
+def test_a_reply_framed_by_its_length_may_come_a_byte_at_a_time(bench):
+    long_text = "x" * 266  # its length has a newline for its low byte, and a high byte too
+    (bench.folder / "cases.csv").write_text(f"input,expected\n{long_text},{long_text}\none,one\n")
+    echo = bench.folder / "echo.sh"
+    echo.write_text("#!/bin/sh\necho READY\nexec dd bs=1 2>/dev/null\n")
+    result = bench.run(ANSWERS, binary=str(echo), framing="length16")
+    assert result.code == 0, result.output
 
 
 def test_a_port_is_free_again_for_the_next_run(bench):

@@ -1,4 +1,4 @@
-"""Measuring does not change the result, and the subject is started and ended as it would be in service."""
+"""Measuring does not change the result, and the subject starts and ends as it would in service."""
 
 import contextlib
 import json
@@ -41,27 +41,28 @@ def test_timed_runs_are_not_traced(bench):
 
 
 def test_threads_forks_and_signals_are_timed_at_their_untraced_cost_and_all_counted(bench):
-    """On the instruction clock, so nothing here rests on the host's speed. The specimen prints its own time."""
+    """On the instruction clock, so nothing rests on the host's speed. The specimen times itself."""
     result = bench.run(
         LATENCY | {"warmup": 0}, args="say=READY serve churn=30", target="qemu-a7-exact"
     )
     log = (result.folder / result.scenario["logs"] / "stdout.log").read_text().split()
     own = [int(word) for word in log if word.isdigit()]
-    timed, traced = sum(result.scenario["samples"]["latency"]) * 1e9, sum(own[5:])
+    timed = sum(result.scenario["samples"]["latency"]) * 1e9
+    traced = sum(own[5:])
     assert (timed, timed < traced / 2) == (pytest.approx(sum(own[:5]), rel=0.1), True)
     assert sum(result.scenario["samples"]["request_instructions"]) == pytest.approx(timed, rel=0.15)
 
-    done = execute("qemu-a7-exact", "file=output", "churn=150")
-    assert (done["elapsed"] * 1e9, done["elapsed_is_upper_bound"]) == (
+    execution = execute("qemu-a7-exact", "file=output", "churn=150")
+    assert (execution["elapsed"] * 1e9, execution["elapsed_is_upper_bound"]) == (
         pytest.approx(timed, rel=0.3),
         False,
     )
-    assert int(done["stdout"]) < traced / 2
+    assert int(execution["stdout"]) < traced / 2
 
 
 def test_a_program_that_changes_things_is_run_once(tmp_path):
-    done = execute("local", f"file={tmp_path}/log", "write=4096", "churn=100")
-    assert ((tmp_path / "log").stat().st_size, done["elapsed_is_upper_bound"]) == (4096, True)
+    execution = execute("local", f"file={tmp_path}/log", "write=4096", "churn=100")
+    assert ((tmp_path / "log").stat().st_size, execution["elapsed_is_upper_bound"]) == (4096, True)
 
 
 @pytest.mark.parametrize("target", ["local", "qemu-a7"])
@@ -73,7 +74,8 @@ def test_an_ignored_signal_interrupts_no_wait(bench, target):
 def test_a_sanitizer_build_passes_and_its_leak_fails(bench):
     (bench.folder / "app.c").write_text(
         "#include <stdio.h>\n#include <stdlib.h>\n"
-        'int main(int n, char **a) { for (int i = 0; i < 9 * (n - 1); i++) malloc(9); puts("READY"); }'
+        "int main(int n, char **a) { for (int i = 0; i < 9 * (n - 1); i++) malloc(9);"
+        ' puts("READY"); }'
     )
     subprocess.run(
         ["gcc", "-w", "-fsanitize=address", "app.c", "-o", "app"], cwd=bench.folder, check=True
@@ -82,7 +84,7 @@ def test_a_sanitizer_build_passes_and_its_leak_fails(bench):
     result = bench.run(
         STARTUP, memory, STARTUP | {"args": "leak"}, memory | {"args": "leak"}, binary="app"
     )
-    assert [each["verdict"] for each in result.record["scenarios"]] == [
+    assert [entry["verdict"] for entry in result.record["scenarios"]] == [
         "pass",
         "pass",
         "fail",
@@ -100,7 +102,7 @@ def test_a_subject_that_refuses_a_tracer_is_not_blamed_and_a_flaky_one_is(bench)
         MEMORY | {"args": "trace-me say=READY serve echo"},
         MEMORY | first_time_only,
     )
-    assert [each["verdict"] for each in result.record["scenarios"]] == [
+    assert [entry["verdict"] for entry in result.record["scenarios"]] == [
         "skipped",
         "skipped",
         "fail",
@@ -115,14 +117,11 @@ def test_the_bench_s_own_stops_do_not_count_against_a_deadline(bench):
     result = bench.run(*scenarios, timeout="0.4 s", target="qemu-a7-exact")
     assert result.code == 0, result.output
     logs = [
-        (result.folder / each["logs"] / "stdout.log").read_text()
-        for each in result.record["scenarios"]
+        (result.folder / entry["logs"] / "stdout.log").read_text()
+        for entry in result.record["scenarios"]
     ]
-    assert ["untraced" in log for log in logs] == [
-        False,
-        False,
-        True,
-    ]  # only the last is stopped, and so tried again
+    # Only the last is stopped, and so tried again.
+    assert ["untraced" in log for log in logs] == [False, False, True]
 
 
 def test_a_subject_that_hangs_among_stops_still_fails(bench):
@@ -146,14 +145,16 @@ def test_each_cold_start_has_a_fresh_copy_and_a_warm_up_that_breaks_a_limit_is_s
 @pytest.mark.parametrize("path", ["unpacked", "/data/unpacked"])
 def test_what_the_set_up_made_is_cold_too(bench, path):
     sectors = "awk '{print $3}' /sys/block/vda/stat"
-    (script := bench.folder / "reader.sh").write_text(
-        f"#!/bin/sh\nwas=$({sectors})\ncat {path} >/dev/null\n[ $(($({sectors}) - was)) -ge 2048 ] && echo READY\n"
+    script = bench.folder / "reader.sh"
+    script.write_text(
+        f"#!/bin/sh\nwas=$({sectors})\ncat {path} >/dev/null\n"
+        f"[ $(($({sectors}) - was)) -ge 2048 ] && echo READY\n"
     )
     setup = f"head -c 1048576 /dev/zero >{path}.new; mv {path}.new {path}"
     result = bench.run(
         STARTUP | {"cache": "cold"}, STARTUP, binary=str(script), setup=setup, target="qemu-a7"
     )
-    assert [each["verdict"] for each in result.record["scenarios"]] == ["pass", "fail"], (
+    assert [entry["verdict"] for entry in result.record["scenarios"]] == ["pass", "fail"], (
         result.output
     )
 
@@ -169,7 +170,7 @@ def test_a_daemon_is_told_to_stop_and_no_timeout_is_waited_out(bench):
         timeout="10 min",
     )
     assert result.code == 0, result.output
-    assert max(each["duration"] for each in result.record["scenarios"]) < 300
+    assert max(entry["duration"] for entry in result.record["scenarios"]) < 300
 
 
 @pytest.mark.parametrize("step", ["input=/dev/stdin", "input"])
@@ -185,22 +186,22 @@ def test_a_limit_that_an_empty_program_breaks_is_an_error(bench):
     ]
     result = bench.run(*limits, args="say=READY serve echo")
     assert result.code == 3
-    assert all("own empty program" in each["reason"] for each in result.record["scenarios"])
+    assert all("own empty program" in entry["reason"] for entry in result.record["scenarios"])
 
 
 @pytest.mark.parametrize("victim", ["hilbench", "hilbench-probe"])
 def test_an_untraced_daemon_does_not_outlive_a_killed_bench_or_probe(bench, victim):
     def subject(root):
-        found = descendants(root)
-        return list(found.values()).count("specimen") == 2 and found
+        names = descendants(root)
+        return names if list(names.values()).count("specimen") == 2 else None
 
     with bench.start(STARTUP, args="deaf=15 deaf=1 daemon hang", timeout="10 min") as process:
         try:
             tree = eventually(lambda: subject(process.pid))
-            for pid in [pid for pid, name in tree.items() if name == victim] or [process.pid]:
-                with contextlib.suppress(
-                    ProcessLookupError
-                ):  # the supervisor has that name too, and goes with it
+            victims = [pid for pid, name in tree.items() if name == victim]
+            for pid in victims or [process.pid]:
+                # The supervisor has that name too, and goes with it.
+                with contextlib.suppress(ProcessLookupError):
                     os.kill(pid, signal.SIGKILL)
             eventually(
                 lambda: not any(is_alive(pid) for pid, name in tree.items() if name == "specimen"),

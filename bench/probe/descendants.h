@@ -4,17 +4,11 @@
 
 #include "base.h"
 
+/* One thread. */
 typedef struct {
     pid_t tid, process;
-} Member;
+} Descendant;
 
 /* Every thread, zombies included. The list lasts until the next call. */
-const Member *census(size_t *count);
-void census_signal(int number);
-
-/* What /proc/loadavg says of the whole machine. It costs far less than a census. */
-typedef struct {
-    int running, tasks, newest;
-} Load;
-
-Load census_load(void);
+const Descendant *descendants_list(size_t *count);
+void descendants_signal(int number);

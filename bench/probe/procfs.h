@@ -1,10 +1,12 @@
-/* A process's mappings, pages, descriptors and counters, from /proc. */
+/* Readers of /proc: a process's mappings, descriptors, pages and counters, and the machine's
+ * load. */
 #pragma once
 #include <sys/stat.h>
 #include <sys/types.h>
 
 #include "base.h"
 
+/* One entry of maps or smaps. */
 typedef struct {
     unsigned long long start, end, offset, inode;
     unsigned major, minor;
@@ -16,6 +18,11 @@ typedef struct {
 /* The text to walk with `mappings_next`. It lasts until the next call. */
 const char *mappings_read(pid_t tid);
 bool mappings_next(const char **text, Mapping *mapping);
+/* Finds the one that holds an address. */
+bool mapping_at(pid_t tid, uint64_t address, Mapping *mapping);
+bool mapping_holds(const Mapping *mapping, uint64_t address);
+bool mapping_is_writable(const Mapping *mapping);
+bool mapping_is_shared(const Mapping *mapping);
 /* The mapped file, even if it has no name. Only root may. */
 bool mapping_stat(pid_t tid, const Mapping *mapping, struct stat *file);
 
@@ -34,14 +41,21 @@ int pagemap_open(pid_t tid);
 /* One entry for each page from `address` towards `end`. Returns how many. */
 ssize_t pagemap_read(int pagemap, uint64_t entries[PAGEMAP_BATCH], uint64_t address, uint64_t end);
 
+/* The totals of a whole process so far. */
 typedef struct {
     int64_t minor_faults, major_faults;
-    int64_t reaped_cpu; /* of the children that it has waited for, in nanoseconds but only to a
-                           clock tick */
-    bool has_reaped;
+    bool has_reaped;    /* it has waited for a child */
+    int64_t reaped_cpu; /* of those children, in nanoseconds but only to a clock tick */
 } ProcessCounts;
 
-/* Those of the whole process so far. */
 bool process_counts(pid_t tid, ProcessCounts *counts);
-/* A line of its status, such as "SigBlk:". Signal n is bit n - 1. */
-uint64_t signal_set_of(pid_t tid, const char *key);
+/* `key` names a line of its status, such as "SigBlk:". */
+bool signal_is_in_set(pid_t tid, const char *key, int number);
+
+/* What /proc/loadavg says of the whole machine. It costs far less than listing descendants. */
+typedef struct {
+    int running, tasks; /* counts of threads */
+    pid_t newest;
+} Load;
+
+Load machine_load(void);

@@ -7,38 +7,44 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mount.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <unistd.h>
 
 #include "events.h"
-#include "faults.h"
+#include "mounts.h"
+#include "step.h"
 
 #define STAGING "../new-tmpfs"
-enum { MOST_FOLDERS_OF_THE_BOARD = 2000 };
+enum { MOST_FOLDERS_OF_THE_BOARD = 2000, MOST_FILLER_BLOCKS = 1024 };
 
-static size_t prefix;
-static bool is_the_subjects;
+/* The folder that is being copied. nftw passes nothing of ours to `copy_entry`. */
+static struct {
+    size_t path_size;
+    bool is_the_subjects; /* or else the board's */
+    int folders_copied;
+} original;
 
 static bool copy_file(const char *from, const char *to, mode_t mode) {
-    int in = open(from, O_RDONLY | O_CLOEXEC), out = open(to, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
-    ssize_t moved;
-    while ((moved = sendfile(out, in, NULL, 1 << 24)) > 0) continue;
+    int in = open(from, O_RDONLY | O_CLOEXEC);
+    int out = open(to, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
+    bool is_copied = copy_content(in, out);
     close(in);
     close(out);
-    return moved == 0;
+    return is_copied;
 }
 
 /* A folder of the subject's is copied whole. Of one of the board's, such as /tmp, only the
- * sub-folders are. */
+ * sub-folders are. Anything but 0 ends the walk. */
 static int copy_entry(const char *path, const struct stat *entry, int type, struct FTW *place) {
-    static int folders;
     char copy[PATH_MAX], link[PATH_MAX] = "";
-    snprintf(copy, sizeof copy, STAGING "/%s", path + prefix);
+    snprintf(copy, sizeof copy, STAGING "/%s", path + original.path_size);
     if (!place->level) return 0;
     if (type == FTW_D) mkdir(copy, entry->st_mode | S_IRWXU);
-    if (!is_the_subjects) return (folders += type == FTW_D) > MOST_FOLDERS_OF_THE_BOARD;
+    if (!original.is_the_subjects) {
+        if (type == FTW_D) original.folders_copied++;
+        return original.folders_copied > MOST_FOLDERS_OF_THE_BOARD;
+    }
     if (type == FTW_SL) return readlink(path, link, sizeof link - 1) < 0 || symlink(link, copy);
     if (type == FTW_F && S_ISFIFO(entry->st_mode)) return mkfifo(copy, entry->st_mode);
     return type == FTW_F && S_ISREG(entry->st_mode) && !copy_file(path, copy, entry->st_mode);
@@ -57,7 +63,7 @@ static Error fill(void) {
     if (filler < 0 || unlink(STAGING "/hilbench-filler") ||
         mount(NULL, STAGING, NULL, MS_REMOUNT, size))
         return system_failure("cannot fill a tmpfs");
-    for (int blocks = 0; blocks < 1024; blocks++) {
+    for (int blocks = 0; blocks < MOST_FILLER_BLOCKS; blocks++) {
         if (write_all(filler, block, sizeof block)) continue;
         if (errno != ENOSPC) break;
         event("armed");
@@ -66,7 +72,7 @@ static Error fill(void) {
     return failure("a tmpfs did not fill up");
 }
 
-Error fault_tmpfs(Words *arguments) {
+static Error mount_tmpfs(Words *arguments) {
     const char *folder = take_text(arguments);
     bool full = take_number(arguments);
     char here[PATH_MAX], place[PATH_MAX];
@@ -76,13 +82,16 @@ Error fault_tmpfs(Words *arguments) {
     if (!getcwd(here, sizeof here) || !realpath(folder, place) ||
         mount("hilbench", STAGING, "tmpfs", 0, ""))
         return unable(system_failure("cannot mount a tmpfs on %s", folder));
-    is_the_subjects = *folder != '/';
-    prefix = strlen(place);
-    if (nftw(place, copy_entry, 16, FTW_PHYS | FTW_MOUNT) && is_the_subjects)
+    original.is_the_subjects = *folder != '/';
+    original.path_size = strlen(place);
+    if (nftw(place, copy_entry, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT) && original.is_the_subjects)
         return unable(system_failure("cannot copy %s into a tmpfs", folder));
-    if (full && (error = fill())) return error;
+    if (full) error = fill();
+    if (error) return error;
     if (mount(STAGING, place, NULL, MS_MOVE, NULL))
         return unable(system_failure("cannot mount a tmpfs on %s", folder));
     /* Our working directory would otherwise stay the folder that the mount has covered. */
-    return is_the_subjects && chdir(here) ? system_failure("cannot enter %s", here) : NULL;
+    if (original.is_the_subjects && chdir(here)) return system_failure("cannot enter %s", here);
+    return NULL;
 }
+STEP("tmpfs", mount_tmpfs, "folder:text full:flag");

@@ -1,4 +1,4 @@
-#include "mappings.h"
+#include "procfs.h"
 
 #include <ctype.h>
 #include <dirent.h>
@@ -15,25 +15,42 @@ const char *mappings_read(pid_t tid) {
     return text.data;
 }
 
-bool mappings_next(const char **text, Mapping *m) {
+/* Of a line such as "Rss: 4 kB". */
+static int64_t bytes_in(const char *field) { return atoll(strchr(field, ':') + 1) * KIB; }
+
+bool mappings_next(const char **text, Mapping *mapping) {
     int used = 0;
     char head[128] = {0}; /* sscanf would measure the whole of the text each time */
     memcpy(head, *text, strnlen(*text, sizeof head - 1));
-    if (sscanf(head, "%llx-%llx %4s %llx %x:%x %llu%n", &m->start, &m->end, m->access, &m->offset,
-               &m->major, &m->minor, &m->inode, &used) != 7)
+    if (sscanf(head, "%llx-%llx %4s %llx %x:%x %llu%n", &mapping->start, &mapping->end,
+               mapping->access, &mapping->offset, &mapping->major, &mapping->minor, &mapping->inode,
+               &used) != 7)
         return false;
     const char *name = *text + used + strspn(*text + used, " ");
     *text = strchrnul(name, '\n');
-    m->name = (Words){name, *text - name};
-    m->rss = m->pss = m->anonymous = 0;
+    mapping->name = (Words){name, *text - name};
+    mapping->rss = mapping->pss = mapping->anonymous = 0;
     /* In smaps, fields follow. They begin with a capital, and an address never does. */
     for (; **text && isupper((*text)[1]); *text = strchrnul(*text + 1, '\n')) {
         const char *field = *text + 1;
-        if (!strncmp(field, "Rss:", 4)) m->rss = atoll(field + 4) * 1024;
-        if (!strncmp(field, "Pss:", 4)) m->pss = atoll(field + 4) * 1024;
-        if (!strncmp(field, "Anonymous:", 10)) m->anonymous = atoll(field + 10) * 1024;
+        if (starts_with(field, "Rss:")) mapping->rss = bytes_in(field);
+        if (starts_with(field, "Pss:")) mapping->pss = bytes_in(field);
+        if (starts_with(field, "Anonymous:")) mapping->anonymous = bytes_in(field);
     }
     return true;
+}
+
+bool mapping_holds(const Mapping *mapping, uint64_t address) {
+    return address >= mapping->start && address < mapping->end;
+}
+
+bool mapping_is_writable(const Mapping *mapping) { return mapping->access[1] == 'w'; }
+bool mapping_is_shared(const Mapping *mapping) { return mapping->access[3] == 's'; }
+
+bool mapping_at(pid_t tid, uint64_t address, Mapping *mapping) {
+    for (const char *next = mappings_read(tid); mappings_next(&next, mapping);)
+        if (mapping_holds(mapping, address)) return true;
+    return false;
 }
 
 bool mapping_stat(pid_t tid, const Mapping *mapping, struct stat *file) {
@@ -81,27 +98,44 @@ int pagemap_open(pid_t tid) {
 }
 
 ssize_t pagemap_read(int pagemap, uint64_t entries[PAGEMAP_BATCH], uint64_t address, uint64_t end) {
-    uint64_t page_size = sysconf(_SC_PAGESIZE), left = (end - address) / page_size;
-    return pread(pagemap, entries, 8 * (left < PAGEMAP_BATCH ? left : PAGEMAP_BATCH),
-                 address / page_size * 8) /
-           8;
+    const ssize_t entry_size = sizeof *entries;
+    uint64_t page_size = sysconf(_SC_PAGESIZE);
+    size_t count = smaller((end - address) / page_size, PAGEMAP_BATCH);
+    off_t offset = address / page_size * entry_size;
+    return pread(pagemap, entries, count * entry_size, offset) / entry_size;
 }
 
 bool process_counts(pid_t tid, ProcessCounts *counts) {
     static Buffer text;
     long long minor, reaped_minor, major, user, system;
-    const char *name_end = read_file(&text, "/proc/%d/stat", tid) ? strrchr(text.data, ')') : NULL;
+    if (!read_file(&text, "/proc/%d/stat", tid)) return false;
+    const char *name_end = strrchr(text.data, ')');
     if (!name_end ||
         sscanf(name_end, ") %*c %*d %*d %*d %*d %*d %*u %lld %lld %lld %*u %*u %*u %lld %lld",
                &minor, &reaped_minor, &major, &user, &system) != 5)
         return false;
-    *counts = (ProcessCounts){minor, major, (user + system) * (SECOND / sysconf(_SC_CLK_TCK)),
-                              reaped_minor > 0};
+    *counts = (ProcessCounts){
+        .minor_faults = minor,
+        .major_faults = major,
+        .has_reaped = reaped_minor > 0,
+        .reaped_cpu = (user + system) * (SECOND / sysconf(_SC_CLK_TCK)),
+    };
     return true;
 }
 
-uint64_t signal_set_of(pid_t tid, const char *key) {
+bool signal_is_in_set(pid_t tid, const char *key, int number) {
     static Buffer text;
-    const char *line = read_file(&text, "/proc/%d/status", tid) ? strstr(text.data, key) : NULL;
-    return line ? strtoull(line + strlen(key), NULL, 16) : 0;
+    if (!read_file(&text, "/proc/%d/status", tid)) return false;
+    const char *line = strstr(text.data, key);
+    if (!line) return false;
+    uint64_t set = strtoull(line + strlen(key), NULL, 16);
+    return set & UINT64_C(1) << (number - 1);
+}
+
+Load machine_load(void) {
+    static Buffer text;
+    Load load = {0};
+    if (read_file(&text, "/proc/loadavg"))
+        sscanf(text.data, "%*s %*s %*s %d/%d %d", &load.running, &load.tasks, &load.newest);
+    return load;
 }

@@ -6,8 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "architecture.h"
 #include "events.h"
-#include "faults.h"
+#include "step.h"
 #include "undo.h"
 
 #define MODE_FILE "/proc/cpu/alignment"
@@ -18,18 +19,15 @@ static bool misaligned_load_dies(void) {
     pid_t child = fork();
     if (!child) {
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-#if defined(__arm__)
-        static const uint32_t words[3];
-        __asm__ volatile("ldm %0, {r2, r3}" : : "r"((const char *)words + 1) : "r2", "r3");
-#endif
+        arch_misaligned_load();
         _exit(0);
     }
     int status;
-    return child > 0 && waitpid(child, &status, 0) == child && WIFSIGNALED(status) &&
-           WTERMSIG(status) == SIGBUS;
+    if (child < 0 || waitpid(child, &status, 0) != child) return false;
+    return WIFSIGNALED(status) && WTERMSIG(status) == SIGBUS;
 }
 
-Error fault_strict_alignment(Words *arguments) {
+static Error make_alignment_strict(Words *arguments) {
     (void)arguments;
     static Buffer text;
     if (!read_file(&text, MODE_FILE))
@@ -45,3 +43,4 @@ Error fault_strict_alignment(Words *arguments) {
     event("armed");
     return NULL;
 }
+STEP("strict-alignment", make_alignment_strict, "");
