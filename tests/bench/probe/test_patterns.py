@@ -1,3 +1,5 @@
+"""The probe matches a translated pattern as Python matches the original."""
+
 import re
 
 import pytest
@@ -9,6 +11,7 @@ from hilbench._probe.script import Script
 from hilbench._targets.local import LocalTarget
 
 ALPHABET = "abB1 _.-]^[\\é灯"
+LONGEST_LINE = 10
 atoms = st.sampled_from(
     [
         *map(re.escape, ALPHABET),
@@ -59,15 +62,19 @@ def matches(tmp_path_factory):
         yield matches
 
 
+def likely_matches(pattern):
+    """Short lines, from bounded repeats: Python's `re` takes exponential time on nested ones."""
+    if "?!" in pattern:
+        return st.nothing()
+    bounded = pattern.replace(")*", "){0,3}").replace(")+", "){1,3}")
+    lines = st.from_regex(re.compile(bounded, re.ASCII), alphabet=ALPHABET)
+    return lines.map(lambda line: line[:LONGEST_LINE])
+
+
 @settings(max_examples=400)
 @given(patterns, st.data())
 def test_the_probe_matches_as_python_does(matches, pattern, data):
-    likely = (
-        st.from_regex(re.compile(pattern, re.ASCII), alphabet=ALPHABET)
-        if "?!" not in pattern
-        else st.nothing()
-    )
-    line = data.draw(st.text(ALPHABET, max_size=5) | likely)
+    line = data.draw(st.text(ALPHABET, max_size=5) | likely_matches(pattern))
     assume(line.isascii() or r"\b" not in pattern)
     assume(r"\\b" not in pattern)
     as_octal = "".join(f"\\{byte:03o}" for byte in f"{line}\n".encode())
