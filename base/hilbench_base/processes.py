@@ -34,7 +34,7 @@ class ProgramResult(NamedTuple):
     stderr: str
 
 
-class SchedulerTime(NamedTuple):
+class HostTimes(NamedTuple):
     """The nanoseconds for which a process's threads have run, and have waited for a core."""
 
     running: int
@@ -164,7 +164,7 @@ def tool_output(name: str, package: str, arguments: Sequence[str], timeout: floa
     return result.stdout
 
 
-def scheduler_time(pid: int) -> SchedulerTime:
+def host_times(pid: int) -> HostTimes:
     """Summed over the threads that the process has now."""
     running = waiting = 0
     with contextlib.suppress(OSError):  # the process may have ended
@@ -173,12 +173,12 @@ def scheduler_time(pid: int) -> SchedulerTime:
                 on_core, in_queue, _ = map(int, (thread / "schedstat").read_text().split())
                 running += on_core
                 waiting += in_queue
-    return SchedulerTime(running, waiting)
+    return HostTimes(running, waiting)
 
 
 def busiest_process(pid: int) -> int:
     """Of a process and its descendants, the one that has used the most CPU time."""
-    return max(_process_tree(pid), key=lambda member: scheduler_time(member).running)
+    return max(_process_tree(pid), key=lambda member: host_times(member).running)
 
 
 def _process_tree(pid: int) -> list[int]:

@@ -58,7 +58,7 @@ class Subject:
         run = attempt(Tracing.ON)
         first = run.trace
         may_repeat = not any(first.effects or ())
-        if may_repeat or first.slowed or first.tracing.escaped:
+        if may_repeat or first.slowed_by_tracing or first.tracing.escaped:
             run = observe(attempt, self._findings, run)
         if failure := run.failure():
             run.cite(self._findings)

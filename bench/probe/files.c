@@ -55,7 +55,7 @@ Error file_append(Words *arguments, Buffer *reply) {
 
 /* On a stream that loses nothing, so many bytes follow the reply as they are. The host sends them
  * whatever it says. */
-Error file_pour(Words *arguments, Buffer *reply) {
+Error file_append_raw(Words *arguments, Buffer *reply) {
     (void)reply;
     link_receive_raw(take_number(arguments), store);
     return storage_error();

@@ -36,7 +36,7 @@ REQUEST("workdir", workdir_open, "candidates:text*", "path:text free:number in_m
 REQUEST("remove", workdir_remove, "path:text", "")
 REQUEST("begin", file_begin, "mode:number", "")
 REQUEST("append", file_append, "data:bytes", "")
-REQUEST("pour", file_pour, "size:number", "")
+REQUEST("append-raw", file_append_raw, "size:number", "")
 REQUEST("commit", file_commit, "sha256:text path:text links:text*", "")
 REQUEST("copy", file_copy, "source:text path:text mode:number", "")
 REQUEST("mkdir", file_make_folder, "path:text", "")

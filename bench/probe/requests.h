@@ -15,7 +15,7 @@ void workdir_close(void);
 int64_t workdir_room(void);
 
 /* files.c */
-Request file_begin, file_append, file_pour, file_commit, file_copy, file_make_folder;
+Request file_begin, file_append, file_append_raw, file_commit, file_copy, file_make_folder;
 void file_abandon(void);
 
 /* cache.c */

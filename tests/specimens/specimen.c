@@ -167,7 +167,7 @@ static bool live(const char *name, long long number) {
         signal(number, SIG_IGN);
     } else if (!strcmp(name, "segv")) {
         *(volatile char *)(size_t)(number | 8) = 0;
-    } else if (!strcmp(name, "swarm")) {
+    } else if (!strcmp(name, "fork-bomb")) {
         for (;;) fork();
     } else if (!strcmp(name, "kill-parent")) {
         kill(getppid(), SIGKILL);

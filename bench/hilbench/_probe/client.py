@@ -185,7 +185,7 @@ class Probe:
                 if is_lossy:
                     self._call("append", chunk)
                 else:
-                    self._call("pour", len(chunk), raw_data=chunk, work=write_time)
+                    self._call("append-raw", len(chunk), raw_data=chunk, work=write_time)
                 digest.update(chunk)
         if digest.hexdigest() != sha256:
             raise BenchError(f"{source} has changed since the run began; run it again")

@@ -10,16 +10,18 @@ from typing import NamedTuple
 from hilbench._record.crash import Crash
 
 
-class Spent(NamedTuple):
+class SchedulerTimes(NamedTuple):
     """Where the subject's time went, in nanoseconds."""
 
     cpu: int = 0  # it ran
     queued: int = 0  # it waited for a core
     stalled: int = 0  # the whole machine stood still
-    turns: int = 0  # times that it was given a core, or 0 if the kernel does not count them
+    wakeups: int = 0  # times that it was given a core, or 0 if the kernel does not count them
 
-    def since(self, earlier: "Spent") -> "Spent":
-        return Spent(*(max(now - then, 0) for now, then in zip(self, earlier, strict=True)))
+    def since(self, earlier: "SchedulerTimes") -> "SchedulerTimes":
+        return SchedulerTimes(
+            *(max(now - then, 0) for now, then in zip(self, earlier, strict=True))
+        )
 
 
 class RecordedReply(NamedTuple):
@@ -28,7 +30,7 @@ class RecordedReply(NamedTuple):
     asked: float
     answered: float
     text: str
-    spent: Spent  # since exec
+    spent: SchedulerTimes  # since exec
     stderr: str = ""  # of a process that served one request and printed no reply
 
 
@@ -47,7 +49,7 @@ class SeenCrash(NamedTuple):
     printed: dict[str, int]
 
 
-class Usage(NamedTuple):
+class MemoryUsage(NamedTuple):
     """The memory of the whole tree at one moment. A part that the kernel does not give is None."""
 
     time: float
@@ -160,7 +162,7 @@ class Read(NamedTuple):
 
 
 @dataclass
-class Contact:
+class FileAccess:
     """What the subject did with the watched file, folder or input."""
 
     reads: list[Read] = field(default_factory=list)

@@ -9,18 +9,18 @@ from hilbench._probe.messages import MalformedMessage, decode_event
 from hilbench._probe.readings import (
     Activity,
     Conditions,
-    Contact,
     Effects,
+    FileAccess,
+    MemoryUsage,
     Output,
     Pool,
     Read,
     RecordedReply,
     Resources,
+    SchedulerTimes,
     SeenCrash,
-    Spent,
     StrayLine,
     TracingCost,
-    Usage,
 )
 from hilbench._probe.words import text
 from hilbench._record.crash import Crash
@@ -32,8 +32,8 @@ _SMALL_SHARE = 0.005  # of its time, which stops may take without making that ti
 _UNKNOWN = -1  # a figure that the kernel cannot give
 
 
-def _spent(event: dict[str, Any]) -> Spent:
-    return Spent(event["cpu"], event["queued"], event["stalled"], event["turns"])
+def _spent(event: dict[str, Any]) -> SchedulerTimes:
+    return SchedulerTimes(event["cpu"], event["queued"], event["stalled"], event["turns"])
 
 
 def _unknown_as_none(event: dict[str, Any]) -> dict[str, Any]:
@@ -48,53 +48,53 @@ class Trace:
     bounded.
     """
 
-    ready: float | None = None
-    spent_at_ready: Spent = Spent()  # noqa: RUF009
+    ready_time: float | None = None
+    spent_at_ready: SchedulerTimes = SchedulerTimes()  # noqa: RUF009
     replies: list[RecordedReply] = field(default_factory=list)
-    answered: int = 0  # the count of replies, with any that were taken out of the list
+    reply_count: int = 0  # the count of replies, with any that were taken out of the list
     banner_lines: int = 0  # on the reply stream, between readiness and the first request
     strays: list[StrayLine] = field(default_factory=list)
-    soaked: bool = False  # a soak reached its end
+    soak_completed: bool = False  # a soak reached its end
     alive: bool = False  # at the step that checked it
 
-    ended: float | None = None  # None if the probe had to end the first process
-    spent_at_end: Spent = Spent()  # noqa: RUF009
+    exit_time: float | None = None  # None if the probe had to end the first process
+    spent_at_end: SchedulerTimes = SchedulerTimes()  # noqa: RUF009
     status: int | None = None  # as waitpid gives it
     stopped_by: int | None = None  # the last signal that it took to stop it in good order
     crashes: list[SeenCrash] = field(default_factory=list)
     oom_killed: bool = False
     unexplained_kill: bool = False  # a child died of SIGKILL, and the kernel does not say whose
-    late: bool = False  # it missed a deadline
-    listening_when_late: bool = False
-    slowed: bool = False  # and its stops may be why
+    timed_out: bool = False  # it missed a deadline
+    listening_at_timeout: bool = False
+    slowed_by_tracing: bool = False  # and its stops may be why
     too_many_tasks: bool = False  # it had too many threads
-    overlong: bool = False  # a reply was too long
+    reply_too_long: bool = False  # a reply was too long
 
     conditions: list[Conditions] = field(default_factory=list)
     has_coarse_counts: bool = False  # its children's CPU time is known only to a clock tick
     tracing: TracingCost = TracingCost()  # noqa: RUF009
     effects: Effects | None = None
 
-    samples: list[Usage] = field(default_factory=list)
+    samples: list[MemoryUsage] = field(default_factory=list)
     resources: list[Resources] = field(default_factory=list)
-    peak: Usage | None = None
+    peak: MemoryUsage | None = None
     activity: list[Activity] = field(default_factory=list)
     pools: list[Pool] = field(default_factory=list)
     pools_source: str = ""
     mappings: list[MappingUse] = field(default_factory=list)
     timeline: list[tuple[float, int, int]] = field(default_factory=list)  # time, rss, anonymous
-    written: list[str] = field(default_factory=list)  # files on disk
+    files_written: list[str] = field(default_factory=list)  # files on disk
 
     armed: bool = False  # the fault was shown to be in place
-    cached: bool = False  # a file could not be evicted
-    contact: Contact = field(default_factory=Contact)
+    eviction_failed: bool = False  # a file could not be evicted
+    file_access: FileAccess = field(default_factory=FileAccess)
 
     stdout: Output = field(default_factory=Output)
     stderr: Output = field(default_factory=Output)
     channel: Output = field(default_factory=Output)  # the socket or the serial line
-    kernel: list[str] = field(default_factory=list)
+    kernel_log: list[str] = field(default_factory=list)
 
-    unable: str | None = None  # what the target lacks
+    skip_reason: str | None = None  # what the target lacks
     error: str | None = None  # the bench's or the board's trouble, never the subject's
     complete: bool = False  # the last event has come
     _start: int | None = None
@@ -125,7 +125,7 @@ class Trace:
     @property
     def was_held_up(self) -> bool:
         """Whether its stops took enough of its time to make that time untrue."""
-        duration = self.ended
+        duration = self.exit_time
         if duration is None:
             duration = max((reply.answered for reply in self.replies), default=0)
         if not duration or self.tracing.stops <= _FEW_STOPS:
@@ -151,26 +151,26 @@ class Trace:
                     stderr=text(event["stderr"]),
                 )
                 self.replies.append(reply)
-                self.answered += 1
+                self.reply_count += 1
             case "start":  # once for each process, where each request has its own
                 if self._start is None:
                     self._start = event["time"]
-                self.ended = self.status = None
+                self.exit_time = self.status = None
             case "ready":
-                self.ready = self._seconds(event["time"])
+                self.ready_time = self._seconds(event["time"])
                 self.spent_at_ready = _spent(event)
             case "stray":
                 self.strays.append(
-                    StrayLine(text(event["text"]), self.answered, event["is_farewell"])
+                    StrayLine(text(event["text"]), self.reply_count, event["is_farewell"])
                 )
             case "banner":
                 self.banner_lines = event["lines"]
             case "output" if event["stream"] in _STREAMS:
                 setattr(self, event.pop("stream"), Output(**event))
             case "kernel":
-                self.kernel.append(text(event["line"]))
+                self.kernel_log.append(text(event["line"]))
             case "soaked":
-                self.soaked = True
+                self.soak_completed = True
             case "alive":
                 self.alive = True
             case "beat":
@@ -182,7 +182,7 @@ class Trace:
     def _add_ending(self, name: str, event: dict[str, Any]) -> bool:
         match name:
             case "exit":
-                self.ended = self._seconds(event["time"])
+                self.exit_time = self._seconds(event["time"])
                 self.status = event["status"]
                 self.spent_at_end = _spent(event)
             case "stopped":
@@ -199,16 +199,16 @@ class Trace:
             case "unexplained-kill":
                 self.unexplained_kill = True
             case "late":
-                self.late = True
-                self.listening_when_late = event["is_listening"]
+                self.timed_out = True
+                self.listening_at_timeout = event["is_listening"]
             case "slowed":
-                self.slowed = True
+                self.slowed_by_tracing = True
             case "too-many-tasks":
                 self.too_many_tasks = True
             case "overlong":
-                self.overlong = True
+                self.reply_too_long = True
             case "unable":
-                self.unable = self.unable or event["reason"]
+                self.skip_reason = self.skip_reason or event["reason"]
             case "error":
                 self.error = self.error or event["reason"]
             case "end":
@@ -247,18 +247,18 @@ class Trace:
                     (self._seconds(event["time"]), event["rss"], event["anonymous"])
                 )
             case "wrote":
-                self.written.append(event["path"])
+                self.files_written.append(event["path"])
             case _:
                 return False
         return True
 
     def _add_fault(self, name: str, event: dict[str, Any]) -> bool:
-        contact = self.contact
+        contact = self.file_access
         match name:
             case "armed":
                 self.armed = True
             case "cached":
-                self.cached = True
+                self.eviction_failed = True
             case "read":
                 contact.reads.append(Read(**event))
             case "read-input":
@@ -300,6 +300,6 @@ class Trace:
     def _seconds(self, time: int) -> float:
         return (time - (self._start or 0)) / 1e9
 
-    def _usage(self, event: dict[str, Any]) -> Usage:
-        usage = Usage(**_unknown_as_none(event))
+    def _usage(self, event: dict[str, Any]) -> MemoryUsage:
+        usage = MemoryUsage(**_unknown_as_none(event))
         return usage._replace(time=self._seconds(event["time"]), rss=max(event["rss"], 0))

@@ -53,14 +53,14 @@ def classify(
         return Classification(gave_up, _describe_breakdown(faulted))
 
     is_short = faulted.left_work_undone or len(results) < len(expected)
-    complaint = faulted.complaint
-    if (is_short or not results) and complaint and complaint != control.complaint:
-        return Classification(gave_up, f"the subject printed the error {quote(complaint)}")
+    stderr_error = faulted.stderr_error
+    if (is_short or not results) and stderr_error and stderr_error != control.stderr_error:
+        return Classification(gave_up, f"the subject printed the error {quote(stderr_error)}")
 
     # A crash that is still in the trace here is a fault signal whose handler said why it exited.
     errors = [result.error for result in results if result.error is not None]
     if is_short and not (errors and trace.crashes):
-        ending = "fell silent" if trace.ended is None else f"exited with {trace.exit_code}"
+        ending = "fell silent" if trace.exit_time is None else f"exited with {trace.exit_code}"
         diagnosis = f"the subject {ending}, its work undone"
         return Classification("corrupts", diagnosis, rests_on_replies=not faulted.left_work_undone)
     if errors and (faulted.requests or answers_of(faulted, answer_pattern) != expected):
@@ -78,11 +78,11 @@ def _classify_breakdown(faulted: SubjectRun) -> Classification | None:
     if trace.oom_killed:
         return Classification("killed", diagnosis)
     answered_on_stderr = (
-        trace.listening_when_late and faulted.left_work_undone and faulted.complaint
+        trace.listening_at_timeout and faulted.left_work_undone and faulted.stderr_error
     )
-    if trace.too_many_tasks or (trace.late and not answered_on_stderr):
+    if trace.too_many_tasks or (trace.timed_out and not answered_on_stderr):
         return Classification("hangs", diagnosis)
-    if trace.overlong:
+    if trace.reply_too_long:
         return Classification("corrupts", diagnosis)
     return None
 
@@ -96,9 +96,9 @@ def _was_ready(run: SubjectRun) -> bool:
     """A subject with no sign of readiness was ready if it did any work. Its stderr is no work."""
     trace = run.trace
     if run.settings.announces_itself:
-        return trace.ready is not None
+        return trace.ready_time is not None
     if run.is_one_shot:
-        return trace.answered > 0
+        return trace.reply_count > 0
     return trace.stdout.total + trace.channel.total > 0
 
 
@@ -107,7 +107,7 @@ def _wrong_reply(
 ) -> str | None:
     """Describes the first result that is neither an error nor the control's answer."""
     results = _results(faulted)
-    if any(faulted.doubts()) and _is_only_shifted(expected, results, answer_pattern):
+    if any(faulted.reasons_to_distrust()) and _is_only_shifted(expected, results, answer_pattern):
         return None
     for answer, result in zip_longest(expected[: len(results)], results):
         if result.error is None and comparable(answer_pattern, result.text) != answer:
@@ -150,7 +150,7 @@ def _results(run: SubjectRun) -> list[_ResultLine]:
 
 def _lines_after_ready(run: SubjectRun) -> list[str]:
     """With no requests, the subject's work is whatever it prints once it is ready."""
-    if run.trace.ready is None:
+    if run.trace.ready_time is None:
         return []
     if not run.trace.stdout.is_whole:
         limit = f"{LARGEST_OUTPUT >> 20} MiB"

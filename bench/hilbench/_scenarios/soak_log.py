@@ -7,7 +7,7 @@ from statistics import fmean, median
 from typing import NamedTuple
 
 from hilbench._judging.findings import Findings, stolen_from
-from hilbench._probe.readings import RecordedReply, Resources, Usage
+from hilbench._probe.readings import MemoryUsage, RecordedReply, Resources
 from hilbench._probe.trace import Trace
 from hilbench._scenarios.answers import comparable
 from hilbench._subject.run import SubjectRun
@@ -140,7 +140,7 @@ class SoakLog:
         while trace.resources and trace.samples[0].time <= until:
             self._close_window(trace.samples.pop(0), trace.resources.pop(0))
 
-    def _close_window(self, usage: Usage, resources: Resources) -> None:
+    def _close_window(self, usage: MemoryUsage, resources: Resources) -> None:
         findings = self._findings
         elapsed = round(usage.time - (self._first_asked or 0), _MICROSECOND_DIGITS)
         findings.details.duration = elapsed
@@ -158,7 +158,7 @@ class SoakLog:
             findings.add(stolen_from("latency"), round_to_nanosecond(gross - net))
             self._round_means.clear()
 
-    def _add_resources(self, usage: Usage, resources: Resources) -> None:
+    def _add_resources(self, usage: MemoryUsage, resources: Resources) -> None:
         """A series with a hole would be out of step with `elapsed`, so it is dropped whole."""
         findings = self._findings
         findings.sources["held"] = usage.source

@@ -29,13 +29,13 @@ class FaultTrial:
         """A run with the fault armed. It is made again if tracing spoiled it."""
 
         def attempt(tracing: Tracing) -> SubjectRun:
-            must_exit = control.trace.ended is not None
+            must_exit = control.trace.exit_time is not None
             return self._run(fault, tracing, "faulted", armed=True, must_exit=must_exit)
 
         run = attempt(Tracing.ON)
         if run.trace.tracing.escaped:
             return attempt(Tracing.PATIENT)
-        if run.trace.slowed and not attempt(Tracing.OFF).trace.late:
+        if run.trace.slowed_by_tracing and not attempt(Tracing.OFF).trace.timed_out:
             return attempt(Tracing.PATIENT)
         return run
 
@@ -72,7 +72,7 @@ class FaultTrial:
 
     def count_results(self, control: SubjectRun) -> int:
         """Those that are not blank. What a server prints before it is asked is only a banner."""
-        is_server = control.trace.contact.read_input or control.trace.stopped_by
+        is_server = control.trace.file_access.read_input or control.trace.stopped_by
         if is_server and not self.requests:
             return 0
         return sum(1 for answer in answers_of(control, self.answer_pattern) if answer.strip())

@@ -161,4 +161,4 @@ class Conversation:
 
     def _show_progress(self, trace: Trace) -> None:
         if len(self.requests) > 1:
-            self._testbed.progress(f"{trace.answered} of {len(self.requests)} requests")
+            self._testbed.progress(f"{trace.reply_count} of {len(self.requests)} requests")

@@ -85,19 +85,19 @@ class Program:
         invocation = _Invocation(arguments, env or {}, stdin, timeout)
         reported = traced = self._run_once(invocation, Tracing.ON)
         effects = traced.effects or Effects(inside=True, outside=True)
-        is_void = traced.slowed or traced.tracing.uses_ptrace
+        is_void = traced.slowed_by_tracing or traced.tracing.uses_ptrace
         may_repeat = not effects.outside and (self.is_as_deployed or not effects.inside)
         if is_void and not may_repeat:
-            cause = _HELD_PAST_TIMEOUT if traced.slowed else _USES_PTRACE
+            cause = _HELD_PAST_TIMEOUT if traced.slowed_by_tracing else _USES_PTRACE
             raise BenchError(
                 f"{self.payload.program} changes things, so it is run only once, traced,"
                 f" and {cause}"
             )
         if may_repeat and (is_void or traced.was_held_up):
             untraced = self._run_once(invocation, Tracing.OFF, redeploy=effects.inside)
-            if traced.slowed and not untraced.late:
+            if traced.slowed_by_tracing and not untraced.timed_out:
                 traced = self._run_once(invocation, Tracing.PATIENT, redeploy=effects.inside)
-            ended_alike = (untraced.status, untraced.late) == (traced.status, traced.late)
+            ended_alike = (untraced.status, untraced.timed_out) == (traced.status, traced.timed_out)
             if is_void or ended_alike:
                 reported = untraced
                 reported.crashes = traced.crashes or untraced.crashes
@@ -125,7 +125,7 @@ class Program:
         script.linger(_QUIET, min(invocation.timeout, _GRACE_PERIOD))
         script.stop(0, _GRACE_PERIOD)
         trace = self.probe.run(script)
-        if error := trace.error or trace.unable:
+        if error := trace.error or trace.skip_reason:
             raise BenchError(f"{self.target.name}: {error}")
         return trace
 
@@ -134,14 +134,14 @@ class Program:
             problem = "the kernel reported no resident memory for the program"
             raise BenchError(f"{self.target.name}: {problem}")
         elapsed = timeout
-        if reported.ended is not None:
-            elapsed = max(reported.ended - reported.tracing.held_alone / 1e9, 0)
+        if reported.exit_time is not None:
+            elapsed = max(reported.exit_time - reported.tracing.held_alone / 1e9, 0)
         crashes = reported.all_crashes
         return Execution(
             exit_code=reported.exit_code,
             signal=_fatal_signal(reported),
             crash=crashes[0] if crashes else None,
-            timed_out=reported.late,
+            timed_out=reported.timed_out,
             stdout=reported.stdout.content.decode(errors="replace"),
             stderr=reported.stderr.content.decode(errors="replace"),
             elapsed=elapsed,
@@ -155,6 +155,6 @@ class Program:
 def _fatal_signal(trace: Trace) -> str | None:
     if trace.exit_signal:
         return signal_name(trace.exit_signal)
-    if trace.status is None and not trace.late:
+    if trace.status is None and not trace.timed_out:
         return "SIGKILL"  # the probe had to end it, as for too many threads
     return None

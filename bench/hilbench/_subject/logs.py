@@ -13,7 +13,7 @@ _KERNEL_LINES = 40
 def log_outputs(trace: Trace, label: str, logs: Path) -> None:
     """Adds each stream to its log file, under a heading that names the run."""
     contents = {name: output.content for name, output in trace.outputs.items()}
-    contents["kernel"] = "\n".join(trace.kernel).encode()
+    contents["kernel"] = "\n".join(trace.kernel_log).encode()
     for name, content in contents.items():
         if content:
             with (logs / f"{name}.log").open("ab") as log:
@@ -26,4 +26,4 @@ def record_excerpts(trace: Trace, findings: Findings) -> None:
     for name, output in trace.outputs.items():
         lines = output.content[-_EXCERPT_SIZE:].decode(errors="replace").splitlines()
         findings.details.excerpt[name] = "\n".join(lines[-_EXCERPT_LINES:])
-    findings.details.kernel = trace.kernel[-_KERNEL_LINES:]
+    findings.details.kernel = trace.kernel_log[-_KERNEL_LINES:]

@@ -18,14 +18,14 @@ Attempt = Callable[[Tracing], SubjectRun]
 def _tracing_may_have_broken(traced: SubjectRun) -> bool:
     """Whether the run broke down, and in a way that tracing could cause."""
     trace = traced.trace
-    if trace.oom_killed or trace.too_many_tasks or trace.overlong:
+    if trace.oom_killed or trace.too_many_tasks or trace.reply_too_long:
         return False
     is_sensitive = trace.tracing.uses_ptrace or bool(trace.tracing.ignored_signals)
     if crashes := traced.crashes:
         is_abort = crashes[0].signal == "SIGABRT" and not crashes[0].in_child
         return is_abort and trace.exit_code is None and is_sensitive
-    if trace.late:
-        return trace.slowed or is_sensitive
+    if trace.timed_out:
+        return trace.slowed_by_tracing or is_sensitive
     return traced.breakdown() is not None
 
 
@@ -37,7 +37,7 @@ def observe(attempt: Attempt, findings: Findings, first: SubjectRun | None = Non
     first = first or attempt(Tracing.ON)
     if not _tracing_may_have_broken(first):
         return first
-    first_is_void = first.trace.slowed or first.trace.tracing.escaped
+    first_is_void = first.trace.slowed_by_tracing or first.trace.tracing.escaped
 
     untraced = attempt(Tracing.OFF)
     if untraced.breakdown():
@@ -67,7 +67,7 @@ def fail_timed_run(timed: SubjectRun, attempt: Attempt, findings: Findings, when
     timed.fail(findings, failure, when)
     trace = timed.trace
     may_have_children = not trace.conditions or any(each.is_parallel for each in trace.conditions)
-    if trace.too_many_tasks or (trace.late and not may_have_children):
+    if trace.too_many_tasks or (trace.timed_out and not may_have_children):
         return True
 
     traced = attempt(Tracing.ON)

@@ -28,8 +28,8 @@ def empty_program(arch: Arch) -> Path:
 def state_startup_overhead(testbed: Testbed, findings: Findings) -> None:
     """Records the fastest of a few starts."""
     traces = _run_empty_program(testbed, runs=_STARTS, requests=0)
-    fastest = min(traces, key=lambda trace: trace.ready or 0)
-    _record(testbed, findings, "starts", fastest.ready or 0, fastest.spent_at_ready.cpu)
+    fastest = min(traces, key=lambda trace: trace.ready_time or 0)
+    _record(testbed, findings, "starts", fastest.ready_time or 0, fastest.spent_at_ready.cpu)
 
 
 def state_request_overhead(testbed: Testbed, findings: Findings) -> None:
@@ -52,7 +52,7 @@ def _run_empty_program(testbed: Testbed, *, runs: int, requests: int) -> list[Tr
         script.ask(b"request\n")
     testbed.probe.make_folder(FOLDER)
     traces = [testbed.probe.run(script) for _ in range(runs)]
-    if any(trace.ready is None or trace.answered < requests for trace in traces):
+    if any(trace.ready_time is None or trace.reply_count < requests for trace in traces):
         cause = traces[-1].error or "it gave no reply"
         raise BenchError(f"the bench's own empty program did not run: {cause}")
     return traces

@@ -38,13 +38,13 @@ class SubjectRun:
 
     @property
     def never_ready(self) -> bool:
-        return self.trace.ready is None and not self.runs_to_its_end and not self.is_one_shot
+        return self.trace.ready_time is None and not self.runs_to_its_end and not self.is_one_shot
 
     @property
     def left_work_undone(self) -> bool:
         if self.is_endless:
-            return not self.trace.soaked
-        return self.never_ready or self.trace.answered < len(self.requests)
+            return not self.trace.soak_completed
+        return self.never_ready or self.trace.reply_count < len(self.requests)
 
     @property
     def exited_badly(self) -> bool:
@@ -87,7 +87,7 @@ class SubjectRun:
         return self.error_among(reply.text.splitlines()[1:])
 
     @property
-    def complaint(self) -> str | None:
+    def stderr_error(self) -> str | None:
         """An `error_reply` on standard error, since the last request was sent."""
         return self.error_among(self.trace.stderr.lines_since(self.trace.stderr.at_request))
 
@@ -108,11 +108,11 @@ class SubjectRun:
             return "started more processes and threads than the limit of 2,048"
         if trace.tracing.escaped:
             return "made a process that cannot be traced"
-        if trace.overlong:
+        if trace.reply_too_long:
             return "gave a reply longer than the limit of 1 MiB"
-        if self.exited_badly or (self.left_work_undone and not trace.late):
+        if self.exited_badly or (self.left_work_undone and not trace.timed_out):
             return f"exited with {trace.exit_code}{self._moment()}{self._last_output()}"
-        if trace.late:
+        if trace.timed_out:
             timeout = format_quantity(self.settings.timeout, "s")
             return f"{self._missed_deadline()} within {timeout}{self._last_output()}"
         return None
@@ -130,7 +130,7 @@ class SubjectRun:
         elif trace.stdout.total:
             error = self.error_among(trace.stdout.lines_since(0))
         else:
-            error = self.complaint
+            error = self.stderr_error
         for seen in trace.crashes:
             error = error or self.error_among(trace.printed_after(seen))
         return f"printed the error {quote(error)}" if error else None
@@ -144,7 +144,7 @@ class SubjectRun:
                 return refusal
         return self.unasked_error()
 
-    def doubts(self) -> Iterator[str]:
+    def reasons_to_distrust(self) -> Iterator[str]:
         """Why a run with no failure still cannot be trusted."""
         strays = [stray for stray in self.trace.strays if not stray.is_farewell]
         if strays:
@@ -165,7 +165,7 @@ class SubjectRun:
 
     def require_trust(self) -> None:
         """Skips the scenario if there is any doubt."""
-        for doubt in self.doubts():
+        for doubt in self.reasons_to_distrust():
             raise Skipped(doubt)
 
     def require_restart(self) -> None:
@@ -173,7 +173,7 @@ class SubjectRun:
 
         It may have been kept from starting by what that one left behind.
         """
-        if not self.exited_badly or self.crashes or self.trace.answered:
+        if not self.exited_badly or self.crashes or self.trace.reply_count:
             return
         if self.never_ready or not self.settings.announces_itself:
             raise Skipped(
@@ -193,7 +193,7 @@ class SubjectRun:
         self.cite(findings)
 
     def _unanswered_request(self) -> str:
-        answered = self.trace.answered
+        answered = self.trace.reply_count
         request = self.requests[answered % len(self.requests)]
         of_total = "" if self.is_endless else f" of {len(self.requests)}"
         return f"request {answered + 1}{of_total} ({quote(request)})"
@@ -227,6 +227,10 @@ class SubjectRun:
         lines = self.trace.stderr.lines_since(0) or self.trace.stdout.lines_since(0)
         if lines:
             return f"; it last printed {quote(lines[-1].strip())}"
-        if self.trace.late and not self.runs_to_its_end and self.settings.route.needs_flush_hint:
+        if (
+            self.trace.timed_out
+            and not self.runs_to_its_end
+            and self.settings.route.needs_flush_hint
+        ):
             return FLUSH_HINT
         return ""

@@ -18,8 +18,8 @@ Some causes are known only over a batch: the samples between two readings of the
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from hilbench._probe.readings import Conditions, Spent
-from hilbench_base.processes import SchedulerTime
+from hilbench._probe.readings import Conditions, SchedulerTimes
+from hilbench_base.processes import HostTimes
 
 NANOSECONDS_PER_SECOND = 1e9
 _LONGEST_WAKEUP_DELAY = 0.02  # seconds; the probe counts a longer delay as a stall
@@ -29,7 +29,7 @@ class TimedSample(NamedTuple):
     """One timed start or request."""
 
     elapsed: float  # seconds
-    spent: Spent  # the scheduler's counts over that time, in nanoseconds
+    spent: SchedulerTimes  # the scheduler's counts over that time, in nanoseconds
 
 
 class CpuUse(NamedTuple):
@@ -103,7 +103,7 @@ def lost_to_throttling(sample: TimedSample, is_throttled: bool) -> float:
     return sample.spent.cpu / NANOSECONDS_PER_SECOND
 
 
-def host_wait_share(before: SchedulerTime, after: SchedulerTime, batch_seconds: float) -> float:
+def host_wait_share(before: HostTimes, after: HostTimes, batch_seconds: float) -> float:
     """The fraction of a batch that an emulator lost by waiting for one of its host's cores.
 
         min(waiting / (running + waiting), waiting / batch_seconds)
@@ -130,7 +130,7 @@ def lost_to_busy_host(sample: TimedSample, wait_share: float, others_load: float
     Where the kernel does not count wakeups, a sleep too gets the benefit of the doubt.
     """
     if_all_were_work = sample.elapsed * wait_share
-    wakeups = sample.spent.turns
+    wakeups = sample.spent.wakeups
     if not wakeups:
         return if_all_were_work
     runnable = (sample.spent.cpu + sample.spent.queued) / NANOSECONDS_PER_SECOND

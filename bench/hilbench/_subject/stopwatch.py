@@ -7,7 +7,7 @@ are in `stolen_time`.
 from collections.abc import Sequence
 
 from hilbench._judging.findings import Findings, stolen_from
-from hilbench._probe.readings import Conditions, Spent
+from hilbench._probe.readings import Conditions, SchedulerTimes
 from hilbench._probe.trace import Trace
 from hilbench._subject.stolen_time import (
     NANOSECONDS_PER_SECOND,
@@ -22,7 +22,7 @@ from hilbench._subject.stolen_time import (
     was_throttled,
 )
 from hilbench._subject.testbed import Testbed
-from hilbench_base.processes import SchedulerTime, scheduler_time
+from hilbench_base.processes import HostTimes, host_times
 
 _NOTABLE_SHARE = 0.05  # a cause is named if it took more than this much of any one sample
 _NANOSECOND_DIGITS = 9
@@ -59,9 +59,9 @@ class Stopwatch:
         """Forgets the readings of the run before."""
         self._last_emulator_time = self._read_emulator_time()
         self._last_conditions: Conditions | None = None
-        self._last_spent = Spent()
+        self._last_spent = SchedulerTimes()
 
-    def count_from(self, spent: Spent) -> None:
+    def count_from(self, spent: SchedulerTimes) -> None:
         """Leaves what the subject had spent by then, as on starting up, out of the next sample."""
         self._last_spent = spent
 
@@ -129,10 +129,10 @@ class Stopwatch:
             ],
         }
 
-    def _read_emulator_time(self) -> SchedulerTime:
+    def _read_emulator_time(self) -> HostTimes:
         if not self._emulator_pid:
-            return SchedulerTime(running=0, waiting=0)
-        return scheduler_time(self._emulator_pid)
+            return HostTimes(running=0, waiting=0)
+        return host_times(self._emulator_pid)
 
     def _take_conditions(self, trace: Trace) -> list[Conditions]:
         """The readings that span the batch: the last of the batch before, and the new ones."""

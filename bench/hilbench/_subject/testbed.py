@@ -88,8 +88,8 @@ class Testbed:
             self.has_escaped_tracing = True
         if trace.error:
             raise BenchError(trace.error)
-        if trace.unable:
-            raise Skipped(trace.unable)
+        if trace.skip_reason:
+            raise Skipped(trace.skip_reason)
         return trace
 
     def progress(self, how_far: str) -> None:
@@ -112,5 +112,5 @@ class Testbed:
             if trace.exit_code != 0:
                 ending = "timed out" if trace.status is None else "failed"
                 raise BenchError(f"{label} command {number} {ending}; its output is in the logs")
-            written += trace.written
+            written += trace.files_written
         return written

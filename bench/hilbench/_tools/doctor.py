@@ -148,7 +148,7 @@ def _run_cold(payload: Payload, probe: Probe, info: TargetInfo) -> Trace:
 
 
 def _notes(target: Target, info: TargetInfo, trace: Trace) -> Iterator[str]:
-    if trace.cached:
+    if trace.eviction_failed:
         yield "cold starts are skipped, since its work folder is in memory; set `workdir` to a disk"
     for capability, (needed_by, fix) in _CAPABILITIES.items():
         if capability not in info.capabilities:

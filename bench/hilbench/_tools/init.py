@@ -70,7 +70,7 @@ def write_suite(options: InitOptions, target: Target, out: Path) -> list[Scenari
         options = dataclasses.replace(
             options,
             ready=options.ready or _guess_ready_pattern(trace),
-            cache="warm" if trace.cached else "cold",
+            cache="warm" if trace.eviction_failed else "cold",
         )
         suite = _trial_suite(options, target, out)
         runner = Runner(suite, suite.scenarios, target, logs)

@@ -57,7 +57,7 @@ def matches(tmp_path_factory):
             script.await_ready()
             trace = probe.run(script)
             assert trace.error is None
-            return trace.ready is not None
+            return trace.ready_time is not None
 
         yield matches
 

@@ -13,7 +13,7 @@ MEMORY = {
 def test_each_fails_within_its_deadline_and_the_next_scenario_runs(bench):
     unruly = {
         "floods": "say=READY flood",
-        "forks": "say=READY swarm",
+        "forks": "say=READY fork-bomb",
         "ignores-signals": "deaf=15 deaf=2 deaf=1 daemon say=READY hang",
         "stops-itself": "say=READY raise=19",
         "eats-the-memory": f"say=READY serve hold={200 * MIB}",
@@ -29,7 +29,7 @@ def test_each_fails_within_its_deadline_and_the_next_scenario_runs(bench):
 
 def test_a_fork_bomb_fails_in_an_untraced_run_too(bench):
     latency = {"kind": "latency", "requests": "requests.txt", "timeout": "3 s"}
-    result = bench.run(latency, args="say=READY serve swarm", target="qemu-a7")
+    result = bench.run(latency, args="say=READY serve fork-bomb", target="qemu-a7")
     assert result.code == 1, result.output
 
 

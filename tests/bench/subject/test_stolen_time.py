@@ -5,7 +5,7 @@ from unittest import mock
 import pytest
 
 from hilbench._judging.findings import Findings
-from hilbench._probe.readings import Conditions, Spent
+from hilbench._probe.readings import Conditions, SchedulerTimes
 from hilbench._probe.trace import Trace
 from hilbench._subject.stolen_time import (
     CpuUse,
@@ -16,7 +16,7 @@ from hilbench._subject.stolen_time import (
     lost_to_stalls,
 )
 from hilbench._subject.stopwatch import Stopwatch
-from hilbench_base.processes import SchedulerTime
+from hilbench_base.processes import HostTimes
 from support import made_up
 
 SECOND = 10**9
@@ -31,8 +31,8 @@ NORMAL = Conditions(
 )
 COOLING = NORMAL._replace(is_cooling=True, millidegrees=85_500)
 SLOWED = NORMAL._replace(allowed_khz=600_000)
-WORK = TimedSample(2, Spent(cpu=2 * SECOND))
-SLEEP = TimedSample(2, Spent())
+WORK = TimedSample(2, SchedulerTimes(cpu=2 * SECOND))
+SLEEP = TimedSample(2, SchedulerTimes())
 
 
 def judge_starts(*readings_of_each_start, sample=WORK, limit=1):
@@ -96,20 +96,20 @@ def test_a_target_with_no_sensor_has_no_temperature():
 @pytest.mark.parametrize(("is_parallel", "lost"), [(False, 1.5), (True, 0.5)])
 def test_several_threads_are_excused_only_other_work_s_share_of_the_cores(is_parallel, lost):
     use = CpuUse(subject=3 * SECOND, others=SECOND, steal=0, is_parallel=is_parallel)
-    assert lost_to_contention(TimedSample(2, Spent(queued=1.5 * SECOND)), use) == lost
+    assert lost_to_contention(TimedSample(2, SchedulerTimes(queued=1.5 * SECOND)), use) == lost
 
 
 def test_a_stall_counts_whole_and_steal_time_by_its_share():
     use = CpuUse(subject=2 * SECOND, others=SECOND, steal=SECOND, is_parallel=False)
-    sample = TimedSample(5, Spent(cpu=2 * SECOND, stalled=SECOND))
+    sample = TimedSample(5, SchedulerTimes(cpu=2 * SECOND, stalled=SECOND))
     assert lost_to_stalls(sample, use) == 1 + 2 / 4
 
 
 @pytest.mark.parametrize(("batch_seconds", "share"), [(2, 1 / 4), (10, 1 / 10)])
 def test_an_emulator_loses_no_more_than_the_time_that_it_waited(batch_seconds, share):
-    after = SchedulerTime(running=3 * SECOND, waiting=SECOND)
-    assert host_wait_share(SchedulerTime(0, 0), after, batch_seconds) == share
+    after = HostTimes(running=3 * SECOND, waiting=SECOND)
+    assert host_wait_share(HostTimes(0, 0), after, batch_seconds) == share
 
 
 def test_all_time_off_the_cpu_may_be_a_wait_for_the_disk():
-    assert lost_to_disk_wait(TimedSample(3, Spent(cpu=SECOND))) == 2
+    assert lost_to_disk_wait(TimedSample(3, SchedulerTimes(cpu=SECOND))) == 2

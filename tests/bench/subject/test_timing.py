@@ -6,12 +6,12 @@ from unittest import mock
 import pytest
 
 from hilbench._judging.findings import Findings
-from hilbench._probe.readings import Conditions, Spent
+from hilbench._probe.readings import Conditions, SchedulerTimes
 from hilbench._probe.trace import Trace
 from hilbench._subject.stolen_time import TimedSample
 from hilbench._subject.stopwatch import Stopwatch
 from hilbench._suite.suite import load_suite
-from hilbench_base.processes import SchedulerTime
+from hilbench_base.processes import HostTimes
 
 LATENCY = {"kind": "latency", "requests": "requests.txt"}
 
@@ -73,8 +73,8 @@ def test_time_lost_to_other_work_is_an_error_only_if_it_could_account_for_the_br
 @pytest.fixture
 def busy_host(monkeypatch):
     """An emulator that waits 999 s for a core for each second that it runs."""
-    readings = (SchedulerTime(second * 10**9, second * 999 * 10**9) for second in count())
-    monkeypatch.setattr("hilbench._subject.stopwatch.scheduler_time", lambda pid: next(readings))
+    readings = (HostTimes(second * 10**9, second * 999 * 10**9) for second in count())
+    monkeypatch.setattr("hilbench._subject.stopwatch.host_times", lambda pid: next(readings))
 
 
 def test_a_busy_host_accounts_for_slow_work_and_late_waking_but_not_for_sleep(bench, busy_host):
@@ -99,7 +99,7 @@ def test_a_busy_host_accounts_for_a_wait_that_may_be_for_other_work(
 ):
     stopwatch = Stopwatch(mock.Mock(**{"target.clock": "host"}), Findings())
     trace = Trace(conditions=[Conditions(used, 0, 0, 0, 0, 0, 0) for used in (0, others)])
-    batch = [TimedSample(1, Spent(turns=wakeups))]
+    batch = [TimedSample(1, SchedulerTimes(wakeups=wakeups))]
     assert stopwatch.measure_stolen_time(batch, trace) == [pytest.approx(stolen, abs=0.002)]
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import ClassVar, NamedTuple, Self
 
-from hilbench._probe.readings import Contact, Read
+from hilbench._probe.readings import FileAccess, Read
 from hilbench._probe.script import Script
 from hilbench._subject.payload import Payload
 from hilbench._subject.testbed import Testbed
@@ -28,11 +28,11 @@ def not_exposed(why: str) -> ExposureCheck:
 class Observations(NamedTuple):
     """What the probe saw the subject do with the file or folder that the fault watches."""
 
-    control: Contact
-    faulted: Contact
+    control: FileAccess
+    faulted: FileAccess
     files_stayed_in_memory: bool  # though the fault tried to evict them
     # Each of these makes one more run, with another fault.
-    contact_under: Callable[["Fault"], Contact]  # with its steps, unarmed
+    access_under: Callable[["Fault"], FileAccess]  # with its steps, unarmed
     survives: Callable[["Fault"], bool]  # with it armed
 
     @property

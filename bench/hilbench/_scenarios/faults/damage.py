@@ -64,7 +64,7 @@ class FileFault(Fault):
         """Whether, with no fault, the subject touches its mapping of the file from that page on."""
         if not seen.control.mapped:
             return False
-        return seen.contact_under(_CutWhenMapped(file=self.file, size=offset)).touched
+        return seen.access_under(_CutWhenMapped(file=self.file, size=offset)).touched
 
     def never_read(self, part: str) -> ExposureCheck:
         return not_exposed(

@@ -155,7 +155,7 @@ class Accuracy(Scenario):
         )
         if breakdown := run.breakdown() or run.unasked_error():
             findings.lack("agrees", f"on {self.reference_target}, the subject {breakdown}")
-        elif doubts := list(run.doubts()):
+        elif doubts := list(run.reasons_to_distrust()):
             findings.lack("agrees", f"on {self.reference_target}, {doubts[0]}")
         else:
             self._score_agreement([_best(ranking) for ranking in rankings], findings)

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from hilbench._judging.findings import Findings
-from hilbench._probe.readings import Contact
+from hilbench._probe.readings import FileAccess
 from hilbench._record import Outcome
 from hilbench._record.details import Exposure
 from hilbench._scenarios.faults import faults
@@ -125,17 +125,17 @@ def _check_exposure(
         how = "the subject had ended before it struck; add `requests` for it to wait for"
         return not_exposed(how)
 
-    def contact_under(other: Fault) -> Contact:
-        return trial.unjudged(other, "evidence").trace.contact
+    def access_under(other: Fault) -> FileAccess:
+        return trial.unjudged(other, "evidence").trace.file_access
 
     def survives(other: Fault) -> bool:
         return trial.classify(control, trial.faulted(other, control)).outcome == "survives"
 
     seen = Observations(
-        control=control.trace.contact,
-        faulted=faulted.trace.contact,
-        files_stayed_in_memory=faulted.trace.cached,
-        contact_under=contact_under,
+        control=control.trace.file_access,
+        faulted=faulted.trace.file_access,
+        files_stayed_in_memory=faulted.trace.eviction_failed,
+        access_under=access_under,
         survives=survives,
     )
     return fault.check_exposure(trial.testbed, seen)

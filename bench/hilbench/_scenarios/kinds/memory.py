@@ -97,7 +97,7 @@ class Memory(ScenarioWithRequests):
         failure = run.failure()
         if failure:
             run.fail(findings, failure)
-        findings.details.unproven += run.doubts()
+        findings.details.unproven += run.reasons_to_distrust()
         if payload.data:
             sizes = [payload.files[name].size for name in payload.data]
             findings.set("file_sizes", sizes, "the files")

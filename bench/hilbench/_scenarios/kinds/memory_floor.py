@@ -44,7 +44,7 @@ class MemoryFloor(ScenarioWithRequests):
 
         smallest = _CapSearch(trial, control).smallest_cap(self.resolution)
         findings.set("smallest_cap", [smallest], _SOURCE)
-        if control.trace.cached:
+        if control.trace.eviction_failed:
             findings.note(
                 "The subject's files could not be evicted from memory here, so the cap does not"
                 " count them."
@@ -92,7 +92,7 @@ class _CapSearch:
         if not capped.trace.armed:
             raise Skipped("the target did not let the subject be capped")
         survives = trial.classify(self.control, capped).outcome == "survives"
-        works = survives and not any(capped.doubts())
+        works = survives and not any(capped.reasons_to_distrust())
         trial.findings.details.trials.append(CapTrial(cap=cap, works=works))
         return works
 

@@ -96,7 +96,7 @@ class Soak(ScenarioWithRequests):
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
         run, log = self._soak(testbed, findings, Tracing.ON)
-        if run.trace.slowed:
+        if run.trace.slowed_by_tracing:
             raise BenchError(
                 "the probe's own stops may have held the subject past its deadline; raise `timeout`"
             )
@@ -131,7 +131,7 @@ class Soak(ScenarioWithRequests):
         A soak is too long to repeat, so one round of the requests stands in for it.
         """
         trace = run.trace
-        may_be_from_tracing = trace.tracing.uses_ptrace or not trace.answered
+        may_be_from_tracing = trace.tracing.uses_ptrace or not trace.reply_count
         if not (run.breakdown() and may_be_from_tracing):
             return run
         one_round = observe(lambda tracing: self._one_round(testbed, tracing), findings)
@@ -139,7 +139,7 @@ class Soak(ScenarioWithRequests):
             return run
         if one_round.breakdown():
             return one_round
-        if trace.soaked:
+        if trace.soak_completed:
             # What escaped was a leak check at exit, and the subject passes that.
             trace.tracing = trace.tracing._replace(escaped=False)
             return run
@@ -236,7 +236,7 @@ def _explain_lacking_series(run: SubjectRun, log: SoakLog, findings: Findings) -
     if not log.has_answers:
         findings.samples.pop("changed", None)
         findings.lack("changed", "every answer is empty")
-    elif run.trace.answered <= len(run.requests):
+    elif run.trace.reply_count <= len(run.requests):
         findings.samples.pop("changed", None)
         findings.lack("changed", "no request was asked twice")
 

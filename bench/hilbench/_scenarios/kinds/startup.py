@@ -156,12 +156,12 @@ class _Starts:
 
 def _times_from_exec(trace: Trace) -> list[TimedSample]:
     """The time to ready and then, if a request was asked, the time to its reply."""
-    if trace.ready is not None:
-        to_ready = TimedSample(trace.ready, trace.spent_at_ready)
+    if trace.ready_time is not None:
+        to_ready = TimedSample(trace.ready_time, trace.spent_at_ready)
     else:
         # A program that runs to its end in silence has only that end to show.
-        assert trace.ended is not None
-        to_ready = TimedSample(trace.ended, trace.spent_at_end)
+        assert trace.exit_time is not None
+        to_ready = TimedSample(trace.exit_time, trace.spent_at_end)
     to_replies = [TimedSample(reply.answered, reply.spent) for reply in trace.replies]
     return [to_ready, *to_replies]
 

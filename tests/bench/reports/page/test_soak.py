@@ -5,13 +5,7 @@ import random
 from hilbench._record import Measurement
 from support import made_up
 from support.made_up import record
-from support.reading import (
-    csv_row,
-    drawn,
-    formats_lacking,
-    page_rows,
-    page_text,
-)
+from support.reading import csv_row, drawn, formats_lacking, page_rows, page_text
 
 
 def leaking_soak():
