@@ -8,6 +8,7 @@ import pytest
 import hilbench
 from hilbench_base.cache import cache_root
 from support.bench import Bench, in_process
+from support.needs import link_basic_programs, mark_evident_needs
 
 # pytester moves HOME, and the cache would move with it.
 os.environ["HILBENCH_CACHE"] = str(cache_root())
@@ -16,6 +17,26 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)  # before -m is applied
+def pytest_collection_modifyitems(items):
+    for item in items:
+        mark_evident_needs(item)
+
+
+@pytest.fixture(scope="session")
+def _basic_programs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bin")
+    link_basic_programs(folder)
+    return folder
+
+
+@pytest.fixture(autouse=True)
+def _hide_unmarked_needs(request, monkeypatch, _basic_programs):
+    """So that a test which lacks its mark fails here, and not only on a bare machine."""
+    if not request.node.get_closest_marker("needs"):
+        monkeypatch.setenv("PATH", str(_basic_programs))
 
 
 @pytest.fixture(scope="session", autouse=True)

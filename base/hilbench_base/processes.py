@@ -176,6 +176,14 @@ def host_times(pid: int) -> HostTimes:
     return HostTimes(running, waiting)
 
 
+def process_name(pid: int) -> str:
+    """Empty if the process has ended."""
+    try:
+        return Path(f"/proc/{pid}/comm").read_text(errors="replace").strip()
+    except OSError:
+        return ""
+
+
 def busiest_process(pid: int) -> int:
     """Of a process and its descendants, the one that has used the most CPU time."""
     return max(_process_tree(pid), key=lambda member: host_times(member).running)

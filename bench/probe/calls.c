@@ -21,7 +21,8 @@ typedef struct {
 
 #define RULE(number, classes, test, argument, value) {number, classes, test, argument, value}
 #define CALL(name, classes) RULE(SYS_##name, classes, ALWAYS, 0, 0)
-#define ROW(name, classes) CALL(name, classes),
+/* Not through CALL, which would expand a name that the C library defines as a macro. */
+#define ROW(name, classes) RULE(SYS_##name, classes, ALWAYS, 0, 0),
 #define OPEN(number, flags_argument)                                                               \
     RULE(number, CALL_OPENS, ALWAYS, 0, 0),                                                        \
         RULE(number, CALL_DROPS, HAS_ANY, flags_argument, O_TRUNC),                                \

@@ -1,11 +1,14 @@
 """Building a guest image."""
 
+import pytest
+
 from hilbench_base.cache import file_sha256
 from hilbench_images.image import build_image
 from hilbench_images.recipe import shipped_recipe
 from support.initramfs import read_archives
 
 
+@pytest.mark.needs("qemu")
 def test_the_image_matches_its_manifest_and_is_cached_by_content(tmp_path):
     recipe = shipped_recipe("armv7")
     program = tmp_path / "tool"

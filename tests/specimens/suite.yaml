@@ -3,7 +3,7 @@
 subject:
   name: specimens
   build:
-    - clawtool cc --arch "$HILBENCH_ARCH" --out "build/$HILBENCH_ARCH/specimen" ../specimen.c
+    - clawtool cc --arch "$HILBENCH_ARCH" --out "build/$HILBENCH_ARCH/specimen" specimen.c
     - head -c 65536 /dev/zero | tr '\0' '\1' >build/model.$$ && mv build/model.$$ build/model.bin
   binary: {armv7: build/armv7/specimen, aarch64: build/aarch64/specimen, x86_64: build/x86_64/specimen}
   files: [build/model.bin]

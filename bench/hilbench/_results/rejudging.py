@@ -192,5 +192,7 @@ def _worst_sample_metrics(result: ScenarioResult) -> dict[str, Metric]:
     metrics = {}
     for name, measurement in result.measurements.items():
         worst = min if measurement.better == "higher" else max
-        metrics[name] = Metric(measurement.unit, name, worst, measurement.better)
+        metrics[name] = Metric(
+            measurement.unit, name, worst, measurement.better, nature=measurement.nature
+        )
     return metrics

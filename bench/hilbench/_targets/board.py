@@ -16,6 +16,7 @@ from hilbench._targets.lab import BoardSettings
 from hilbench._targets.locks import LockTimeout
 from hilbench_base.architectures import Arch
 from hilbench_base.errors import BenchError
+from hilbench_base.processes import process_name
 
 _log = logging.getLogger("hilbench")
 _SPARE_SPACE = 1 << 20  # bytes, for folders and for what the subject writes
@@ -50,7 +51,7 @@ class BoardTarget(Target):
     def emulator_pid(self) -> int | None:
         """The emulator that the transport knows of, or else the program behind the console.
 
-        That program counts only once `describe` has found the board to be emulated.
+        That program counts if it is QEMU, or once `describe` has found the board to be emulated.
         """
         if not self._connector.is_connected:
             return None
@@ -58,8 +59,9 @@ class BoardTarget(Target):
         if pid := wiring.transport.emulator_pid():
             return pid
         console = wiring.transport.console or wiring.side_console
-        if console and self._was_found_emulated:
-            return console.program_pid()
+        pid = console.program_pid() if console else None
+        if pid and (self._was_found_emulated or "qemu" in process_name(pid)):
+            return pid
         return None
 
     @contextlib.contextmanager

@@ -74,6 +74,7 @@ def test_a_cut_off_binary(bench):
     assert_refused(result.code, result.output, "neither a whole ELF program")
 
 
+@pytest.mark.needs("qemu")
 def test_a_hard_float_binary_on_a_cpu_with_no_vfp(bench):
     program = bytearray(specimen("armv7").read_bytes())
     program[37] = 4  # e_flags: the hard-float ABI

@@ -122,6 +122,7 @@ def key(bench):
 
 
 @pytest.mark.parametrize(("scenario", "verdict", "code"), [(GOOD, "pass", 3), (BAD, "fail", 1)])
+@pytest.mark.needs("apt")
 def test_a_run_that_could_not_be_signed_keeps_its_record_and_does_not_exit_0(
     bench, cli, key, scenario, verdict, code
 ):
@@ -131,12 +132,14 @@ def test_a_run_that_could_not_be_signed_keeps_its_record_and_does_not_exit_0(
     assert cli("verify", result.folder)[0] == 0
 
 
+@pytest.mark.needs("apt")
 def test_nor_does_one_under_pytest(bench, key):
     bench.write(GOOD, build="rm key")
     done = start(bench, [*PYTEST, "--hil-sign-key=key"], capture_output=True, text=True)
     assert (done.returncode, "could not be signed" in done.stdout) == (3, True), done.stdout
 
 
+@pytest.mark.needs("apt")
 def test_a_signature_that_cannot_be_written_is_an_error(bench, cli, key):
     folder = bench.run(GOOD).folder
     with mock.patch("os.fsync", side_effect=OSError(errno.EROFS, "Read-only file system")):

@@ -46,6 +46,7 @@ def test_a_threshold_without_a_baseline_is_refused(measure):
     assert (done.ret, "without a baseline" in done.stderr.str()) == (2, True)
 
 
+@pytest.mark.needs("apt")
 def test_the_results_are_signed_with_the_key_and_a_bad_key_runs_nothing(pytester, measure, cli):
     key = pytester.path / "key"
     subprocess.run(

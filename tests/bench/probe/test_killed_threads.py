@@ -47,6 +47,7 @@ def test_a_thread_that_is_killed_in_its_handler_has_crashed(run_traced, handler)
         ]
 
 
+@pytest.mark.needs("qemu")
 def test_a_thread_that_faults_by_design_has_not(run_traced):
     """On the instruction clock, where no stall of the host makes it look stuck in its handler."""
     for trace in run_traced("catch=wait-and-jump meanwhile segv", times=30, on="qemu-a7-exact"):

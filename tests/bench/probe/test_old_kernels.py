@@ -106,6 +106,7 @@ def test_a_silent_subject_is_asked_though_the_kernel_does_not_say_that_it_listen
     assert bench.run(MEMORY, args="serve echo", ready=None, timeout="10 min").code == 0
 
 
+@pytest.mark.needs("qemu")
 def test_an_oom_kill_of_a_child_is_seen_without_its_counter_or_is_no_pass(bench):
     no_counter = "grep -v oom_kill /proc/vmstat >/tmp/vmstat; mount --bind /tmp/vmstat /proc/vmstat"
     capped = {"kind": "fault", "fault": "memory-cap", "cap": "4 MiB", "requests": "requests.txt"}

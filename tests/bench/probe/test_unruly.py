@@ -1,5 +1,7 @@
 """Subjects that would take down a careless bench. They run only in a guest."""
 
+import pytest
+
 from support.bench import KIB, MIB
 
 MEMORY = {
@@ -10,6 +12,7 @@ MEMORY = {
 }
 
 
+@pytest.mark.needs("qemu")
 def test_each_fails_within_its_deadline_and_the_next_scenario_runs(bench):
     unruly = {
         "floods": "say=READY flood",
@@ -27,12 +30,14 @@ def test_each_fails_within_its_deadline_and_the_next_scenario_runs(bench):
     assert (result.folder / result["floods"]["logs"] / "stdout.log").stat().st_size < 64 * KIB
 
 
+@pytest.mark.needs("qemu")
 def test_a_fork_bomb_fails_in_an_untraced_run_too(bench):
     latency = {"kind": "latency", "requests": "requests.txt", "timeout": "3 s"}
     result = bench.run(latency, args="say=READY serve fork-bomb", target="qemu-a7")
     assert result.code == 1, result.output
 
 
+@pytest.mark.needs("qemu")
 def test_a_subject_that_kills_its_supervisor_is_never_a_pass(bench):
     result = bench.run(MEMORY, args="say=READY kill-parent serve echo", target="qemu-a7")
     assert (result.code, result.scenario["verdict"]) == (3, "error")

@@ -141,6 +141,7 @@ def test_targets_side_by_side_with_where_they_disagree(show):
     assert "stand-in (emulated)" in page.inner_text("#disagreements")
 
 
+@pytest.mark.needs("apt")
 def test_the_pdf_has_the_verdict_on_page_one_and_the_evidence_after():
     first, *rest = pdf_pages(failing())
     for phrase in (
@@ -159,6 +160,7 @@ def test_the_pdf_has_the_verdict_on_page_one_and_the_evidence_after():
     assert "Approved by" in rest[-1]
 
 
+@pytest.mark.needs("apt")
 def test_page_one_holds_eight_described_scenarios_with_twelve_requirements():
     limits = dict.fromkeys(
         ["peak_rss", "growth", "files_size", "minor_faults", "allocation_calls"], MIB
@@ -209,6 +211,7 @@ def test_a_logo_cannot_make_the_report_fetch_anything(show):
     assert requested == []
 
 
+@pytest.mark.needs("apt")
 def test_a_missing_cjk_font_is_named(tmp_path):
     (tmp_path / "record.json").write_text(
         record(made_up.fault(), report=ReportInfo(vendor="示例")).model_dump_json()

@@ -186,6 +186,7 @@ def test_a_run_that_regresses_against_its_baseline_fails(cli, bench):
     assert run(4 * MIB, "--baseline", out, "--threshold", "50 %")[0] == 0
 
 
+@pytest.mark.needs("qemu")
 def test_a_slowdown_of_1_percent_is_seen_on_the_instruction_clock(cli, bench):
     def run(name, iterations):
         scenario = {

@@ -109,6 +109,7 @@ def test_a_killed_run_is_moved_aside(bench, killed):
     assert state_of(aside) == before
 
 
+@pytest.mark.needs("apt")
 def test_our_later_additions_move_with_a_run_and_a_users_files_stay(cli, bench, finished):
     assert cli("sign", finished, "--key", make_key(bench.folder / "key"))[0] == 0
     (finished / "junit.xml").unlink()

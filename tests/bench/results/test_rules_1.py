@@ -15,6 +15,7 @@ from hilbench._reports import formats
 from support.forgery import forge
 
 
+@pytest.mark.needs("apt")
 def test_it_verifies_by_the_rules_that_judged_it(cli, old):
     code, output = cli("verify", old / "mixed")
     assert (code, "judged again by rules 1" in output) == (0, True), output
@@ -86,6 +87,7 @@ def test_it_compares_with_an_old_run(cli, old):
 
 
 @pytest.mark.parametrize(("step", "code"), [("", 0), ("hold=4000000", 1)])
+@pytest.mark.needs("qemu")
 def test_it_is_the_baseline_of_a_new_run(cli, bench, old, step, code):
     scenario = {
         "name": "small",

@@ -9,6 +9,7 @@ from support import made_up
 from support.forgery import forge, make_key
 
 
+@pytest.mark.needs("apt")
 def test_a_signature_ties_the_run_to_a_key(cli, bench):
     ours = make_key(bench.folder / "ours")
     theirs = make_key(bench.folder / "theirs")
@@ -29,6 +30,7 @@ def test_a_signature_ties_the_run_to_a_key(cli, bench):
     assert (code, "not a trusted one" in output) == (1, True)
 
 
+@pytest.mark.needs("apt")
 def test_a_bad_key_is_refused_before_the_last_run_is_moved(cli, bench):
     folder = made_up.saved(made_up.record(made_up.fault()), bench.folder / "out")
     suite = bench.write({"kind": "memory"})

@@ -27,6 +27,7 @@ def one_byte_changes(content, rng):
         yield at, content[:at] + bytes([content[at] ^ 1]) + content[at + 1 :]
 
 
+@pytest.mark.needs("apt")
 def test_one_changed_byte_in_any_file_is_found_and_named(cli, real_run, tmp_path):
     assert cli("sign", real_run, "--key", make_key(tmp_path / "key"))[0] == 0
     files = [path for path in real_run.rglob("*") if path.is_file()]

@@ -39,9 +39,11 @@ def run_two_boards(lab):
     return run
 
 
+@pytest.mark.needs("server")
 def test_one_job_runs_one_target_after_another(run_two_boards):
     assert run_two_boards(1, tenths_to_wait=10) == ["up", "down", "up", "down"]
 
 
+@pytest.mark.needs("server")
 def test_two_jobs_run_two_targets_at_once(run_two_boards):
     assert run_two_boards(2, tenths_to_wait=600) == ["up", "up", "down", "down"]

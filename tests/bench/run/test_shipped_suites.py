@@ -15,6 +15,7 @@ def replies(result, name):
     return [(case["input"], case["reply"]) for case in map(json.loads, lines)]
 
 
+@pytest.mark.needs("qemu")
 def test_the_default_suite_on_a_cpu_with_no_vfp(tmp_path):
     result = run_suite(ROOT / "scenarios/default.yaml", "qemu-a7-novfp", tmp_path)
     # Start-up limits are on the host's clock, so only `make qualify` judges them.
@@ -32,6 +33,7 @@ def test_the_default_suite_on_a_cpu_with_no_vfp(tmp_path):
 
 
 @needs_data
+@pytest.mark.needs("qemu")
 def test_clinc150_scores_94_percent_and_arm_gives_the_same_bytes(tmp_path):
     suite = ROOT / "scenarios/clinc150.yaml"
     local = run_suite(suite, "local", tmp_path / "local")

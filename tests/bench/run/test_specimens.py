@@ -10,6 +10,7 @@ def result(tmp_path_factory):
     )
 
 
+@pytest.mark.needs("qemu")
 def test_every_verdict_is_right_and_for_the_right_reason(result, cli):
     wrong = [
         f"{each['name']}: {each['verdict']} ({each['reason']})"

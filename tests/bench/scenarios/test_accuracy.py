@@ -133,6 +133,7 @@ def test_a_tolerance_takes_near_numbers_and_nothing_malformed(bench):
     assert scored(bench, rows, tolerance="0.1") == {"accuracy": 0.2}
 
 
+@pytest.mark.needs("qemu")
 def test_agreement_with_a_file_and_with_another_target(bench):
     rows = [("a", "x"), ("b", "x")]
     (bench.folder / "reference.csv").write_text("input,answer\na,a\nb,c\n")

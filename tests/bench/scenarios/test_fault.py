@@ -51,6 +51,7 @@ def test_outcome_of_a_program_that_runs_to_its_end(bench, args, outcome):
     assert bench.run(scenario, args=args, ready=None).scenario["outcome"] == outcome
 
 
+@pytest.mark.needs("qemu")
 def test_a_crash_in_the_guest_fails_and_says_where(bench):
     result = bench.run(fault(AFTER), args="map=model.bin say=READY serve sum", target="qemu-a7")
     assert result.code == 1
@@ -90,6 +91,7 @@ def test_replies_that_always_vary_are_not_blamed_on_the_fault(bench):
     assert bench.run(fault(AFTER, answer=r"^\w+"), args=args).scenario["outcome"] == "survives"
 
 
+@pytest.mark.needs("qemu")
 def test_the_sigbus_suite_sees_real_deaths_in_the_guest(tmp_path):
     result = run_suite(ROOT / "scenarios/sigbus.yaml", "qemu-a7", tmp_path)
     assert result.code == 0, result.output

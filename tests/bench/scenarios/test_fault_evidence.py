@@ -128,6 +128,7 @@ def test_a_run_that_differs_is_judged_without_further_evidence(bench):
     ]
 
 
+@pytest.mark.needs("qemu")
 def test_a_cap_must_be_within_the_target_s_ram(bench):
     caps = (ASKED | {"fault": "memory-cap", "cap": cap} for cap in ("1 GiB", "64 MiB"))
     result = bench.run(*caps, args="say=READY serve echo", target="qemu-a7")
@@ -159,6 +160,7 @@ def test_the_working_directory_can_be_full_and_keeps_its_files(bench, target):
     assert list(verdicts(result).values()) == ["fail", "pass", "pass", "skipped"]
 
 
+@pytest.mark.needs("qemu")
 def test_a_cap_must_have_room_for_files_that_it_cannot_count(bench, monkeypatch):
     (bench.folder / "model.bin").write_bytes(bytes(8 * MIB))
     subject = {"args": "map=model.bin say=READY serve walk=4096 echo", "target": "qemu-a7"}
@@ -175,6 +177,7 @@ def test_a_cap_must_have_room_for_files_that_it_cannot_count(bench, monkeypatch)
     assert "set `workdir` to a disk" in result["s1"]["reason"]
 
 
+@pytest.mark.needs("qemu")
 def test_what_the_control_left_behind_is_not_taken_for_a_refusal(bench):
     args = "pid-file=/tmp/app.pid load=model.bin say=READY serve sum"
     latency = ASKED | {"kind": "latency", "repeat": 1, "limits": {"latency_max": "20 s"}}

@@ -23,6 +23,7 @@ def figures(result, measurement):
     }
 
 
+@pytest.mark.needs("qemu")
 def test_the_peak_counts_it_once_however_it_is_held(bench):
     size = 8 * MIB
     ways = {
@@ -124,6 +125,7 @@ def test_a_soak_fails_what_rises_steadily_unless_a_limit_allows_it(bench, cli):
     assert cli("verify", result.folder)[0] == 0
 
 
+@pytest.mark.needs("qemu")
 def test_a_leak_that_starts_late_cannot_pass(bench):
     hours = SOAK | {"count": 200, "interval": "20 min", "limits": {"growth_72h": "1 MiB"}}
     steps = {

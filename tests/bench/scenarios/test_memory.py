@@ -84,6 +84,7 @@ def test_growth_is_leaks_and_not_file_pages_or_first_use(bench, target):
     assert found == {name: leak if "leak" in name else flat for name in steps}
 
 
+@pytest.mark.needs("qemu")
 def test_pages_of_a_file_on_tmpfs_are_not_a_leak(bench):
     args = f"map=/tmp/big say=READY serve walk={MIB} echo"
     result = bench.run(
@@ -122,6 +123,7 @@ def test_the_files_have_a_size_limit(bench):
     assert (result.code, result.value("files_size")) == (1, 64 * KIB)
 
 
+@pytest.mark.needs("qemu")
 def test_the_smallest_cap_is_near_what_the_subject_holds(bench):
     scenario = {
         "kind": "memory-floor",

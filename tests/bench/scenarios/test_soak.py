@@ -21,6 +21,7 @@ def soak(name, steps, **settings):
     return defaults | {"name": name, "args": f"say=READY serve {steps} echo"} | settings
 
 
+@pytest.mark.needs("qemu")
 def test_72_virtual_hours_catch_a_slow_leak_and_a_slowdown_but_not_a_cache(bench):
     leak_per_request = round(0.7 * MIB / 96)  # 0.7 MiB a day, at 96 requests a day
     result = bench.run(

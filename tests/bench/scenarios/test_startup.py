@@ -82,6 +82,7 @@ def test_a_daemon_that_outlives_its_input_passes(bench):
     assert bench.run(startup(runs=1), args="deaf=15 say=READY hang").code == 0
 
 
+@pytest.mark.needs("qemu")
 def test_cold_starts_read_the_disk_and_warm_ones_do_not(bench):
     script = bench.folder / "reader.sh"
     script.write_text(

@@ -27,6 +27,7 @@ def board_with(lab, mount):
 
 
 @pytest.mark.parametrize(("mount", "size"), [("tmpfs -o size=2m", 3 * MIB), ("ramfs", 40 * MIB)])
+@pytest.mark.needs("server")
 def test_a_payload_that_cannot_fit_is_refused_unsent(lab, mount, size, monkeypatch):
     (lab.folder / "model.bin").write_bytes(bytes(size))
     real_read = Probe.read
@@ -47,6 +48,7 @@ def test_a_payload_that_cannot_fit_is_refused_unsent(lab, mount, size, monkeypat
     assert re.search(rf"take {size // MIB}[.\d]* MiB.* has (30|2|1\.\d+) MiB free", output), output
 
 
+@pytest.mark.needs("server")
 def test_a_payload_with_no_space_for_a_second_copy_runs_in_place_of_what_was_cached(lab):
     with board_with(lab, "tmpfs -o size=2m") as device:
         lab.on_host(serial=device)

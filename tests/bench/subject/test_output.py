@@ -67,6 +67,7 @@ def test_a_line_that_is_not_the_answer_is_not_timed_as_one(bench, scenario, args
     assert (result.code, line in result.scenario["reason"]) == (4, True), result.output
 
 
+@pytest.mark.needs("qemu")
 def test_a_banner_that_follows_a_pause_is_still_a_banner(bench):
     result = bench.run(
         ANSWERS, args="say=READY sleep=400 say=banner serve echo", target="qemu-a7-exact"

@@ -132,6 +132,7 @@ def test_another_program_s_socket_is_not_taken_for_the_subject_s(bench):
     assert "before the subject starts" in result.scenario["reason"]
 
 
+@pytest.mark.needs("apt")
 def test_a_dynamic_program_takes_its_libraries_and_a_missing_one_is_named(bench):
     (bench.folder / "lib").mkdir()
     (bench.folder / "word.c").write_text('const char *word(void) { return "READY"; }')

@@ -32,6 +32,7 @@ def test_percentiles_come_from_the_raw_samples_and_leave_out_the_warm_up(bench):
     assert result.scenario["details"]["overhead"]["seconds"] > 0
 
 
+@pytest.mark.needs("qemu")
 def test_instruction_counts_repeat_and_leave_out_sleep(bench):
     def counting(name, steps):
         return LATENCY | {"name": name, "repeat": 2, "args": f"say=READY serve {steps} echo"}
@@ -77,6 +78,7 @@ def busy_host(monkeypatch):
     monkeypatch.setattr("hilbench._subject.stopwatch.host_times", lambda pid: next(readings))
 
 
+@pytest.mark.needs("qemu")
 def test_a_busy_host_accounts_for_slow_work_and_late_waking_but_not_for_sleep(bench, busy_host):
     once = LATENCY | {"repeat": 1, "warmup": 0, "limits": {"latency_max": "50 ms"}}
     steps = {"works": "1:spin=100000000", "naps": "1:sleep=3 " * 30, "sleeps": "1:sleep=1000"}
@@ -103,6 +105,7 @@ def test_a_busy_host_accounts_for_a_wait_that_may_be_for_other_work(
     assert stopwatch.measure_stolen_time(batch, trace) == [pytest.approx(stolen, abs=0.002)]
 
 
+@pytest.mark.needs("qemu")
 def test_a_crowded_target_is_named_and_the_subject_is_not_blamed(bench):
     """Beside the subject, eight busy loops take the guest's two cores."""
     work = LATENCY | {"repeat": 2, "args": "say=READY serve spin=3000000 echo"}

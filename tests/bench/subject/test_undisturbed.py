@@ -28,6 +28,7 @@ def execute(target, *args):
     return json.loads(output.splitlines()[-1])
 
 
+@pytest.mark.needs("qemu")
 def test_timed_runs_are_not_traced(bench):
     args = "if-traced sleep=3000 say=READY serve 1:if-traced 1:sleep=3000 echo"
     limits = {"startup_max": "2 s"}, {"latency_max": "2 s"}
@@ -40,6 +41,7 @@ def test_timed_runs_are_not_traced(bench):
     assert result.code == 0, result.output
 
 
+@pytest.mark.needs("qemu")
 def test_threads_forks_and_signals_are_timed_at_their_untraced_cost_and_all_counted(bench):
     """On the instruction clock, so nothing rests on the host's speed. The specimen times itself."""
     result = bench.run(
@@ -71,6 +73,7 @@ def test_an_ignored_signal_interrupts_no_wait(bench, target):
     assert result.code == 0, result.output
 
 
+@pytest.mark.needs("apt")
 def test_a_sanitizer_build_passes_and_its_leak_fails(bench):
     (bench.folder / "app.c").write_text(
         "#include <stdio.h>\n#include <stdlib.h>\n"
@@ -110,6 +113,7 @@ def test_a_subject_that_refuses_a_tracer_is_not_blamed_and_a_flaky_one_is(bench)
     assert "only when it is traced" in result["s1"]["reason"]
 
 
+@pytest.mark.needs("qemu")
 def test_the_bench_s_own_stops_do_not_count_against_a_deadline(bench):
     """Alone, each takes a fraction of its second. The instruction clock makes that certain."""
     steps = ["writes=100000", "warnings=10000", "maps=5000"]
@@ -131,6 +135,7 @@ def test_a_subject_that_hangs_among_stops_still_fails(bench):
     )
 
 
+@pytest.mark.needs("qemu")
 def test_each_cold_start_has_a_fresh_copy_and_a_warm_up_that_breaks_a_limit_is_shown(bench):
     slow = STARTUP | {"limits": {"startup_max": "1 s"}}
     args = "unless=cache sleep=2000 create=cache say=READY"
@@ -143,6 +148,7 @@ def test_each_cold_start_has_a_fresh_copy_and_a_warm_up_that_breaks_a_limit_is_s
 
 
 @pytest.mark.parametrize("path", ["unpacked", "/data/unpacked"])
+@pytest.mark.needs("qemu")
 def test_what_the_set_up_made_is_cold_too(bench, path):
     sectors = "awk '{print $3}' /sys/block/vda/stat"
     script = bench.folder / "reader.sh"

@@ -11,6 +11,7 @@ import pytest
 
 from hilbench._probe.client import Probe
 from hilbench._targets import find_target
+from hilbench_base.processes import process_name
 from support.bench import KIB, MIB, eventually, hilbench
 from support.stand_ins import OWN_NAMESPACES, sshd
 
@@ -53,6 +54,7 @@ def test_asking_for_the_architecture_makes_no_connection(lab):
 
 
 @pytest.mark.parametrize("beside_ssh", [False, True])
+@pytest.mark.needs("server")
 def test_a_console_command_is_the_emulator_only_of_a_board_that_is_emulated(
     lab, monkeypatch, beside_ssh
 ):
@@ -71,6 +73,11 @@ def test_a_console_command_is_the_emulator_only_of_a_board_that_is_emulated(
         monkeypatch.setattr(Probe, "read", lambda probe, path: files.get(path))
         assert not target.describe(probe).emulated
         assert target.emulator_pid() is None
+
+        assert process_name(pid).startswith("python")
+        with monkeypatch.context() as renamed:
+            renamed.setattr("hilbench._targets.board.process_name", lambda pid: "qemu-system-arm")
+            assert target.emulator_pid() == pid
 
         files["/proc/device-tree/model"] = "linux,dummy-virt"
         assert target.describe(probe).emulated

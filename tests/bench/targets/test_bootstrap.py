@@ -2,11 +2,14 @@
 
 import subprocess
 
+import pytest
+
 from hilbench_base.processes import start_program
 from support.bench import specimen
 from support.stand_ins import console
 
 
+@pytest.mark.needs("server")
 def test_a_work_folder_is_found_by_trying_or_each_cause_is_named(lab):
     mounts = {
         "closed": "tmpfs -o ro",
@@ -28,6 +31,7 @@ def test_a_work_folder_is_found_by_trying_or_each_cause_is_named(lab):
         assert lab.works()
 
 
+@pytest.mark.needs("server")
 def test_a_copy_of_the_binary_that_still_runs_is_no_obstacle(lab):
     with console("exec sh -i") as device:
         lab.on_host(serial=device)
@@ -39,6 +43,7 @@ def test_a_copy_of_the_binary_that_still_runs_is_no_obstacle(lab):
             assert lab.works()
 
 
+@pytest.mark.needs("server")
 def test_sudo_is_used_only_when_asked_for(lab):
     tools = lab.folder / "bin"
     tools.mkdir()
@@ -55,6 +60,7 @@ def test_sudo_is_used_only_when_asked_for(lab):
     assert lab.leftovers() == []
 
 
+@pytest.mark.needs("server")
 def test_a_shell_with_no_base64_stat_or_sha256sum(lab):
     tools = lab.folder / "bin"
     tools.mkdir()

@@ -6,6 +6,8 @@ import re
 import signal
 from pathlib import Path
 
+import pytest
+
 from hilbench._targets import find_target
 from support.bench import MIB, descendant_named, eventually, hilbench, is_alive, specimen
 
@@ -30,6 +32,7 @@ def guest_of_first_scenario(bench, process):
     return eventually(lambda: descendant_named(process.pid, "qemu-system"))
 
 
+@pytest.mark.needs("qemu")
 def test_every_scenario_gets_a_clean_guest(bench):
     mess = GOOD | {"setup": "for f in /data/mess /mess; do test ! -e $f; touch $f; done; sync"}
     result = bench.run(mess, mess, target="qemu-a7")
@@ -41,6 +44,7 @@ def test_every_scenario_gets_a_clean_guest(bench):
     assert "emulated" in result.output
 
 
+@pytest.mark.needs("qemu")
 def test_a_guest_has_no_network_and_its_own_random_numbers(tmp_path):
     commands = "ls /sys/class/net; head -c 16 /dev/urandom | md5sum"
     first = shell(tmp_path, commands).split()
@@ -50,6 +54,7 @@ def test_a_guest_has_no_network_and_its_own_random_numbers(tmp_path):
     assert first[1] != second[1]
 
 
+@pytest.mark.needs("qemu")
 def test_the_cut_down_cpu_has_no_vfp_or_neon(tmp_path):
     assert {"vfp", "neon"} < set(shell(tmp_path, "grep Features /proc/cpuinfo").split())
     features = shell(tmp_path, "grep Features /proc/cpuinfo", "qemu-a7-novfp")
@@ -58,6 +63,7 @@ def test_the_cut_down_cpu_has_no_vfp_or_neon(tmp_path):
     assert "neon" not in features
 
 
+@pytest.mark.needs("qemu")
 def test_the_probe_runs_on_aarch64():
     command = hilbench(
         "exec", "--target", "qemu-a53", "--json", specimen("aarch64"), f"spike={MIB}", "raise=7"
@@ -67,6 +73,7 @@ def test_the_probe_runs_on_aarch64():
     assert MIB < result["peak_rss"] < 1.2 * MIB
 
 
+@pytest.mark.needs("qemu")
 def test_the_emulator_is_the_qemu_of_the_current_session(tmp_path):
     target = find_target("qemu-a7")
     with target.session(tmp_path):
@@ -74,6 +81,7 @@ def test_the_emulator_is_the_qemu_of_the_current_session(tmp_path):
     assert target.emulator_pid() is None
 
 
+@pytest.mark.needs("qemu")
 def test_a_guest_dies_with_a_killed_bench(bench):
     with bench.start(STUCK, target="qemu-a7") as process:
         try:
@@ -84,6 +92,7 @@ def test_a_guest_dies_with_a_killed_bench(bench):
     assert bench.latest.record["verdict"] == "incomplete"
 
 
+@pytest.mark.needs("qemu")
 def test_a_killed_guest_is_an_error_and_the_rest_go_on(bench):
     with bench.start(STUCK, GOOD, target="qemu-a7") as process:
         os.kill(guest_of_first_scenario(bench, process), signal.SIGKILL)
@@ -92,12 +101,14 @@ def test_a_killed_guest_is_an_error_and_the_rest_go_on(bench):
     assert verdicts == ["error", "pass"]
 
 
+@pytest.mark.needs("qemu")
 def test_a_panic_is_named_and_not_blamed_on_the_subject(bench):
     result = bench.run(GOOD | {"setup": "echo c >/proc/sysrq-trigger"}, target="qemu-a7")
     assert (result.code, result.scenario["verdict"]) == (3, "error")
     assert "Kernel panic" in result.scenario["reason"]
 
 
+@pytest.mark.needs("qemu")
 def test_a_guest_listens_on_no_port_that_a_stale_one_could_hold(bench):
     with bench.start(STUCK, target="qemu-a7") as process:
         try:
@@ -111,6 +122,7 @@ def test_a_guest_listens_on_no_port_that_a_stale_one_could_hold(bench):
     assert not sockets & set(tables.split())
 
 
+@pytest.mark.needs("qemu")
 def test_a_jump_of_the_date_changes_no_figure(bench):
     script = bench.folder / "jumps.sh"
     script.write_text("#!/bin/sh\ndate -s @$(($(date +%s) - 100000)) >/dev/null\necho READY\n")
@@ -120,6 +132,7 @@ def test_a_jump_of_the_date_changes_no_figure(bench):
     assert min(result.scenario["samples"]["startup"]) > 0
 
 
+@pytest.mark.needs("qemu")
 def test_an_alignment_mode_that_does_not_bite_is_skipped(bench):
     setup = "echo 'User faults: 2' >/tmp/mode; mount --bind /tmp/mode /proc/cpu/alignment"
     result = bench.run(ALIGNMENT | {"expect": "survives"}, setup=setup, target="qemu-a7")

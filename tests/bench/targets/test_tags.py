@@ -31,6 +31,7 @@ def verdicts(out):
 
 
 @pytest.mark.usefixtures("four_boards")
+@pytest.mark.needs("server")
 def test_four_boards_by_their_tag_give_four_records(lab):
     result = lab.run(MEMORY, target="nightly")
     assert result.code == 0, result.output
@@ -39,6 +40,7 @@ def test_four_boards_by_their_tag_give_four_records(lab):
 
 @pytest.mark.usefixtures("four_boards")
 @pytest.mark.parametrize("is_remote", [False, True])
+@pytest.mark.needs("server")
 def test_four_boards_give_four_records_under_xdist(lab, is_remote):
     (lab.folder / "checks").mkdir()
     (lab.folder / "checks/test_suite.py").write_text(

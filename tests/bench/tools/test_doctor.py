@@ -1,8 +1,11 @@
 import os
 
+import pytest
+
 from support.bench import hilbench
 
 
+@pytest.mark.needs("apt")
 def test_doctor_finds_nothing_wrong_here_and_says_what_a_target_lacks(cli):
     code, output = cli("doctor", "--target", "local")
     assert (code, "PROBLEM" in output) == (0, False), output

@@ -18,6 +18,7 @@ def here(bench, monkeypatch):
     return bench.folder
 
 
+@pytest.mark.needs("qemu")
 def test_the_wheel_alone_takes_a_foreign_binary_to_a_report(tmp_path):
     """It borrows this environment's dependencies, and shadows the checkout."""
     subprocess.run(
@@ -61,6 +62,7 @@ def test_the_wheel_alone_takes_a_foreign_binary_to_a_report(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["bash-static", "sqlite3"])
+@pytest.mark.needs("qemu")
 def test_a_worked_example(tmp_path, name):
     result = run_suite(ROOT / "examples" / name / "suite.yaml", "qemu-a7", tmp_path)
     assert {s["verdict"] for s in result.record["scenarios"] if s["kind"] != "startup"} == {

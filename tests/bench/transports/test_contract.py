@@ -148,6 +148,7 @@ def check_endings_and_output(target):
 
 @pytest.mark.usefixtures("busybox")
 @pytest.mark.parametrize("name", BOARDS)
+@pytest.mark.needs("server")
 def test_the_contract(lab, name):
     with contextlib.ExitStack() as stack:
         lab.on_host(**BOARDS[name](lab.folder, stack))
@@ -164,6 +165,7 @@ def test_the_contract(lab, name):
         assert lab.leftovers() == []
 
 
+@pytest.mark.needs("qemu")
 def test_four_kinds_on_an_soc_model_through_its_uart_alone(lab):
     lab.write(board={"qemu": {"machine": "mcimx6ul-evk"}})
     result = lab.run(*FOUR_KINDS, like="qemu-a7")

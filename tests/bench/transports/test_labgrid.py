@@ -1,10 +1,12 @@
 """What is particular to labgrid. The contract's test covers the rest."""
 
+import pytest
 import yaml
 
 from hilbench._transports.labgrid import Labgrid
 
 
+@pytest.mark.needs("qemu")
 def test_the_emulator_is_the_process_of_its_qemu_driver_also_after_a_power_cycle(tmp_path):
     pid_file = tmp_path / "qemu.pid"
     driver = {

@@ -113,6 +113,7 @@ def test_a_countdown_that_our_own_typing_stops_is_booted_all_the_same(monkeypatc
 
 @pytest.mark.usefixtures("busybox")
 @pytest.mark.parametrize("script", CONSOLES.values(), ids=CONSOLES)
+@pytest.mark.needs("server")
 def test_a_shell_is_reached_from(lab, script):
     (lab.folder / "secret").write_text("s3cret\r\n")
     with console(script) as device:
@@ -121,6 +122,7 @@ def test_a_shell_is_reached_from(lab, script):
     assert lab.leftovers() == []
 
 
+@pytest.mark.needs("server")
 def test_a_wrong_password_is_named_and_not_shown(lab):
     (lab.folder / "secret").write_text("mistaken")
     with console(LOGIN) as device:
@@ -130,6 +132,7 @@ def test_a_wrong_password_is_named_and_not_shown(lab):
     assert "mistaken" not in refusal
 
 
+@pytest.mark.needs("server")
 def test_a_silent_line_is_named(lab):
     with console("stty -echo -isig; sleep 100") as device:
         lab.on_host(serial=device, timeouts={"connect": "2 s"})

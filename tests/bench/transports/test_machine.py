@@ -4,6 +4,8 @@ import contextlib
 import os
 import shlex
 
+import pytest
+
 from hilbench._targets import find_target
 from hilbench._transports.base import Attempt
 from hilbench._transports.console import ConsoleLog
@@ -18,6 +20,7 @@ exec {shlex.join(OWN_NAMESPACES)} sh -i <&"${{BASH_REMATCH[1]}}" >&0 2>&0
 """
 
 
+@pytest.mark.needs("qemu")
 def test_an_soc_model_boots_to_a_shell_on_its_uart():
     attempt = Attempt(300, ConsoleLog(), "a test", may_displace=lambda _: False, was_reached=False)
     with (

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.usefixtures("busybox")
 ASH = "exec busybox ash -i"
 
 
+@pytest.mark.needs("server")
 def test_a_refused_board_is_left_at_its_prompt(lab):
     with console(ASH) as device:
         lab.on_host(serial=device, workdir=str(lab.folder / "absent"))
@@ -26,6 +27,7 @@ def test_a_refused_board_is_left_at_its_prompt(lab):
     assert was_answered
 
 
+@pytest.mark.needs("server")
 def test_lost_bytes_kernel_messages_split_characters_and_long_lines(lab):
     script = lab.folder / "bytes.sh"
     script.write_text('#!/bin/sh\nprintf "%s\\377\\n" "$1"\n')

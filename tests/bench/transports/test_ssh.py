@@ -70,6 +70,7 @@ def test_a_password_in_a_url_is_refused_and_not_repeated():
     assert "HILBENCH_SSH_PASSWORD" in result.stderr
 
 
+@pytest.mark.needs("server")
 def test_old_algorithms_name_the_setting_that_enables_them(lab):
     old = ["KexAlgorithms=diffie-hellman-group14-sha1", "HostKeyAlgorithms=ssh-rsa"]
     with sshd(lab.folder / "sshd", *old, host_key="rsa") as ssh:
@@ -84,6 +85,7 @@ def test_old_algorithms_name_the_setting_that_enables_them(lab):
 
 
 @CLIENTS
+@pytest.mark.needs("server")
 def test_an_alias_with_include_match_and_a_jump_host(lab, client):
     with sshd(lab.folder / "jump", "ForceCommand=false") as jump, sshd(lab.folder / "far") as far:
         (lab.folder / "included").write_text(
@@ -100,6 +102,7 @@ def test_an_alias_with_include_match_and_a_jump_host(lab, client):
 
 
 @CLIENTS
+@pytest.mark.needs("server")
 def test_a_changed_host_key_is_refused_with_the_command_that_accepts_it(lab, client):
     with sshd(lab.folder / "sshd") as ssh:
         lab.on_host(ssh=ssh | {"client": client})
@@ -112,6 +115,7 @@ def test_a_changed_host_key_is_refused_with_the_command_that_accepts_it(lab, cli
         assert lab.works()
 
 
+@pytest.mark.needs("server")
 def test_a_key_in_the_agent(lab, monkeypatch):
     address = lab.folder / "agent"
     monkeypatch.setenv("SSH_AUTH_SOCK", str(address))
@@ -128,6 +132,7 @@ def test_a_key_in_the_agent(lab, monkeypatch):
 
 
 @CLIENTS
+@pytest.mark.needs("server")
 def test_an_open_port_with_no_banner_is_awaited_up_to_the_deadline(lab, client):
     with socket.create_server(("127.0.0.1", 0)) as mute:
         ssh = {
@@ -140,6 +145,7 @@ def test_an_open_port_with_no_banner_is_awaited_up_to_the_deadline(lab, client):
         assert "cannot log in" in lab.refusal()
 
 
+@pytest.mark.needs("server")
 def test_a_server_that_comes_up_late_is_awaited(lab):
     port = free_port()
     key = lab.folder / "sshd/key"
@@ -159,6 +165,7 @@ def test_a_server_that_comes_up_late_is_awaited(lab):
 
 
 @CLIENTS
+@pytest.mark.needs("server")
 def test_a_login_that_floods_stderr_does_not_block(lab, client):
     flood = f"ForceCommand=yes warning | head -c {5 * MIB} >&2; exec sh"
     with sshd(lab.folder / "sshd", flood) as ssh:

@@ -71,6 +71,7 @@ def test_a_damaged_tflite_is_refused_or_gives_a_model_that_loads(tmp_path_factor
 @pytest.mark.parametrize(
     "case", ["residual network", "add a constant", "add broadcast", "pad", "average same"]
 )
+@pytest.mark.needs("apt")
 def test_wrong_words_under_a_valid_checksum_never_upset_the_sanitisers(tmp_path, case):
     input_shape, _ = CASES[case]
     size = int(np.prod(input_shape))
@@ -96,6 +97,7 @@ def test_wrong_words_under_a_valid_checksum_never_upset_the_sanitisers(tmp_path,
     assert endings == {0, 1}
 
 
+@pytest.mark.needs("apt")
 def test_each_bad_request_gets_its_code_and_the_next_is_served(tmp_path):
     requests = [b"", b"00", b"zz" * 10, b"00" * 11, b"\xff" * 100_000, b"0A" * 10 + b"\r"]
     model = export(tflite_of("softmax"), tmp_path)

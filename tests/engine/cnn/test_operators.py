@@ -22,6 +22,7 @@ def check(model, folder, processors, count):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.needs("qemu")
 def test_operator(tmp_path, case):
     outputs = check(build_case(case), tmp_path, PROCESSORS, 24)
     assert len(np.unique(outputs)) > 15  # not lost in saturation
@@ -75,12 +76,14 @@ def networks(draw):
 
 @settings(max_examples=60 * EFFORT)
 @given(networks())
+@pytest.mark.needs("qemu")
 def test_random_networks(tmp_path_factory, model):
     check(model, tmp_path_factory.getbasetemp(), PROCESSORS, 6)
 
 
 @pytest.mark.parametrize("ratio", [1 / 2, 1 / 6, 1 / 10, 3 / 8, 1 / 3])
 @pytest.mark.parametrize("operator", ["conv", "dense"])
+@pytest.mark.needs("qemu")
 def test_ties_round_as_in_litert(tmp_path, operator, ratio):
     """Weights of 1 and a simple ratio of scales put many sums exactly between two levels."""
     m = Model((16, 16, 1), scale=3, zero=0)

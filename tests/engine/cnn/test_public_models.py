@@ -30,6 +30,7 @@ def digits():
     ],
     ids=["mnist", "resnet", "keywords"],
 )
+@pytest.mark.needs("qemu")
 def test_1000_inputs_give_litert_s_bytes(tmp_path, file, like_real):
     content = fetch(file).read_bytes()
     real = like_real(800).reshape(800, -1)
@@ -44,6 +45,7 @@ def test_1000_inputs_give_litert_s_bytes(tmp_path, file, like_real):
         )
 
 
+@pytest.mark.needs("download")
 def test_our_own_quantisation_of_mnist_is_within_0_3_points_of_float(tmp_path):
     content = fetch(data.MNIST_KERAS).read_bytes()
     images = digits()

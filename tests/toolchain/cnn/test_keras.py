@@ -90,6 +90,7 @@ def error_of(model, processor="checked"):
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 
 
+@pytest.mark.needs("qemu")
 def test_batch_norm_and_relu_are_folded_and_each_layer_s_error_is_printed(tmp_path, samples):
     report = []
     model = export(h5(*LAYERS), tmp_path, Calibration(samples, divisor=255), report.append)
@@ -100,6 +101,7 @@ def test_batch_norm_and_relu_are_folded_and_each_layer_s_error_is_printed(tmp_pa
     assert error < 0.03
 
 
+@pytest.mark.needs("qemu")
 def test_a_layer_that_loses_too_much_stays_at_16_bits(tmp_path, samples):
     narrow = error_of(export(h5(*LAYERS), tmp_path, Calibration(samples, divisor=255)))
     model = export(h5(*LAYERS), tmp_path, Calibration(samples, divisor=255, max_error=0))

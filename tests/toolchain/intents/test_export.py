@@ -96,6 +96,7 @@ def test_the_report_inspect_and_compare(device_model, tmp_path):
     assert "its checksum is wrong" in clawtool("inspect", tmp_path / "m.pcla").stderr
 
 
+@pytest.mark.needs("download")
 def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_path):
     (tmp_path / "e.csv").write_text(
         "text,intent\nplay some music,play\norder a pizza,eat\n开灯,light", "utf-8"
@@ -118,6 +119,7 @@ def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_p
 @pytest.mark.parametrize(
     "options", [Options(budget=500_000), Options(units=12_800, layers=6, width=1536)]
 )
+@pytest.mark.needs("download")
 def test_a_budget_that_cannot_be_met_is_refused(options):
     with pytest.raises(UsageError, match="raise --budget"):
         choose_cuts(load_minilm(None)[0], [10] * 6, lambda units: 200_000, options)
