@@ -23,6 +23,8 @@ hypothesis.settings.load_profile("seeded")
 def pytest_collection_modifyitems(items):
     for item in items:
         mark_evident_needs(item)
+        if "pytester" in item.fixturenames:  # it starts another pytest
+            item.add_marker(pytest.mark.slow)
 
 
 @pytest.fixture(scope="session")

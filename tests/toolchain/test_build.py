@@ -25,6 +25,7 @@ def test_build_gives_a_static_program(tmp_path, arch, machine):
             assert not list(elf.iter_segments("PT_INTERP"))
 
 
+@pytest.mark.slow
 def test_cc_notices_a_change_in_an_included_header(tmp_path):
     (tmp_path / "main.c").write_text('#include "outer.h"\nint main(void) { return STATUS; }\n')
     (tmp_path / "outer.h").write_text('#include "inner.h"\n')

@@ -22,6 +22,7 @@ def run(target, *args, timeout="30s"):
 
 
 @pytest.mark.parametrize("target", ["local", "qemu-a7"])
+@pytest.mark.slow
 def test_sigbus_is_told_from_exit_135(target):
     died, exited = run(target, "raise=7"), run(target, "exit=135")
     assert (died["exit_code"], died["signal"]) == (None, "SIGBUS")
@@ -48,6 +49,7 @@ def test_a_timeout_keeps_the_output_so_far():
 @pytest.mark.parametrize(
     ("step", "code"), [("exit=0", 0), ("exit=9", 9), ("raise=7", 135), ("hang", 124)]
 )
+@pytest.mark.slow
 def test_without_json_it_exits_as_the_program_did(step, code):
     done = hilbench(
         "exec", "--target", "local", "--timeout", "1s", specimen_for("local"), "say=hi", step

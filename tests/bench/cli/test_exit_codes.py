@@ -56,6 +56,7 @@ def closed_pipe():
         (["clawtool", "inspect", "absent"], 2),
     ],
 )
+@pytest.mark.slow
 def test_a_closed_pipe_changes_no_exit_code(bench, closed_pipe, command, code):
     bench.write(GOOD)
     assert start(bench, command, stdout=closed_pipe, stderr=closed_pipe).returncode == code
@@ -69,6 +70,7 @@ def test_exec_keeps_the_program_s_exit_code_with_no_standard_output(bench):
 @pytest.mark.parametrize(
     ("command", "locale"), [(RUN, ASCII_LOCALE), (PYTEST, {"PYTHONIOENCODING": "latin-1"})]
 )
+@pytest.mark.slow
 def test_a_terminal_that_lacks_a_character_gets_it_spelled_out(bench, command, locale):
     bench.write(GOOD)
     done = start(bench, command, env=os.environ | locale, capture_output=True)

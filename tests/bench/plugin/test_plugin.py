@@ -46,6 +46,7 @@ def pytest_bench(bench, scenarios, *options, **subject):
         ([GOOD, BAD], ["-k", "good"], 0, "pass"),
     ],
 )
+@pytest.mark.slow
 def test_pytest_bench_exits_0_only_for_a_pass(bench, scenarios, options, code, verdict):
     found, output = pytest_bench(bench, scenarios, "--target", "local", *options)
     assert (found, bench.latest.record["verdict"]) == (code, verdict), output
@@ -62,6 +63,7 @@ def test_pytest_bench_exits_0_only_for_a_pass(bench, scenarios, options, code, v
         (["--target", "local"], {"binary": "absent"}, "no such binary"),
     ],
 )
+@pytest.mark.slow
 def test_bad_input_is_one_message(bench, options, subject, message):
     code, output = pytest_bench(bench, [GOOD], *options, **subject)
     assert code == 2
@@ -211,6 +213,7 @@ def test_a_suite_with_no_target_is_refused_unless_it_only_stands_ready(bench, py
     assert pytester.runpytest_subprocess(*QUICK).ret == 0
 
 
+@pytest.mark.slow
 def test_the_checkout_s_default_suite_does_not_join_other_tests():
     command = [
         sys.executable,

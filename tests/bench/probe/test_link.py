@@ -87,6 +87,7 @@ def test_a_whole_run_crosses_a_bad_line_exactly_once(tmp_path, seed):
     assert [reply.text for reply in trace.replies] == requests
 
 
+@pytest.mark.slow
 def test_the_lease_is_renewed_while_the_host_lives_and_its_expiry_cleans_up(tmp_path):
     with running_probe() as (stream, process):
         link = Link(stream, LinkSettings(lease=2))

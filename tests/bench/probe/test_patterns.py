@@ -73,6 +73,7 @@ def likely_matches(pattern):
 
 @settings(max_examples=400)
 @given(patterns, st.data())
+@pytest.mark.slow
 def test_the_probe_matches_as_python_does(matches, pattern, data):
     line = data.draw(st.text(ALPHABET, max_size=5) | likely_matches(pattern))
     assume(line.isascii() or r"\b" not in pattern)

@@ -6,6 +6,7 @@ import re
 from html.parser import HTMLParser
 from xml.etree import ElementTree
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -92,6 +93,7 @@ def test_awkward_text_stays_text_in_a_spreadsheet(text):
 
 @quick
 @given(AWKWARD)
+@pytest.mark.slow
 def test_awkward_text_stays_text_in_markdown_and_html(text):
     markdown = MarkdownIt("commonmark").enable(["table", "strikethrough"])
     awkward = saying(f"a{text}")

@@ -34,6 +34,7 @@ def on_a_busy_host(rng):
     ]
 
 
+@pytest.mark.slow
 def test_of_100_comparisons_of_like_with_like_at_most_5_are_regressions():
     false_alarms = 0
     for seed in range(100):

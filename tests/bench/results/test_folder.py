@@ -90,6 +90,7 @@ def test_a_file_added_to_a_killed_run_is_refused(killed, assert_run_refused):
     assert_run_refused("evidence/01-s1/notes.txt")
 
 
+@pytest.mark.slow
 def test_the_plugin_refuses_too(bench):
     test = "def test_it(hil_scenario):\n    hil_scenario.run()\n"
     put(bench.folder, {"test_it.py": test, "summary.md": "mine", "pytest.ini": ""})

@@ -41,6 +41,7 @@ def test_a_bad_key_is_refused_before_the_last_run_is_moved(cli, bench):
     assert cli("verify", folder)[0] == 0
 
 
+@pytest.mark.needs("apt")
 def test_a_timeout_of_ssh_keygen_names_the_agent(monkeypatch, tmp_path):
     def time_out(command, timeout, **options):
         assert not options.get("start_new_session")  # it may need the terminal for a passphrase

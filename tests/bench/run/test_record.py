@@ -57,6 +57,7 @@ def test_an_earlier_run_is_moved_aside_whole(bench):
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_killed_run_is_incomplete_and_leaves_nothing_behind(bench, number):
     assert bench.run(GOOD).code == 0
     with bench.start(GOOD, STUCK, GOOD) as process:
@@ -85,6 +86,7 @@ def test_a_run_killed_while_building_does_not_leave_the_last_pass_in_view(bench)
     assert bench.latest.record["verdict"] == "incomplete"
 
 
+@pytest.mark.slow
 def test_a_dead_probe_is_an_error_and_the_next_probe_clears_its_folder(bench):
     with bench.start(STUCK, GOOD) as process:
         subject = eventually(lambda: descendant_named(process.pid, "specimen"))

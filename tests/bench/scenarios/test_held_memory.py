@@ -84,6 +84,7 @@ def test_a_private_file_page_is_populated_only_once_it_is_written(bench):
     assert figures(result, "populated") == {"read": 0, "written": 1, "written too late": 0}
 
 
+@pytest.mark.slow
 def test_a_soak_fails_what_rises_steadily_unless_a_limit_allows_it(bench, cli):
     leaks = {
         "descriptor_growth": "open=model.bin",
@@ -156,6 +157,7 @@ def test_a_sawtooth_is_no_leak_wherever_it_ends(period, length, phase):
 
 
 @given(st.integers(1, 60), st.integers(400, 1000), st.randoms())
+@pytest.mark.slow
 def test_a_slow_leak_under_passing_buffers_rises_steadily(every, length, chance):
     series = [at // every + (3 if at % 2 and chance.random() < 0.5 else 0) for at in range(length)]
     assert rises_steadily(series) or late_rise(series).is_ongoing

@@ -12,6 +12,7 @@ def memory(**settings):
 
 
 @pytest.mark.parametrize("target", ["local", "qemu-a7"])
+@pytest.mark.slow
 def test_the_peak_is_a_known_allocation_however_it_is_made_and_freed(bench, target):
     size = 8 * MIB
     (bench.folder / "big.bin").write_bytes(b"\1" * size)
@@ -112,6 +113,7 @@ def test_growth_that_could_not_be_read_is_never_a_pass(bench):
         ("say=READY serve long=2000000", "longer than the limit of 1 MiB"),
     ],
 )
+@pytest.mark.slow
 def test_a_small_subject_that_does_no_work_fails(bench, args, reason):
     result = bench.run(memory(), args=args, timeout="1 s", error_reply="^ERROR")
     assert result.code == 1

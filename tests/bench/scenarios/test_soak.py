@@ -48,6 +48,7 @@ def test_a_soak_too_short_to_tell_is_not_a_pass(bench):
     assert "a longer run would tell" in result.scenario["reason"]
 
 
+@pytest.mark.slow
 def test_a_killed_soak_keeps_what_it_measured(bench):
     def samples():
         path = bench.folder / "out/record.json"
@@ -65,6 +66,7 @@ def test_a_killed_soak_keeps_what_it_measured(bench):
     assert len(samples()) > 1
 
 
+@pytest.mark.slow
 def test_the_record_does_not_grow_with_the_requests(bench):
     scenario = {
         "kind": "soak",

@@ -17,6 +17,7 @@ def startup(**settings):
 
 
 @pytest.mark.parametrize("target", ["local", "qemu-a7"])
+@pytest.mark.slow
 def test_a_slow_start_fails_and_the_message_has_figure_limit_and_logs(bench, target):
     limits = {"startup_p95": "200 ms"}
     # So far over the limit that no busy host can account for it.
@@ -78,6 +79,7 @@ def test_a_program_with_no_ready_line_is_timed_to_its_first_output_or_its_end(be
     assert result.value("startup_median") >= 0.1
 
 
+@pytest.mark.slow
 def test_a_daemon_that_outlives_its_input_passes(bench):
     assert bench.run(startup(runs=1), args="deaf=15 say=READY hang").code == 0
 

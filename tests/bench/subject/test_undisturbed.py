@@ -128,6 +128,7 @@ def test_the_bench_s_own_stops_do_not_count_against_a_deadline(bench):
     assert ["untraced" in log for log in logs] == [False, False, True]
 
 
+@pytest.mark.slow
 def test_a_subject_that_hangs_among_stops_still_fails(bench):
     result = bench.run(MEMORY, args="say=READY serve maps=2000000000 echo", timeout="0.5 s")
     assert (result.code, "did not answer request 1" in result.scenario["reason"]) == (1, True), (
@@ -196,6 +197,7 @@ def test_a_limit_that_an_empty_program_breaks_is_an_error(bench):
 
 
 @pytest.mark.parametrize("victim", ["hilbench", "hilbench-probe"])
+@pytest.mark.slow
 def test_an_untraced_daemon_does_not_outlive_a_killed_bench_or_probe(bench, victim):
     def subject(root):
         names = descendants(root)

@@ -2,6 +2,7 @@
 
 import math
 
+import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -18,6 +19,7 @@ EDGE_BYTES = st.sampled_from(
 @example(b"\xed\xa0\x80")
 @example(b"\xf4\x90\x80\x80")
 @example(b"\xe0\x9f\xbf")
+@pytest.mark.slow
 def test_utf8_is_judged_as_python_does(driver, data):
     try:
         expected = len(data.decode())

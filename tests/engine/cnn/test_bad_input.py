@@ -46,6 +46,7 @@ def unsupported():
     ],
     ids=range(5),
 )
+@pytest.mark.slow
 def test_a_model_is_refused_by_name_and_the_old_file_is_kept(tmp_path, content, message):
     (tmp_path / "m.tflite").write_bytes(content)
     (tmp_path / "m.pcnn").write_text("the last good one")

@@ -125,6 +125,7 @@ def test_a_budget_that_cannot_be_met_is_refused(options):
         choose_cuts(load_minilm(None)[0], [10] * 6, lambda units: 200_000, options)
 
 
+@pytest.mark.slow
 def test_encoder_that_is_not_the_pinned_one_is_refused_and_the_old_model_kept(tmp_path):
     (tmp_path / "vocab.txt").write_text("[UNK]\n")
     (tmp_path / "m.pcla").write_text("the last good model")
