@@ -57,6 +57,8 @@ def in_process(*args):
 
 @dataclass
 class Result:
+    """A finished run: its exit code, what it printed, and its result folder."""
+
     code: int
     output: str
     folder: Path

@@ -49,6 +49,8 @@ def run_kind(bench, monkeypatch):
 
     def run(measure, **subject):
         class Mine(Kind):
+            """A kind as a user would write it."""
+
             metrics: ClassVar = {"size": Metric("count", "sizes", max)}
 
             def measure(self, subject):

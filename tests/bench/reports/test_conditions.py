@@ -34,6 +34,8 @@ def test_a_fault_that_the_record_does_not_describe_goes_by_its_name():
 
 def test_a_new_fault_needs_no_change_to_the_reports(monkeypatch):
     class Unplugged(Fault):
+        """A fault that the reports have never heard of."""
+
         device: str
         retries: int = 3
 

@@ -194,6 +194,8 @@ def test_a_logo_cannot_make_the_report_fetch_anything(show):
     requested = []
 
     class Handler(http.server.BaseHTTPRequestHandler):
+        """Notes every request."""
+
         def do_GET(self):
             requested.append(self.path)
             self.send_error(404)

@@ -10,6 +10,8 @@ SCENARIO = {"kind": "fault", "fault": "halved", "file": "model.bin", "requests":
 
 
 class Halved(TruncatedBeforeStart):
+    """A fault with a key of its own."""
+
     times: int = Field(default=1, ge=1)
 
     def describe(self):
