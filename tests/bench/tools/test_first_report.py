@@ -33,7 +33,7 @@ def test_the_wheel_alone_takes_a_foreign_binary_to_a_report(tmp_path):
         ]
         tops = {name.partition("/")[0] for name in wheel.namelist() if ".dist-info" not in name}
         assert tops == {"hilbench", "hilbench_base", "hilbench_images", "hilbench_toolchain"}
-        assert "hilbench/py.typed" in wheel.namelist()
+        assert {"hilbench/py.typed", "hilbench_base/py.typed"} < set(wheel.namelist())
         wheel.extractall(tmp_path / "site")
     (folder := tmp_path / "我的 project").mkdir()
     options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(tmp_path / "site")}}
