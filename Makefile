@@ -19,7 +19,7 @@ test: host-packages lint
 
 # These tests spend much of their time waiting, so there are more workers than cores.
 check: lint
-	$(BIN)/pytest tests -m 'not needs and not slow' -n 3 --dist worksteal -q
+	$(BIN)/pytest tests -m 'not needs and not slow' -n 4 --dist worksteal -q
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
