@@ -21,6 +21,8 @@ from hilbench_toolchain.compiler import compile_static
 
 ROOT = Path(__file__).parents[2]
 SCRIPTS = Path(sysconfig.get_path("scripts"))
+# Options that save a second on each start of another pytest.
+QUICK = ("-pno:labgrid", "-pno:hypothesispytest", "-pno:anyio", "--assert=plain")
 HOST_ARCH = platform.machine()
 KIB, MIB = 1 << 10, 1 << 20
 

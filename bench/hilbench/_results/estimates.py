@@ -1,7 +1,8 @@
 """Joins each figure of a recorded scenario to its samples and its metric, for a comparison."""
 
 from hilbench._judging.contrast import Estimate
-from hilbench._judging.findings import Metric, stolen_from
+from hilbench._judging.findings import Findings, Metric, stolen_from
+from hilbench._judging.measurements import measure
 from hilbench._record import Measurement, ScenarioResult
 from hilbench._scenarios.kinds import kinds
 
@@ -34,22 +35,12 @@ def estimates_of(result: ScenarioResult) -> dict[str, Estimate]:
     measurements = dict(result.measurements)
     for name, metric in comparison_metrics(result).items():
         if result.samples.get(metric.samples):
-            measurements[name] = _measure(metric, result)
+            measurements[name] = measure(metric, None, Findings(result.samples))
     return {
         name: _estimate(result, name, measurement.value, measurement)
         for name, measurement in measurements.items()
         if measurement.value is not None
     }
-
-
-def _measure(metric: Metric, result: ScenarioResult) -> Measurement:
-    arguments = [result.samples.get(series, []) for series in (metric.samples, *metric.also)]
-    return Measurement(
-        value=metric.statistic(*arguments),
-        unit=metric.unit,
-        better=metric.better,
-        nature=metric.nature,
-    )
 
 
 def _estimate(

@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-QUICK = ("-pno:labgrid", "-pno:hypothesispytest", "-pno:anyio", "--assert=plain")
+from support.bench import QUICK
 
 
 @pytest.fixture

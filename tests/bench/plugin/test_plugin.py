@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from support.bench import ROOT, specimen
+from support.bench import QUICK, ROOT, specimen
 
 GOOD = {
     "name": "good",
@@ -168,7 +168,6 @@ def test_a_worker_that_dies_loses_no_result(pytester):
     assert [each["verdict"] for each in record["scenarios"]] == ["pass", "skipped", "skipped"]
 
 
-QUICK = ("-pno:labgrid", "-pno:hypothesispytest", "-pno:anyio", "--assert=plain")
 UNRELATED = "def test_unrelated(): pass"
 MEASURES = "def test_measures(hil_target): hil_target.record('size', 1, 'count', limit=2)"
 TAKES_THE_SUITE = "def test_it(hil_scenario): hil_scenario.run()"
