@@ -4,6 +4,7 @@ from hilbench._judging.contrast import Estimate
 from hilbench._judging.findings import Findings, Metric, stolen_from
 from hilbench._judging.measurements import measure
 from hilbench._record import Measurement, ScenarioResult
+from hilbench._results.rebuilding import recorded_metrics
 from hilbench._scenarios.kinds import kinds
 
 
@@ -15,10 +16,7 @@ def comparison_metrics(result: ScenarioResult) -> dict[str, Metric]:
 
 def metric_of(result: ScenarioResult, name: str) -> Metric | None:
     """None for a figure of a Python test, or of a kind that is not installed."""
-    kind = kinds().get(result.kind)
-    if kind is None:
-        return None
-    return kind.comparison_metrics.get(name) or kind.metrics.get(name)
+    return comparison_metrics(result).get(name) or recorded_metrics(result).get(name)
 
 
 def measured_series(result: ScenarioResult) -> set[str]:

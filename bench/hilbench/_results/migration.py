@@ -1,9 +1,8 @@
 """Fills in what the record of an earlier release lacks, so that no reader need tell it apart."""
 
-from hilbench._judging.findings import Metric
 from hilbench._record import Measurement, Nature, Record, ScenarioResult
+from hilbench._results.rebuilding import rebuild_scenario, recorded_metrics
 from hilbench._scenarios.faults import faults
-from hilbench._scenarios.kinds import kinds
 
 # Earlier releases recorded all of these for every fault, whichever of them it took.
 _OLD_FAULT_KEYS = {"file", "folder", "cap", "seed"}
@@ -34,7 +33,7 @@ def _drop_unused_fault_keys(result: ScenarioResult) -> None:
 
 def _describe_fault(result: ScenarioResult) -> str:
     try:
-        return kinds()[result.kind].model_construct(**result.settings).describe_fault()
+        return rebuild_scenario(result).describe_fault()
     except Exception:  # an unknown kind or fault, or damaged settings: it then goes by its name
         return ""
 
@@ -43,16 +42,12 @@ def _add_metric_facts(result: ScenarioResult, name: str) -> None:
     measurement = result.measurements[name]
     measurement.nature = _nature_in_old_records(name, measurement)
     measurement.is_median = name.endswith("_median")
-    if metric := _installed_metric(result.kind, name):
+    if metric := recorded_metrics(result).get(name):
         measurement.series = metric.samples
         measurement.nature = metric.nature or measurement.nature
         measurement.is_median = metric.is_median or measurement.is_median
     elif name in result.samples:
         measurement.series = name
-
-
-def _installed_metric(kind: str, name: str) -> Metric | None:
-    return kinds()[kind].metrics.get(name) if kind in kinds() else None
 
 
 def _nature_in_old_records(name: str, measurement: Measurement) -> Nature | None:

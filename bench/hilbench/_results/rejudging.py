@@ -4,18 +4,16 @@ import contextlib
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from hilbench._judging.findings import Findings, Metric
 from hilbench._judging.judge import Criteria, judge, python_criteria, run_verdict
 from hilbench._record import PYTHON_KIND, RULES, Measurement, Record, ScenarioResult
 from hilbench._record.details import Interruption
 from hilbench._results.migration import predates_metric_facts
+from hilbench._results.rebuilding import UNJUDGEABLE, rebuild_scenario, recorded_limits
 from hilbench._results.record_files import DamagedRecord, read_record
 from hilbench._scenarios.kinds import kinds
 
-# What judging raises when a record's samples or settings are damaged.
-_UNJUDGEABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
 _RELATIVE_TOLERANCE = 1e-9
 
 
@@ -28,7 +26,7 @@ def read_record_to_show(path: Path) -> Record:
     if record.rules == 1:
         for result in record.scenarios:
             if _is_known(result.kind):
-                with contextlib.suppress(*_UNJUDGEABLE):  # `verify` is what reports that
+                with contextlib.suppress(*UNJUDGEABLE):  # `verify` is what reports that
                     _add_sample_counts(result)
     return record
 
@@ -65,7 +63,7 @@ def disagreements(record: Record) -> Iterator[str]:
         try:
             for problem in _scenario_disagreements(result, record.rules):
                 yield f"{result.name}: {problem}"
-        except _UNJUDGEABLE as error:
+        except UNJUDGEABLE as error:
             yield f"{result.name}: cannot be judged from what is recorded ({error!r})"
     if record.rules == 1 and any(map(_is_from_later_rules, record.scenarios)):
         yield "it claims rules 1, but holds what only later rules record"
@@ -157,14 +155,10 @@ def _summary(measurement: Measurement) -> str:
 
 
 def _judge_again(result: ScenarioResult, rules: int) -> ScenarioResult:
-    limits = {
-        name: measurement.limit
-        for name, measurement in result.measurements.items()
-        if measurement.limit is not None
-    }
+    limits = recorded_limits(result)
     findings = Findings(samples=result.samples, details=result.details, outcome=result.outcome)
     if result.kind in kinds():
-        criteria = _criteria_of_installed_kind(result, limits)
+        criteria = _criteria_of_installed_kind(result)
     elif result.kind == PYTHON_KIND:
         criteria = python_criteria(result.name, _worst_sample_metrics(result), limits)
     else:
@@ -179,9 +173,8 @@ def _judge_again(result: ScenarioResult, rules: int) -> ScenarioResult:
     return judge(criteria, findings, rules)
 
 
-def _criteria_of_installed_kind(result: ScenarioResult, limits: dict[str, float]) -> Criteria:
-    own_fields: dict[str, Any] = {"name": result.name, "kind": result.kind, "limits": limits}
-    criteria = kinds()[result.kind].model_construct(**(result.settings | own_fields)).criteria()
+def _criteria_of_installed_kind(result: ScenarioResult) -> Criteria:
+    criteria = rebuild_scenario(result).criteria()
     if criteria.expect != result.expect:
         raise ValueError("the expected outcomes are not those of its settings")
     return criteria

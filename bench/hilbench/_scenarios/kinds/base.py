@@ -21,7 +21,16 @@ from hilbench_base.units import parse_quantity
 
 # These have a place of their own in a result.
 _RECORDED_ELSEWHERE = {"name", "kind", "description", "limits"}
-_MAY_HOLD_PASSWORDS = {"args", "env", "setup", "teardown", "request_format"}
+_MAY_HOLD_PASSWORDS = {"args", "env", "setup", "teardown", "request_format", "headers"}
+
+
+def _why_not_measured(name: str, measured: Iterable[str]) -> str:
+    from hilbench._scenarios.kinds import kinds  # which imports this module
+
+    owners = [f"`kind: {kind}`" for kind, model in sorted(kinds().items()) if name in model.metrics]
+    if owners:
+        return f"this kind has no such measurement; it belongs to {' or '.join(owners)}"
+    return f"this kind has no such measurement; {suggest(name, measured)}"
 
 
 class Scenario(LaunchSettings):
@@ -51,8 +60,7 @@ class Scenario(LaunchSettings):
         parsed = {}
         for name, text in limits.items():
             if name not in cls.metrics:
-                problem = f"this kind has no such measurement; {suggest(name, cls.metrics)}"
-                raise NestedError((name,), problem)
+                raise NestedError((name,), _why_not_measured(name, cls.metrics))
             try:
                 parsed[name] = parse_quantity(str(text), cls.metrics[name].unit)
             except ValueError as error:
@@ -101,9 +109,17 @@ class Scenario(LaunchSettings):
         """Those beyond its limits. They may rest only on what the record keeps."""
         return ()
 
+    def metric_table(self) -> dict[str, Metric]:
+        """The metrics of this scenario, by name, in a dictionary that the caller may change.
+
+        A kind overrides it where a metric depends on its settings. In a scenario that is rebuilt
+        from a record, those are as JSON has them, and one that the record lacks has its default.
+        """
+        return dict(self.metrics)
+
     def criteria(self) -> Criteria:
-        outcomes = self.expected_outcomes()
-        return Criteria(self.name, self.kind, self.metrics, self.limits, outcomes, self.objections)
+        metrics, outcomes = self.metric_table(), self.expected_outcomes()
+        return Criteria(self.name, self.kind, metrics, self.limits, outcomes, self.objections)
 
     def result(self, findings: Findings) -> ScenarioResult:
         """The findings, judged, with the settings that they were made under."""
@@ -130,8 +146,9 @@ class ScenarioWithRequests(Scenario):
         super().check_settings()
         if self.mentions(INPUT) and not self.requests:
             raise NestedError(("requests",), f"is required, to fill in {INPUT}")
+        metrics = self.metric_table()
         for name in self.limits:
-            if self.metrics[name].needs_requests and not self.requests:
+            if metrics[name].needs_requests and not self.requests:
                 raise NestedError(("limits", name), "is measured over requests; add `requests`")
 
     def check_inputs(self, payload: Payload) -> list[Path]:
