@@ -28,19 +28,28 @@ static struct {
     pid_t root; /* the first process */
     int root_status;
     int64_t root_end; /* 0 until then */
-    int wake_fd;      /* a signalfd for SIGCHLD */
+    int last_status;  /* these two are the same, but are also set after our signal */
+    int64_t last_end;
+    int wake_fd; /* a signalfd for SIGCHLD */
     bool is_gone;
     bool was_signalled; /* by us */
     bool is_being_killed;
 } tree = {.wake_fd = -1, .is_gone = true};
 
 int tree_fd(void) { return tree.wake_fd; }
+pid_t tree_root(void) { return tree.root; }
 bool tree_is_gone(void) { return tree.is_gone; }
 bool tree_root_has_ended(void) { return tree.root_end; }
 int tree_root_status(void) { return tree.root_status; }
 int64_t tree_root_end(void) { return tree.root_end; }
 bool tree_has_failed(void) {
     return tree.root_status || tasks_are_too_many() || tracer_was_escaped();
+}
+
+bool tree_root_ending(int *status, int64_t *time) {
+    *status = tree.last_status;
+    *time = tree.last_end;
+    return tree.last_end;
 }
 
 static bool has_started(void) {
@@ -54,7 +63,10 @@ static void on_death(pid_t tid, int status, int64_t time) {
     task_forget(tid);
     crash_note_death(process, status, tree.root);
     if (tasks_are_traced() && tid == process && !tree.is_being_killed) tracer_release_orphans();
-    if (tid != tree.root || tree.was_signalled) return;
+    if (tid != tree.root) return;
+    tree.last_end = time;
+    tree.last_status = status;
+    if (tree.was_signalled) return;
     tree.root_end = time;
     tree.root_status = status;
     if (!has_started()) return;
@@ -121,7 +133,7 @@ static Error start_root(Words argv, Words environment, const int streams[3]) {
     if (!error) error = launch(argv, environment, streams, &tree.root);
     if (error) return error;
     tree.is_gone = tree.was_signalled = tree.is_being_killed = false;
-    tree.root_end = tree.root_status = 0;
+    tree.root_end = tree.root_status = tree.last_end = tree.last_status = 0;
     crash_expect_stop(false);
     tracer_begin(tree.root);
     Task *first = task_add(tree.root);
