@@ -45,9 +45,10 @@ class Section(pydantic.BaseModel):
     def _known_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
         for key in data:
-            if key not in cls.model_fields:
-                raise NestedError((key,), f"unknown key; {suggest(key, cls.model_fields)}")
+            if key not in keys:
+                raise NestedError((key,), f"unknown key; {suggest(key, keys)}")
         return data
 
 
