@@ -10,6 +10,7 @@
 #include "endpoints.h"
 #include "events.h"
 #include "exposure.h"
+#include "fetch.h"
 #include "fields.h"
 #include "held_files.h"
 #include "memory.h"
@@ -78,6 +79,7 @@ static void finish(void) {
     Error error = tree_kill();
     if (error) put_text(event("error"), error);
     report_output();
+    fetch_report_outputs();
     endpoints_remove();
     memory_report_peak();
     error = held_files_report();
