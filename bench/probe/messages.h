@@ -92,6 +92,16 @@ EVENT("pools", "source:text")
 EVENT("mapping", "name:text access:text size:number rss:number pss:number anonymous:number")
 EVENT("timeline", "time:number rss:number anonymous:number")
 EVENT("wrote", "path:text")
+EVENT("file-data", "data:bytes")
+EVENT("file", "is_output:flag path:text name:bytes type:text size:number digest:text"
+              " is_sent:flag is_old:flag problem:text")
+EVENT("fetched", "")
+EVENT("idle", "elapsed:number spinners:number cpu:number queued:number unseen:number"
+              " runnable:number uncounted:number")
+EVENT("shutdown",
+      "elapsed:number needed_kill:flag cpu:number queued:number stalled:number turns:number")
+EVENT("written", "path:text size:number doubtful:number")
+EVENT("writes-unknown", "reason:text")
 EVENT("armed", "")
 EVENT("cached", "")
 EVENT("read", "start:number end:number after_strike:flag")

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hilbench._probe.crash import crash_from_event
+from hilbench._probe.files import SentFiles
+from hilbench._probe.life import Life
 from hilbench._probe.messages import MalformedMessage, decode_event
 from hilbench._probe.readings import (
     Activity,
@@ -84,6 +86,8 @@ class Trace:
     mappings: list[MappingUse] = field(default_factory=list)
     timeline: list[tuple[float, int, int]] = field(default_factory=list)  # time, rss, anonymous
     files_written: list[str] = field(default_factory=list)  # files on disk
+    files: SentFiles = field(default_factory=SentFiles)
+    life: Life = field(default_factory=Life)
 
     armed: bool = False  # the fault was shown to be in place
     eviction_failed: bool = False  # a file could not be evicted
@@ -135,7 +139,8 @@ class Trace:
     def add(self, message: bytes) -> None:
         """Takes in one event of messages.h."""
         name, event = decode_event(message)
-        for add in (self._add_progress, self._add_ending, self._add_measurement, self._add_fault):
+        own = (self._add_progress, self._add_ending, self._add_measurement, self._add_fault)
+        for add in (*own, self.files.add, self.life.add):
             if add(name, event):
                 return
         raise MalformedMessage(f"the bench does not know the event {name!r}")

@@ -5,11 +5,13 @@ from collections.abc import Callable, Sequence
 
 from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
+from hilbench._subject.outputs import OutputWatch
 from hilbench._subject.routes.base import Command
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.settings import LaunchSettings
 from hilbench._subject.testbed import Testbed
 from hilbench_base.errors import UsageError
+from hilbench_base.units import format_quantity
 
 _LARGEST_SCRIPT = 128 << 20  # bytes
 _STEP_OVERHEAD = 20  # bytes that a request adds to the script, besides its own
@@ -54,6 +56,7 @@ class Conversation:
         self.requests = requests
         self.is_one_shot = settings.has_process_per_request and bool(requests)
         self.runs_to_its_end = not requests and not settings.announces_itself
+        self.outputs = OutputWatch.of(settings.outputs, testbed.logs)
         self._testbed = testbed
         self._route = settings.route
         self._is_traced = tracing != Tracing.OFF
@@ -70,6 +73,7 @@ class Conversation:
         Settling keeps a banner that follows the ready line from passing for the first reply.
         """
         script = self.script
+        self.outputs.begin(script)
         if self.settings.pty:
             script.use_terminal()
         if self.is_one_shot:
@@ -142,6 +146,7 @@ class Conversation:
             self.script.await_exit()
         self._stop(like)
         trace = self._testbed.run(self.script, label, watch or self._show_progress)
+        self.outputs.keep(trace, label, self._testbed.logs)
         return SubjectRun(self.settings, self.requests, trace, self._is_endless)
 
     def _linger(self, like: SubjectRun | None) -> None:
@@ -160,5 +165,7 @@ class Conversation:
         self.script.stop(after_input, after_signal)
 
     def _show_progress(self, trace: Trace) -> None:
-        if len(self.requests) > 1:
+        if received := trace.files.received:
+            self._testbed.progress(f"fetched {format_quantity(received, 'bytes')} of its outputs")
+        elif len(self.requests) > 1:
             self._testbed.progress(f"{trace.reply_count} of {len(self.requests)} requests")

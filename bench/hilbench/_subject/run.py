@@ -9,6 +9,7 @@ from hilbench._probe.readings import RecordedReply, SeenCrash
 from hilbench._probe.trace import Trace
 from hilbench._record.crash import Crash
 from hilbench._subject.logs import record_excerpts
+from hilbench._subject.outputs import doubts_about_outputs, first_missing
 from hilbench._subject.settings import LaunchSettings
 from hilbench._subject.testbed import Skipped
 from hilbench_base.text import quote
@@ -142,7 +143,13 @@ class SubjectRun:
         for request, reply in zip(self.requests, self.trace.replies, strict=False):
             if refusal := self.refusal(request, reply):
                 return refusal
-        return self.unasked_error()
+        return self.unasked_error() or self.missing_output()
+
+    def missing_output(self) -> str | None:
+        """Says that the subject did not make one of its `outputs`, if so."""
+        if path := first_missing(self.trace):
+            return f"did not make its output {quote(path)}{self._last_output()}"
+        return None
 
     def reasons_to_distrust(self) -> Iterator[str]:
         """Why a run with no failure still cannot be trusted."""
@@ -162,6 +169,7 @@ class SubjectRun:
                 "one of the subject's processes died of SIGKILL, and this kernel does not say"
                 " whether the OOM killer sent it; log in as a user who may read /dev/kmsg"
             )
+        yield from doubts_about_outputs(self.trace)
 
     def require_trust(self) -> None:
         """Skips the scenario if there is any doubt."""

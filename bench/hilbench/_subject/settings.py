@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import AfterValidator, Field, field_validator
 
 from hilbench._probe.patterns import to_posix
+from hilbench._subject.outputs import OutputPath
 from hilbench._subject.routes import routes
 from hilbench._subject.routes.base import Route
 from hilbench_base.architectures import ARCHITECTURES, Arch
@@ -53,6 +54,7 @@ class LaunchSettings(Section):
     exit_codes: Annotated[list[Annotated[int, Field(ge=0, le=255)]], one_or_many] = Field(
         default=[0], min_length=1
     )
+    outputs: Annotated[list[OutputPath], one_or_many] = Field(default_factory=list)
     setup: Annotated[list[Text], one_or_many] = Field(default_factory=list)
     teardown: Annotated[list[Text], one_or_many] = Field(default_factory=list)
 

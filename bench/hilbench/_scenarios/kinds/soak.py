@@ -223,7 +223,7 @@ class Soak(ScenarioWithRequests):
 
 
 def _failure(run: SubjectRun, log: SoakLog) -> str | None:
-    return run.breakdown() or log.refusal or run.unasked_error()
+    return run.breakdown() or log.refusal or run.unasked_error() or run.missing_output()
 
 
 def _explain_lacking_series(run: SubjectRun, log: SoakLog, findings: Findings) -> None:
