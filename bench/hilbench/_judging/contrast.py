@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
-from hilbench._judging.thresholds import INSTRUCTION_NOISE, MEMORY_NOISE
+from hilbench._judging.thresholds import INSTRUCTION_NOISE, LOAD_NOISE, MEMORY_NOISE
 from hilbench._record import Measurement
 from hilbench._record.target_info import Clock
 
@@ -26,6 +26,7 @@ class Estimate:
             that only a whole run has, such as a growth or a drift.
         stolen: For each sample, the seconds that were not the subject's doing. It is empty if the
             samples are not times.
+        is_error_rate: Whether the samples count the errors in each case.
     """
 
     value: float
@@ -33,6 +34,7 @@ class Estimate:
     samples: Sequence[float]
     statistic: Statistic | None
     stolen: Sequence[float] = ()
+    is_error_rate: bool = False
 
     def net_samples(self) -> list[float]:
         """The samples, each less its stolen time."""
@@ -126,6 +128,8 @@ class Contrast:
             return INSTRUCTION_NOISE
         if self.measurement.unit == "bytes":
             return MEMORY_NOISE
+        if self.measurement.nature == "load":
+            return LOAD_NOISE
         return None
 
     @property

@@ -30,6 +30,7 @@ class Metric:
             lies on one side of the limit.
         is_timed: Whether its samples are durations of which the bench's own overhead is a part.
         is_paired: Whether the nth sample of any two runs comes from the same request.
+        is_error_rate: Whether its samples count the errors in each case.
         least_threshold: The smallest relative change that a comparison may call a regression.
         needs_requests: Whether a scenario that limits it must have `requests`.
         warmup: The series of the samples that were taken first and left out.
@@ -48,6 +49,7 @@ class Metric:
     is_projected: bool = False
     is_timed: bool = False
     is_paired: bool = False
+    is_error_rate: bool = False
     least_threshold: float = 0
     needs_requests: bool = False
     warmup: str | None = None

@@ -16,13 +16,14 @@ from hilbench._judging.hypothesis_tests import (
     sign_test,
 )
 from hilbench._judging.statistics import Interval, split_into_blocks
-from hilbench._judging.thresholds import INSTRUCTION_NOISE, MEMORY_NOISE
+from hilbench._judging.thresholds import INSTRUCTION_NOISE, LOAD_NOISE, MEMORY_NOISE
 
 # Few enough that the blocks of a long run are long, and enough for the U test to reach any level
 # that the Bonferroni correction asks of it.
 MOST_BLOCKS = 20
 
 _INSTRUCTION_PRECISION = 1000  # a long count repeats to one part in this many
+_LOAD_FACTOR = 2
 _GROSS_FACTOR = 10  # by which no two runs of one subject differ
 _FEWEST_GROSS_SAMPLES = 3  # one or two may have met a stall
 
@@ -48,6 +49,8 @@ def _apply_rule_for_data(contrast: Contrast) -> Significance:
     old, new = contrast.old, contrast.new
     is_memory = contrast.measurement.unit == "bytes"
 
+    if new.is_error_rate and contrast.is_paired:
+        return _compare_pairs(contrast, "sign test")
     if _is_proportion(contrast) and contrast.is_paired:
         return _compare_pairs(contrast, "McNemar's test")
     if _is_proportion(contrast):
@@ -61,6 +64,8 @@ def _apply_rule_for_data(contrast: Contrast) -> Significance:
 
     if is_memory and contrast.is_within_noise_floor:
         return Significance(False, f"within the {MEMORY_NOISE >> 10} KiB by which runs differ")
+    if contrast.measurement.nature == "load":
+        return _compare_loads(contrast)
     if new.statistic and len(old.samples) > 1 and len(new.samples) > 1:
         return _compare_blocks(contrast, new.statistic)
     if old.measurement.interval and new.measurement.interval:
@@ -78,7 +83,8 @@ def _from_p_value(test: str, p_value: float, alpha: float) -> Significance:
 
 def _is_proportion(contrast: Contrast) -> bool:
     """Whether the figure is a ratio whose samples, in both runs, are all 0 or 1."""
-    if contrast.measurement.unit != "ratio":
+    measurement = contrast.measurement
+    if measurement.unit != "ratio" or measurement.nature == "load" or contrast.new.is_error_rate:
         return False
     return all(run.samples and set(run.samples) <= {0, 1} for run in (contrast.old, contrast.new))
 
@@ -108,6 +114,20 @@ def _compare_proportions(contrast: Contrast) -> Significance:
         contrast.new.samples, contrast.old.samples, "greater" if contrast.sign > 0 else "less"
     )
     return _from_p_value("Fisher's exact test", p_value, contrast.alpha)
+
+
+def _compare_loads(contrast: Contrast) -> Significance:
+    """Did a share of a core's time double or halve, and by more than its noise?
+
+    Each sample is already a mean over a spell, and there are too few spells for a test. The factor
+    is as far as a shared host's speed was seen to drift.
+    """
+    if contrast.is_within_noise_floor:
+        return Significance(False, f"within the {LOAD_NOISE:.0%} of a core by which runs differ")
+    lower, higher = sorted((contrast.old.value, contrast.new.value))
+    if higher < _LOAD_FACTOR * lower:
+        return Significance(False, "the target's speed alone could account for it")
+    return Significance(True, f"the two differ by a factor of {_LOAD_FACTOR} or more")
 
 
 def _exceeds_instruction_noise(contrast: Contrast) -> bool:

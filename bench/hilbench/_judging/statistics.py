@@ -75,6 +75,42 @@ def proportion_interval(outcomes: Sequence[float]) -> Interval:
     return max(0, lower), min(1, upper)
 
 
+def pooled_rate(events: Sequence[float], lengths: Sequence[float]) -> float | None:
+    """All the events over all the lengths, so that a long case counts for more than a short one."""
+    total = sum(lengths)
+    return sum(events) / total if total else None
+
+
+def pooled_rate_interval(events: Sequence[float], lengths: Sequence[float]) -> Interval | None:
+    """The interval for a pooled rate, in which the cases are the independent samples.
+
+    The errors within one case go together, so the variance is that of a ratio estimator under
+    cluster sampling. On its own that would be 0 for cases that are all alike, and too small where
+    rare cases hold most errors. So, as in Fay and Feuer's gamma interval, each end allows for one
+    more case: a faultless one for the lower, and a wholly wrong one for the upper. With no event
+    in n cases of one length, the upper end is then Poisson's 3.7 / n.
+    """
+    count, total = len(events), sum(lengths)
+    if count < 2 or not total:
+        return None
+    rate = sum(events) / total
+    pairs = zip(events, lengths, strict=True)
+    squares = sum((event - rate * length) ** 2 for event, length in pairs)
+    variance = squares * count / (count - 1) / total**2
+    # The length of the case that a typical word is in, which is more than the mean.
+    length = sum(each**2 for each in lengths) / total
+    fall = rate * length / (total + length)
+    rise = max(length, *events) / total
+    lower = _gamma_quantile(_TAIL, rate - fall, variance + fall**2) if rate else 0.0
+    return lower, _gamma_quantile(1 - _TAIL, rate + rise, variance + rise**2)
+
+
+def _gamma_quantile(level: float, mean: float, variance: float) -> float:
+    from scipy.special import gammaincinv
+
+    return float(gammaincinv(mean**2 / variance, level)) * variance / mean
+
+
 def slope_and_margin(xs: Sequence[float], ys: Sequence[float]) -> tuple[float, float]:
     """The ordinary least-squares slope, and half the width of its Student's t interval.
 

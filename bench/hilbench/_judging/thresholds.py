@@ -15,6 +15,7 @@ THRESHOLDS: dict[Unit, float] = {"bytes": 0.05, "ratio": 0.01, "count": 0.1}
 # seen to differ, with room to spare.
 MEMORY_NOISE = 256 << 10  # bytes
 INSTRUCTION_NOISE = 20_000  # instructions
+LOAD_NOISE = 0.01  # of one core
 
 
 def default_threshold(measurement: Measurement, clock: Clock) -> float:

@@ -12,8 +12,8 @@ Better = Literal["lower", "higher"]
 Verdict = Literal["pass", "fail", "error", "incomplete"]
 ScenarioVerdict = Literal["pass", "fail", "error", "skipped"]
 # What a figure is, if it depends on the target's clock: a duration, something for each second, the
-# change in a duration over a run, or a count of instructions.
-Nature = Literal["time", "rate", "drift", "instructions"]
+# change in a duration over a run, a count of instructions, or a share of a core's time.
+Nature = Literal["time", "rate", "drift", "instructions", "load"]
 # What the subject did under a fault.
 Outcome = Literal["crashes", "killed", "hangs", "corrupts", "refuses", "stops", "survives"]
 
@@ -78,11 +78,12 @@ class ScenarioResult(BaseModel):
 
 
 class FileInfo(BaseModel):
-    """A file that the run used."""
+    """A file that the run used, or a folder of samples."""
 
     name: str
     size: int  # bytes
     sha256: str  # of its content, in hexadecimal
+    file_count: int | None = None  # None unless it is a folder
 
 
 class SubjectInfo(BaseModel):

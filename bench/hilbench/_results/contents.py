@@ -27,6 +27,7 @@ _EVIDENCE_FILE = re.compile(
     r"(reference/)?(build|boot|console)\.log"
     rf"|\.?{re.escape(BASELINE)}(\.\d+\.draft)?"
     r"|\d{2,}-[^/]+/.+\.(log|jsonl)"
+    r"|\d{2,}-[^/]+/(reference/)?outputs/.+"
 )
 _NOT_OURS = "the bench did not write it"
 _CHANGED = "it has been changed since the run that wrote it"

@@ -57,4 +57,5 @@ def _estimate(
         samples=result.samples.get(metric.samples, []),
         statistic=metric.statistic if is_estimable_from_block else None,
         stolen=result.samples.get(stolen_from(metric.samples), []),
+        is_error_rate=metric.is_error_rate,
     )

@@ -5,6 +5,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
+from hilbench._subject.json_path import is_json_path, items_at, text_at
 from hilbench_base.units import parse_quantity
 
 _NUMBER_WITH_POINT_OR_COMMA = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
@@ -16,16 +17,20 @@ def _captured(match: re.Match[str]) -> str | None:
 
 
 def extract_answer(pattern: str, reply: str) -> str | None:
-    """The pattern's first group, or its whole match if it has none.
+    """The value at a JSON path, or a pattern's first group, or its whole match if it has none.
 
     `^` and `$` match at each line of a long reply.
     """
+    if is_json_path(pattern):
+        return text_at(pattern, reply)
     match = re.search(pattern, reply, re.MULTILINE)
     return _captured(match) if match else None
 
 
 def extract_candidates(pattern: str, reply: str) -> list[str]:
-    """As `extract_answer`, for every match that captures something."""
+    """As `extract_answer`, for every match that captures something, or every item of a list."""
+    if is_json_path(pattern):
+        return items_at(pattern, reply)
     candidates = (_captured(match) for match in re.finditer(pattern, reply, re.MULTILINE))
     return [candidate for candidate in candidates if candidate]
 

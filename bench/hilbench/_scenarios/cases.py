@@ -1,11 +1,12 @@
 """The cases of an accuracy scenario, and the answers that a reference gave to them."""
 
 import random
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from hilbench._scenarios.answers import numbers_in
+from hilbench._scenarios.sample_folder import read_samples, requests_for_samples, shown
 from hilbench._scenarios.tensors import TensorDataset
 from hilbench_base.errors import UsageError
 from hilbench_base.tables import read_table
@@ -13,11 +14,25 @@ from hilbench_base.text import quote
 
 
 class Case(NamedTuple):
-    """One request, and its label. `expected` is empty if it has none."""
+    """One request, and its label."""
 
-    name: str  # in logs and references: the input, or for a tensor its number
+    name: str  # in logs and references: the input, a tensor's number or a sample's path
     input: str
-    expected: str
+    expected: str | None  # None if it has no label. Only a text file can give an empty one.
+
+
+class Selection(NamedTuple):
+    """The cases that were chosen from a data set."""
+
+    cases: list[Case]
+    dataset_size: int
+    files: Mapping[str, Path] = {}  # the samples that the target needs, by their paths there
+    has_label_files: bool = False
+
+
+def _check_numeric(label: str | None, place: object) -> None:
+    if label and numbers_in(label) is None:
+        raise UsageError(f"{place}: `tolerance` compares numbers, and {quote(label)} is not one")
 
 
 def _read_cases(path: Path, *, labelled: bool, numeric: bool) -> list[Case]:
@@ -29,15 +44,13 @@ def _read_cases(path: Path, *, labelled: bool, numeric: bool) -> list[Case]:
         expected = row.cells["expected"].strip()
         if "\r" in text or "\n" in text:
             raise UsageError(f"{place}: the input spans lines, but a request is one; join them")
-        if numeric and expected and numbers_in(expected) is None:
-            raise UsageError(
-                f"{place}: `tolerance` compares numbers, and {quote(expected)} is not one"
-            )
-        cases.append(Case(text, text, expected))
+        if numeric:
+            _check_numeric(expected, place)
+        cases.append(Case(text, text, expected or None))
     return cases
 
 
-def stratified_sample(labels: Sequence[str], size: int, seed: int) -> list[int]:
+def stratified_sample(labels: Sequence[str | None], size: int, seed: int) -> list[int]:
     """The indexes, in order, of a proportionally stratified sample of the cases.
 
     It is a systematic sample, with a random start, of the cases grouped by label and shuffled. So
@@ -53,17 +66,44 @@ def stratified_sample(labels: Sequence[str], size: int, seed: int) -> list[int]:
     return sorted(grouped[(step * population + start) // size] for step in range(size))
 
 
-def choose_cases(
-    dataset: Path | TensorDataset, size: int | None, seed: int, *, labelled: bool, numeric: bool
-) -> tuple[list[Case], int]:
-    """A seeded sample, and how many cases it was drawn from."""
-    if isinstance(dataset, Path):
-        cases = _read_cases(dataset, labelled=labelled, numeric=numeric)
-        chosen = stratified_sample([case.expected for case in cases], size or len(cases), seed)
-        return [cases[index] for index in chosen], len(cases)
-    tensors = dataset.cases()
-    chosen = stratified_sample(tensors.labels, size or len(tensors), seed)
-    return [Case(f"#{index + dataset.skip}", *tensors[index]) for index in chosen], len(tensors)
+class CaseChooser(NamedTuple):
+    """Draws a seeded sample of `size` cases from a data set of any form."""
+
+    size: int | None
+    seed: int
+    labelled: bool  # whether every case needs a label
+    numeric: bool  # whether each label must be a list of numbers
+    attached: bool  # whether a request carries its sample, so that the target needs no copy
+
+    def choose(self, dataset: Path | TensorDataset) -> Selection:
+        if isinstance(dataset, TensorDataset):
+            return self._from_tensors(dataset)
+        if dataset.is_dir():
+            return self._from_folder(dataset)
+        cases = _read_cases(dataset, labelled=self.labelled, numeric=self.numeric)
+        chosen = self._indexes([case.expected for case in cases])
+        return Selection([cases[index] for index in chosen], len(cases))
+
+    def _indexes(self, labels: Sequence[str | None]) -> list[int]:
+        return stratified_sample(labels, self.size or len(labels), self.seed)
+
+    def _from_tensors(self, dataset: TensorDataset) -> Selection:
+        tensors = dataset.cases()
+        cases = []
+        for index in self._indexes(tensors.labels):
+            request, label = tensors[index]
+            cases.append(Case(f"#{index + dataset.skip}", request, label or None))
+        return Selection(cases, len(tensors))
+
+    def _from_folder(self, folder: Path) -> Selection:
+        samples, has_label_files = read_samples(folder, labelled=self.labelled)
+        labels = dict(samples[index] for index in self._indexes([each.label for each in samples]))
+        requests, files = requests_for_samples(folder, list(labels), attached=self.attached)
+        if self.numeric:
+            for name, label in labels.items():
+                _check_numeric(label, folder / shown(name))
+        cases = [Case(shown(name), request, labels[name]) for name, request in requests.items()]
+        return Selection(cases, len(samples), files, has_label_files)
 
 
 def read_reference(path: Path, cases: Sequence[Case]) -> list[str | None]:

@@ -1,6 +1,8 @@
 """What the page says of the kinds and measurements that it knows. Others go by their own names."""
 
-from hilbench._record import PYTHON_KIND, ScenarioResult, Unit
+from collections.abc import Sequence
+
+from hilbench._record import PYTHON_KIND, Record, ScenarioResult, Unit
 from hilbench._record.target_info import Clock
 from hilbench._reports.basis import Basis
 from hilbench._reports.conditions import describe_fault
@@ -19,6 +21,11 @@ MEASUREMENTS = {
     "latency_p95": "Latency, 95th percentile",
     "latency_p99": "Latency, 99th percentile",
     "latency_max": "Latency, slowest",
+    "first_byte_p50": "First byte, median",
+    "first_byte_p95": "First byte, 95th percentile",
+    "first_body_byte_p50": "First byte of the body, median",
+    "first_body_byte_p95": "First byte of the body, 95th percentile",
+    "longest_gap": "Longest gap within a reply",
     "throughput": "Requests a second",
     "request_instructions": "Instructions a request, mean",
     "request_instructions_max": "Instructions a request, most",
@@ -34,11 +41,16 @@ MEASUREMENTS = {
     "allocation_calls": "Allocation calls after ready",
     "populated": "Mapped and resident",
     "unpopulated": "Mapped but not resident",
+    "idle_cpu": "CPU use while idle",
+    "written_bytes": "Bytes written to files",
+    "shutdown_time": "Shutdown time",
     "smallest_cap": "Smallest memory cap",
     "accuracy": "Accuracy",
     "top_k": "Top-k accuracy",
     "out_of_scope_recall": "Out-of-scope recall",
     "agreement": "Agreement with the reference",
+    "word_error_rate": "Word error rate",
+    "character_error_rate": "Character error rate",
     "growth_72h": "Memory growth over 72 h",
     "latency_drift": "Latency drift",
     "changed_answers": "Answers that changed",
@@ -108,12 +120,19 @@ KINDS = {
     "accuracy": (
         "Each case is sent as a request, and the answer is compared with its label. A missing or "
         "malformed reply counts as wrong. Where only some cases are used, they are a seeded sample "
-        "that keeps each label's share. Intervals are Wilson's."
+        "that keeps each label's share. The interval of a share is Wilson's."
     ),
     "soak": (
         "The subject serves requests for a long stretch while the memory that it holds is sampled. "
         "The trend of those samples is projected to 72 hours. Its latency and its answers are "
         "watched for drift."
+    ),
+    "service": (
+        "The subject is started, left idle, sent its requests, left idle again, and sent SIGTERM. "
+        "Idle CPU is the share of one core that its whole process tree takes in the busiest idle "
+        "spell; a thread that never sleeps counts as a whole core. Shutdown is timed from the "
+        "signal to the end of its last process. Those runs are not traced. One traced run counts "
+        "the bytes that it writes to files, in whole pages, and again after each sync."
     ),
     "python": (
         "A test written for this subject took these measurements. Each figure is the worst of its "
@@ -121,6 +140,22 @@ KINDS = {
     ),
 }
 OTHER_KIND = "This kind comes from another package, whose manual gives its method."
+
+# What the method says only if a run has one of these measurements.
+_METHODS_OF_MEASUREMENTS = {
+    ("word_error_rate", "character_error_rate"): (
+        "An error rate is the fewest substitutions, deletions and insertions that turn the labels "
+        "into the answers, over the labels' total length in words or in characters, so it can pass "
+        "100%. A missing or error reply counts as all deletions. Any run of white space is one "
+        "space, and Unicode is in form NFC; case and punctuation count unless the settings ignore "
+        "them. Its interval takes the cases, not the words, as the samples, and allows for one "
+        "more case that is wholly wrong."
+    ),
+    ("first_byte_p50", "first_byte_p95", "longest_gap"): (
+        "The first byte is timed from the request. A gap is the time between two parts of one "
+        "reply, as they arrived."
+    ),
+}
 
 _UNTRACED = "Timed runs are not traced; one traced run beside them looks for crashes."
 _TRACED = (
@@ -160,6 +195,15 @@ EDITIONS: dict[int, dict[str, str]] = {
         ),
     },
 }
+
+
+def methods_of_measurements(records: Sequence[Record], kind: str) -> list[str]:
+    """What the method of a kind adds for the measurements that these runs have."""
+    if kind == PYTHON_KIND or kind not in KINDS:
+        return []
+    results = [result for record in records for result in record.scenarios if result.kind == kind]
+    measured = {name for result in results for name in result.measurements}
+    return [text for names, text in _METHODS_OF_MEASUREMENTS.items() if measured & set(names)]
 
 
 def label(name: str) -> str:

@@ -7,7 +7,7 @@ from hilbench._record import FileInfo, Record
 from hilbench._record.target_info import TargetInfo
 from hilbench._reports.conditions import describe_ram
 from hilbench._reports.page.tiles import as_text
-from hilbench._reports.phrases import EMULATED_LABELS, join_nonempty
+from hilbench._reports.phrases import EMULATED_LABELS, counted, join_nonempty
 from hilbench_base.units import format_quantity
 
 _MOST_FILES = 40
@@ -43,7 +43,10 @@ def _heading(key: str) -> str:
 
 def _file_facts(role: str, files: Sequence[FileInfo]) -> Iterator[Fact]:
     for file in files[:_MOST_FILES]:
-        yield Fact(role, f"{file.name} ({format_quantity(file.size, 'bytes')})", file.sha256)
+        size = format_quantity(file.size, "bytes")
+        if file.file_count is not None:
+            size = f"a folder of {counted(file.file_count, 'file')}, {size}"
+        yield Fact(role, f"{file.name} ({size})", file.sha256)
     if len(files) > _MOST_FILES:
         yield Fact(role, f"{len(files) - _MOST_FILES:,} more, listed in record.json")
 

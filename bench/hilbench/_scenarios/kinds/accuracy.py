@@ -3,6 +3,7 @@
 import json
 import re
 from collections import Counter
+from collections.abc import Mapping
 from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
@@ -22,10 +23,12 @@ from hilbench._scenarios.answers import (
     extract_candidates,
     is_same,
 )
-from hilbench._scenarios.cases import Case, choose_cases, read_reference
+from hilbench._scenarios.cases import Case, CaseChooser, Selection, read_reference
+from hilbench._scenarios.error_rates import ERROR_RATES, Normalisation, add_errors
 from hilbench._scenarios.kinds.base import Scenario
 from hilbench._scenarios.tensors import TensorDataset
 from hilbench._subject.conversation import Conversation, check_requests
+from hilbench._subject.json_path import PatternOrPath, is_json_path
 from hilbench._subject.observation import observe
 from hilbench._subject.payload import Payload
 from hilbench._subject.run import SubjectRun
@@ -65,24 +68,28 @@ def _best(ranking: Ranking) -> str | None:
 
 
 class Accuracy(Scenario):
-    """`kind: accuracy`. Each series has a 1 or a 0 for each case that it applies to."""
+    """`kind: accuracy`. Each series has a sample for each case that it applies to."""
 
     metrics: ClassVar[dict[str, Metric]] = {
         "accuracy": _proportion("correct"),
         "top_k": _proportion("among_top_k"),
         "out_of_scope_recall": _proportion("rejected"),
         "agreement": _proportion("agrees"),
+        **ERROR_RATES,
     }
 
     dataset: Annotated[Path | TensorDataset, WrapValidator(_table_or_tensors)]
     sample: int | None = Field(default=None, ge=1)
     seed: int = 0
-    answer: Pattern | None = None
+    answer: PatternOrPath | None = None
     tolerance: Annotated[Tolerance, _TOLERANCE] | None = None
-    candidates: Pattern | None = None
+    candidates: PatternOrPath | None = None
     k: int = Field(default=5, ge=1)
     out_of_scope: str | None = Field(default=None, min_length=1)
     out_of_scope_reply: Pattern | None = None
+    error_rates: bool = False
+    ignore_case: bool = False
+    ignore_punctuation: bool = False
     reference: FilePath | None = None
     reference_target: str | None = Field(default=None, min_length=1)
 
@@ -93,6 +100,8 @@ class Accuracy(Scenario):
                 raise NestedError(("limits", name), f"needs `{'` or `'.join(settings)}`")
         if self.reference and self.reference_target:
             raise NestedError(("reference_target",), "give this or `reference`, not both")
+        if self.tolerance and self.ignore_punctuation:
+            raise NestedError(("ignore_punctuation",), "is for text, and `tolerance` for numbers")
         if self.out_of_scope_reply and not self.out_of_scope:
             problem = "needs `out_of_scope`, the label of such cases"
             raise NestedError(("out_of_scope_reply",), problem)
@@ -106,28 +115,52 @@ class Accuracy(Scenario):
     @property
     def _needs_labels(self) -> bool:
         has_reference = self.reference or self.reference_target
-        return not has_reference or any(name != "agreement" for name in self.limits)
+        has_limit = any(name in self.metrics and name != "agreement" for name in self.limits)
+        return not has_reference or has_limit or self.error_rates
 
-    def _cases(self) -> tuple[list[Case], int]:
-        """The chosen cases, and the size of the whole data set."""
-        numeric = self.tolerance is not None
-        return choose_cases(
-            self.dataset, self.sample, self.seed, labelled=self._needs_labels, numeric=numeric
+    @property
+    def _normalisation(self) -> Normalisation:
+        return Normalisation(self.ignore_case, self.ignore_punctuation)
+
+    @property
+    def _is_folder(self) -> bool:
+        return isinstance(self.dataset, Path) and self.dataset.is_dir()
+
+    def _choose(self) -> Selection:
+        chooser = CaseChooser(
+            self.sample,
+            self.seed,
+            labelled=self._needs_labels,
+            numeric=self.tolerance is not None,
+            attached=False,
         )
+        return chooser.choose(self.dataset)
+
+    def _has_error_rates(self, selection: Selection) -> bool:
+        is_asked_for = self.error_rates or any(name in self.limits for name in ERROR_RATES)
+        return is_asked_for or (selection.has_label_files and not self.tolerance)
 
     def check_inputs(self, payload: Payload) -> list[Path]:
         files = [self.dataset] if isinstance(self.dataset, Path) else self.dataset.files()
-        cases, _ = self._cases()
+        selection = self._choose()
+        cases = selection.cases
         check_requests(self, [case.input for case in cases], files[0])
         if self.out_of_scope and all(case.expected != self.out_of_scope for case in cases):
             raise NestedError(("out_of_scope",), "none of the chosen cases has this label")
+        labels = (self._normalisation.apply(case.expected or "") for case in cases)
+        if self._has_error_rates(selection) and not any(labels):
+            raise NestedError(("dataset",), "no label of the chosen cases has a word in it")
         if self.reference:
             read_reference(self.reference, cases)
             files.append(self.reference)
         return files
 
+    def sample_files(self) -> Mapping[str, Path]:
+        return self._choose().files if self._is_folder else {}
+
     def run(self, testbed: Testbed, findings: Findings) -> None:
-        cases, dataset_size = self._cases()
+        selection = self._choose()
+        cases = selection.cases
         run, rankings = self._ask(testbed, cases, findings)
         breakdown = run.breakdown() or run.unasked_error()
         if breakdown:
@@ -136,18 +169,21 @@ class Accuracy(Scenario):
             run.require_trust()
         findings.answers = [_best(ranking) for ranking in rankings]
         self._score(cases, rankings, findings)
+        if self._has_error_rates(selection):
+            self._count_errors(cases, findings)
+        self._explain_missing_answers(run, findings)
         if not breakdown and self.reference:
             self._score_agreement(read_reference(self.reference, cases), findings)
         if not breakdown and self.reference_target == testbed.target.name:
             findings.lack("agrees", f"{testbed.target.name} is its own reference")
-        _state_sample_sizes(findings, dataset_size)
+        _state_sample_sizes(findings, selection.dataset_size)
 
     def reference_target_name(self) -> str | None:
         return self.reference_target
 
     def run_reference(self, testbed: Testbed, findings: Findings) -> None:
-        cases, dataset_size = self._cases()
-        run, rankings = self._ask(testbed, cases, findings)
+        selection = self._choose()
+        run, rankings = self._ask(testbed, selection.cases, findings)
         binary, *_ = testbed.payload.files.values()
         findings.note(
             f"The reference ran on {testbed.target.name}, from the binary with SHA-256"
@@ -159,7 +195,7 @@ class Accuracy(Scenario):
             findings.lack("agrees", f"on {self.reference_target}, {doubts[0]}")
         else:
             self._score_agreement([_best(ranking) for ranking in rankings], findings)
-            _state_sample_sizes(findings, dataset_size)
+            _state_sample_sizes(findings, selection.dataset_size)
 
     def _ask(
         self, testbed: Testbed, cases: list[Case], findings: Findings
@@ -181,7 +217,7 @@ class Accuracy(Scenario):
                 rankings.append(ranking)
                 row = {
                     "input": case.name,
-                    "expected": case.expected,
+                    "expected": case.expected or "",
                     "reply": None if reply is None else reply.text,
                     "answer": _best(ranking),
                 }
@@ -195,29 +231,66 @@ class Accuracy(Scenario):
         answer = extract_answer(self.answer, reply.text) if self.answer else reply.text.strip()
         if answer is None or run.error_in(reply) is not None:
             return []
-        if self.candidates:
-            return extract_candidates(self.candidates, answer)[: self.k]
-        return [answer]
+        if not self.candidates:
+            return [answer]
+        if self.answer and is_json_path(self.answer) and is_json_path(self.candidates):
+            # Both paths begin at the top of the reply.
+            others = extract_candidates(self.candidates, reply.text)
+            return [answer, *(each for each in others if each != answer)][: self.k]
+        return extract_candidates(self.candidates, answer)[: self.k]
+
+    def _is_same(self, answer: str | None, expected: str | None) -> bool:
+        """A label in a table is exact. One in a file, or a folder's name, is as it was saved."""
+        is_normalised = self.ignore_case or self.ignore_punctuation or self._is_folder
+        if is_normalised and answer is not None and expected is not None:
+            answer, expected = map(self._normalisation.apply, (answer, expected))
+        return is_same(answer, expected, self.tolerance)
 
     def _score(self, cases: list[Case], rankings: list[Ranking], findings: Findings) -> None:
         """Against the labels. A case that has none is left out."""
         mistakes: list[tuple[str, str | None]] = []  # the label, and the answer
         for case, ranking in zip(cases, rankings, strict=True):
-            if not case.expected:
+            if case.expected is None:
                 continue
-            is_right = is_same(_best(ranking), case.expected, self.tolerance)
+            is_right = self._is_same(_best(ranking), case.expected)
             is_in_scope = case.expected != self.out_of_scope
             findings.add("correct" if is_in_scope else "rejected", int(is_right))
             if self.candidates and is_in_scope:
-                is_listed = any(is_same(each, case.expected, self.tolerance) for each in ranking)
+                is_listed = any(self._is_same(each, case.expected) for each in ranking)
                 findings.add("among_top_k", int(is_listed))
             if not is_right:
                 mistakes.append((case.expected, _best(ranking)))
         _explain_mistakes(mistakes, findings)
 
+    def _count_errors(self, cases: list[Case], findings: Findings) -> None:
+        """With no answer, all of the label counts as deleted."""
+        normalise = self._normalisation.apply
+        for case, answer in zip(cases, findings.answers, strict=True):
+            if case.expected is not None and case.expected != self.out_of_scope:
+                add_errors(normalise(case.expected), normalise(answer or ""), findings)
+
+    def _explain_missing_answers(self, run: SubjectRun, findings: Findings) -> None:
+        """A figure alone would not tell wrong answers from errors, or from a mistaken pattern."""
+        errors, unmatched = [], []
+        for reply, answer in zip(run.trace.replies, findings.answers, strict=False):
+            error = run.error_in(reply)
+            if answer is None and error is not None:
+                errors.append(error)
+            elif answer is None:
+                unmatched.append(reply.text)
+        of_all = f"of the {len(run.trace.replies):,} replies"
+        causes = [findings.details.diagnosis]
+        if errors:
+            causes.append(f"{len(errors):,} {of_all} reported an error, such as {quote(errors[0])}")
+        if unmatched:
+            keys = " or ".join(f"`{key}`" for key in ("answer", "candidates") if getattr(self, key))
+            example = quote(unmatched[0])
+            causes.append(f"{keys} found nothing in {len(unmatched):,} {of_all}, such as {example}")
+        findings.details.diagnosis = "; ".join(filter(None, causes))
+
     def _score_agreement(self, reference_answers: list[str | None], findings: Findings) -> None:
         pairs = zip(findings.answers, reference_answers, strict=True)
-        findings.samples["agrees"] = [int(is_same(*pair, self.tolerance)) for pair in pairs]
+        findings.samples["agrees"] = [int(self._is_same(*pair)) for pair in pairs]
 
 
 def _explain_mistakes(mistakes: list[tuple[str, str | None]], findings: Findings) -> None:

@@ -1,6 +1,6 @@
 """What a scenario kind provides: its settings, a way to take raw samples, and its metrics."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -10,6 +10,7 @@ from hilbench._judging.findings import Findings, Metric, Objection
 from hilbench._judging.judge import Criteria, judge
 from hilbench._record import Outcome, ScenarioResult
 from hilbench._scenarios.fingerprint import launch_of
+from hilbench._scenarios.sample_folder import list_samples, requests_for_samples
 from hilbench._subject.conversation import check_requests
 from hilbench._subject.payload import Payload
 from hilbench._subject.settings import INPUT, LaunchSettings
@@ -22,6 +23,7 @@ from hilbench_base.units import parse_quantity
 # These have a place of their own in a result.
 _RECORDED_ELSEWHERE = {"name", "kind", "description", "limits"}
 _MAY_HOLD_PASSWORDS = {"args", "env", "setup", "teardown", "request_format", "headers"}
+_MOST_SAMPLES_AS_REQUESTS = 10_000  # each start of the subject has a fresh copy of them all
 
 
 def _why_not_measured(name: str, measured: Iterable[str]) -> str:
@@ -86,6 +88,10 @@ class Scenario(LaunchSettings):
         """Reads and lists the files that it needs, so that a bad one is refused before any run."""
         return []
 
+    def sample_files(self) -> Mapping[str, Path]:
+        """The samples that its requests name, by their paths in the subject's working directory."""
+        return {}
+
     def run(self, testbed: Testbed, findings: Findings) -> None:
         """Runs the subject and fills in the findings. It raises Skipped if that cannot be done."""
         raise NotImplementedError
@@ -133,7 +139,7 @@ class Scenario(LaunchSettings):
 
 
 class ScenarioWithRequests(Scenario):
-    """A kind that may send the subject the lines of a file."""
+    """A kind that may send the subject the lines of a file, or the samples in a folder."""
 
     requests: FilePath | None = None
 
@@ -158,7 +164,21 @@ class ScenarioWithRequests(Scenario):
     def read_requests(self) -> list[str]:
         if not self.requests:
             return []
+        if self.requests.is_dir():
+            return list(self._read_folder(self.requests)[0].values())
         lines = read_lines(self.requests)
         if not lines:
             raise UsageError(f"{self.requests}: holds no request; write one on each line")
         return lines
+
+    def sample_files(self) -> Mapping[str, Path]:
+        if self.requests and self.requests.is_dir():
+            return self._read_folder(self.requests)[1]
+        return {}
+
+    def _read_folder(self, folder: Path) -> tuple[dict[str, str], dict[str, Path]]:
+        names = list_samples(folder)
+        if len(names) > _MOST_SAMPLES_AS_REQUESTS:
+            limit = f"{_MOST_SAMPLES_AS_REQUESTS:,} samples for `requests`"
+            raise UsageError(f"{folder}: past the limit of {limit}; use a part of it")
+        return requests_for_samples(folder, names, attached=False)
