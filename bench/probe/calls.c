@@ -37,7 +37,7 @@ static const Rule rules[] = {
     RULE(ARCH_MMAP, CALL_MAPS, HAS_NONE, 3, MAP_ANONYMOUS),
     CALL(mremap, CALL_RELEASES | CALL_ALLOCATES),
     CALL(brk, CALL_RELEASES | CALL_ALLOCATES),
-    CALL(munmap, CALL_RELEASES),
+    CALL(munmap, CALL_RELEASES | CALL_WRITES),
     CALL(madvise, CALL_RELEASES),
     CALL(execve, CALL_RELEASES),
     CALL(execveat, CALL_RELEASES),
@@ -63,9 +63,30 @@ static const Rule rules[] = {
     CALL(pread64, CALL_READS),
     CALL(preadv, CALL_READS),
     CALL(preadv2, CALL_READS),
-    CALL(sendfile, CALL_READS),
-    CALL(splice, CALL_READS),
-    CALL(copy_file_range, CALL_READS),
+    CALL(sendfile, CALL_READS | CALL_WRITES),
+    CALL(splice, CALL_READS | CALL_WRITES),
+    CALL(copy_file_range, CALL_READS | CALL_WRITES),
+    CALL(write, CALL_WRITES),
+    CALL(writev, CALL_WRITES),
+    CALL(pwrite64, CALL_WRITES),
+    CALL(pwritev, CALL_WRITES),
+    CALL(pwritev2, CALL_WRITES),
+    CALL(fsync, CALL_WRITES | CALL_SYNCS),
+    CALL(fdatasync, CALL_WRITES | CALL_SYNCS),
+    CALL(sync, CALL_WRITES),
+    CALL(syncfs, CALL_WRITES),
+    CALL(io_setup, CALL_WRITES),
+    RULE(SYS_msync, CALL_WRITES, HAS_ANY, 2, MS_SYNC),
+    RULE(SYS_mprotect, CALL_WRITES, HAS_ANY, 2, PROT_WRITE),
+    RULE(ARCH_MMAP, CALL_WRITES, HAS_ANY, 3, MAP_SHARED),
+#if defined(SYS_sync_file_range)
+    CALL(sync_file_range, CALL_WRITES | CALL_SYNCS),
+#else
+    CALL(sync_file_range2, CALL_WRITES | CALL_SYNCS),
+#endif
+#if defined(SYS_sendfile64)
+    CALL(sendfile64, CALL_WRITES),
+#endif
     CALL(accept, CALL_RECEIVES),
     CALL(accept4, CALL_RECEIVES),
     CALL(recvfrom, CALL_RECEIVES),
@@ -97,7 +118,7 @@ static const Rule rules[] = {
     CALL(syslog, CALL_CHANGES),
     CALL(sethostname, CALL_CHANGES),
     CALL(adjtimex, CALL_CHANGES),
-    CALL(io_uring_setup, CALL_CHANGES),
+    CALL(io_uring_setup, CALL_CHANGES | CALL_WRITES),
     CALL(bpf, CALL_CHANGES),
     CALL(ptrace, CALL_TRACES),
     RULE(SYS_clone, CALL_TRACES, HAS_ANY, 0, CLONE_UNTRACED),
@@ -176,7 +197,7 @@ static bool applies(const Rule *rule, const Registers *call) {
 }
 
 unsigned calls_classes_of(const Registers *call) {
-    if (!call->is_native) return CALL_RELEASES | CALL_CHANGES;
+    if (!call->is_native) return CALL_RELEASES | CALL_CHANGES | CALL_WRITES;
     unsigned classes = 0;
     for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++)
         if (rule->number == call->number && applies(rule, call)) classes |= rule->classes;

@@ -17,6 +17,8 @@ enum {
     CALL_CHANGES = 1 << 9,   /* something outside the process, other than by opening a file */
     CALL_TRACES = 1 << 10,   /* which a traced program cannot do */
     CALL_RECEIVES = 1 << 11, /* a connection or a message */
+    CALL_WRITES = 1 << 12,   /* to a file, or bears on what of one is written back */
+    CALL_SYNCS = 1 << 13,    /* the file behind a descriptor */
 };
 
 /* Before the subject starts. Any filter also stops at CALL_TRACES. A job that wants nothing is

@@ -113,3 +113,27 @@ static Error stop(Words *arguments) {
     return NULL;
 }
 STEP("stop", stop, "after_input:number after_signal:number");
+
+/* Times the whole tree's end after SIGTERM. Its input stays open, so that the signal alone ends
+ * it. */
+static Error shut_down(Words *arguments) {
+    int64_t patience = take_number(arguments);
+    waiting_serve(0);
+    if (tree_is_gone() || tree_has_failed()) return STOP;
+    replies_allow_farewell();
+    Spent before = timing_spent();
+    int64_t start = now();
+    tree_signal(SIGTERM);
+    WaitResult result = wait_for(tree_is_gone, patience, timing_tick());
+    int64_t elapsed = now() - start;
+    if (result == ENDED) return STOP;
+    Spent after = timing_spent();
+    put_number(event("stopped"), result == MET ? SIGTERM : SIGKILL);
+    Buffer *words = event("shutdown");
+    put_number(words, elapsed);
+    put_number(words, result != MET);
+    timing_put(words, (Spent){after.cpu - before.cpu, after.queued - before.queued,
+                              after.stalled - before.stalled, after.turns - before.turns});
+    return tree_kill();
+}
+STEP("shut-down", shut_down, "patience:number");
