@@ -14,7 +14,7 @@ from hilbench._record import ScenarioResult
 from hilbench._run.build import build_once
 from hilbench._run.preflight import check_deployment, plan_deployment
 from hilbench._scenarios.kinds.base import Scenario
-from hilbench._subject.payload import describe_file
+from hilbench._scenarios.sample_folder import describe_input
 from hilbench._subject.testbed import Skipped, Testbed
 from hilbench._suite.suite import Suite
 from hilbench._targets import find_target
@@ -66,7 +66,7 @@ class Runner:
             check_deployment(
                 deployment, target, info, probe, with_libraries=not may_get_libraries_later
             )
-        self.inputs = [describe_file(path) for path in input_paths]
+        self.inputs = [describe_input(path) for path in input_paths]
 
     def _check_inputs(self, scenarios: Sequence[Scenario]) -> list[Path]:
         """Returns the files that they read, each once."""
@@ -145,6 +145,7 @@ class Runner:
                 target=self.target_info,
                 logs=logs,
                 emulator_pid=self._target.emulator_pid(),
+                samples=scenario.sample_files(),
             )
             try:
                 yield testbed

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,6 +12,7 @@ from hilbench._probe.trace import Trace
 from hilbench._record.target_info import TargetInfo
 from hilbench._subject.logs import log_outputs
 from hilbench._subject.payload import Payload
+from hilbench._subject.samples import send_samples
 from hilbench._subject.settings import LaunchSettings
 from hilbench_base.errors import BenchError
 
@@ -37,6 +38,7 @@ class Testbed:
     target: TargetInfo
     logs: Path
     emulator_pid: int | None = None  # of the process on this host that emulates the target
+    samples: Mapping[str, Path] = field(default_factory=dict)  # files that the requests name
     has_escaped_tracing: bool = False  # in an earlier run
     _is_set_up: bool = False
     _last_progress: float = field(default_factory=time.monotonic)
@@ -59,6 +61,7 @@ class Testbed:
         """
         self.tear_down()
         self.payload.deploy(self.probe, FOLDER)
+        send_samples(self.probe, self.samples, FOLDER, self.progress)
         self._is_set_up = True
         return self._run_commands("setup", self.settings.setup, list_files=list_files)
 

@@ -22,12 +22,13 @@ from hilbench._scenarios.trends import (
     rises_steadily,
 )
 from hilbench._subject.conversation import Conversation
+from hilbench._subject.json_path import PatternOrPath
 from hilbench._subject.observation import observe
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.testbed import Skipped, Testbed
 from hilbench_base.config import FilePath, NestedError
 from hilbench_base.errors import BenchError
-from hilbench_base.fields import Duration, Pattern
+from hilbench_base.fields import Duration
 from hilbench_base.units import format_quantity
 
 _WINDOWS = 1000  # each series has this many samples at most, however long the soak
@@ -79,7 +80,7 @@ class Soak(ScenarioWithRequests):
     duration: Duration = 0
     count: int = Field(default=0, ge=0, le=10**12)
     interval: Duration = 0
-    answer: Pattern | None = None
+    answer: PatternOrPath | None = None
 
     def check_settings(self) -> None:
         super().check_settings()
