@@ -10,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include "fault_kill.h"
 #include "step.h"
 
 enum { CONNECT_TIMEOUT_MS = 100 };
@@ -41,7 +42,9 @@ int endpoints_connect(void) {
 /* Refuses a file that is there already, since it would pass for the subject's. */
 static Error expect_file(Words *arguments) {
     const char *path = take_text(arguments);
-    if (access(path, F_OK) == 0)
+    if (kill_came_before())
+        kill_note_stale_file(path);
+    else if (access(path, F_OK) == 0)
         return failure("%s is there before the subject starts; remove it in `setup`", path);
     expected.file = path;
     return NULL;
@@ -53,7 +56,7 @@ static void expect_path(const char *path) {
     address->sun_family = AF_UNIX;
     strncpy(address->sun_path, path, sizeof address->sun_path - 1);
     expected.address_size = sizeof *address;
-    if (access(path, F_OK)) expected.new_socket = path;
+    if (access(path, F_OK) || kill_came_before()) expected.new_socket = path;
 }
 
 static void expect_port(int port) {
@@ -81,13 +84,14 @@ bool endpoints_are_expected(void) { return expected.file || expected.address_siz
 
 bool endpoints_are_up(int *connection) {
     *connection = -1;
-    if (expected.file && access(expected.file, F_OK)) return false;
+    if (expected.file && (kill_file_is_stale() || access(expected.file, F_OK))) return false;
     if (!expected.address_size) return true;
     *connection = endpoints_connect();
     return *connection >= 0;
 }
 
 void endpoints_remove(void) {
+    if (kill_has_struck()) return;
     if (expected.file) unlink(expected.file);
     if (expected.new_socket) unlink(expected.new_socket);
 }

@@ -18,6 +18,7 @@
 #include "readiness.h"
 #include "streams.h"
 #include "tasks.h"
+#include "writes.h"
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80 };
 
@@ -100,6 +101,8 @@ static void on_wanted_call(Task *task) {
     if (classes & CALL_TRACES && task->call.number == SYS_clone) tracer.escaped = true;
     if (!task->call.is_native) held_files_search_descriptors();
     task->awaited = classes & (CALL_CREATES | CALL_OPENS);
+    if (classes & CALL_WRITES && writes_note_call(task->tid, &task->call))
+        task->awaited |= CALL_WRITES;
     /* Stopped again as a write returns, it cannot run past its ready line before we read that. */
     if (!readiness_is_reached()) task->awaited |= classes & CALL_PRINTS;
 }
@@ -116,6 +119,7 @@ static void on_call_stop(Task *task) {
     unsigned succeeded = registers.result >= 0 ? task->awaited : 0;
     if (succeeded & CALL_CREATES) held_files_note_made(task->tid, &task->call, registers.result);
     if (succeeded & CALL_OPENS) effects_note_open(task->tid, &task->call, registers.result);
+    if (succeeded & CALL_WRITES) writes_note_result(task->tid, &task->call, registers.result);
     task->awaited = 0;
     crash_note_return(task, &registers);
 }
@@ -167,6 +171,7 @@ static int handle_stop(Task *task, int status) {
     case PTRACE_EVENT_EXIT:
         memory_sample();
         exposure_note_room();
+        writes_note_exit(tid);
         crash_note_exit(task, detail, tracer.root);
         task_leave(task);
         break;
