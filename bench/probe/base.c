@@ -100,6 +100,11 @@ bool poll_one(int fd, short events, int timeout_ms) {
     return poll(&(struct pollfd){.fd = fd, .events = events}, 1, timeout_ms) > 0;
 }
 
+void close_fd(int *fd) {
+    if (*fd >= 0) close(*fd);
+    *fd = -1;
+}
+
 bool write_all(int fd, const void *data, size_t size) {
     for (const char *next = data; size;) {
         ssize_t written = write(fd, next, size);

@@ -45,6 +45,8 @@ static inline void skip_bytes(Words *words, size_t size) {
     words->size -= size;
 }
 
+static inline Words words_of(const Buffer *buffer) { return (Words){buffer->data, buffer->size}; }
+
 /* Each of these adds one word. */
 void put_bytes(Buffer *buffer, const void *data, size_t size);
 void put_text(Buffer *buffer, const char *text);
@@ -68,6 +70,8 @@ int64_t now(void);
 int64_t nanoseconds(struct timespec time);
 /* Whether the descriptor has one of those poll events, or an error, within that time. */
 bool poll_one(int fd, short events, int timeout_ms);
+/* Closes it if it is open, and makes it -1. */
+void close_fd(int *fd);
 bool write_all(int fd, const void *data, size_t size);
 /* Replaces the buffer's content by the file's, NUL-terminated. */
 bool read_file(Buffer *into, const char *format, ...) __attribute__((format(printf, 2, 3)));

@@ -15,6 +15,7 @@
 #include "exposure.h"
 #include "kernel_log.h"
 #include "procfs.h"
+#include "output_log.h"
 #include "readiness.h"
 #include "replies.h"
 #include "tasks.h"
@@ -149,7 +150,7 @@ void crash_note_signal(Task *task, int number) {
         .time = now(),
         .progress = progress_of(task),
     };
-    streams_totals(signals->fault.printed);
+    output_log_totals(signals->fault.printed);
     /* At once, since its handler may unmap the file; but not without end, since some runtimes fault
      * by design. */
     if (from_kernel && crashes.located++ < MOST_LOCATED)

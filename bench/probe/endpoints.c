@@ -26,16 +26,20 @@ static struct {
     socklen_t address_size; /* 0 if no socket is expected */
 } expected;
 
-int endpoints_connect(void) {
+int endpoints_begin_connecting(void) {
     int fd = socket(expected.address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
-    int problem = connect(fd, &expected.address.any, expected.address_size) ? errno : 0;
-    if (problem == EINPROGRESS && poll_one(fd, POLLOUT, CONNECT_TIMEOUT_MS))
-        getsockopt(fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
-    if (problem) {
-        close(fd);
-        return -1;
-    }
     setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    if (connect(fd, &expected.address.any, expected.address_size) && errno != EINPROGRESS)
+        close_fd(&fd);
+    return fd;
+}
+
+int endpoints_connect(void) {
+    int fd = endpoints_begin_connecting();
+    int problem = ETIMEDOUT;
+    if (fd >= 0 && poll_one(fd, POLLOUT, CONNECT_TIMEOUT_MS))
+        getsockopt(fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
+    if (problem) close_fd(&fd);
     return fd;
 }
 

@@ -8,5 +8,7 @@ bool endpoints_are_expected(void);
 bool endpoints_are_up(int *connection);
 /* A new non-blocking connection to the expected socket, or -1. */
 int endpoints_connect(void);
+/* The same, without waiting for it to be accepted. */
+int endpoints_begin_connecting(void);
 /* Removes what a subject that was killed could not. */
 void endpoints_remove(void);

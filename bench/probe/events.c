@@ -1,5 +1,6 @@
 #include "events.h"
 
+#include <fcntl.h>
 #include <unistd.h>
 
 enum { LARGEST_BATCH = 48 << 10 }; /* bytes */
@@ -45,4 +46,17 @@ void events_flush(bool even_if_recent) {
     if (!write_all(events.fd, events.queued.data, events.queued.size)) _exit(1);
     events.queued.size = 0;
     events.flushed_at = now();
+}
+
+size_t events_offer(void) {
+    Buffer *queued = &events.queued;
+    if (now() - events.flushed_at < SECOND) return queued->size;
+    close_event();
+    fcntl(events.fd, F_SETFL, O_NONBLOCK);
+    size_t sent = larger(write(events.fd, queued->data, queued->size), 0);
+    fcntl(events.fd, F_SETFL, 0);
+    queued->size -= sent;
+    if (sent) memmove(queued->data, queued->data + sent, queued->size);
+    events.flushed_at = now();
+    return queued->size;
 }

@@ -10,6 +10,9 @@ Buffer *event(const char *name);
 /* Call only between steps: it waits for a slow link, which must not happen while something is
  * timed. */
 void events_flush(bool even_if_recent);
+/* Sends as much as the link takes without waiting, at most once a second. Returns the bytes that
+ * are left. */
+size_t events_offer(void);
 
 /* Ends the script early for a reason that an event has already given. */
 extern const char STOP[];

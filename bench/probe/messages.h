@@ -54,9 +54,14 @@ REQUEST("poll", job_poll, "patience:number", "events:bytes running:flag")
 /* What a job reports. _probe/trace.py says what each means. A figure that is not known is -1. */
 EVENT("start", "time:number")
 EVENT("ready", "time:number cpu:number queued:number stalled:number turns:number")
-EVENT("reply", "asked:number answered:number text:bytes stderr:bytes"
+EVENT("reply", "number:number asked:number first_byte:number first_of_text:number answered:number"
+               " longest_gap:number status:number is_error:flag is_binary:flag data:bytes"
+               " stderr:bytes"
                " cpu:number queued:number stalled:number turns:number")
 EVENT("overlong", "")
+EVENT("bad-reply", "problem:text")
+EVENT("unanswered", "number:number has_begun:flag was_closed:flag text:bytes")
+EVENT("mid-reply", "")
 EVENT("stray", "text:bytes is_farewell:flag")
 EVENT("late", "is_listening:flag")
 EVENT("slowed", "")

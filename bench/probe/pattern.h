@@ -13,4 +13,7 @@ typedef struct {
 
 /* `sources` is one word, or two with an exception. */
 Error pattern_compile(Pattern *pattern, Words *sources);
-bool pattern_matches(const Pattern *pattern, const Buffer *line);
+bool pattern_matches(const Pattern *pattern, Words line);
+/* For a line that is still growing, of which the last `added` bytes are new. A pattern with an
+ * exception never matches one, since the rest of the line may be that exception. */
+bool pattern_matches_unfinished(const Pattern *pattern, Words line, size_t added);

@@ -47,8 +47,15 @@ void readiness_note_output(int64_t time) {
     if (!readiness.has_announced && !readiness.pattern.present) announce(time);
 }
 
-bool readiness_note_line(const Buffer *line, int64_t time) {
+bool readiness_note_line(Words line, int64_t time) {
     if (readiness.has_announced || !pattern_matches(&readiness.pattern, line)) return false;
+    announce(time);
+    return true;
+}
+
+bool readiness_note_unfinished_line(Words line, size_t added, int64_t time) {
+    if (!readiness_awaits_line()) return false;
+    if (!pattern_matches_unfinished(&readiness.pattern, line, added)) return false;
     announce(time);
     return true;
 }

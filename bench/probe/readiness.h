@@ -12,6 +12,8 @@ bool readiness_awaits_line(void);
 
 void readiness_note_output(int64_t time);
 /* Returns whether this is the ready line. */
-bool readiness_note_line(const Buffer *line, int64_t time);
+bool readiness_note_line(Words line, int64_t time);
+/* The same for one that has not ended, such as a prompt. Its last `added` bytes are new. */
+bool readiness_note_unfinished_line(Words line, size_t added, int64_t time);
 /* Nothing that is read from now on makes it ready. */
 void readiness_give_up(void);

@@ -3,18 +3,31 @@
 #include "events.h"
 #include "pattern.h"
 #include "readiness.h"
+#include "reply_end.h"
 #include "step.h"
 #include "streams.h"
 #include "timing.h"
 
-enum { MOST_STRAYS = 1000, LONGEST_STRAY = 1024 };
+enum { MOST_STRAYS = 1000, LONGEST_STRAY = 1024, ENOUGH_STDERR = 4096, ENOUGH_OF_A_PART = 256 };
+enum { REQUEST_TIMEOUT = 408 }; /* with which an HTTP server closes an idle connection */
+
+/* One client's latest request. */
+typedef struct {
+    int64_t number; /* among all requests, from 0 */
+    int64_t asked_at;
+    bool is_awaited;
+    bool was_closed; /* its connection, before the reply */
+    Message lines;   /* of its reply so far, if that has several */
+} Exchange;
 
 static struct {
     Pattern ignored;
-    bool is_awaited;  /* the latest request has no reply yet */
-    int64_t asked_at; /* when that request was sent */
-    int64_t count;
+    bool are_binary;
+    Exchange exchanges[MOST_CLIENTS];
+    Buffer errors; /* the start of standard error since the latest request */
+    int64_t asked, count;
     int64_t slowest; /* nanoseconds */
+    bool have_failed, were_cut_off;
     bool may_say_farewell;
     int64_t banners, strays, farewells; /* counts of the messages that were no replies */
 } replies;
@@ -22,42 +35,146 @@ static struct {
 static Error set_ignored(Words *arguments) { return pattern_compile(&replies.ignored, arguments); }
 STEP("ignore-pattern", set_ignored, "wanted:text exception:text?");
 
-bool replies_have_come(void) { return !replies.is_awaited; }
-bool replies_were_asked_for(void) { return replies.asked_at && !streams_route()->has_one_request; }
+static Error expect_binary(Words *arguments) {
+    (void)arguments;
+    replies.are_binary = true;
+    return NULL;
+}
+STEP("binary-replies", expect_binary, "");
+
+bool replies_are_awaited(int client) { return replies.exchanges[client].is_awaited; }
+bool replies_have_failed(void) { return replies.have_failed; }
+bool replies_were_cut_off(void) { return replies.were_cut_off; }
+bool replies_were_asked_for(void) { return replies.asked && !streams_route()->has_one_request; }
 int64_t replies_count(void) { return replies.count; }
 int64_t replies_slowest(void) { return replies.slowest; }
 bool replies_have_stray(void) { return replies.strays > 0; }
 void replies_allow_farewell(void) { replies.may_say_farewell = true; }
-void replies_give_up(void) { replies.is_awaited = false; }
 void replies_report(void) { put_number(event("banner"), replies.banners); }
 
-void replies_ask(Words request) {
-    replies.is_awaited = true;
-    replies.asked_at = streams_send(request);
+bool replies_have_come(void) {
+    for (int i = 0; i < clients_count() && !replies.have_failed; i++)
+        if (replies_are_awaited(i)) return false;
+    return true;
 }
 
-void replies_report_one(const Message *reply, Words errors, int64_t asked, int64_t answered) {
+/* A message cannot answer a request that is still on its way. */
+bool replies_may_come(int client) {
+    return readiness_is_reached() && replies_are_awaited(client) && client_request_was_read(client);
+}
+
+bool replies_have_begun(int client) {
+    const Route *route = streams_route();
+    if (route->reply_has_begun && route->reply_has_begun()) return true;
+    const Message *unfinished = &streams_reply_reader(client)->message;
+    return unfinished->arrival.first || replies.exchanges[client].lines.arrival.first;
+}
+
+void replies_ask(int client, Words request) {
+    Exchange *exchange = &replies.exchanges[client];
+    /* What it has printed already, such as a prompt, is not the reply's first byte. */
+    streams_reply_reader(client)->message.arrival = (Arrival){0};
+    message_clear(&exchange->lines);
+    replies.errors.size = 0;
+    exchange->number = replies.asked++;
+    exchange->is_awaited = true;
+    exchange->was_closed = false;
+    exchange->asked_at = client_send(client, request);
+}
+
+void replies_note_stderr(Words data) {
+    if (replies.errors.size < ENOUGH_STDERR)
+        buffer_add(&replies.errors, data.data, smaller(data.size, ENOUGH_STDERR));
+}
+
+/* Says how far the subject got with a request. */
+static void report_unanswered(int client) {
+    Exchange *exchange = &replies.exchanges[client];
+    Words part = words_of(&streams_reply_reader(client)->message.text);
+    if (!part.size) part = words_of(&exchange->lines.text);
+    if (part.size > ENOUGH_OF_A_PART) skip_bytes(&part, part.size - ENOUGH_OF_A_PART);
+    Buffer *words = event("unanswered");
+    put_number(words, exchange->number);
+    put_number(words, replies_have_begun(client));
+    put_number(words, exchange->was_closed);
+    put_bytes(words, part.data, part.size);
+    exchange->is_awaited = false;
+}
+
+void replies_give_up(void) {
+    for (int i = 0; i < clients_count(); i++)
+        if (replies_are_awaited(i)) report_unanswered(i);
+}
+
+static void fail(int client, const char *problem) {
+    if (replies_are_awaited(client)) report_unanswered(client);
+    if (!replies.have_failed) put_text(event("bad-reply"), problem);
+    replies.have_failed = true;
+}
+
+void replies_reject(const char *problem) { fail(FIRST_CLIENT, problem); }
+
+void replies_note_close(int client, bool has_begun, bool is_failure) {
+    replies.exchanges[client].was_closed = true;
+    if (!is_failure) return;
+    replies.were_cut_off = true;
+    fail(client, has_begun ? "closed the connection in the middle of its reply"
+                           : "closed the connection with no reply");
+}
+
+/* Standard error goes with a reply that is empty, since it may say why. */
+static void report_reply(Exchange *exchange, const Message *reply, bool is_empty, int64_t time) {
+    exchange->is_awaited = false;
     if (reply->is_overlong) {
         event("overlong");
+        replies.have_failed = true;
         return;
     }
-    Spent spent = timing_spent();
+    const Arrival *arrival = &reply->arrival;
+    Spent spent = clients_count() > 1 ? timing_spent_lately() : timing_spent();
     Buffer *words = event("reply");
-    put_number(words, asked);
-    put_number(words, answered);
+    put_number(words, exchange->number);
+    put_number(words, exchange->asked_at);
+    put_number(words, arrival->first ? arrival->first : time);
+    put_number(words, arrival->first_of_text ? arrival->first_of_text : time);
+    put_number(words, time);
+    put_number(words, arrival->first ? larger(arrival->longest_gap, time - arrival->last) : 0);
+    put_number(words, reply->status);
+    put_number(words, reply->is_error);
+    put_number(words, replies.are_binary);
     put_bytes(words, reply->text.data, reply->text.size);
-    put_bytes(words, errors.data, errors.size);
+    put_bytes(words, replies.errors.data, is_empty ? replies.errors.size : 0);
     timing_put(words, spent);
 }
 
-static void accept_reply(const Message *reply, int64_t time) {
-    replies.is_awaited = false;
-    replies.count++;
-    replies.slowest = larger(replies.slowest, time - replies.asked_at);
-    replies_report_one(reply, (Words){0}, replies.asked_at, time);
+void replies_accept(const Message *reply, int64_t asked, int64_t answered) {
+    Exchange *exchange = &replies.exchanges[FIRST_CLIENT];
+    exchange->asked_at = asked;
+    report_reply(exchange, reply, !reply->text.size, answered);
 }
 
-static void report_stray(const Buffer *text) {
+static void accept_reply(int client, const Message *reply, bool is_empty, int64_t time) {
+    Exchange *exchange = &replies.exchanges[client];
+    replies.count++;
+    replies.slowest = larger(replies.slowest, time - exchange->asked_at);
+    report_reply(exchange, reply, is_empty, time);
+    if (streams_route()->connection == PER_REQUEST && !reply->is_last) client_hang_up(client);
+}
+
+/* `last_line` may be NULL. */
+static void end_lines(int client, const Message *last_line, int64_t time) {
+    Message *lines = &replies.exchanges[client].lines;
+    bool is_empty = !lines->text.size;
+    if (last_line) message_add_line(lines, last_line);
+    if (lines->text.size) lines->text.size--; /* the last newline */
+    accept_reply(client, lines, is_empty, time);
+}
+
+static void note_unasked(const Buffer *text) {
+    if (!replies.count) {
+        replies.banners += readiness_is_reached();
+        return;
+    }
     int64_t *count = replies.may_say_farewell ? &replies.farewells : &replies.strays;
     if (++*count > MOST_STRAYS) return;
     Buffer *words = event("stray");
@@ -65,20 +182,37 @@ static void report_stray(const Buffer *text) {
     put_number(words, replies.may_say_farewell);
 }
 
-/* A message cannot answer a request that is still on its way. */
-static bool may_be_reply(void) {
-    return readiness_is_reached() && replies.is_awaited && streams_request_was_read();
+void replies_note_prompt(int client, const Message *prompt, bool is_on_reply_stream) {
+    if (replies_may_come(client))
+        end_lines(client, is_on_reply_stream ? prompt : NULL, prompt->arrival.last);
+    else if (is_on_reply_stream || !replies.count)
+        note_unasked(&prompt->text);
 }
 
-void replies_note_message(const Message *message, int64_t time) {
+static void note_line_of_reply(int client, const Message *line, bool is_last, int64_t time) {
+    Message *lines = &replies.exchanges[client].lines;
+    if (!is_last) message_add_line(lines, line);
+    if (is_last || lines->is_overlong) end_lines(client, line, time);
+}
+
+void replies_note_message(int client, const Message *message, int64_t time) {
     const Route *route = streams_route();
-    if (pattern_matches(&replies.ignored, &message->text)) return;
+    if (replies.have_failed) return;
+    if (message->problem) {
+        fail(client, message->problem);
+        return;
+    }
+    Words text = words_of(&message->text);
+    bool has_several_lines = reply_end_is_set() && streams_framing() == &line_framing;
+    bool is_last_line = has_several_lines && reply_end_matches(text);
+    bool is_ignored = !message->status && pattern_matches(&replies.ignored, text);
+    if (is_ignored && !(is_last_line && replies_may_come(client))) return;
     if (route->collect_message)
         route->collect_message(message);
-    else if (may_be_reply())
-        accept_reply(message, time);
-    else if (replies.count)
-        report_stray(&message->text);
-    else if (readiness_is_reached())
-        replies.banners++;
+    else if (replies_may_come(client) && has_several_lines)
+        note_line_of_reply(client, message, is_last_line, time);
+    else if (replies_may_come(client))
+        accept_reply(client, message, false, time);
+    else if (message->status != REQUEST_TIMEOUT && !(has_several_lines && !text.size))
+        note_unasked(&message->text);
 }

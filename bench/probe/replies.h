@@ -1,15 +1,30 @@
 /* Accounts for every message on the reply stream that is not ignored. It is a banner until the
- * first request has been read. After that it is a reply, or else a stray. */
+ * first request has been read. After that it is a reply or a part of one, or else a stray. */
 #pragma once
 #include "framing.h"
 
 /* Sends a request, which the host has framed already. */
-void replies_ask(Words request);
-/* Whether no request is waiting for its reply. */
+void replies_ask(int client, Words request);
+bool replies_are_awaited(int client);
+/* Whether what is read now belongs to that client's reply. */
+bool replies_may_come(int client);
+bool replies_have_begun(int client);
+/* Whether no request is waiting for its reply, or waiting is pointless. */
 bool replies_have_come(void);
-void replies_note_message(const Message *message, int64_t time);
-/* Sends the event for one reply. `errors` is what came on standard error in place of it. */
-void replies_report_one(const Message *reply, Words errors, int64_t asked, int64_t answered);
+/* One was malformed, too long or cut off, and an event has said so. */
+bool replies_have_failed(void);
+/* That was because the subject closed the connection. */
+bool replies_were_cut_off(void);
+
+void replies_note_message(int client, const Message *message, int64_t time);
+/* An unfinished line that matches `reply_end`. Only on the reply stream is it part of the reply. */
+void replies_note_prompt(int client, const Message *prompt, bool is_on_reply_stream);
+void replies_note_stderr(Words data);
+/* The subject closed the connection on which a reply was awaited. */
+void replies_note_close(int client, bool has_begun, bool is_failure);
+/* For a route that finds the reply itself. This sends its event. */
+void replies_accept(const Message *reply, int64_t asked, int64_t answered);
+void replies_reject(const char *problem);
 
 /* These four are of a subject that serves many requests. */
 bool replies_were_asked_for(void);

@@ -11,12 +11,22 @@
  * `streams_use_channel`. */
 typedef enum { STDOUT, STDERR, CHANNEL, OUTPUTS } Stream;
 
+/* How long a connection to the subject's socket is used. */
+typedef enum {
+    LASTING,     /* for the whole run; so is anything but a socket */
+    RENEWED,     /* until the subject closes it, and then another is made */
+    PER_REQUEST, /* for one request */
+} Connection;
+
 /* Any of the functions may be NULL. */
 typedef struct {
     /* With CHANNEL, requests go over the channel too. Otherwise they go to standard input. */
     Stream reply_stream;
     /* The process serves one request, so standard input is closed as soon as that is written. */
     bool has_one_request;
+    Connection connection;
+    /* The subject is told where a request ends by a close of our half of the connection. */
+    bool half_closes;
 
     /* Takes over the connection to `socket` that showed the subject to be ready. Without this, that
      * is closed. */
@@ -31,8 +41,8 @@ typedef struct {
     /* Is given each message on the reply stream that is not ignored. The route then reports the
      * reply itself. Without this, the first message after a request is its reply. */
     void (*collect_message)(const Message *message);
-    /* Is given what comes on standard error. */
-    void (*collect_stderr)(Words data);
+    /* Whether `collect_message` has been given a part of the reply. */
+    bool (*reply_has_begun)(void);
 } Route;
 
 /* The route until a step selects another. */

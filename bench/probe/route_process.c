@@ -1,10 +1,12 @@
-/* One process for each request. Its input ends after the request, and all that it prints on
- * standard output is the reply. */
+/* One process for each request. Its input ends after the request. The reply is all that it prints
+ * on standard output, or else the file that it writes. */
+#include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 
 #include "events.h"
 #include "launch.h"
+#include "output_file.h"
 #include "replies.h"
 #include "route.h"
 #include "step.h"
@@ -13,64 +15,60 @@
 #include "tree.h"
 #include "waiting.h"
 
-enum { ENOUGH_STDERR = 4096 }; /* bytes */
-
-/* What the current process has printed. */
 static struct {
-    Message reply; /* its lines, each with a newline */
-    Buffer errors; /* the start of its standard error */
-} printed;
+    char *output_file; /* or NULL */
+    Message reply;     /* the current process's lines, each with a newline */
+} process;
 
-static void forget_output(void) { printed.reply.text.size = printed.errors.size = 0; }
-
-static void collect_line(const Message *line) {
-    Message *reply = &printed.reply;
-    if (line->is_overlong || reply->text.size + line->text.size > LONGEST_MESSAGE)
-        reply->is_overlong = true;
-    if (reply->is_overlong) return;
-    buffer_add(&reply->text, line->text.data, line->text.size);
-    buffer_add(&reply->text, "\n", 1);
-}
-
-static void collect_stderr(Words data) {
-    if (printed.errors.size < ENOUGH_STDERR)
-        buffer_add(&printed.errors, data.data, smaller(data.size, ENOUGH_STDERR));
-}
+static void forget_output(void) { message_clear(&process.reply); }
+static void collect_line(const Message *line) { message_add_line(&process.reply, line); }
+static bool has_printed(void) { return process.reply.arrival.first; }
 
 static const Route process_route = {
     .reply_stream = STDOUT,
     .has_one_request = true,
     .before_request = forget_output,
     .collect_message = collect_line,
-    .collect_stderr = collect_stderr,
+    .reply_has_begun = has_printed,
 };
+
+/* Goes before each process whose reply is that file. */
+static Error expect_output_file(Words *arguments) {
+    free(process.output_file);
+    process.output_file = strdup(take_text(arguments));
+    output_file_remove(process.output_file);
+    return NULL;
+}
+STEP("expect-output-file", expect_output_file, "name:text");
 
 /* Gives the process that has just been started all of its input. */
 static Error feed(Words *arguments) {
     streams_use_route(&process_route);
-    replies_ask(take_word(arguments));
+    replies_ask(FIRST_CLIENT, take_word(arguments));
     return NULL;
 }
 STEP("feed", feed, "stdin:bytes");
 
 static void report_reply(void) {
     streams_drain();
-    Buffer *text = &printed.reply.text;
-    if (text->size) text->size--; /* the last newline */
-    Words errors = {printed.errors.data, text->size ? 0 : printed.errors.size};
-    replies_report_one(&printed.reply, errors, launch_time(), tree_root_end());
+    Message *reply = &process.reply;
+    if (process.output_file) {
+        message_clear(reply);
+        const char *problem = output_file_read(process.output_file, reply);
+        if (problem) {
+            replies_reject(problem);
+            return;
+        }
+    } else if (reply->text.size) {
+        reply->text.size--; /* the last newline */
+    }
+    replies_accept(reply, launch_time(), tree_root_end());
 }
 
 /* `exit_codes` holds, a byte each, those that count as an answer. */
-static Error run(Words *arguments) {
-    Words argv = take_word(arguments);
-    Words environment = take_word(arguments);
-    Error error = tree_spawn(argv, environment);
+static Error await_result(Words *arguments) {
+    Error error = wait_or_stop(tree_root_has_ended, timing_tick());
     if (error) return error;
-    feed(arguments);
-    error = wait_or_stop(tree_root_has_ended, timing_tick());
-    if (error) return error;
-
     Words exit_codes = take_word(arguments);
     int status = tree_root_status();
     if (!WIFEXITED(status) || !memchr(exit_codes.data, WEXITSTATUS(status), exit_codes.size))
@@ -78,6 +76,17 @@ static Error run(Words *arguments) {
     error = tree_kill();
     if (error) return error;
     report_reply();
-    return NULL;
+    return replies_have_failed() ? STOP : NULL;
+}
+STEP("await-result", await_result, "exit_codes:bytes");
+
+/* One step for all three, since the link may be served between steps. */
+static Error run(Words *arguments) {
+    Words argv = take_word(arguments);
+    Words environment = take_word(arguments);
+    Error error = tree_spawn(argv, environment);
+    if (error) return error;
+    feed(arguments);
+    return await_result(arguments);
 }
 STEP("run", run, "argv:texts environment:texts stdin:bytes exit_codes:bytes");

@@ -1,28 +1,23 @@
-/* Requests and replies on one lasting connection, to the socket of the step "expect-socket". */
-#include <sys/socket.h>
-
+/* Requests and replies on connections to the socket of the step "expect-socket". */
 #include "route.h"
 #include "step.h"
 #include "streams.h"
 
-static void adopt_connection(int connection) {
-    /* It will end in a reset, which leaves the port free for the next run at once. */
-    struct linger reset = {.l_onoff = 1, .l_linger = 0};
-    setsockopt(connection, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
-    streams_use_channel(connection);
-}
-
 static bool is_socket(const struct stat *file) { return S_ISSOCK(file->st_mode); }
 
-static const Route socket_route = {
+static Route socket_route = {
     .reply_stream = CHANNEL,
-    .adopt_connection = adopt_connection,
+    .adopt_connection = streams_use_channel,
     .may_be_channel = is_socket,
 };
 
+/* `connection` is "lasting", "renewed" or "per-request". */
 static Error use_socket(Words *arguments) {
-    (void)arguments;
+    const char *connection = take_text(arguments);
+    if (!strcmp(connection, "renewed")) socket_route.connection = RENEWED;
+    if (!strcmp(connection, "per-request")) socket_route.connection = PER_REQUEST;
+    socket_route.half_closes = take_number(arguments);
     streams_use_route(&socket_route);
     return NULL;
 }
-STEP("use-socket", use_socket, "");
+STEP("use-socket", use_socket, "connection:text half_closes:flag");

@@ -14,6 +14,7 @@
 #include "fields.h"
 #include "held_files.h"
 #include "memory.h"
+#include "output_log.h"
 #include "readiness.h"
 #include "replies.h"
 #include "step.h"
@@ -69,7 +70,7 @@ static void report_output(void) {
     replies_give_up();
     streams_drain();
     replies_report();
-    streams_report();
+    output_log_report();
 }
 
 /* Kills what is left of the subject, and sends all that was gathered during the run. */

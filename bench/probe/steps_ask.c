@@ -1,19 +1,97 @@
 /* The steps that send requests to a running subject, and look at it between them. */
+#include "asking.h"
 #include "blocked.h"
 #include "events.h"
 #include "memory.h"
 #include "replies.h"
 #include "script.h"
 #include "step.h"
+#include "streams.h"
 #include "timing.h"
+#include "tree.h"
 #include "waiting.h"
 
-static Error ask(Words *arguments) {
+#define SHORTEST_WAIT_FOR_DEATH (500 * MILLISECOND)
+#define LONGEST_WAIT_FOR_DEATH (10 * SECOND)
+
+static bool never(void) { return false; }
+
+Error await_replies(bool (*condition)(void)) {
+    Error error = wait_or_stop(condition, timing_tick());
+    if (error || !replies_have_failed()) return error;
+    /* A subject that drops a connection may be dying, and how it dies matters more. */
+    if (replies_were_cut_off() && wait_for(never, SHORTEST_WAIT_FOR_DEATH, timing_tick()) != ENDED)
+        wait_for(subject_is_asleep, LONGEST_WAIT_FOR_DEATH, 10 * MILLISECOND);
+    return STOP;
+}
+
+static bool first_client_is_free(void) { return client_is_free(FIRST_CLIENT); }
+
+static Error send_request(Words *arguments) {
     waiting_serve(0);
-    replies_ask(take_word(arguments));
-    return wait_or_stop(replies_have_come, timing_tick());
+    if (!first_client_is_free()) wait_within_timeout(first_client_is_free, timing_tick());
+    if (replies_have_failed()) return STOP;
+    replies_ask(FIRST_CLIENT, take_word(arguments));
+    return NULL;
+}
+STEP("send", send_request, "request:bytes");
+
+static Error await_reply(Words *arguments) {
+    (void)arguments;
+    return await_replies(replies_have_come);
+}
+STEP("await-reply", await_reply, "");
+
+/* One step for both, since the link may be served between steps. */
+static Error ask(Words *arguments) {
+    Error error = send_request(arguments);
+    return error ? error : await_reply(NULL);
 }
 STEP("ask", ask, "request:bytes");
+
+/* A large request is in the script once, however often it is asked. */
+static Buffer kept_requests;
+
+static Error keep_request(Words *arguments) {
+    Words request = take_word(arguments);
+    put_bytes(&kept_requests, request.data, request.size);
+    return NULL;
+}
+STEP("keep-request", keep_request, "request:bytes");
+
+static Error ask_kept(Words *arguments) {
+    Words requests = words_of(&kept_requests);
+    for (int64_t index = take_number(arguments); index > 0; index--) take_word(&requests);
+    return requests.size ? ask(&requests) : failure("no such request was kept");
+}
+STEP("ask-kept", ask_kept, "index:number");
+
+static bool reply_is_over(void) {
+    return streams_route()->has_one_request ? tree_root_has_ended() : replies_have_come();
+}
+
+/* Of HTTP, the headers are not yet the reply. */
+static bool has_first_byte(void) {
+    const Message *unfinished = &streams_reply_reader(FIRST_CLIENT)->message;
+    if (reply_is_over()) return true;
+    return replies_have_begun(FIRST_CLIENT) && (!unfinished->status || unfinished->text.size);
+}
+
+static Error await_first_byte(Words *arguments) {
+    (void)arguments;
+    return await_replies(has_first_byte);
+}
+STEP("await-first-byte", await_first_byte, "");
+
+/* Says if a reply has begun, and the subject has not yet written all of it. */
+static Error check_mid_reply(Words *arguments) {
+    (void)arguments;
+    streams_drain();
+    tree_service();
+    if (!reply_is_over()) event("mid-reply");
+    return NULL;
+}
+STEP("check-mid-reply", check_mid_reply, "");
 
 static Error sample(Words *arguments) {
     (void)arguments;

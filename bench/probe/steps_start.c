@@ -5,6 +5,7 @@
 #include "calls.h"
 #include "endpoints.h"
 #include "keeper.h"
+#include "output_log.h"
 #include "readiness.h"
 #include "step.h"
 #include "streams.h"
@@ -17,7 +18,7 @@
 static Error enter(Words *arguments) {
     const char *folder = take_text(arguments);
     waiting_set_timeout(take_number(arguments));
-    streams_keep(take_number(arguments));
+    output_log_keep(take_number(arguments));
     timing_set_clock(take_number(arguments));
     return chdir(folder) ? system_failure("cannot enter %s", folder) : NULL;
 }

@@ -1,41 +1,42 @@
-/* The subject's standard streams and its channel. This writes requests, reads output, keeps some of
- * that for the log, and passes each message on to readiness.c and replies.c. */
+/* The subject's standard streams, and all that is polled for it: those, and its clients'
+ * connections. */
 #pragma once
 #include <poll.h>
 
+#include "clients.h"
 #include "route.h"
 
-enum { STREAM_FDS = OUTPUTS + 1 }; /* the last is where the request goes */
+enum { MOST_STREAM_FDS = 2 + 2 * MOST_CLIENTS };
 
-/* How much of the start of each output to keep for the log. Its end is kept as well. */
-void streams_keep(size_t size);
 void streams_use_route(const Route *route);
 void streams_use_framing(const Framing *framing);
-/* A non-blocking descriptor, which is closed when it reaches its end. */
+/* The first client's: a non-blocking descriptor, which is closed when it reaches its end. */
 void streams_use_channel(int fd);
 const Route *streams_route(void);
+const Framing *streams_framing(void);
+/* What reads that client's replies. */
+Reader *streams_reply_reader(int client);
 /* Makes the three standard streams for a new process. An end that could not be made is -1. */
 Error streams_open(int child_ends[3]);
 
-/* The bytes that wait in its standard input. */
+/* Our end of its standard input, or -1. */
+int streams_input(void);
+/* The bytes that wait there. */
 int streams_unread_input(void);
+void streams_end_input(void);
+/* The same, as a step towards stopping it. Connections that would be made again are closed too. */
+void streams_close_input(void);
+bool streams_input_is_closed(void);
 /* These two are of a file that the subject has open. */
 bool streams_is_stdin(const struct stat *file);
 bool streams_may_be_channel(const struct stat *file);
 
-/* What to poll for, and then what to do about it. */
-void streams_prepare(struct pollfd fds[STREAM_FDS]);
-void streams_service(const struct pollfd fds[STREAM_FDS]);
+/* What to poll for, and then what to do about it. The first returns how many entries it filled. */
+size_t streams_prepare(struct pollfd fds[MOST_STREAM_FDS]);
+void streams_service(const struct pollfd fds[MOST_STREAM_FDS]);
+/* `patience`, or less if something must be looked at again soon. */
+int64_t streams_limit_patience(int64_t patience);
 /* Reads whatever has been written so far. */
 void streams_drain(void);
-
-/* Begins to write a request, which the host has framed already. Returns when it began. */
-int64_t streams_send(Words request);
-/* Whether the subject has read it. Only its newline may be left unread. */
-bool streams_request_was_read(void);
-void streams_close_input(void);
-bool streams_input_is_closed(void);
-
-/* The bytes that each stream has carried so far. */
-void streams_totals(int64_t printed[OUTPUTS]);
-void streams_report(void);
+/* The same, of standard output alone. */
+void streams_drain_replies(void);

@@ -89,6 +89,17 @@ Spent timing_spent(void) {
     return (Spent){counters.cpu, counters.queued, timing.stalls + timing.own_delay, counters.turns};
 }
 
+Spent timing_spent_lately(void) {
+    enum { TIME_FOR_EACH_COST = 30 };
+    static Spent spent;
+    static int64_t next_at;
+    int64_t start = now();
+    if (start < next_at) return spent;
+    spent = timing_spent();
+    next_at = start + smaller(TIME_FOR_EACH_COST * (now() - start), 100 * MILLISECOND);
+    return spent;
+}
+
 void timing_put(Buffer *words, Spent spent) {
     put_number(words, spent.cpu);
     put_number(words, spent.queued);

@@ -27,6 +27,9 @@ typedef struct {
 } Spent;
 
 Spent timing_spent(void);
+/* The same, or the last figures if new ones would take over a thirtieth of the time since. Other
+ * replies may be waiting for their time stamps. */
+Spent timing_spent_lately(void);
 void timing_put(Buffer *words, Spent spent);
 /* At most once a second, unless forced. */
 void timing_report_conditions(bool force);

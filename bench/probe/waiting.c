@@ -41,22 +41,28 @@ STEP("be-patient", be_patient, "");
 
 static bool has_ended(void) { return tree_is_gone() || tree_has_failed(); }
 
-void waiting_serve(int64_t patience) {
-    struct pollfd fds[1 + STREAM_FDS] = {{tree_fd(), POLLIN, 0}};
-    streams_prepare(fds + 1);
+void waiting_serve(int64_t patience) { waiting_serve_or_read(patience, -1); }
+
+bool waiting_serve_or_read(int64_t patience, int other) {
+    struct pollfd fds[2 + MOST_STREAM_FDS];
+    fds[0] = (struct pollfd){tree_fd(), POLLIN, 0};
+    fds[1] = (struct pollfd){other, POLLIN, 0};
+    size_t count = 2 + streams_prepare(fds + 2);
+    patience = streams_limit_patience(patience);
     int64_t due = now() + patience;
-    ppoll(fds, COUNT(fds), &(struct timespec){patience / SECOND, patience % SECOND}, NULL);
+    ppoll(fds, count, &(struct timespec){patience / SECOND, patience % SECOND}, NULL);
     if (patience <= SECOND) timing_overslept(now() - due); /* the kernel rounds longer sleeps up */
-    streams_service(fds + 1);
+    streams_service(fds + 2);
     if (fds[0].revents) tree_service();
     if (has_ended()) streams_drain();
     memory_tick();
+    return fds[1].revents;
 }
 
 /* The host has a deadline of its own, and cannot tell from its clock how long ours has run. */
 static void send_heartbeat(void) {
     event("beat");
-    events_flush(true);
+    events_offer(); /* a reply may be on its way, and a slow link must not delay its time stamp */
 }
 
 /* The time in one wait that others have taken from the subject. */

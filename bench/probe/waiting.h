@@ -12,6 +12,8 @@ typedef enum {
 
 /* Serves whatever is pending, waiting at most `patience` for something. */
 void waiting_serve(int64_t patience);
+/* The same, but it also ends, with true, when another descriptor can be read. */
+bool waiting_serve_or_read(int64_t patience, int other);
 /* `tick` is how often to look again when nothing happens. Time lost to the probe or to others
  * extends `limit`. */
 WaitResult wait_for(bool (*condition)(void), int64_t limit, int64_t tick);

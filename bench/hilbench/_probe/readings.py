@@ -31,7 +31,24 @@ class RecordedReply(NamedTuple):
     answered: float
     text: str
     spent: SchedulerTimes  # since exec
-    stderr: str = ""  # of a process that served one request and printed no reply
+    stderr: str = ""  # since the request, if the reply is empty
+    number: int = 0  # its request's place among all that were sent, from 0
+    data: bytes = b""  # of which `text` is the decoded form
+    status: int | None = None  # HTTP's
+    is_error: bool = False  # its protocol says so
+    # In seconds from its request.
+    first_byte: float = 0
+    first_body_byte: float = 0
+    longest_gap: float = 0  # between two of its parts
+
+
+class Unanswered(NamedTuple):
+    """How far the subject got with a request that it did not answer."""
+
+    number: int  # among all that were sent, from 0
+    has_begun: bool
+    was_closed: bool  # the subject closed the connection
+    text: str  # the end of what had come
 
 
 class StrayLine(NamedTuple):

@@ -10,6 +10,7 @@ from hilbench._probe.patterns import to_posix
 from hilbench._probe.words import Word
 
 _LOG_SIZE = 16 << 10  # bytes kept of the start of each output
+LONGEST_REPEATED_REQUEST = 1 << 10  # bytes; a longer one is in the script only once
 
 
 def _nanoseconds(seconds: float) -> int:
@@ -53,6 +54,7 @@ class Script:
         self.timeout = timeout
         self.virtual = virtual
         self.steps: list[list[Word]] = []
+        self._kept_requests: dict[bytes, int] = {}
         self.add("enter", folder, _nanoseconds(timeout), keep or _LOG_SIZE, virtual)
         if tracing == Tracing.OFF:
             self.add("untraced")
@@ -76,11 +78,11 @@ class Script:
         """End the run if the subject makes a process that cannot be traced."""
         self.add("notice-escape")
 
-    def patterns(self, ready: str | None, ignore: str | None) -> None:
-        """Set the patterns for its ready line, and for lines that are not replies."""
-        for step, pattern in (("ready-pattern", ready), ("ignore-pattern", ignore)):
+    def patterns(self, ready: str | None, ignore: str | None, reply_end: str | None = None) -> None:
+        """Set the patterns for its ready line, lines that are not replies, and last lines."""
+        for name, pattern in (("ready", ready), ("ignore", ignore), ("reply-end", reply_end)):
             if pattern is not None:
-                self.add(step, *to_posix(pattern))
+                self.add(f"{name}-pattern", *to_posix(pattern))
 
     def expect_file(self, path: str) -> None:
         """It is not ready until this file exists."""
@@ -198,7 +200,22 @@ class Script:
 
     def ask(self, request: bytes) -> None:
         """Send a request that is already framed, and wait for its reply."""
-        self.add("ask", request)
+        if len(request) <= LONGEST_REPEATED_REQUEST:
+            self.add("ask", request)
+            return
+        if request not in self._kept_requests:
+            self._kept_requests[request] = len(self._kept_requests)
+            self.add("keep-request", request)
+        self.add("ask-kept", self._kept_requests[request])
+
+    def ask_together(
+        self, requests: Sequence[bytes], clients: int, warmup: int, count: int
+    ) -> None:
+        """Ask `count` round and round, with one in flight for each client.
+
+        The list begins again after the first `warmup`.
+        """
+        self.add("ask-together", clients, warmup, count, *requests)
 
     def soak(
         self, requests: Sequence[bytes], count: int, duration: float, interval: float, windows: int

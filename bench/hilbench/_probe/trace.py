@@ -23,6 +23,7 @@ from hilbench._probe.readings import (
     SeenCrash,
     StrayLine,
     TracingCost,
+    Unanswered,
 )
 from hilbench._probe.words import text
 from hilbench._record.crash import Crash
@@ -54,6 +55,8 @@ class Trace:
     spent_at_ready: SchedulerTimes = SchedulerTimes()  # noqa: RUF009
     replies: list[RecordedReply] = field(default_factory=list)
     reply_count: int = 0  # the count of replies, with any that were taken out of the list
+    unanswered: list[Unanswered] = field(default_factory=list)
+    was_mid_reply: bool = False  # at the step that checked it, a reply had begun and not ended
     banner_lines: int = 0  # on the reply stream, between readiness and the first request
     strays: list[StrayLine] = field(default_factory=list)
     soak_completed: bool = False  # a soak reached its end
@@ -71,6 +74,7 @@ class Trace:
     slowed_by_tracing: bool = False  # and its stops may be why
     too_many_tasks: bool = False  # it had too many threads
     reply_too_long: bool = False  # a reply was too long
+    bad_reply: str | None = None  # how one broke its protocol, as a phrase about the subject
 
     conditions: list[Conditions] = field(default_factory=list)
     has_coarse_counts: bool = False  # its children's CPU time is known only to a clock tick
@@ -148,15 +152,13 @@ class Trace:
     def _add_progress(self, name: str, event: dict[str, Any]) -> bool:
         match name:
             case "reply":
-                reply = RecordedReply(
-                    asked=self._seconds(event["asked"]),
-                    answered=self._seconds(event["answered"]),
-                    text=text(event["text"]),
-                    spent=_spent(event),
-                    stderr=text(event["stderr"]),
-                )
-                self.replies.append(reply)
+                self.replies.append(self._reply(event))
                 self.reply_count += 1
+            case "unanswered":
+                event["text"] = text(event["text"])
+                self.unanswered.append(Unanswered(**event))
+            case "mid-reply":
+                self.was_mid_reply = True
             case "start":  # once for each process, where each request has its own
                 if self._start is None:
                     self._start = event["time"]
@@ -212,6 +214,8 @@ class Trace:
                 self.too_many_tasks = True
             case "overlong":
                 self.reply_too_long = True
+            case "bad-reply":
+                self.bad_reply = event["problem"]
             case "unable":
                 self.skip_reason = self.skip_reason or event["reason"]
             case "error":
@@ -304,6 +308,23 @@ class Trace:
 
     def _seconds(self, time: int) -> float:
         return (time - (self._start or 0)) / 1e9
+
+    def _reply(self, event: dict[str, Any]) -> RecordedReply:
+        data, asked = event["data"], event["asked"]
+        return RecordedReply(
+            asked=self._seconds(asked),
+            answered=self._seconds(event["answered"]),
+            text=data.hex() if event["is_binary"] else text(data),
+            spent=_spent(event),
+            stderr=text(event["stderr"]),
+            number=event["number"],
+            data=data,
+            status=event["status"] or None,
+            is_error=event["is_error"],
+            first_byte=(event["first_byte"] - asked) / 1e9,
+            first_body_byte=(event["first_of_text"] - asked) / 1e9,
+            longest_gap=event["longest_gap"] / 1e9,
+        )
 
     def _usage(self, event: dict[str, Any]) -> MemoryUsage:
         usage = MemoryUsage(**_unknown_as_none(event))

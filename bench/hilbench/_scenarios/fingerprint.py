@@ -20,8 +20,11 @@ def _digest(text: str) -> str:
 
 
 def launch_of(settings: LaunchSettings) -> Launch:
+    arguments: list[object] = [settings.args, settings.request_format]
+    if settings.headers:  # left out otherwise, so that the hash equals that of an earlier release
+        arguments.append(sorted(settings.headers.items()))
     return Launch(
-        arguments=_digest(json.dumps([settings.args, settings.request_format])),
+        arguments=_digest(json.dumps(arguments)),
         environment=_digest(json.dumps(settings.env, sort_keys=True)),
         setup=_digest(json.dumps([settings.setup, settings.teardown])),
     )

@@ -1,12 +1,14 @@
 """Driving the subject through one run."""
 
 import signal
+from collections import Counter
 from collections.abc import Callable, Sequence
 
-from hilbench._probe.script import Tracing
+from hilbench._probe.script import LONGEST_REPEATED_REQUEST, Tracing
 from hilbench._probe.trace import Trace
 from hilbench._subject.outputs import OutputWatch
 from hilbench._subject.routes.base import Command
+from hilbench._subject.routes.encoding import Unsendable
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.settings import LaunchSettings
 from hilbench._subject.testbed import Testbed
@@ -25,21 +27,19 @@ def check_requests(
 ) -> None:
     """Refuses what cannot be sent, which would otherwise look like a failure to answer."""
     route = settings.route
-    sizes = [len(settings.format_request(request).encode()) for request in requests]
-    largest = max(sizes, default=0)
-    limit = route.longest_request
-    if limit is not None and largest > limit:
-        raise UsageError(
-            f"{source}: a request of {largest:,} bytes is past the limit of {limit:,}"
-            " for this route"
-        )
-    for request in requests:
-        if problem := route.why_unsendable(request):
-            raise UsageError(f"{source}: {problem}")
-    if (sum(sizes) + _STEP_OVERHEAD * len(sizes)) * repeat > _LARGEST_SCRIPT:
-        raise UsageError(
-            f"{source}: the requests are past the limit of 128 MiB for one scenario; send fewer"
-        )
+    script_size = 0
+    for request, count in Counter(requests).items():
+        try:
+            size = len(route.frame(request))
+        except Unsendable as problem:
+            raise UsageError(f"{source}: {problem}") from None
+        is_sent_once = size > LONGEST_REPEATED_REQUEST and not route.has_process_per_request
+        copies = 1 if is_sent_once else count * repeat
+        script_size += size * copies + _STEP_OVERHEAD * count * repeat
+        if script_size > _LARGEST_SCRIPT:
+            raise UsageError(
+                f"{source}: the requests are past the limit of 128 MiB for one scenario; send fewer"
+            )
 
 
 class Conversation:
@@ -65,25 +65,38 @@ class Conversation:
         self.script = testbed.script(keep, tracing=tracing)
         if self._is_traced:
             self.script.notice_escape()
-        self.script.patterns(settings.ready if settings.announces_itself else None, settings.ignore)
+        ready = settings.ready if settings.announces_itself else None
+        reply_end = None if settings.has_process_per_request else settings.reply_end
+        self.script.patterns(ready, settings.ignore, reply_end)
+        if settings.reply_encoding == "hex":
+            self.script.add("binary-replies")
 
     def start(self, *, settle: bool = True, is_timed_from_exec: bool = False) -> None:
         """Starts the subject and waits until it is ready, unless each request will start it.
 
         Settling keeps a banner that follows the ready line from passing for the first reply.
         """
+        self.launch()
+        self.await_ready(settle=settle, is_timed_from_exec=is_timed_from_exec)
+
+    def launch(self) -> None:
+        """The first half of `start`, which does not wait."""
         script = self.script
         self.outputs.begin(script)
         if self.settings.pty:
             script.use_terminal()
+        self._route.select_framing(script)
         if self.is_one_shot:
             return
         if self.settings.announces_itself:
             self._expect_endpoints()
         self._route.before_start(script)
-        self._route.select_framing(script)
         script.spawn(*self._command(self._route.placeholder_value))
-        if self.runs_to_its_end:
+
+    def await_ready(self, *, settle: bool = True, is_timed_from_exec: bool = False) -> None:
+        """The second half."""
+        script = self.script
+        if self.is_one_shot or self.runs_to_its_end:
             return
         script.await_ready(or_listening=not self.settings.announces_itself)
         if settle:
@@ -99,6 +112,8 @@ class Conversation:
 
     def _command(self, placeholder_value: str | None) -> Command:
         def fill_in(text: str) -> str:
+            for placeholder, value in self._route.fixed_placeholders.items():
+                text = text.replace(placeholder, value)
             if self._route.placeholder is None or placeholder_value is None:
                 return text
             return text.replace(self._route.placeholder, placeholder_value)
@@ -111,11 +126,36 @@ class Conversation:
             env["LSAN_OPTIONS"] = f"{env.get('LSAN_OPTIONS', '')}:detect_leaks=0"
         return Command(argv, env)
 
-    def ask(self, some: Sequence[str] | None = None) -> None:
-        """Sends all the requests, or the next few of them."""
+    def ask(
+        self, some: Sequence[str] | None = None, *, interrupt: Callable[[], object] | None = None
+    ) -> None:
+        """Sends all the requests, or the next few of them.
+
+        `interrupt` adds steps that run once the first reply has begun. The trace then says whether
+        that reply was still unfinished after them.
+        """
         requests = self.requests if some is None else some
+        if interrupt:
+            self.begin_reply(requests[0])
+            interrupt()
+            self.script.add("check-mid-reply")
+            self._route.await_reply(self.script)
+            requests = requests[1:]
         for request in requests:
             self._route.send(self.script, request, self._command)
+
+    def begin_reply(self, request: str) -> None:
+        """Sends a request, and waits only for the first byte of its reply."""
+        self._route.begin_request(self.script, request, self._command)
+        self.script.add("await-first-byte")
+
+    def ask_together(self, one_round: Sequence[str], clients: int, warmup: int) -> None:
+        """Sends all the requests with several in flight, in place of `ask`.
+
+        They must be `warmup` from the start of `one_round`, and then whole rounds.
+        """
+        framed = [self._route.frame(request) for request in one_round]
+        self.script.ask_together(framed, clients, warmup, len(self.requests))
 
     def soak(self, count: int, duration: float, interval: float, windows: int) -> None:
         """Sends the requests round and round, in place of `ask`.
@@ -147,6 +187,7 @@ class Conversation:
         self._stop(like)
         trace = self._testbed.run(self.script, label, watch or self._show_progress)
         self.outputs.keep(trace, label, self._testbed.logs)
+        trace.replies.sort(key=lambda reply: reply.number)  # several clients' come in any order
         return SubjectRun(self.settings, self.requests, trace, self._is_endless)
 
     def _linger(self, like: SubjectRun | None) -> None:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from hilbench._judging.findings import Findings
-from hilbench._probe.readings import RecordedReply, SeenCrash
+from hilbench._probe.readings import RecordedReply, SeenCrash, Unanswered
 from hilbench._probe.trace import Trace
 from hilbench._record.crash import Crash
 from hilbench._subject.logs import record_excerpts
@@ -16,6 +17,17 @@ from hilbench_base.text import quote
 from hilbench_base.units import format_quantity
 
 FLUSH_HINT = "; if it does not flush its output, set `pty: true`"
+_ENOUGH_OF_A_REPLY = 60  # characters
+_STATUS_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+
+
+def _describe_protocol_error(reply: RecordedReply) -> str:
+    """An error page says less than its status, which therefore leads."""
+    body = " ".join(reply.text.split())
+    if reply.status is None:
+        return body
+    status = f"HTTP {reply.status} {_STATUS_PHRASES.get(reply.status, '')}".strip()
+    return f"{status}: {body}" if body and not body.startswith("<") else status
 
 
 @dataclass(frozen=True)
@@ -78,6 +90,8 @@ class SubjectRun:
 
     def error_in(self, reply: RecordedReply) -> str | None:
         """The text that makes this an error reply, if it is one."""
+        if reply.is_error:
+            return _describe_protocol_error(reply)
         if complaint := self.error_among(reply.stderr.splitlines()):
             return complaint
         if self.is_error_reply(reply.text):
@@ -111,11 +125,14 @@ class SubjectRun:
             return "made a process that cannot be traced"
         if trace.reply_too_long:
             return "gave a reply longer than the limit of 1 MiB"
+        if trace.bad_reply and not self.exited_badly:
+            return self._describe_bad_reply()
         if self.exited_badly or (self.left_work_undone and not trace.timed_out):
             return f"exited with {trace.exit_code}{self._moment()}{self._last_output()}"
         if trace.timed_out:
             timeout = format_quantity(self.settings.timeout, "s")
-            return f"{self._missed_deadline()} within {timeout}{self._last_output()}"
+            explanation = self._why_unanswered() or self._last_output()
+            return f"{self._missed_deadline()} within {timeout}{explanation}"
         return None
 
     def refusal(self, request: str, reply: RecordedReply) -> str | None:
@@ -162,7 +179,7 @@ class SubjectRun:
             yield (
                 f"the subject printed {quote(stray.text)}{after}, with no request left for it to"
                 " answer, so its replies cannot be trusted; set `ignore` to a pattern for the"
-                " lines that are not replies"
+                " lines that are not replies, or `reply_end` if a reply has several lines"
             )
         if self.trace.unexplained_kill:
             yield (
@@ -200,8 +217,33 @@ class SubjectRun:
         findings.details.failure = f"{prefix}the subject {what_it_did}"
         self.cite(findings)
 
+    @property
+    def _unanswered(self) -> Unanswered | None:
+        """The request that ended the run, or else the oldest that was in flight."""
+        if self.trace.bad_reply and self.trace.unanswered:
+            return self.trace.unanswered[0]
+        return min(self.trace.unanswered, default=None)
+
+    def _describe_bad_reply(self) -> str:
+        if not self.left_work_undone:
+            return f"after its replies {self.trace.bad_reply}"
+        return f"at {self._unanswered_request()} {self.trace.bad_reply}{self._last_output()}"
+
+    def _why_unanswered(self) -> str:
+        unanswered = self._unanswered
+        if unanswered is None or self.is_one_shot:
+            return ""
+        if unanswered.was_closed:
+            return "; it had closed the connection, so it may need `connection: per-request`"
+        if not unanswered.has_begun:
+            return ""
+        so_far = f"; its unfinished reply ended in {quote(unanswered.text[-_ENOUGH_OF_A_REPLY:])}"
+        if self.settings.reply_end:
+            return f"{so_far}, and no line matched `reply_end`, {quote(self.settings.reply_end)}"
+        return so_far
+
     def _unanswered_request(self) -> str:
-        answered = self.trace.reply_count
+        answered = self._unanswered.number if self._unanswered else self.trace.reply_count
         request = self.requests[answered % len(self.requests)]
         of_total = "" if self.is_endless else f" of {len(self.requests)}"
         return f"request {answered + 1}{of_total} ({quote(request)})"

@@ -1,5 +1,7 @@
 """The subject, as a suite describes it."""
 
+import re
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, field_validator
@@ -7,7 +9,9 @@ from pydantic import AfterValidator, Field, field_validator
 from hilbench._probe.patterns import to_posix
 from hilbench._subject.outputs import OutputPath
 from hilbench._subject.routes import routes
+from hilbench._subject.routes.base import INPUT as INPUT
 from hilbench._subject.routes.base import Route
+from hilbench._subject.routes.http import check_headers
 from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.config import FilePath, NestedError, Section, any_case, one_or_many, suggest
 from hilbench_base.fields import Arguments, Pattern, Text, Timeout
@@ -17,9 +21,10 @@ if TYPE_CHECKING:
 else:  # a Literal, so that the error message and the schema list the choices
     Via = Literal[tuple(routes())]
 
-INPUT = "{input}"  # stands for the request
 _LONGEST_SOCKET_PATH = 107  # bytes
 _LAST_PORT = 65535
+_LONGEST_REPLY = 1 << 20  # bytes
+_Framing = Literal["line", "length16", "length16be", "length32", "length32be", "close", "resp"]
 
 
 def _check_target_pattern(pattern: str) -> str:
@@ -45,9 +50,17 @@ class LaunchSettings(Section):
     socket: Annotated[Text, Field(min_length=1)] | None = None
     via: Annotated[Via, any_case] | None = None
     pty: bool = False
-    framing: Annotated[Literal["line", "length16"], any_case] = "line"
-    line_end: Annotated[Literal["lf", "cr", "crlf"], any_case] = "lf"
+    connection: Annotated[Literal["lasting", "per-request"], any_case] = "lasting"
+    headers: Annotated[dict[Text, Text], AfterValidator(check_headers)] = Field(
+        default_factory=dict
+    )
+    framing: Annotated[_Framing, any_case] = "line"
+    line_end: Annotated[Literal["lf", "cr", "crlf", "none"], any_case] = "lf"
     request_format: Text = INPUT
+    request_encoding: Annotated[Literal["text", "escaped", "hex", "file"], any_case] = "text"
+    reply_encoding: Annotated[Literal["text", "hex"], any_case] = "text"
+    reply_size: Annotated[int, Field(ge=1, le=_LONGEST_REPLY)] | None = None
+    reply_end: TargetPattern | None = None
     ignore: TargetPattern | None = None
     error_reply: Pattern | None = None
     timeout: Timeout = 30
@@ -86,6 +99,24 @@ class LaunchSettings(Section):
         """The request, with the text of `request_format` around it."""
         return self.request_format.replace(INPUT, request)
 
+    def without_end_mark(self, reply: str) -> str:
+        """A reply up to where `reply_end` matches its last line."""
+        if not self.reply_end or self.has_process_per_request:
+            return reply
+        last_line = reply.rfind("\n") + 1
+        mark = re.search(self.reply_end, reply[last_line:], re.ASCII)
+        return reply[: last_line + mark.start()].removesuffix("\n") if mark else reply
+
+    @property
+    def request_folder(self) -> Path:
+        """Where on the host a file is looked for that a request names."""
+        return Path()
+
+    @property
+    def attaches_input(self) -> bool:
+        """Whether each request is the name of a file on the host, whose content is sent."""
+        return self.route.attaches_input
+
     @property
     def route_name(self) -> str:
         """`via`, or else the route that the other settings imply."""
@@ -113,13 +144,14 @@ class LaunchSettings(Section):
     def check_route(self) -> None:
         """Raises NestedError if the route and the other settings do not go together."""
         self.route.check_settings()
+        self.route.check_framing()
         for name, other in routes().items():
-            if name != self.route_name and other(self).placeholder_is_used:
-                raise NestedError(
-                    ("args",),
-                    f"{other.placeholder} needs `via: {name}`,"
-                    f" and this is `via: {self.route_name}`",
-                )
+            used = other(self).used_placeholders
+            if used and name != self.route_name:
+                problem = f"{used[0]} needs `via: {name}`, and this is `via: {self.route_name}`"
+                raise NestedError(("args",), problem)
+        if self.headers and self.route_name == "socket":
+            raise NestedError(("headers",), "needs `via: http`")
 
 
 class SubjectSettings(LaunchSettings):

@@ -65,14 +65,15 @@ class Stopwatch:
         """Leaves what the subject had spent by then, as on starting up, out of the next sample."""
         self._last_spent = spent
 
+    def sample(self, elapsed: float, spent: SchedulerTimes) -> TimedSample:
+        """The next sample, given the subject's totals at its end."""
+        sample = TimedSample(elapsed, spent.since(self._last_spent))
+        self._last_spent = spent
+        return sample
+
     def time_replies(self, trace: Trace) -> list[TimedSample]:
         """One sample for each reply that is in the trace."""
-        samples = []
-        for reply in trace.replies:
-            elapsed = reply.answered - reply.asked
-            samples.append(TimedSample(elapsed, reply.spent.since(self._last_spent)))
-            self._last_spent = reply.spent
-        return samples
+        return [self.sample(reply.answered - reply.asked, reply.spent) for reply in trace.replies]
 
     def measure_stolen_time(
         self, batch: Sequence[TimedSample], trace: Trace, *, reads_disk: bool = False
@@ -100,10 +101,16 @@ class Stopwatch:
 
     def record(self, series: str, samples: Sequence[TimedSample], stolen: Sequence[float]) -> None:
         """Adds the samples to a series of the findings, and their stolen time beside them."""
+        self.record_seconds(series, [sample.elapsed for sample in samples], stolen)
+
+    def record_seconds(
+        self, series: str, durations: Sequence[float], stolen: Sequence[float]
+    ) -> None:
+        """The same for plain durations. Each may be only a part of what lost that time."""
         self._findings.sources[series] = _CLOCK_NAMES[self._clock]
-        for sample, lost in zip(samples, stolen, strict=True):
-            self._findings.add(series, round_to_nanosecond(sample.elapsed))
-            self._findings.add(stolen_from(series), round_to_nanosecond(lost))
+        for seconds, lost in zip(durations, stolen, strict=True):
+            self._findings.add(series, round_to_nanosecond(seconds))
+            self._findings.add(stolen_from(series), round_to_nanosecond(min(lost, seconds)))
 
     def _losses_in_real_time(self, batch: Sequence[TimedSample], trace: Trace) -> _Losses:
         readings = self._take_conditions(trace)

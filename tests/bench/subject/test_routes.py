@@ -9,6 +9,7 @@ from hilbench._subject.conversation import check_requests
 from hilbench._subject.settings import LaunchSettings
 from hilbench_base.config import NestedError
 from hilbench_base.errors import UsageError
+from support.servers import free_port
 
 ANSWERS = {"kind": "accuracy", "dataset": "cases.csv", "limits": {"accuracy": "100 %"}}
 
@@ -16,11 +17,6 @@ ANSWERS = {"kind": "accuracy", "dataset": "cases.csv", "limits": {"accuracy": "1
 @pytest.fixture(autouse=True)
 def _cases(bench):
     (bench.folder / "cases.csv").write_text("input,expected\none,one\n你好 $(x),你好 $(x)\n-n,-n\n")
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def routes():

@@ -1,7 +1,7 @@
-"""How long each request takes, asked one at a time."""
+"""How long each request takes, asked one at a time or by several clients at once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import fmean
@@ -12,29 +12,33 @@ from pydantic import Field
 from hilbench._judging.findings import Findings, Metric
 from hilbench._judging.statistics import percentile, percentile_interval
 from hilbench._probe.script import Tracing
+from hilbench._probe.trace import Trace
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.instruction_counts import record_instructions
 from hilbench._subject.observation import fail_timed_run, look_for_crashes
 from hilbench._subject.overhead import state_request_overhead, state_startup_overhead
+from hilbench._subject.overlap import overlapping_times
 from hilbench._subject.payload import Payload
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.stopwatch import Stopwatch, round_to_nanosecond
 from hilbench._subject.testbed import Testbed
-from hilbench_base.config import FilePath
+from hilbench_base.config import FilePath, NestedError
 
 _FEWEST_DEFAULT_SAMPLES = 100  # with fewer, the 99th percentile is just the slowest
+_DEFAULT_SAMPLES_PER_CLIENT = 50  # so that few come at the end, when fewer are in flight
+_MOST_CLIENTS = 256
 
 
-def _percentile_metric(percent: int) -> Metric:
+def _percentile_metric(percent: int, series: str = "latency") -> Metric:
     return Metric(
         "s",
-        "latency",
+        series,
         percentile(percent),
         interval=percentile_interval(percent),
         percentile=percent,
         is_timed=True,
-        warmup="warmup",
+        warmup="warmup" if series == "latency" else f"{series}_warmup",
     )
 
 
@@ -54,6 +58,11 @@ class Latency(ScenarioWithRequests):
         "latency_p95": _percentile_metric(95),
         "latency_p99": _percentile_metric(99),
         "latency_max": Metric("s", "latency", max, is_timed=True, warmup="warmup"),
+        "first_byte_p50": _percentile_metric(50, "first_byte"),
+        "first_byte_p95": _percentile_metric(95, "first_byte"),
+        "first_body_byte_p50": _percentile_metric(50, "first_body_byte"),
+        "first_body_byte_p95": _percentile_metric(95, "first_body_byte"),
+        "longest_gap": Metric("s", "longest_gap", max, warmup="longest_gap_warmup"),
         "throughput": Metric(
             "count", "latency", _requests_per_second, "higher", nature="rate", is_timed=True
         ),
@@ -72,22 +81,49 @@ class Latency(ScenarioWithRequests):
     requests: FilePath
     repeat: int | None = Field(default=None, ge=1, le=1_000_000)
     warmup: int = Field(default=3, ge=0, le=100_000)
+    clients: int = Field(default=1, ge=1, le=_MOST_CLIENTS)
+
+    def metric_table(self) -> dict[str, Metric]:
+        """With several clients the latencies overlap, so their sum is not the time that passed."""
+        metrics = super().metric_table()
+        if self.clients > 1:
+            metrics["throughput"] = Metric(
+                "count", "reply_interval", _requests_per_second, "higher", nature="rate"
+            )
+        return metrics
+
+    def check_settings(self) -> None:
+        super().check_settings()
+        if self.clients > 1 and not self.route.has_connections:
+            problem = f"each needs a connection to a `socket`, and this is `via: {self.route_name}`"
+            raise NestedError(("clients",), problem)
+
+    @property
+    def _warmup_count(self) -> int:
+        """By default, each client's first request is among them."""
+        if "warmup" in self.model_fields_set:
+            return self.warmup
+        return max(self.warmup, self.clients)
 
     def _rounds(self, requests: list[str]) -> int:
         """How many times the list of requests is asked."""
         if self.repeat:
             return self.repeat
-        return math.ceil(_FEWEST_DEFAULT_SAMPLES / len(requests))
+        samples = max(_FEWEST_DEFAULT_SAMPLES, _DEFAULT_SAMPLES_PER_CLIENT * self.clients)
+        return math.ceil(samples / len(requests))
 
     def check_inputs(self, payload: Payload) -> list[Path]:
         requests = self.read_requests()
-        warmup_rounds = self.warmup // len(requests)
+        if len(requests) * self._rounds(requests) < 2 * (self.clients - 1):
+            problem = f"gives too few requests to keep {self.clients} clients busy; raise it"
+            raise NestedError(("repeat",), problem)
+        warmup_rounds = self._warmup_count // len(requests)
         check_requests(self, requests, self.requests, self._rounds(requests) + warmup_rounds)
-        return [self.requests]
+        return super().check_inputs(payload)
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
         requests = self.read_requests()
-        warmup_requests = list(islice(cycle(requests), self.warmup))
+        warmup_requests = list(islice(cycle(requests), self._warmup_count))
         all_requests = warmup_requests + requests * self._rounds(requests)
         stopwatch = Stopwatch(testbed, findings)
 
@@ -98,7 +134,10 @@ class Latency(ScenarioWithRequests):
                 conversation.script.measure_time()
                 stopwatch.start()
             conversation.start()
-            conversation.ask()
+            if self.clients > 1:
+                conversation.ask_together(requests, self.clients, self._warmup_count)
+            else:
+                conversation.ask()
             return conversation.finish("latency" if tracing == Tracing.OFF else "traced")
 
         timed = attempt(Tracing.OFF)
@@ -108,18 +147,62 @@ class Latency(ScenarioWithRequests):
         trace = timed.trace
         if self.announces_itself:
             stopwatch.count_from(trace.spent_at_ready)
-        samples = stopwatch.time_replies(trace)
-        stolen = stopwatch.measure_stolen_time(samples, trace)
-        warmup, measured = samples[: self.warmup], samples[self.warmup :]
-        findings.samples["warmup"] = [round_to_nanosecond(sample.elapsed) for sample in warmup]
-        stopwatch.record("latency", measured, stolen[self.warmup :])
-        record_instructions(testbed, findings, "request_instructions", measured, trace)
+        if self.clients > 1:
+            stolen = self._record_together(trace, stopwatch, findings)
+        else:
+            samples = stopwatch.time_replies(trace)
+            stolen = stopwatch.measure_stolen_time(samples, trace)
+            measured = samples[self._warmup_count :]
+            record_instructions(testbed, findings, "request_instructions", measured, trace)
+        self._record_times(trace, stolen, stopwatch, findings)
 
         look_for_crashes(attempt, findings)
         if timed.is_one_shot:
             state_startup_overhead(testbed, findings)
         else:
             state_request_overhead(testbed, findings)
+
+    def _record_together(
+        self, trace: Trace, stopwatch: Stopwatch, findings: Findings
+    ) -> list[float]:
+        """Records what throughput needs, and returns the time stolen from each request."""
+        times = overlapping_times(trace, stopwatch)
+        skipped = self._warmup_count
+        stopwatch.record_seconds(
+            "reply_interval", times.intervals[skipped:], times.stolen_from_intervals[skipped:]
+        )
+        findings.lack("request_instructions", "the work for several clients cannot be told apart")
+        return times.stolen_from_requests
+
+    def _record_times(
+        self, trace: Trace, stolen: Sequence[float], stopwatch: Stopwatch, findings: Findings
+    ) -> None:
+        replies, skipped = trace.replies, self._warmup_count
+        series = {
+            "latency": [reply.answered - reply.asked for reply in replies],
+            "first_byte": [reply.first_byte for reply in replies],
+            "first_body_byte": [reply.first_body_byte for reply in replies],
+            "longest_gap": [reply.longest_gap for reply in replies],
+        }
+        for name, seconds in series.items():
+            if not self._is_worth_recording(name, series):
+                continue
+            warmup = "warmup" if name == "latency" else f"{name}_warmup"
+            findings.samples[warmup] = [round_to_nanosecond(time) for time in seconds[:skipped]]
+            stopwatch.record_seconds(name, seconds[skipped:], stolen[skipped:])
+
+    def _is_worth_recording(self, name: str, series: Mapping[str, list[float]]) -> bool:
+        """With no limit on them, figures that would only repeat another are left out."""
+        if name == "latency" or any(limit.startswith(name) for limit in self.limits):
+            return True
+        if name == "first_body_byte":
+            return series[name] != series["first_byte"]
+        return self.route_name == "http" or bool(self.reply_end) or _has_parts(series)
+
+
+def _has_parts(series: Mapping[str, list[float]]) -> bool:
+    """Whether any reply came in more than one piece."""
+    return any(series["longest_gap"])
 
 
 KINDS = {"latency": Latency}
