@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any, Literal, NamedTuple
 
-from hilbench._record import Better, Nature, Outcome, Unit
+from hilbench._record import Better, Nature, Outcome, SelfReport, Unit
 from hilbench._record.crash import Crash
 from hilbench._record.details import Details, Interruption
 
@@ -34,6 +34,7 @@ class Metric:
         least_threshold: The smallest relative change that a comparison may call a regression.
         needs_requests: Whether a scenario that limits it must have `requests`.
         warmup: The series of the samples that were taken first and left out.
+        self_reported: Set if its samples are the subject's own figures.
     """
 
     unit: Unit
@@ -53,6 +54,7 @@ class Metric:
     least_threshold: float = 0
     needs_requests: bool = False
     warmup: str | None = None
+    self_reported: SelfReport | None = None
 
     def is_within(self, value: float, limit: float) -> bool:
         """A figure that equals its limit is within it."""

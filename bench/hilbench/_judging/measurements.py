@@ -24,6 +24,7 @@ def measure(metric: Metric, limit: float | None, findings: Findings) -> Measurem
         nature="time" if metric.unit == "s" else metric.nature,
         percentile=metric.percentile,
         is_median=metric.is_median,
+        self_reported=metric.self_reported,
     )
     if measurement.value is None:
         return measurement
@@ -108,5 +109,8 @@ def _passes_without_stolen_time(metric: Metric, limit: float, findings: Findings
 
 def _describe_breach(name: str, value: float, limit: float, metric: Metric) -> str:
     value_text, limit_text = format_apart(value, limit, metric.unit)
+    if report := metric.self_reported:
+        value_text = f"{report.with_unit(value_text)} (self-reported)"
+        limit_text = report.with_unit(limit_text)
     side = "under" if metric.better == "higher" else "over"
     return f"{name} is {value_text}, {side} the limit of {limit_text}"

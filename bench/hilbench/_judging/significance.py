@@ -86,6 +86,8 @@ def _is_proportion(contrast: Contrast) -> bool:
     measurement = contrast.measurement
     if measurement.unit != "ratio" or measurement.nature == "load" or contrast.new.is_error_rate:
         return False
+    if measurement.self_reported:  # 0% and 100% are then figures, and not failures and successes
+        return False
     return all(run.samples and set(run.samples) <= {0, 1} for run in (contrast.old, contrast.new))
 
 

@@ -20,6 +20,8 @@ LOAD_NOISE = 0.01  # of one core
 
 def default_threshold(measurement: Measurement, clock: Clock) -> float:
     """The threshold that applies unless the user gives one."""
+    if measurement.nature == "unknown":
+        return min(TIME_THRESHOLDS[clock], THRESHOLDS[measurement.unit])
     if measurement.depends_on_clock:
         return TIME_THRESHOLDS[clock]
     return THRESHOLDS[measurement.unit]

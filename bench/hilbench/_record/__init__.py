@@ -12,8 +12,9 @@ Better = Literal["lower", "higher"]
 Verdict = Literal["pass", "fail", "error", "incomplete"]
 ScenarioVerdict = Literal["pass", "fail", "error", "skipped"]
 # What a figure is, if it depends on the target's clock: a duration, something for each second, the
-# change in a duration over a run, a count of instructions, or a share of a core's time.
-Nature = Literal["time", "rate", "drift", "instructions", "load"]
+# change in a duration over a run, a count of instructions, or a share of a core's time. It is
+# `unknown` for a self-reported figure that may be any of these.
+Nature = Literal["time", "rate", "drift", "instructions", "load", "unknown"]
 # What the subject did under a fault.
 Outcome = Literal["crashes", "killed", "hangs", "corrupts", "refuses", "stops", "survives"]
 
@@ -23,6 +24,16 @@ RULES = 2
 PYTHON_KIND = "python"
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
+
+
+class SelfReport(BaseModel):
+    """Marks a figure as the subject's own claim, which the bench read but did not measure."""
+
+    statistic: str  # which of the numbers that it printed, such as `worst` or `median`
+    unit: str = ""  # what a count is of, such as tokens/s
+
+    def with_unit(self, number: str) -> str:
+        return f"{number} {self.unit}".rstrip()
 
 
 class Measurement(BaseModel):
@@ -41,6 +52,7 @@ class Measurement(BaseModel):
     percentile: int | None = None  # which one it is, by nearest rank, if it is one
     is_median: bool = False  # whether it is the median of its series
     warmup: float | None = None  # the worst warm-up sample, if that would have broken the limit
+    self_reported: SelfReport | None = None  # None if the bench measured it
 
     @property
     def depends_on_clock(self) -> bool:
@@ -121,6 +133,7 @@ class Change(BaseModel):
     # `unproven` is past the threshold, but could be noise.
     verdict: Literal["regression", "improvement", "unchanged", "unproven"]
     basis: str = ""  # why it has that verdict
+    self_reported: SelfReport | None = None  # as in the measurement
 
 
 class Comparison(BaseModel):

@@ -36,14 +36,20 @@ class Basis:
     caveat: str = ""  # "too few for a 95th percentile"
     emulation: str = ""  # "emulated, instruction clock"
     warmup: str = ""  # a warm-up sample that would have broken the limit
+    origin: str = ""  # "self-reported"
+
+    @property
+    def marks(self) -> str:
+        """What must stand wherever the figure does."""
+        return join_nonempty(", ", self.origin, self.emulation)
 
     @property
     def brief(self) -> str:
-        return join_nonempty(", ", self.rank or self.samples, self.emulation)
+        return join_nonempty(", ", self.rank or self.samples, self.marks)
 
     @property
     def full(self) -> str:
-        return join_nonempty(", ", self.rank or self.samples, self.caveat, self.emulation)
+        return join_nonempty(", ", self.rank or self.samples, self.caveat, self.marks)
 
 
 def emulation_of_times(target: TargetInfo) -> str:
@@ -59,7 +65,15 @@ def _emulation_of(target: TargetInfo, measurement: Measurement) -> str:
     return emulation_of_times(target) if measurement.depends_on_clock else ""
 
 
-def emulation_of_change(record: Record, change: Change) -> str:
+def marks_of_change(record: Record, change: Change) -> str:
+    return join_nonempty(", ", origin_of(change), _emulation_of_change(record, change))
+
+
+def origin_of(figure: Measurement | Change) -> str:
+    return "self-reported" if figure.self_reported else ""
+
+
+def _emulation_of_change(record: Record, change: Change) -> str:
     for result in record.scenarios:
         if result.name == change.scenario:
             measurement = result.measurements.get(change.measurement or "")
@@ -70,8 +84,10 @@ def emulation_of_change(record: Record, change: Change) -> str:
 def basis_of(target: TargetInfo, result: ScenarioResult, name: str) -> Basis:
     measurement = result.measurements[name]
     if measurement.value is None:
-        return Basis()
+        return Basis(origin=origin_of(measurement))
     emulation = _emulation_of(target, measurement)
+    if measurement.self_reported:
+        return _self_reported_basis(measurement, measurement.self_reported.statistic, emulation)
     noun = _sample_noun(result.kind, measurement)
     count = measurement.sample_count or 0
     samples = counted(count, noun) if count else ""
@@ -81,6 +97,18 @@ def basis_of(target: TargetInfo, result: ScenarioResult, name: str) -> Basis:
     else:
         rank, caveat = _rank_and_caveat(measurement, noun)
     return Basis(samples, rank, caveat, emulation, _describe_warmup(measurement, noun, emulation))
+
+
+def _self_reported_basis(measurement: Measurement, statistic: str, emulation: str) -> Basis:
+    count = measurement.sample_count or 0
+    if statistic in ("last", "sum"):
+        samples = counted(count, "run")
+        rank = f"{statistic} in the worst of {samples}" if count > 1 else f"{statistic} in the run"
+    else:
+        samples = counted(count, "value")
+        rank = f"{statistic} of {samples}" if count > 1 else ""
+    extreme, caveat = _rank_and_caveat(measurement, "value")
+    return Basis(samples, extreme or rank, caveat, emulation, origin=origin_of(measurement))
 
 
 def _sample_noun(kind: str, measurement: Measurement) -> str:

@@ -66,6 +66,9 @@ def _scenario_properties(record: Record, result: ScenarioResult) -> Iterator[tup
         yield f"{name}.samples", plain_number(measurement.sample_count)
         yield f"{name}.basis", basis_of(record.target, result, name).full
         yield f"{name}.warmup", plain_number(measurement.warmup)
+        if report := measurement.self_reported:
+            yield f"{name}.self_reported", "true"
+            yield f"{name}.counts", report.unit
 
 
 def _add_case(suite: Element, class_name: str, record: Record, result: ScenarioResult) -> None:

@@ -24,6 +24,8 @@ def _measurement_cases(result: ScenarioResult) -> Iterator[_Case]:
         if measurement.value is not None:
             line += f" {plain_number(measurement.value)} {measurement.unit}"
         yield case, line
+        if measurement.self_reported:
+            yield f"{case}.self-reported", "unknown"
         if measurement.limit is not None and measurement.sample_count:
             yield f"{case}.samples", f"unknown {measurement.sample_count} count"
         if measurement.warmup is not None:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hilbench._record import Change, Comparison, Record
 from hilbench._reports import Format
-from hilbench._reports.basis import emulation_of_change
+from hilbench._reports.basis import marks_of_change
 from hilbench._reports.conditions import (
     describe_arguments,
     describe_exposure,
@@ -69,7 +69,7 @@ def _requirement_cells(row: Requirement) -> list[str]:
 
 def _change_cells(record: Record, change: Change) -> list[str]:
     cells = (change.scenario, change.measurement or change.basis, *change_cells(change))
-    return [*map(_escape, cells), change.verdict, emulation_of_change(record, change)]
+    return [*map(_escape, cells), change.verdict, marks_of_change(record, change)]
 
 
 def _changes(record: Record, comparison: Comparison) -> str:

@@ -69,15 +69,20 @@ def ordinal(number: int) -> str:
     return f"{number}{ending}"
 
 
+def _with_unit(number: str, figure: Measurement | Change) -> str:
+    """A self-reported count may have a unit of its own."""
+    return visible(figure.self_reported.with_unit(number)) if figure.self_reported else number
+
+
 def figure_and_limit(measurement: Measurement) -> tuple[str, str]:
     value, limit, unit = measurement.value, measurement.limit, measurement.unit
     sign = "≥ " if measurement.better == "higher" else "≤ "
     if value is not None and limit is not None:
         figure, bound = format_apart(value, limit, unit)
-        return figure, sign + bound
-    figure = "not taken" if value is None else format_quantity(value, unit)
+        return _with_unit(figure, measurement), sign + _with_unit(bound, measurement)
+    figure = "not taken" if value is None else _with_unit(format_quantity(value, unit), measurement)
     if limit is not None:
-        return figure, sign + format_quantity(limit, unit)
+        return figure, sign + _with_unit(format_quantity(limit, unit), measurement)
     if measurement.verdict == "fail":  # only a soak fails a figure that has no limit
         return figure, "no steady rise"
     return figure, ""
@@ -121,7 +126,8 @@ def change_cells(change: Change) -> ChangeCells:
         difference = _signed(100 * (change.new - change.old) / abs(change.old), "%")
     else:
         difference = "from 0" if change.new else ""
-    before, after = format_apart(change.old, change.new, change.unit)
+    numbers = format_apart(change.old, change.new, change.unit)
+    before, after = (_with_unit(number, change) for number in numbers)
     return ChangeCells(before, after, difference, format_quantity(change.threshold, "ratio"))
 
 

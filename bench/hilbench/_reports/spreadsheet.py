@@ -53,6 +53,7 @@ _COLUMNS = [
     "arguments",
     "cpu",
     "ram",
+    "counts",
 ]
 _NUMBER_COLUMNS = {"value", "limit", "interval_low", "interval_high", "samples", "warmup", "ram"}
 _FORMULA_STARTS = tuple("=+-@＝＋－＠")
@@ -113,6 +114,7 @@ def _measurement_cells(record: Record, result: ScenarioResult, name: str) -> dic
         "samples": plain_number(measurement.sample_count),
         "basis": basis_of(record.target, result, name).full,
         "warmup": plain_number(measurement.warmup),
+        "counts": measurement.self_reported.unit if measurement.self_reported else "",
     }
 
 

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from hilbench._record import Change, Comparison, Record, ScenarioResult
+from hilbench._reports.basis import origin_of
 from hilbench._reports.conditions import (
     describe_arguments,
     describe_exposure,
@@ -68,18 +69,23 @@ def _print_line(console: Console, *parts: str | Text) -> None:
     console.print(Text.assemble(*parts), soft_wrap=True)
 
 
+def _name_of(change: Change) -> str:
+    name, origin = change.measurement or OUTCOME, origin_of(change)
+    return f"{name} ({origin})" if origin else name
+
+
 def _describe_change(change: Change) -> str:
     cells = change_cells(change)
     if not cells.before:
         return f"{change.scenario}: {change.basis}"
     movement = f"{cells.before} to {cells.after} ({cells.difference}; threshold {cells.threshold})"
-    return f"{change.scenario} {change.measurement}: {movement}: {change.basis}"
+    return f"{change.scenario} {_name_of(change)}: {movement}: {change.basis}"
 
 
 def print_comparison(comparison: Comparison, console: Console) -> None:
     table = _table("Scenario", "Measurement", "Before", "After", "Change", "Threshold", "Finding")
     for change in comparison.changes:
-        cells = (change.scenario, change.measurement or OUTCOME, *change_cells(change))
+        cells = (change.scenario, _name_of(change), *change_cells(change))
         verdict = Text(change.verdict, style=_STYLES.get(change.verdict, ""))
         table.add_row(*(Text(printable(cell)) for cell in cells), verdict)
     _print_table(console, table)

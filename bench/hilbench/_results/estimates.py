@@ -51,6 +51,8 @@ def _estimate(
         return Estimate(value, measurement, result.samples.get(name, []), worst)
     # Sizes and drifts are read off a whole run, and a block of it says nothing about them.
     is_estimable_from_block = measurement.depends_on_clock and measurement.nature != "drift"
+    if measurement.self_reported:  # each sample is then a figure in its own right
+        is_estimable_from_block = True
     return Estimate(
         value,
         measurement,

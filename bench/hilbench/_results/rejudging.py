@@ -123,6 +123,8 @@ def _basis_disagreement(
     has_same_count = recorded.sample_count == recomputed.sample_count
     if rules >= 2 and not (has_same_count and recorded.warmup == recomputed.warmup):
         return f"{name}'s number of samples or its warm-up is not what the samples give"
+    if recorded.self_reported != recomputed.self_reported:
+        return f"{name} is not marked as self-reported in the way that its settings say"
     # Its nature decides whether a figure is labelled as emulated.
     if not predates_metric_facts(recorded) and recorded.nature != recomputed.nature:
         return (

@@ -76,6 +76,7 @@ class ScenarioPair:
                     threshold=contrast.threshold,
                     verdict=verdict,
                     basis=basis,
+                    self_reported=new.measurement.self_reported,
                 )
             )
             if gap:
@@ -130,7 +131,7 @@ class ScenarioPair:
 
 
 def _mean_the_same(old: Measurement, new: Measurement) -> bool:
-    return old.unit == new.unit and old.better == new.better
+    return (old.unit, old.better, old.self_reported) == (new.unit, new.better, new.self_reported)
 
 
 def _comparable_settings(record: Record, result: ScenarioResult) -> dict[str, Any]:

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from typing import NamedTuple
 
-from hilbench._subject.json_path import is_json_path, items_at, text_at
+from hilbench._subject.json_path import is_json_path, text_at, values_at
 from hilbench_base.units import parse_quantity
 
 _NUMBER_WITH_POINT_OR_COMMA = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
@@ -30,7 +30,10 @@ def extract_answer(pattern: str, reply: str) -> str | None:
 def extract_candidates(pattern: str, reply: str) -> list[str]:
     """As `extract_answer`, for every match that captures something, or every item of a list."""
     if is_json_path(pattern):
-        return items_at(pattern, reply)
+        try:
+            return values_at(pattern, reply)
+        except ValueError:
+            return []
     candidates = (_captured(match) for match in re.finditer(pattern, reply, re.MULTILINE))
     return [candidate for candidate in candidates if candidate]
 

@@ -194,10 +194,16 @@ def text_at(path: str, reply: str) -> str | None:
         return None
 
 
-def items_at(path: str, reply: str) -> list[str]:
-    """As `text_at`, but each item of a list, and the value of each document, stays apart."""
+def values_at(path: str, reply: str) -> list[str]:
+    """As `text_at`, but each item of a list, and the value of each document, stays apart.
+
+    Raises ValueError if any of the JSON is malformed.
+    """
     try:
         lists = [value if isinstance(value, list) else [value] for value in _pick(path, reply)]
         return [_as_text([item]) for items in lists for item in items if item is not None]
-    except (ValueError, RecursionError):
-        return []
+    except json.JSONDecodeError as error:
+        line = reply[reply.rfind("\n", 0, error.pos) + 1 :].partition("\n")[0]
+        raise ValueError(f"the JSON is malformed at {quote(line)}") from None
+    except RecursionError:
+        raise ValueError("the JSON is nested too deeply") from None

@@ -13,7 +13,7 @@ from markupsafe import Markup
 
 from hilbench._record import Record, ReportInfo
 from hilbench._reports import conditions, phrases
-from hilbench._reports.basis import emulation_of_change
+from hilbench._reports.basis import marks_of_change
 from hilbench._reports.page import glossary
 from hilbench._reports.page.provenance import provenance
 from hilbench._reports.page.scenario_section import ScenarioSection
@@ -56,6 +56,10 @@ class Run:
     def unlimited(self) -> int:
         """How many scenarios required nothing."""
         return sum(row.verdict == "unlimited" for row in self.requirements)
+
+    @property
+    def has_self_reported(self) -> bool:
+        return any(row.basis.origin for section in self.sections for row in section.rows.values())
 
     @property
     def emulated_label(self) -> str:
@@ -101,7 +105,7 @@ def _template() -> jinja2.Template:
     }
     environment.globals |= {
         "conditions": conditions,
-        "emulation_of_change": emulation_of_change,
+        "marks_of_change": marks_of_change,
         "glossary": glossary,
         "macro_name": lambda tile: type(tile).__name__.lower(),
         "phrases": phrases,

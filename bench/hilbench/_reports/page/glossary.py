@@ -157,6 +157,12 @@ _METHODS_OF_MEASUREMENTS = {
     ),
 }
 
+SELF_REPORTED = (
+    "A figure so marked is the subject's own claim. The bench read it from all that the subject "
+    "printed and replied, and did not check it. Unless the figure says otherwise, it is the worst "
+    "value that was printed. Where a kind times its runs, only those untraced runs are read."
+)
+
 _UNTRACED = "Timed runs are not traced; one traced run beside them looks for crashes."
 _TRACED = (
     "Timed runs were traced, which slows a subject that creates threads, forks or takes signals."
@@ -202,7 +208,12 @@ def methods_of_measurements(records: Sequence[Record], kind: str) -> list[str]:
     if kind == PYTHON_KIND or kind not in KINDS:
         return []
     results = [result for record in records for result in record.scenarios if result.kind == kind]
-    measured = {name for result in results for name in result.measurements}
+    measured = {
+        name
+        for result in results
+        for name, measurement in result.measurements.items()
+        if not measurement.self_reported
+    }
     return [text for names, text in _METHODS_OF_MEASUREMENTS.items() if measured & set(names)]
 
 
@@ -211,7 +222,7 @@ def label(name: str) -> str:
 
 
 def _measurement_title(result: ScenarioResult, name: str, basis: Basis) -> str:
-    if result.kind == PYTHON_KIND:  # its names mean what its author meant
+    if result.kind == PYTHON_KIND or basis.origin:  # the name means what its author meant
         return name
     if basis.caveat:  # a percentile of too few samples is called what it is
         quantity, _, _ = label(name).partition(", ")

@@ -19,7 +19,7 @@ from hilbench._reports.page.tiles import (
     Table,
     Tile,
     log_tail,
-    with_emulation,
+    with_marks,
 )
 from hilbench._reports.requirements import measurement_row
 
@@ -78,7 +78,7 @@ class ScenarioSection:
             interval_matters = measurement.limit is not None or measurement.unit == "ratio"
             if name in samples or (measurement.interval and interval_matters):
                 row = self.rows[name]
-                title = with_emulation(requirement_title(row), row.basis.emulation)
+                title = with_marks(requirement_title(row), row.basis.marks)
                 yield gauge(title, measurement, samples.get(name, ()))
 
     def _histograms(self) -> Iterator[Chart]:
@@ -86,7 +86,7 @@ class ScenarioSection:
             if len(distribution.samples) >= FEWEST_CHARTED:
                 name = distribution.measurements[0]
                 measurement = self._measured[name]
-                title = with_emulation(distribution.title, self.rows[name].basis.emulation)
+                title = with_marks(distribution.title, self.rows[name].basis.marks)
                 picture = charts.histogram(
                     distribution.samples, measurement.unit, measurement.limit
                 )
@@ -105,6 +105,8 @@ class ScenarioSection:
         names = [
             name for name, measurement in self._measured.items() if measurement.series == series
         ]
+        if names and self._measured[names[0]].self_reported:
+            return names[0], names
         # A Python test's names mean what its author meant.
         if series in DISTRIBUTIONS and kind != PYTHON_KIND:
             title, unit = DISTRIBUTIONS[series]

@@ -17,6 +17,7 @@ _NEVER_SHOWN = {
     "answer",
     "expect",
     "fault",
+    "metrics",
 }
 _DEFAULTS = (("framing", "line"), ("line_end", "lf"), ("repeat", 1), ("k", 5))
 

@@ -8,7 +8,7 @@ from hilbench._record.details import Details
 from hilbench._reports.page import charts
 from hilbench._reports.page.charts import Line, Point
 from hilbench._reports.page.glossary import RESOURCES
-from hilbench._reports.page.tiles import Chart, with_emulation
+from hilbench._reports.page.tiles import Chart, with_marks
 from hilbench._reports.phrases import counted
 from hilbench_base.units import format_quantity
 
@@ -73,7 +73,7 @@ def _latency_chart(result: ScenarioResult, emulation: str) -> Iterator[Chart]:
         for index, latency in enumerate(latencies)
     ]
     picture = charts.timeline([Line("median of each window", points)], "s")
-    yield Chart(with_emulation("Latency over the same time", emulation), picture)
+    yield Chart(with_marks("Latency over the same time", emulation), picture)
 
 
 def _resource_charts(result: ScenarioResult) -> Iterator[Chart]:

@@ -49,8 +49,8 @@ def log_tail(title: str, text: str) -> Log:
     return Log(title, tail if tail == whole else f"…\n{tail}")
 
 
-def with_emulation(title: str, emulation: str) -> str:
-    return f"{title} ({emulation})" if emulation else title
+def with_marks(title: str, marks: str) -> str:
+    return f"{title} ({marks})" if marks else title
 
 
 def as_text(value: Any) -> str:
