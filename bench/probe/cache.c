@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "file_hash.h"
 #include "requests.h"
-#include "sha256.h"
 
 enum { BLOCK_SIZE = 4096 };
 
@@ -88,26 +88,13 @@ Error cache_keep(Words *arguments, Buffer *reply) {
     return NULL;
 }
 
-static bool has_hash(const char *path, const char *expected) {
-    static char chunk[64 << 10];
-    char actual[SHA256_HEX_SIZE];
-    Sha256 hash;
-    sha256_start(&hash);
-    int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-    ssize_t size;
-    while ((size = read(fd, chunk, sizeof chunk)) > 0) sha256_add(&hash, chunk, size);
-    close(fd);
-    sha256_finish(&hash, actual);
-    return size == 0 && !strcmp(actual, expected);
-}
-
 /* Replies 1 if the file is now in the work folder, under the same name. */
 Error cache_recall(Words *arguments, Buffer *reply) {
     const char *name = take_text(arguments);
     DIR *cache = open_cache();
     bool found =
         access(name, F_OK) == 0 || (cache && linkat(dirfd(cache), name, AT_FDCWD, name, 0) == 0);
-    if (found && !has_hash(name, name)) {
+    if (found && !file_has_hash(name, name)) {
         unlink(name);
         if (cache) unlinkat(dirfd(cache), name, 0);
         found = false;

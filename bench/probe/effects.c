@@ -7,12 +7,13 @@
 #include "calls.h"
 #include "events.h"
 #include "procfs.h"
+#include "root.h"
 #include "step.h"
 #include "tasks.h"
 
 static struct {
     bool are_followed;
-    bool inside;  /* it wrote to a file in its own folder */
+    bool inside;  /* it wrote to a file in its own folder, or its own root */
     bool outside; /* it may have changed anything else */
 } effects;
 
@@ -47,7 +48,7 @@ void effects_note_open(pid_t tid, const Registers *call, long fd) {
     bool writes = calls_open_flags(tid, call) & (O_WRONLY | O_RDWR | O_CREAT);
     if (!S_ISREG(file.st_mode))
         effects.outside |= *path == '/'; /* even reading a device or a named pipe may change it */
-    else if (writes && is_in_own_folder(path))
+    else if (writes && (is_in_own_folder(path) || root_restores(path)))
         effects.inside = true;
     else if (writes)
         effects.outside = true;

@@ -6,13 +6,16 @@
 #include <unistd.h>
 
 #include "events.h"
+#include "root.h"
 #include "step.h"
+#include "trees.h"
 
 enum { MOST_TRIES = 20, RETRY_MICROSECONDS = 20000 };
 
 /* For `evict_file`, to which nftw passes nothing of ours. */
 static struct {
     bool is_required;
+    bool is_synced; /* the whole file system has been, which is far quicker for many files */
     Error error;
 } eviction;
 
@@ -39,7 +42,7 @@ static int64_t cached_pages(int fd) {
 static int64_t drop_pages(int fd) {
     /* Pages that are still being read ahead are passed over, so one try may not be enough. */
     for (int tries = 1;; tries++) {
-        fdatasync(fd);
+        if (tries > 1 || !eviction.is_synced) fdatasync(fd);
         posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
         int64_t cached = cached_pages(fd);
         if (cached <= 0 || tries == MOST_TRIES) return cached;
@@ -64,11 +67,36 @@ static int evict_file(const char *path, const struct stat *entry, int type, stru
     return cached != 0;
 }
 
-/* A folder stands for all the files in it. */
+static int evict_from_root(const char *path, const struct stat *entry, int type,
+                           struct FTW *place) {
+    if (type == FTW_D) { /* a large root takes a while */
+        event("beat");
+        events_flush(false);
+    }
+    return root_holds(path) ? evict_file(path, entry, type, place) : 0;
+}
+
+static int evict_root(void) {
+    int top = open("/", O_RDONLY | O_CLOEXEC);
+    eviction.is_synced = syncfs(top) == 0;
+    close(top);
+    int result = nftw("/", evict_from_root, DEEPEST_WALK, FTW_PHYS | FTW_MOUNT);
+    eviction.is_synced = false;
+    return result;
+}
+
+/* Returns 1 if some of it may still be in memory. */
+static int evict_path(const char *path) {
+    if (root_is_entered() && !strcmp(path, "/")) return evict_root();
+    if (nftw(path, evict_file, DEEPEST_WALK, FTW_PHYS) > 0) return 1;
+    return root_is_entered() && !strcmp(path, ".") ? evict_root() : 0;
+}
+
+/* A folder stands for all the files in it, and "." for all the subject's: those of its root too. */
 static Error evict(Words *arguments) {
     eviction.is_required = take_number(arguments);
     while (arguments->size)
-        if (nftw(take_text(arguments), evict_file, WALK_DESCRIPTORS, FTW_PHYS) > 0) break;
+        if (evict_path(take_text(arguments)) > 0) break;
     return eviction.error;
 }
 STEP("evict", evict, "required:flag paths:text*");

@@ -1,7 +1,6 @@
 /* A tmpfs in a folder's place, with or without room. */
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -13,42 +12,12 @@
 
 #include "events.h"
 #include "mounts.h"
+#include "root.h"
 #include "step.h"
+#include "trees.h"
 
 #define STAGING "../new-tmpfs"
 enum { MOST_FOLDERS_OF_THE_BOARD = 2000, MOST_FILLER_BLOCKS = 1024 };
-
-/* The folder that is being copied. nftw passes nothing of ours to `copy_entry`. */
-static struct {
-    size_t path_size;
-    bool is_the_subjects; /* or else the board's */
-    int folders_copied;
-} original;
-
-static bool copy_file(const char *from, const char *to, mode_t mode) {
-    int in = open(from, O_RDONLY | O_CLOEXEC);
-    int out = open(to, O_WRONLY | O_CREAT | O_CLOEXEC, mode);
-    bool is_copied = copy_content(in, out);
-    close(in);
-    close(out);
-    return is_copied;
-}
-
-/* A folder of the subject's is copied whole. Of one of the board's, such as /tmp, only the
- * sub-folders are. Anything but 0 ends the walk. */
-static int copy_entry(const char *path, const struct stat *entry, int type, struct FTW *place) {
-    char copy[PATH_MAX], link[PATH_MAX] = "";
-    snprintf(copy, sizeof copy, STAGING "/%s", path + original.path_size);
-    if (!place->level) return 0;
-    if (type == FTW_D) mkdir(copy, entry->st_mode | S_IRWXU);
-    if (!original.is_the_subjects) {
-        if (type == FTW_D) original.folders_copied++;
-        return original.folders_copied > MOST_FOLDERS_OF_THE_BOARD;
-    }
-    if (type == FTW_SL) return readlink(path, link, sizeof link - 1) < 0 || symlink(link, copy);
-    if (type == FTW_F && S_ISFIFO(entry->st_mode)) return mkfifo(copy, entry->st_mode);
-    return type == FTW_F && S_ISREG(entry->st_mode) && !copy_file(path, copy, entry->st_mode);
-}
 
 /* A size of 0 would mean no limit, so it gets one page more than it holds, and a file with no name
  * takes that. */
@@ -82,16 +51,20 @@ static Error mount_tmpfs(Words *arguments) {
     if (!getcwd(here, sizeof here) || !realpath(folder, place) ||
         mount("hilbench", STAGING, "tmpfs", 0, ""))
         return unable(system_failure("cannot mount a tmpfs on %s", folder));
-    original.is_the_subjects = *folder != '/';
-    original.path_size = strlen(place);
-    if (nftw(place, copy_entry, WALK_DESCRIPTORS, FTW_PHYS | FTW_MOUNT) && original.is_the_subjects)
+    if (!strcmp(place, "/")) return unable(failure("a tmpfs cannot take the place of /"));
+    /* A folder of the subject's is copied whole. Of one of the board's, such as /tmp, only the
+     * sub-folders are. */
+    bool is_the_subjects = *folder != '/' || root_restores(place);
+    if (!is_the_subjects)
+        trees_copy_folders(place, STAGING, MOST_FOLDERS_OF_THE_BOARD);
+    else if (!trees_copy(place, STAGING))
         return unable(system_failure("cannot copy %s into a tmpfs", folder));
     if (full) error = fill();
     if (error) return error;
     if (mount(STAGING, place, NULL, MS_MOVE, NULL))
         return unable(system_failure("cannot mount a tmpfs on %s", folder));
     /* Our working directory would otherwise stay the folder that the mount has covered. */
-    if (original.is_the_subjects && chdir(here)) return system_failure("cannot enter %s", here);
+    if (is_the_subjects && chdir(here)) return system_failure("cannot enter %s", here);
     return NULL;
 }
 STEP("tmpfs", mount_tmpfs, "folder:text full:flag");

@@ -18,6 +18,7 @@
 #include "calls.h"
 #include "events.h"
 #include "procfs.h"
+#include "root.h"
 #include "step.h"
 #include "tasks.h"
 
@@ -114,7 +115,8 @@ static void note_file(pid_t tid, long fd, int flags) {
     set_path(file, status.st_nlink ? path : NULL);
     set_size(file, size_of(&status));
     /* A file that it would have made counts whole, though an earlier run may have left it there. */
-    if (flags & O_CREAT && !(flags & O_APPEND) && !is_in_own_folder(path)) file->before = 0;
+    bool was_deployed = is_in_own_folder(path) || root_holds(path);
+    if (flags & O_CREAT && !(flags & O_APPEND) && !was_deployed) file->before = 0;
 }
 
 static void note_segment(const Registers *shmget, long id) {

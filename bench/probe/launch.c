@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -47,6 +48,20 @@ static char **make_argv(Words arguments) {
     return argv;
 }
 
+/* NAME+=VALUE puts the value at the front of a search path, whatever else is given for it. */
+static void put_first(const char *assignment) {
+    const char *equals = strchr(assignment, '=');
+    if (!equals || equals == assignment || equals[-1] != '+') return;
+    char *joined, *name = strndup(assignment, equals - assignment);
+    unsetenv(name);
+    name[strlen(name) - 1] = 0;
+    const char *rest = getenv(name);
+    if (!rest || !*rest)
+        setenv(name, equals + 1, 1);
+    else if (asprintf(&joined, "%s:%s", equals + 1, rest) > 0)
+        setenv(name, joined, 1);
+}
+
 /* PATH alone is inherited, so that scripts find their interpreter and tools. */
 static void set_environment(Words assignments) {
     const char *inherited = getenv("PATH");
@@ -55,7 +70,8 @@ static void set_environment(Words assignments) {
     clearenv();
     setenv("PATH", path, 1);
     if (home) setenv("HOME", home, 1);
-    while (assignments.size) putenv((char *)take_text(&assignments));
+    for (Words rest = assignments; rest.size;) putenv((char *)take_text(&rest));
+    while (assignments.size) put_first(take_text(&assignments));
 }
 
 static void become_subject(Words arguments, Words environment, const int streams[3]) {

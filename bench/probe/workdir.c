@@ -1,4 +1,6 @@
 /* The one folder that holds everything the probe puts on the target. */
+#include "workdir.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -13,6 +15,8 @@
 #include <unistd.h>
 
 #include "requests.h"
+#include "scratch.h"
+#include "trees.h"
 #include "undo.h"
 
 #define PREFIX "hilbench-run-"
@@ -26,21 +30,7 @@ static struct {
     int lock;            /* on the folder, which the kernel releases if we die */
 } workdir = {.journal = -1, .lock = -1};
 
-/* Follows no link and enters no other file system, whatever the subject left behind. */
-static void remove_tree(int parent, const char *name, dev_t device) {
-    struct stat status;
-    if (unlinkat(parent, name, 0) == 0 || fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW))
-        return;
-    if (!S_ISDIR(status.st_mode) || (device && status.st_dev != device)) return;
-    fchmodat(parent, name, 0700, 0);
-    DIR *entries = fdopendir(openat(parent, name, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-    if (!entries) return;
-    for (struct dirent *entry; (entry = readdir(entries));)
-        if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, ".."))
-            remove_tree(dirfd(entries), entry->d_name, status.st_dev);
-    closedir(entries);
-    unlinkat(parent, name, AT_REMOVEDIR);
-}
+const char *workdir_path(void) { return workdir.path; }
 
 static void sweep_entry(int parent, const char *name) {
     struct stat status;
@@ -53,7 +43,8 @@ static void sweep_entry(int parent, const char *name) {
         int entries = openat(stale, "journal", O_RDWR | O_CLOEXEC);
         undo_replay(entries);
         close(entries);
-        remove_tree(parent, name, 0);
+        scratch_remove(name);
+        trees_remove(parent, name);
     }
     close(stale);
 }
@@ -124,12 +115,13 @@ Error workdir_open(Words *arguments, Buffer *reply) {
 Error workdir_remove(Words *arguments, Buffer *reply) {
     (void)reply;
     if (!*workdir.path) return failure("no work folder is open");
-    remove_tree(AT_FDCWD, take_text(arguments), 0);
+    trees_remove(AT_FDCWD, take_text(arguments));
     return NULL;
 }
 
 void workdir_close(void) {
-    if (*workdir.path && chdir("/") == 0) remove_tree(AT_FDCWD, workdir.path, 0);
+    if (*workdir.path) scratch_remove(workdir.path);
+    if (*workdir.path && chdir("/") == 0) trees_remove(AT_FDCWD, workdir.path);
     if (workdir.journal >= 0) close(workdir.journal);
     if (workdir.lock >= 0) close(workdir.lock);
     *workdir.path = 0;

@@ -14,6 +14,8 @@ from hilbench_images.base_layer import base_layer
 from hilbench_images.cpio import Entry, archive, entries_below
 from hilbench_images.recipe import Recipe
 
+_FORMAT_TIMEOUT = 1200  # seconds
+
 
 @dataclass(frozen=True)
 class Image:
@@ -65,9 +67,14 @@ def build_image(recipe: Recipe, programs: Mapping[str, Path]) -> Image:
     return Image(cached("images", key, assemble))
 
 
-def make_disk(path: Path, size: int) -> None:
-    """An empty, sparse ext4 disk. It has no journal, so nothing writes to it in the background."""
+def make_disk(path: Path, size: int, content: Path | None = None) -> None:
+    """A sparse ext4 disk, which is empty or holds a copy of a folder.
+
+    It has no journal, so nothing writes to it in the background.
+    """
     with path.open("wb") as disk:
         disk.truncate(size)
     options = ["-q", "-F", "-t", "ext4", "-b", "4096", "-O", "^has_journal"]
-    tool_output("mke2fs", "e2fsprogs", [*options, str(path)])
+    if content:
+        options += ["-I", "256", "-i", "16384", "-d", str(content)]
+    tool_output("mke2fs", "e2fsprogs", [*options, str(path)], _FORMAT_TIMEOUT)

@@ -21,10 +21,11 @@ def execute(
     *,
     files: Sequence[Path] = (),
     libraries: Sequence[Path] = (),
+    root: Path | None = None,
     stdin: bytes = b"",
 ) -> tuple[Execution, Trace]:
     """Deploys it in a session of its own, and runs it to its end."""
-    deployment = plan_deployment(target, path, files, libraries)
+    deployment = plan_deployment(target, path, files, libraries, root=root)
     # The folder is kept after a bench error, whose message points to it.
     logs = Path(tempfile.mkdtemp(prefix="hilbench-logs-"))
     try:

@@ -10,11 +10,22 @@ from hilbench._targets.base import Target
 
 
 def plan_deployment(
-    target: Target, binary: Path, files: Sequence[Path] = (), libraries: Sequence[Path] = ()
+    target: Target,
+    binary: Path,
+    files: Sequence[Path] = (),
+    libraries: Sequence[Path] = (),
+    *,
+    root: Path | None = None,
 ) -> Deployment:
-    """Opens the target, and checks all that can be told on the host."""
+    """Opens the target, and checks all that can be told on the host.
+
+    With a root, an absolute `binary` is a path inside it. Plan before a session begins, if you can,
+    since only then can a guest be given the root as a disk.
+    """
     target.open()
-    return Deployment(binary, target.name, target.arch(), files, libraries)
+    deployment = Deployment(binary, target.name, target.arch(), files, libraries, root)
+    target.expect_root(deployment.payload.root)
+    return deployment
 
 
 def check_deployment(
@@ -27,9 +38,7 @@ def check_deployment(
 ) -> None:
     """Checks the rest on the target. Leave out the libraries if `setup` may provide one."""
     deployment.check_cpu_and_loader(info, probe)
-    target.make_space(
-        probe, [(file.sha256, file.size) for file in deployment.payload.files.values()]
-    )
+    target.make_space(probe, deployment.sizes_to_send(probe))
     deployment.check_space(probe)
     if with_libraries:
         deployment.check_libraries(info, probe)

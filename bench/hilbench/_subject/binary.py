@@ -12,6 +12,16 @@ from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.errors import UsageError
 
 _LONGEST_SHEBANG = 256
+_ELF_MAGIC = b"\x7fELF"
+
+
+def elf_file(path: Path) -> "Binary | None":
+    """None for a file that is no whole ELF program or library."""
+    try:
+        with path.open("rb") as file:
+            return Binary(path) if file.read(len(_ELF_MAGIC)) == _ELF_MAGIC else None
+    except (UsageError, OSError):
+        return None
 
 
 class Binary:
@@ -20,6 +30,8 @@ class Binary:
     Attributes:
         arch: Our name for its architecture, or else ELF's. A script has none.
         loader: The dynamic loader that it asks for, or a script's interpreter.
+        loader_offset: Where in an ELF program that path is.
+        loader_argument: The first word that a script gives its interpreter.
         needs_vfp: Whether it is built for a floating-point unit that some CPUs lack.
         needed: The shared libraries that it names.
         soname: The name that it is loaded under, if it is a library.
@@ -29,6 +41,8 @@ class Binary:
         self.path = path
         self.arch: str | None = None
         self.loader: str | None = None
+        self.loader_offset = 0
+        self.loader_argument: str | None = None
         self.needs_vfp = False
         self.needed: list[str] = []
         self.soname: str | None = None
@@ -55,6 +69,7 @@ class Binary:
             raise UsageError(f"{self.path}: {problem}; save it with LF")
         command = os.fsdecode(line.removeprefix(b"#!")).split()
         self.loader = command[0] if command else None
+        self.loader_argument = command[1] if len(command) > 1 else None
 
     def _read_header(self, elf: ELFFile) -> None:
         if elf["e_type"] not in ("ET_EXEC", "ET_DYN"):
@@ -75,6 +90,7 @@ class Binary:
                 raise ValueError("the file is cut short")
             if segment["p_type"] == "PT_INTERP":
                 self.loader = os.fsdecode(segment.data().rstrip(b"\0"))
+                self.loader_offset = segment["p_offset"]
             if isinstance(segment, DynamicSegment):
                 tags: list[Any] = list(segment.iter_tags())  # a tag's attributes depend on its type
                 self.needed = [tag.needed for tag in tags if tag["d_tag"] == "DT_NEEDED"]

@@ -1,16 +1,22 @@
 """The files that go to the target. They are hashed once, so every scenario gets the same bytes."""
 
 import stat
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from hilbench._probe.client import Probe
+from hilbench._probe.roots import Root
+from hilbench._probe.script import Script
 from hilbench._record import FileInfo
+from hilbench._subject.binary import Binary, elf_file
+from hilbench._subject.libraries import find_libraries
+from hilbench._subject.own_loader import LIBRARIES, OwnLoader
 from hilbench_base.cache import file_sha256
 from hilbench_base.errors import BenchError, UsageError
+from hilbench_images.root_tree import Entry
 
 MOST_FILES = 10_000
-_LIBRARIES = "hilbench-libraries"
+ROOT_NAME = "/"  # among the files of a record
 
 
 def describe_file(path: Path, name: str | None = None) -> FileInfo:
@@ -32,40 +38,58 @@ def _files_in(path: Path, name: PurePosixPath) -> Iterator[tuple[Path, PurePosix
 
 
 class Payload:
-    """A binary with its files and libraries, and how it is started on the target.
+    """A binary with its files and its libraries or root, and how it is started on the target.
 
     Attributes:
         program: The binary's path there.
         command: What starts it, before its own arguments.
         env: The variables that lead it to its libraries.
-        files: All that is sent, by its name there. The binary comes first.
-        data: The names of those that are neither the binary nor a library.
+        files: All that is sent, by its name there. The binary comes first. A root is one entry.
+        data: The names of those in its working directory that are neither the binary nor a library.
+        loader: The path there of the dynamic loader that came with it, if one did.
     """
 
     def __init__(
         self,
         binary: Path,
         files: Sequence[Path] = (),
-        libraries: Mapping[str, Path] | None = None,
-        loader: str | None = None,
+        libraries: Sequence[Path] = (),
+        *,
+        arch: str | None = None,
+        root: Root | None = None,
+        path_in_root: str | None = None,
     ) -> None:
-        """`loader` names the library that starts the program, in place of the target's loader."""
-        self.program = f"./{binary.name}"
-        self.command = [self.program]
-        self.env: dict[str, str] = {}
-        if loader:
-            # No variable here: it would lead the target's own programs to the wrong libraries.
-            self.command = [f"{_LIBRARIES}/{loader}", "--library-path", _LIBRARIES, self.program]
-        elif libraries:
-            self.env["LD_LIBRARY_PATH"] = _LIBRARIES
+        """Libraries are looked for only for those of its files that are built for `arch`.
+
+        With `path_in_root`, the binary is the root's own, and is not sent by itself.
+        """
+        self.root = root
+        self.program = path_in_root or f"./{binary.name}"
         self.files: dict[str, FileInfo] = {}
         self._sources: dict[str, Path] = {}
-        for given in (binary, *files):
+        if path_in_root:
+            self.files[path_in_root] = describe_file(binary, path_in_root)
+        else:
+            self._add(binary, binary.name)
+        for given in files:
             for path, name in _files_in(given, PurePosixPath(given.name)):
                 self._add(path, str(name))
         self.data = list(self.files)[1:]
-        for soname, path in (libraries or {}).items():
-            self._add(path, f"{_LIBRARIES}/{soname}")
+        if root:
+            tree = root.tree
+            self.files[ROOT_NAME] = FileInfo(name=ROOT_NAME, size=tree.size, sha256=tree.sha256)
+
+        programs = self._elf_files(arch) if libraries else {}
+        found = find_libraries(list(programs.values()), libraries)
+        for soname, path in found.items():
+            self._add(path, f"{LIBRARIES}/{soname}")
+        self._own_loader = own_loader = OwnLoader(programs, found)
+        self.loader = f"{LIBRARIES}/{own_loader.name}" if own_loader.name else None
+        self.command = list(own_loader.command(self.program))
+        self.env = own_loader.environment()
+        self._sent = {name: (path, self.files[name]) for name, path in self._sources.items()}
+        for name, path in own_loader.changed_files().items():
+            self._sent[name] = (path, describe_file(path, name))
 
     def _add(self, path: Path, name: str) -> None:
         earlier = self._sources.setdefault(name, path)
@@ -75,17 +99,48 @@ class Payload:
             raise UsageError(f"{path}: past the limit of {MOST_FILES:,} files for a subject")
         self.files[name] = describe_file(path, name)
 
+    def _elf_files(self, arch: str | None) -> dict[str, Binary]:
+        found = {name: elf_file(path) for name, path in self._sources.items()}
+        return {name: each for name, each in found.items() if each and each.arch == arch}
+
+    @property
+    def placed(self) -> list[FileInfo]:
+        """The files of the working directory, as they land."""
+        return [file for _, file in self._sent.values()]
+
+    def file(self, name: str) -> FileInfo:
+        """A file as it lands in the working directory or, if its name is absolute, in the root."""
+        if self.root and (entry := self._entry_in_root(name)):
+            return FileInfo(name=name, size=entry.size, sha256=entry.content)
+        return self._sent[name][1]
+
     def source(self, name: str) -> Path:
         """The file on the host that lands under that name."""
-        return self._sources[name]
+        if self.root and (entry := self._entry_in_root(name)):
+            return self.root.tree.source(entry)
+        return self._sent[name][0]
+
+    def _entry_in_root(self, name: str) -> Entry | None:
+        return self.root.tree.find_file(name) if self.root and name.startswith("/") else None
+
+    def enter(self, script: Script) -> Script:
+        """Makes the rest of a new script see what the subject sees: its root, if it has one."""
+        if self.root:
+            self.root.enter(script)
+        return script
 
     def deploy(self, probe: Probe, folder: str) -> None:
         """Places a fresh copy, whatever an earlier run did to the last one."""
         probe.remove(folder)
-        for name, source in self._sources.items():
-            try:
-                is_executable = name not in self.data or source.stat().st_mode & stat.S_IXUSR
-                mode = 0o755 if is_executable else 0o644
-                probe.place(source, self.files[name].sha256, f"{folder}/{name}", mode)
-            except OSError as error:
-                raise BenchError(f"{source}: {error.strerror}") from None
+        probe.make_folder(folder)
+        try:
+            if self.root:
+                self.root.deploy(probe)
+            for name, (source, file) in self._sent.items():
+                probe.place(source, file.sha256, f"{folder}/{name}", self._mode(name))
+        except OSError as error:
+            raise BenchError(f"{error.filename or 'the subject'}: {error.strerror}") from None
+
+    def _mode(self, name: str) -> int:
+        is_executable = name not in self.data or self._sources[name].stat().st_mode & stat.S_IXUSR
+        return 0o755 if is_executable else 0o644

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from hilbench._probe.client import Probe
+from hilbench._probe.roots import Root
 from hilbench._record.target_info import Clock, TargetInfo
 from hilbench._targets.discovery import discover
 from hilbench_base.architectures import Arch
@@ -68,6 +69,12 @@ class Target(abc.ABC):
         `probe.workdir_space` is then up to date.
         """
 
+    def expect_root(self, root: Root | None) -> None:  # noqa: B027
+        """Says which root later sessions will deploy, so that a guest can have it on a disk."""
+
+    def _mount_root(self, probe: Probe) -> None:  # noqa: B027
+        """Puts that root in a new work folder, if the target has it on a disk."""
+
     def close(self) -> None:  # noqa: B027
         """Lets go of whatever is held between sessions, such as a board's link and lock."""
 
@@ -76,6 +83,7 @@ class Target(abc.ABC):
         """A probe with an empty work folder. Raises LinkError if the target is gone at the end."""
         with self.connect(logs) as probe:
             probe.open_workdir(self.workdirs)
+            self._mount_root(probe)
             # A target that is going down kills the subject first, so what was seen counts only if
             # the target is still up.
             try:

@@ -19,6 +19,7 @@ from hilbench._cli.shared import (
 from hilbench_base.errors import UsageError
 
 _JSON = typer.Option("--json", help="Print one JSON object, and exit 0.")
+_ROOT = option("--root", "DIR", "A folder to be its /. BINARY is then a path inside that.")
 # As timeout(1) and the shell have them.
 _TIMED_OUT = 124
 _KILLED_BY_SIGNAL = 128
@@ -32,6 +33,7 @@ def execute(
     timeout: Annotated[str, option("--timeout", "TIME")] = "30s",
     files: FilesOption = None,
     libraries: LibrariesOption = None,
+    root: Annotated[Path | None, _ROOT] = None,
 ) -> None:
     """Send a binary to a target and run it there.
 
@@ -53,7 +55,7 @@ def execute(
     binary, *args = command
     with contextlib.closing(find_target(target_name, lab)) as target:
         result, trace = execute(
-            target, Path(binary), args, seconds, files=files or (), libraries=libraries or ()
+            target, Path(binary), args, seconds, files=files or (), libraries=libraries or (), root=root
         )
     if as_json:
         print(json.dumps(dataclasses.asdict(result)))

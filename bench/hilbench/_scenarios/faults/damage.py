@@ -12,6 +12,7 @@ from hilbench._subject.testbed import Testbed
 from hilbench_base.config import NestedError, suggest
 from hilbench_base.fields import Text
 from hilbench_base.units import format_quantity
+from hilbench_images.root_tree import RootTree
 
 PAGE = 4096
 
@@ -51,14 +52,23 @@ class FileFault(Fault):
     def applied_to(self, payload: Payload) -> Self:
         """`file` may be written as it is under `files`, though it lands without its folder."""
         path = PurePosixPath(self.file)
+        if payload.root and path.is_absolute():
+            return self._applied_to_root(payload.root.tree)
         landed = str(path) if str(path) in payload.files else path.name
         if landed not in payload.data:
             problem = f"{self.file!r} is not among the subject's files"
             raise NestedError(("file",), f"{problem}; {suggest(self.file, payload.data)}")
         return self.model_copy(update={"file": landed})
 
+    def _applied_to_root(self, tree: RootTree) -> Self:
+        """Links are followed here, so that none can lead the fault out of the root."""
+        entry = tree.find_file(self.file)
+        if not entry:
+            raise NestedError(("file",), f"the root {tree.why_no_file(self.file)}")
+        return self.model_copy(update={"file": f"/{entry.path}"})
+
     def size(self, testbed: Testbed) -> int:
-        return testbed.payload.files[self.file].size
+        return testbed.payload.file(self.file).size
 
     def touches_past(self, offset: int, seen: Observations) -> bool:
         """Whether, with no fault, the subject touches its mapping of the file from that page on."""
