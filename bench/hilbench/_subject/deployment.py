@@ -10,8 +10,8 @@ from hilbench._probe.script import Script
 from hilbench._probe.space import free_space, space_taken
 from hilbench._record.target_info import TargetInfo
 from hilbench._subject.binary import Binary
-from hilbench._subject.payload import ROOT_NAME, Payload
 from hilbench._subject.own_loader import LIBRARIES
+from hilbench._subject.payload import ROOT_NAME, Payload
 from hilbench._subject.root_program import RootProgram
 from hilbench._subject.testbed import FOLDER
 from hilbench_base.architectures import Arch
@@ -43,7 +43,8 @@ class Deployment:
             self.payload = Payload(path, files, libraries, arch=arch)
             return
         if libraries:
-            raise UsageError(f"{root}: a root has its own libraries; put them in it, and leave out `libraries`")
+            problem = "a root has its own libraries"
+            raise UsageError(f"{root}: {problem}; put them in it, and leave out `libraries`")
         tree = RootTree(root)
         self._in_root = program = RootProgram(tree, path, target_name, arch)
         self._binary = program.executable
@@ -93,9 +94,11 @@ class Deployment:
         if probe.workdir_space.in_memory:
             folder += ", which is in memory,"
         largest = max(self.payload.files.values(), key=lambda file: file.size).name
+        if largest == ROOT_NAME:
+            largest = "the root"
         raise UsageError(
             f"the subject's files take {needed_text}, and {folder} has {free_text} free; send less"
-            f" (the largest is {'the root' if largest == ROOT_NAME else largest}), make room there, or give a board another `workdir`"
+            f" (the largest is {largest}), make room there, or give a board another `workdir`"
         )
 
     def check_libraries(self, target: TargetInfo, probe: Probe) -> None:

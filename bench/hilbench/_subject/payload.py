@@ -88,8 +88,8 @@ class Payload:
         self.command = list(own_loader.command(self.program))
         self.env = own_loader.environment()
         self._sent = {name: (path, self.files[name]) for name, path in self._sources.items()}
-        for name, path in own_loader.changed_files().items():
-            self._sent[name] = (path, describe_file(path, name))
+        for changed, path in own_loader.changed_files().items():
+            self._sent[changed] = (path, describe_file(path, changed))
 
     def _add(self, path: Path, name: str) -> None:
         earlier = self._sources.setdefault(name, path)

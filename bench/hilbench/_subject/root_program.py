@@ -54,7 +54,9 @@ class RootProgram:
                 break
             self._follow_shebang()
         else:
-            raise UsageError(f"{tree.folder}: the interpreters of {path} are all scripts; name a program")
+            raise UsageError(
+                f"{tree.folder}: the interpreters of {path} are all scripts; name a program"
+            )
         if self.executable.loader:
             self._program(self.executable.loader, f"the loader of {self.path}")
 

@@ -1,68 +1,90 @@
-"""Debian's packages for a target, as a folder of plain files: a subject, or its libraries."""
+"""Debian's packages for a target, as a folder: a subject's root, or its binary and libraries."""
 
+import hashlib
+import io
 import json
 import logging
 import re
 import shutil
+import stat
+import tarfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from hilbench._tools.debian_tree import DebianTree
+from hilbench._tools import debian_files, debian_loader_cache, debian_setup
+from hilbench._tools.debian_files import DebianFiles
+from hilbench._tools.debian_tree import FOLDER, LINK, DebianTree
 from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.cache import cache_root, cached, content_key
-from hilbench_base.cache_index import read_index
 from hilbench_base.errors import UsageError
 from hilbench_images.debian import unpack
 from hilbench_images.recipe import Packages
 
 _log = logging.getLogger("hilbench")
 _DEBIAN_NAME = re.compile(r"[a-z0-9][a-z0-9+.-]+")
-_UNWANTED = re.compile(
-    r"(dev|etc|var|usr/share/(doc|info|lintian|locale|man)|usr/lib/[^/]+/gconv)/"
+# No package depends on these, since every Debian system has them, but scripts and glibc need them.
+_BASE = (
+    *("base-files", "base-passwd", "libc-bin", "netbase"),
+    *("bash", "coreutils", "dash", "findutils", "grep", "mawk", "sed"),
 )
-_MOST_LINKS = 40  # in a chain, as in Linux
+_ARCHIVE = "root.tar"
+_MARKS = "files.json"
+# The code that decides what a tree holds. A change to any of it fetches the packages again.
+_SOURCES = [Path(str(each.__file__)) for each in (debian_files, debian_loader_cache, debian_setup)]
 
 
-def unpack_into(out: Path, release: str, arch: Arch, names: Sequence[str]) -> list[dict[str, str]]:
-    """Returns the packages that came. They are fetched once, and then taken from the cache."""
+def unpack_into(
+    out: Path, release: str, arch: Arch, names: Sequence[str], *, bare: bool = False
+) -> list[dict[str, str]]:
+    """Returns the packages that came. They are fetched once, and then taken from the cache.
+
+    A `bare` tree has no shell or other basic tools, unless those packages depend on them.
+    """
     for name in (release, *names):
         if not _DEBIAN_NAME.fullmatch(name):
             raise UsageError(f"{name!r} is not the name of a Debian package or release")
-    wanted = Packages(arch=ARCHITECTURES[arch].debian, packages=sorted(names))
+    packages = sorted({*names, *(() if bare else _BASE)})
+    wanted = Packages(arch=ARCHITECTURES[arch].debian, packages=packages)
     tree = DebianTree(out)
     if out.exists() and not tree.has_list:
-        tree.recognise_copies_from(cache_root().glob("debian/*/root"))
-    key = content_key(release, wanted.model_dump_json())
-    entry = cached("debian", key, lambda folder: _fetch(release, wanted, folder))
-    files = [name for name in read_index(entry) or () if name.startswith("root/")]
-    tree.update({name.removeprefix("root/"): entry / name for name in files})
+        for marks in cache_root().glob(f"debian/*/{_MARKS}"):
+            tree.recognise(json.loads(marks.read_bytes()))
+    key = content_key(release, wanted.model_dump_json(), *_SOURCES)
+    entry = cached("debian", key, lambda folder: _fetch(release, wanted, names, folder))
+    with tarfile.open(entry / _ARCHIVE) as archive:
+        tree.update(json.loads((entry / _MARKS).read_bytes()), archive)
     return list(json.loads((entry / "packages.json").read_text()))
 
 
-def _fetch(release: str, wanted: Packages, entry: Path) -> None:
-    packages = ", ".join(wanted.packages)
-    _log.info("fetching %s for %s from Debian (first use only)", packages, wanted.arch)
-    unpacked = entry / "unpacked"
+def _fetch(release: str, wanted: Packages, names: Sequence[str], entry: Path) -> None:
+    _log.info("fetching %s for %s from Debian (first use only)", ", ".join(names), wanted.arch)
+    scratch = entry / "scratch"
+    scratch.mkdir()
+    unpacked = scratch / "unpacked"
     (entry / "packages.json").write_text(json.dumps(unpack(release, wanted, unpacked)))
-    for path in unpacked.rglob("*"):
-        name = path.relative_to(unpacked)
-        if _UNWANTED.match(name.as_posix()):
-            continue
-        if source := _resolve_file(path, unpacked):
-            (entry / "root" / name).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(source, entry / "root" / name)
-    shutil.rmtree(unpacked)
+    files = DebianFiles(unpacked)
+    archives = sorted(unpacked.glob("var/cache/apt/archives/*.deb"))
+    debian_setup.set_up(files, archives, wanted.arch, scratch)
+    (entry / _MARKS).write_text(json.dumps(_write_archive(files, entry / _ARCHIVE)))
+    shutil.rmtree(scratch)
 
 
-def _resolve_file(path: Path, root: Path) -> Path | None:
-    """The regular file under `root` that `path` is or links to, if there is one.
-
-    An absolute link means a place under `root`, where the host would take it for one of its own.
-    """
-    for _ in range(_MOST_LINKS):
-        if not path.is_symlink():
-            is_in_root = path.is_file() and path.resolve().is_relative_to(root.resolve())
-            return path if is_in_root else None
-        link = path.readlink()
-        path = root / link.relative_to("/") if link.is_absolute() else path.parent / link
-    return None
+def _write_archive(files: DebianFiles, path: Path) -> dict[str, str]:
+    """Writes the files and folders. Returns the marks of those and of the links."""
+    marks = {}
+    with tarfile.open(path, "w") as archive:
+        for name, item in sorted(files.items.items()):
+            member = tarfile.TarInfo(name)
+            member.mode, member.mtime = stat.S_IMODE(item.mode), item.modified
+            if item.target:
+                marks[name] = LINK + item.target
+            elif stat.S_ISDIR(item.mode):
+                marks[name] = FOLDER
+                member.type = tarfile.DIRTYPE
+                archive.addfile(member)
+            else:
+                content = item.read()
+                marks[name] = hashlib.sha256(content).hexdigest()
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+    return marks

@@ -10,7 +10,7 @@ from support.user_files import assert_refused, put
 MMDEBSTRAP = r"""#!/bin/sh -e
 for word; do
     case $word in
-        --include=*) package=${word#*=} ;;
+        --include=*) packages=${word#*=} ;;
         --skip=*check/chrootless*) may_be_root=1 ;;
         --setup-hook=*) hook=${word#*=} ;;
     esac
@@ -30,7 +30,8 @@ if [ "$SECURITY_SAYS" ] && grep -q security "$root/etc/apt/sources.list"; then
     echo "E: Failed to fetch $index  $SECURITY_SAYS" >&2; exit 1
 fi
 cut -d' ' -f3 "$root/etc/apt/sources.list" >"$root/usr/share/suites"
-echo "$release" | tee "$root/bin/$package" >"$root/lib/libc.so.6"
+echo "$release" >"$root/lib/libc.so.6"
+for package in $(echo "$packages" | tr , ' '); do echo "$release" >"$root/bin/$package"; done
 """
 
 
@@ -88,7 +89,7 @@ def test_its_own_tree_is_added_to_and_updated_but_not_over_an_edit(cli, out, tmp
     assert cli("debian", "bash", "--release", "trixie", "--out", out)[0] == 0
     assert (out / "lib/libc.so.6").read_text() == "trixie\n"
     put(out, {"bin/bash": "patched"})
-    assert_refused(cli, "debian", "bash", "--out", out, naming=out / "bin/bash", leaving=out)
+    assert_refused(cli, "debian", "bash", "--out", out, naming=out / "usr/bin/bash", leaving=out)
 
 
 def test_a_tree_with_no_list_is_known_by_the_cache(cli, out):

@@ -3,11 +3,14 @@
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from hilbench._cli.shared import argument, option
 from hilbench_base.architectures import ARCHITECTURES
 from hilbench_base.errors import UsageError
 
 _ARCH_HELP = ", ".join(f"{name} ({each.debian})" for name, each in ARCHITECTURES.items()) + "."
+_BARE = typer.Option("--bare", help="Leave out the shell and the other basic tools.")
 
 
 def debian(
@@ -15,17 +18,18 @@ def debian(
     out: Annotated[Path, option("--out", "DIR")],
     arch: Annotated[str, option("--arch", "ARCH", _ARCH_HELP, envvar="HILBENCH_ARCH")] = "armv7",
     release: Annotated[str, option("--release", "NAME")] = "bookworm",
+    bare: Annotated[bool, _BARE] = False,
 ) -> None:
     """Unpack Debian's packages for a target into a folder, with those that they depend on.
 
-    It needs no root.
+    The folder can be a subject's `root`. The command needs no privileges.
     """
     from hilbench._tools.debian_root import unpack_into
     from hilbench_base.config import suggest
 
     if arch not in ARCHITECTURES:
         raise UsageError(f"unknown architecture {arch!r}; {suggest(arch, ARCHITECTURES)}")
-    unpacked = unpack_into(out, release, arch, packages)
+    unpacked = unpack_into(out, release, arch, packages, bare=bare)
     versions = [f"{package['name']} {package['version']}" for package in unpacked]
     print(f"{out}: {', '.join(versions)}")
 

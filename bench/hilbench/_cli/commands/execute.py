@@ -55,7 +55,13 @@ def execute(
     binary, *args = command
     with contextlib.closing(find_target(target_name, lab)) as target:
         result, trace = execute(
-            target, Path(binary), args, seconds, files=files or (), libraries=libraries or (), root=root
+            target,
+            Path(binary),
+            args,
+            seconds,
+            files=files or (),
+            libraries=libraries or (),
+            root=root,
         )
     if as_json:
         print(json.dumps(dataclasses.asdict(result)))
