@@ -91,6 +91,9 @@ def basis_of(target: TargetInfo, result: ScenarioResult, name: str) -> Basis:
     noun = _sample_noun(result.kind, measurement)
     count = measurement.sample_count or 0
     samples = counted(count, noun) if count else ""
+    clients = result.settings.get("clients")
+    if samples and result.kind == "latency" and isinstance(clients, int) and clients > 1:
+        samples += f" from {clients:,} clients"
     if result.kind == PYTHON_KIND:
         rank = f"worst of {samples}" if count > 1 else ""
         caveat = ""

@@ -130,3 +130,11 @@ def test_another_kind_takes_the_folder_as_its_requests(bench):
     scenario = {"kind": "memory", "requests": "pets", "limits": {"files_size": "64 KiB"}}
     result = bench.run(scenario, binary=script(bench, READS_EACH), error_reply="^$")
     assert result.code == 0, result.output
+
+
+def test_a_sample_that_is_attached_is_not_also_sent_as_a_file(bench):
+    prints_its_input = '#!/bin/sh\nfind . -name "*.png"\ncat\n'
+    settings = {"via": "process", "request_encoding": "file"}
+    result = bench.run(pets(bench, wrong=1), binary=script(bench, prints_its_input), **settings)
+    assert result.value("accuracy") == 0.95
+    assert [file["name"] for file in result.record["inputs"]] == ["pets"]

@@ -72,6 +72,7 @@ RESOURCES: dict[str, tuple[str, Unit]] = {
 DISTRIBUTIONS: dict[str, tuple[str, Unit]] = {
     "startup": ("Time from exec to ready", "s"),
     "latency": ("Time from request to reply", "s"),
+    "first_byte": ("Time from request to first byte", "s"),
     "request_instructions": ("Instructions for each request", "count"),
 }
 
@@ -96,9 +97,9 @@ KINDS = {
         "time that was really seen, and with fewer than 20 runs the 95th is just the slowest."
     ),
     "latency": (
-        "Requests are sent one at a time, after a warm-up, and each is timed until its reply. "
-        "Percentiles are by nearest rank, so with fewer than 100 requests the 99th is just the "
-        "slowest."
+        "After a warm-up, each client sends requests one at a time, and each is timed until the "
+        "end of its reply. There is one client, unless a figure says otherwise. Percentiles are by "
+        "nearest rank, so with fewer than 100 requests the 99th is just the slowest."
     ),
     "memory": (
         "The peak is the most memory resident at one moment in the subject's whole process tree, "
@@ -152,9 +153,10 @@ _METHODS_OF_MEASUREMENTS = {
         "more case that is wholly wrong."
     ),
     ("first_byte_p50", "first_byte_p95", "longest_gap"): (
-        "The first byte is timed from the request. A gap is the time between two parts of one "
-        "reply, as they arrived."
+        "The first byte of a reply is timed from its request; for server-sent events it is that of "
+        "the first data. A gap is the time between two parts of one reply."
     ),
+    ("first_body_byte_p50", "first_body_byte_p95"): "The body is what follows HTTP's headers.",
 }
 
 SELF_REPORTED = (

@@ -10,6 +10,7 @@ from hilbench_base.units import format_quantity
 
 _NEVER_SHOWN = {
     "ready",
+    "reply_end",
     "ignore",
     "error_reply",
     "exit_codes",
@@ -19,7 +20,16 @@ _NEVER_SHOWN = {
     "fault",
     "metrics",
 }
-_DEFAULTS = (("framing", "line"), ("line_end", "lf"), ("repeat", 1), ("k", 5))
+_DEFAULTS = (
+    ("framing", "line"),
+    ("line_end", "lf"),
+    ("connection", "lasting"),
+    ("request_encoding", "text"),
+    ("reply_encoding", "text"),
+    ("clients", 1),
+    ("repeat", 1),
+    ("k", 5),
+)
 
 
 def describe_settings(result: ScenarioResult) -> str:

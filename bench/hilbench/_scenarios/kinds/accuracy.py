@@ -1,5 +1,6 @@
 """The subject's answers, against labels or against a reference."""
 
+import contextlib
 import json
 import re
 from collections import Counter
@@ -31,6 +32,7 @@ from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.json_path import PatternOrPath, is_json_path
 from hilbench._subject.observation import observe
 from hilbench._subject.payload import Payload
+from hilbench._subject.routes.encoding import Unsendable, from_hex
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.testbed import Testbed
 from hilbench_base.config import FilePath, NestedError
@@ -65,6 +67,11 @@ def _table_or_tensors(value: Any, _: Any, info: ValidationInfo) -> Path | Tensor
 
 def _best(ranking: Ranking) -> str | None:
     return ranking[0] if ranking else None
+
+
+def _breakdown(run: SubjectRun) -> str | None:
+    """Any failure but an error reply, which is only a wrong answer."""
+    return run.breakdown() or run.unasked_error() or run.missing_output()
 
 
 class Accuracy(Scenario):
@@ -126,13 +133,17 @@ class Accuracy(Scenario):
     def _is_folder(self) -> bool:
         return isinstance(self.dataset, Path) and self.dataset.is_dir()
 
+    @property
+    def request_folder(self) -> Path:
+        return self.dataset.parent if isinstance(self.dataset, Path) else Path()
+
     def _choose(self) -> Selection:
         chooser = CaseChooser(
             self.sample,
             self.seed,
             labelled=self._needs_labels,
             numeric=self.tolerance is not None,
-            attached=False,
+            attached=self.attaches_input,
         )
         return chooser.choose(self.dataset)
 
@@ -144,7 +155,10 @@ class Accuracy(Scenario):
         files = [self.dataset] if isinstance(self.dataset, Path) else self.dataset.files()
         selection = self._choose()
         cases = selection.cases
-        check_requests(self, [case.input for case in cases], files[0])
+        requests = [case.input for case in cases]
+        check_requests(self, requests, files[0])
+        if not (self._is_folder and self.attaches_input):  # or else its hash covers them
+            files += self.attached_files(requests)
         if self.out_of_scope and all(case.expected != self.out_of_scope for case in cases):
             raise NestedError(("out_of_scope",), "none of the chosen cases has this label")
         labels = (self._normalisation.apply(case.expected or "") for case in cases)
@@ -162,7 +176,7 @@ class Accuracy(Scenario):
         selection = self._choose()
         cases = selection.cases
         run, rankings = self._ask(testbed, cases, findings)
-        breakdown = run.breakdown() or run.unasked_error()
+        breakdown = _breakdown(run)
         if breakdown:
             run.fail(findings, breakdown)
         else:
@@ -189,7 +203,7 @@ class Accuracy(Scenario):
             f"The reference ran on {testbed.target.name}, from the binary with SHA-256"
             f" {binary.sha256}."
         )
-        if breakdown := run.breakdown() or run.unasked_error():
+        if breakdown := _breakdown(run):
             findings.lack("agrees", f"on {self.reference_target}, the subject {breakdown}")
         elif doubts := list(run.reasons_to_distrust()):
             findings.lack("agrees", f"on {self.reference_target}, {doubts[0]}")
@@ -228,7 +242,10 @@ class Accuracy(Scenario):
         is_rejected = self.out_of_scope_reply and re.search(self.out_of_scope_reply, reply.text)
         if is_rejected and self.out_of_scope:
             return [self.out_of_scope]
-        answer = extract_answer(self.answer, reply.text) if self.answer else reply.text.strip()
+        if self.answer:
+            answer = extract_answer(self.answer, reply.text)
+        else:
+            answer = self.without_end_mark(reply.text).strip()
         if answer is None or run.error_in(reply) is not None:
             return []
         if not self.candidates:
@@ -240,11 +257,18 @@ class Accuracy(Scenario):
         return extract_candidates(self.candidates, answer)[: self.k]
 
     def _is_same(self, answer: str | None, expected: str | None) -> bool:
+        if answer is None or expected is None:
+            return False
+        return is_same(self._as_compared(answer), self._as_compared(expected), self.tolerance)
+
+    def _as_compared(self, text: str) -> str:
         """A label in a table is exact. One in a file, or a folder's name, is as it was saved."""
-        is_normalised = self.ignore_case or self.ignore_punctuation or self._is_folder
-        if is_normalised and answer is not None and expected is not None:
-            answer, expected = map(self._normalisation.apply, (answer, expected))
-        return is_same(answer, expected, self.tolerance)
+        if self.reply_encoding == "hex" and not self.tolerance:
+            with contextlib.suppress(Unsendable):
+                return from_hex(text).hex()
+        if self.ignore_case or self.ignore_punctuation or self._is_folder:
+            return self._normalisation.apply(text)
+        return text
 
     def _score(self, cases: list[Case], rankings: list[Ranking], findings: Findings) -> None:
         """Against the labels. A case that has none is left out."""

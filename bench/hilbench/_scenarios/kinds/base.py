@@ -13,6 +13,7 @@ from hilbench._scenarios.fingerprint import launch_of
 from hilbench._scenarios.sample_folder import list_samples, requests_for_samples
 from hilbench._subject.conversation import check_requests
 from hilbench._subject.payload import Payload
+from hilbench._subject.routes.process import OUTPUT
 from hilbench._subject.settings import INPUT, LaunchSettings
 from hilbench._subject.testbed import Testbed
 from hilbench_base.config import FilePath, NestedError, Section, suggest
@@ -23,6 +24,7 @@ from hilbench_base.units import parse_quantity
 # These have a place of their own in a result.
 _RECORDED_ELSEWHERE = {"name", "kind", "description", "limits"}
 _MAY_HOLD_PASSWORDS = {"args", "env", "setup", "teardown", "request_format", "headers"}
+_MERGED = ("env", "headers")
 _MOST_SAMPLES_AS_REQUESTS = 10_000  # each start of the subject has a fresh copy of them all
 
 
@@ -75,10 +77,11 @@ class Scenario(LaunchSettings):
         return []
 
     def inherit(self, subject: LaunchSettings) -> Self:
-        """With the subject's settings for those that it does not set. `env` is merged."""
+        """With the subject's settings for those that it does not set. Mappings are merged."""
         unset = LaunchSettings.model_fields.keys() - self.model_fields_set
         defaults = {name: getattr(subject, name) for name in unset}
-        return self.model_copy(update={**defaults, "env": subject.env | self.env})
+        merged = {name: getattr(subject, name) | getattr(self, name) for name in _MERGED}
+        return self.model_copy(update=defaults | merged)
 
     def check_settings(self) -> None:
         """Raises NestedError for settings that do not go together, the inherited ones included."""
@@ -87,6 +90,11 @@ class Scenario(LaunchSettings):
     def check_inputs(self, payload: Payload) -> list[Path]:
         """Reads and lists the files that it needs, so that a bad one is refused before any run."""
         return []
+
+    def attached_files(self, requests: Iterable[str]) -> list[Path]:
+        """The files on the host whose content those requests carry, each once."""
+        files = map(self.route.attached_file, dict.fromkeys(requests))
+        return list(dict.fromkeys(file for file in files if file))
 
     def sample_files(self) -> Mapping[str, Path]:
         """The samples that its requests name, by their paths in the subject's working directory."""
@@ -157,13 +165,23 @@ class ScenarioWithRequests(Scenario):
             if metrics[name].needs_requests and not self.requests:
                 raise NestedError(("limits", name), "is measured over requests; add `requests`")
 
+    @property
+    def request_folder(self) -> Path:
+        return self.requests.parent if self.requests else Path()
+
     def check_inputs(self, payload: Payload) -> list[Path]:
-        check_requests(self, self.read_requests(), self.requests)
-        return [self.requests] if self.requests else []
+        requests = self.read_requests()
+        check_requests(self, requests, self.requests)
+        if not self.requests:
+            return []
+        if self.requests.is_dir() and self.attaches_input:
+            return [self.requests]  # its hash covers what is attached
+        return [self.requests, *self.attached_files(requests)]
 
     def read_requests(self) -> list[str]:
         if not self.requests:
-            return []
+            # The file that it writes is its result, and only a request has a result fetched.
+            return [""] if self.mentions(OUTPUT) else []
         if self.requests.is_dir():
             return list(self._read_folder(self.requests)[0].values())
         lines = read_lines(self.requests)
@@ -181,4 +199,4 @@ class ScenarioWithRequests(Scenario):
         if len(names) > _MOST_SAMPLES_AS_REQUESTS:
             limit = f"{_MOST_SAMPLES_AS_REQUESTS:,} samples for `requests`"
             raise UsageError(f"{folder}: past the limit of {limit}; use a part of it")
-        return requests_for_samples(folder, names, attached=False)
+        return requests_for_samples(folder, names, attached=self.attaches_input)
