@@ -116,6 +116,8 @@ class Contrast:
     @property
     def counts_events(self) -> bool:
         """Whether it is a whole number of events, such as page faults, in both runs."""
+        if self.measurement.self_reported and self.measurement.depends_on_clock:
+            return False  # it may be a speed that was printed with no decimals
         are_whole = type(self.old.value) is int and type(self.new.value) is int
         return self.measurement.unit == "count" and are_whole
 

@@ -1,6 +1,5 @@
 """An entry of `metrics`: a figure that the subject prints, and the bench only reads."""
 
-import math
 import re
 from collections.abc import Callable, Sequence
 from statistics import fmean, median
@@ -16,8 +15,10 @@ from hilbench_base.config import Section, any_case
 from hilbench_base.text import quote
 from hilbench_base.units import parse_quantity
 
+TRANSCRIPT_SIZE = 16 << 20  # bytes of output that are read, in one run or one window of a soak
 _MOST_METRICS = 100
 _LARGEST = 1e30  # so that no sum or square of the samples overflows
+_LARGEST_WHOLE = 1 << 53  # that every reader of JSON takes exactly
 _NAME = re.compile(r"\w[\w./ -]{0,79}")
 _NUMBER_AND_UNIT = re.compile(
     r"(?P<sign>[-−+]?)(?P<number>[0-9.,]+(?:[eE][-+]?[0-9]{1,2})?)\s*(?P<unit>.*)"
@@ -144,8 +145,10 @@ class ReportedMetric(Section):
             raise ValueError(f"{quote(text)} is not understood; this metric is {wanted}")
         # Rounded, or 57 % would be under a limit of 0.57, and 1100 ms over one of 1.1 s.
         value = number if factor == 1 else float(f"{number * factor:.15g}")
-        if not math.isfinite(value) or value > _LARGEST:
+        if value > _LARGEST:
             raise ValueError(f"{quote(text)} is too large")
+        if value > _LARGEST_WHOLE:
+            value = float(value)
         return -value if match["sign"] in ("-", "−") else value
 
     def _factor(self, unit: str, scale: _Scale) -> float | None:
