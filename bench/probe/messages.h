@@ -49,7 +49,10 @@ REQUEST("terminal", terminal_open, "kind:text", "")
 REQUEST("type", terminal_type, "columns:number rows:number keys:bytes",
         "taken:number shown:bytes exit_code:number?")
 REQUEST("start", job_start, "patience:number steps:bytes*", "events:bytes running:flag")
-REQUEST("poll", job_poll, "patience:number", "events:bytes running:flag")
+REQUEST("open", job_open, "counts_instructions:flag", "job:number")
+REQUEST("resume", job_resume, "job:number patience:number steps:bytes*",
+        "events:bytes running:flag")
+REQUEST("poll", job_poll, "job:number patience:number", "events:bytes running:flag")
 
 /* What a job reports. _probe/trace.py says what each means. A figure that is not known is -1. */
 EVENT("start", "time:number")
@@ -67,6 +70,7 @@ EVENT("late", "is_listening:flag")
 EVENT("slowed", "")
 EVENT("too-many-tasks", "")
 EVENT("beat", "")
+EVENT("paused", "time:number held:number is_over:flag signalled:number ended:number status:number")
 EVENT("alive", "")
 EVENT("soaked", "")
 EVENT("exit", "time:number status:number cpu:number queued:number stalled:number turns:number")

@@ -29,5 +29,5 @@ Request terminal_open, terminal_type;
 void terminal_close(void);
 
 /* job.c */
-Request job_start, job_poll;
+Request job_start, job_open, job_resume, job_poll;
 void job_abort(void);

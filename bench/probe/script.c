@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "batches.h"
 #include "crash.h"
 #include "effects.h"
 #include "endpoints.h"
@@ -63,6 +64,16 @@ static Error run_steps(Words steps) {
     return error;
 }
 
+/* A step that stops ends only its batch, since the host may expect a missed deadline. */
+static Error run_batches(int fd) {
+    for (Words steps; (steps = batches_await(fd)).size;) {
+        Error error = run_steps(steps);
+        if (error && error != STOP) return error;
+        batches_report_pause();
+    }
+    return NULL;
+}
+
 static void report_output(void) {
     /* Killing the subject flushed nothing, so a half-written line must not now pass for a whole
      * one. */
@@ -101,11 +112,11 @@ static void let_go_of_the_link(void) {
     dup2(nothing, STDOUT_FILENO);
 }
 
-void script_run(Words steps, int event_fd) {
+void script_run(Words steps, int batch_fd, int event_fd) {
     let_go_of_the_link();
     setlocale(LC_CTYPE, "C.UTF-8");
     events_open(event_fd);
-    Error error = run_steps(steps);
+    Error error = batch_fd < 0 ? run_steps(steps) : run_batches(batch_fd);
     if (error && error != STOP) put_text(event("error"), error);
     finish();
 }

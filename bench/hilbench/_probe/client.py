@@ -5,13 +5,14 @@ import dataclasses
 import hashlib
 import secrets
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
 from hilbench._probe import words
+from hilbench._probe.job import OpenJob, PlainJob, Watch
 from hilbench._probe.link import Link, LinkError
-from hilbench._probe.messages import MalformedMessage, decode_reply
+from hilbench._probe.messages import decode_reply
 from hilbench._probe.script import Script
 from hilbench._probe.trace import Trace
 from hilbench._probe.words import Word
@@ -25,8 +26,6 @@ _STORED_FILE_MODE = 0o600
 _SEED_SIZE = 32  # bytes
 
 # In seconds.
-_POLL_INTERVAL = 2.0
-_INSTRUCTION_CLOCK_POLL_INTERVAL = 600.0
 _CLEANUP_TIMEOUT = 30  # for a request that may remove many files
 _QUIT_TIMEOUT = 5
 
@@ -198,50 +197,13 @@ class Probe:
 
     # Scripts
 
-    def run(self, script: Script, watch: Callable[[Trace], object] | None = None) -> Trace:
+    def run(self, script: Script, watch: Watch | None = None) -> Trace:
         """Runs a script to its end. `watch` sees the trace each time that it may have grown."""
-        trace = Trace()
-        for events in self._event_batches(script):
-            for event in events:
-                trace.add(event)
-            if watch:
-                watch(trace)
-        if not trace.complete:
-            raise BenchError("the probe's supervisor died while the subject ran")
-        return trace
+        return PlainJob(self._call).run(script, watch)
 
-    def _event_batches(self, script: Script) -> Iterator[list[bytes]]:
-        """The whole events that each reply brings. One event may span several replies."""
-        pending = bytearray()
-        last_heard = time.monotonic()
-        for chunk in self._start_and_poll(script):
-            if chunk:
-                last_heard = time.monotonic()
-            elif time.monotonic() - last_heard > script.longest_silence:
-                raise BenchError(
-                    f"the probe reported nothing of the subject for {script.longest_silence:.0f} s"
-                )
-            pending += chunk
-            try:
-                events, used = words.unpack(pending)
-            except ValueError as error:
-                raise MalformedMessage(str(error)) from None
-            del pending[:used]
-            yield events
-
-    def _start_and_poll(self, script: Script) -> Iterator[bytes]:
-        interval = _POLL_INTERVAL
-        work = 0.0
-        if script.virtual:
-            # Each poll wakes an idle guest, and a second on its clock may take any time on ours.
-            interval = _INSTRUCTION_CLOCK_POLL_INTERVAL
-            work = script.longest_silence
-        interval_ns = round(interval * 1e9)
-        reply = self._call("start", interval_ns, *script.steps, wait=_POLL_INTERVAL, work=work)
-        yield reply["events"]
-        while reply["running"]:
-            reply = self._call("poll", interval_ns, wait=_POLL_INTERVAL, work=work)
-            yield reply["events"]
+    def open_job(self, script: Script) -> OpenJob:
+        """A job for a script that will grow. Other requests and jobs may run while it lasts."""
+        return OpenJob(self._call, script)
 
     # Cleaning up
 

@@ -163,6 +163,17 @@ class TracingCost(NamedTuple):
     escaped: bool = False
 
 
+class Pause(NamedTuple):
+    """How things stand when an open job has run a batch of steps."""
+
+    time: float
+    held: float  # seconds for which tracing held the subject during that batch
+    is_over: bool  # nothing is left of the subject, or it has failed
+    signalled: float | None  # when a step of that batch sent it a signal
+    ended: float | None  # when its first process did, by whatever cause
+    status: int | None  # of that process, as waitpid gives it
+
+
 class Effects(NamedTuple):
     """What a program changed besides its own processes."""
 

@@ -53,6 +53,7 @@ class Script:
         """
         self.timeout = timeout
         self.virtual = virtual
+        self.keeps_requests = True  # the long ones, on the target, in case they are asked again
         self.steps: list[list[Word]] = []
         self._kept_requests: dict[bytes, int] = {}
         self.add("enter", folder, _nanoseconds(timeout), keep or _LOG_SIZE, virtual)
@@ -200,7 +201,7 @@ class Script:
 
     def ask(self, request: bytes) -> None:
         """Send a request that is already framed, and wait for its reply."""
-        if len(request) <= LONGEST_REPEATED_REQUEST:
+        if len(request) <= LONGEST_REPEATED_REQUEST or not self.keeps_requests:
             self.add("ask", request)
             return
         if request not in self._kept_requests:

@@ -15,6 +15,7 @@ from hilbench._probe.readings import (
     FileAccess,
     MemoryUsage,
     Output,
+    Pause,
     Pool,
     Read,
     RecordedReply,
@@ -61,6 +62,7 @@ class Trace:
     strays: list[StrayLine] = field(default_factory=list)
     soak_completed: bool = False  # a soak reached its end
     alive: bool = False  # at the step that checked it
+    pause: Pause | None = None  # of an open job, after its latest batch
 
     exit_time: float | None = None  # None if the probe had to end the first process
     spent_at_end: SchedulerTimes = SchedulerTimes()  # noqa: RUF009
@@ -180,6 +182,8 @@ class Trace:
                 self.soak_completed = True
             case "alive":
                 self.alive = True
+            case "paused":
+                self.pause = self._pause(event)
             case "beat":
                 pass
             case _:
@@ -324,6 +328,16 @@ class Trace:
             first_byte=(event["first_byte"] - asked) / 1e9,
             first_body_byte=(event["first_of_text"] - asked) / 1e9,
             longest_gap=event["longest_gap"] / 1e9,
+        )
+
+    def _pause(self, event: dict[str, Any]) -> Pause:
+        return Pause(
+            time=self._seconds(event["time"]),
+            held=event["held"] / 1e9,
+            is_over=event["is_over"],
+            signalled=self._seconds(event["signalled"]) if event["signalled"] else None,
+            ended=self._seconds(event["ended"]) if event["ended"] else None,
+            status=event["status"] if event["ended"] else None,
         )
 
     def _usage(self, event: dict[str, Any]) -> MemoryUsage:

@@ -62,11 +62,15 @@ class Testbed:
         self.tear_down()
         self.payload.deploy(self.probe, FOLDER)
         send_samples(self.probe, self.samples, FOLDER, self.progress)
+        return self.set_up(list_files=list_files)
+
+    def set_up(self, *, list_files: bool = False) -> list[str]:
+        """Runs the `setup` commands in the folder as it is."""
         self._is_set_up = True
         return self._run_commands("setup", self.settings.setup, list_files=list_files)
 
     def tear_down(self) -> None:
-        """Runs the `teardown` commands, once for each `deploy`."""
+        """Runs the `teardown` commands, once for each run of `setup`."""
         if self._is_set_up:
             self._is_set_up = False
             self._run_commands("teardown", self.settings.teardown)
