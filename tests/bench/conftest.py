@@ -23,7 +23,7 @@ def _own_ssh_state(monkeypatch, tmp_path):
 def busybox(tmp_path_factory):
     """Unpacked and not installed, since the package would replace the host's own."""
     folder = tmp_path_factory.mktemp("busybox")
-    unpack_into(folder, "bookworm", HOST_ARCH, ["busybox-static"])
+    unpack_into(folder, "bookworm", HOST_ARCH, ["busybox-static"], bare=True)
     with mock.patch.dict(os.environ, PATH=f"{folder}/bin:{os.environ['PATH']}"):
         yield
 

@@ -51,11 +51,16 @@ class Runner:
         target.open()
         arch, subject = target.arch(), suite.subject
         build_once(suite, arch, run_id, logs / "build.log")
-        if arch not in subject.binary:
-            problem = f"none is given for {arch}, which {target.name} is; add one"
-            raise suite.document.error(("subject", "binary"), problem)
+        for key, given in (("binary", subject.binary), ("root", subject.root)):
+            if given and arch not in given:
+                problem = f"none is given for {arch}, which {target.name} is; add one"
+                raise suite.document.error(("subject", key), problem)
         libraries = subject.libraries.get(arch, ())
-        deployment = plan_deployment(target, subject.binary[arch], subject.files, libraries)
+        deployment = plan_deployment(
+            target, subject.binary[arch], subject.files, libraries, root=subject.root.get(arch)
+        )
+        if any(scenario.setup or scenario.teardown for scenario in scenarios):
+            deployment.check_shell()
         self.payload = deployment.payload
         input_paths = self._check_inputs(scenarios)
         may_get_libraries_later = any(

@@ -1,10 +1,18 @@
 """The subject, as a suite describes it."""
 
+import os
 import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, field_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    ValidationInfo,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+    field_validator,
+)
 
 from hilbench._probe.patterns import to_posix
 from hilbench._subject.outputs import OutputPath
@@ -154,16 +162,29 @@ class LaunchSettings(Section):
             raise NestedError(("headers",), "needs `via: http`")
 
 
+def _relative_if_so_given(
+    value: Any, to_path: ValidatorFunctionWrapHandler, info: ValidationInfo
+) -> Path:
+    """With a root, an absolute `binary` is inside it, and a relative one is on the host."""
+    path: Path = to_path(value)
+    if info.data.get("root") and not str(value).startswith("/"):
+        return Path(os.path.relpath(path))
+    return path
+
+
 class SubjectSettings(LaunchSettings):
     """The program under test: its files, and the defaults for running it."""
 
     name: str = Field(min_length=1)
-    binary: dict[Arch, FilePath] = Field(min_length=1)
+    root: dict[Arch, FilePath] = Field(default_factory=dict)
+    binary: dict[Arch, Annotated[FilePath, WrapValidator(_relative_if_so_given)]] = Field(
+        min_length=1
+    )
     files: Annotated[list[FilePath], one_or_many] = Field(default_factory=list)
     libraries: dict[Arch, Annotated[list[FilePath], one_or_many]] = Field(default_factory=dict)
     build: Annotated[list[Text], one_or_many] = Field(default_factory=list)
 
-    @field_validator("binary", "libraries", mode="before")
+    @field_validator("root", "binary", "libraries", mode="before")
     @classmethod
     def _one_for_each_arch(cls, value: Any) -> Any:
         if isinstance(value, str | list):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hilbench._probe.client import Probe
+from hilbench._probe.roots import NEEDS_MOUNTS
 from hilbench._probe.script import Script, Tracing
 from hilbench._probe.trace import Trace
 from hilbench._record.target_info import TargetInfo
@@ -52,7 +53,8 @@ class Testbed:
     ) -> Script:
         """An empty script for the subject's folder. `keep` is the bytes to keep of each output."""
         timeout = timeout or self.settings.timeout
-        return Script(FOLDER, timeout, keep, virtual=self.counts_instructions, tracing=tracing)
+        script = Script(FOLDER, timeout, keep, virtual=self.counts_instructions, tracing=tracing)
+        return self.payload.enter(script)
 
     def deploy(self, *, list_files: bool = False) -> list[str]:
         """Puts a fresh copy of the subject on the target, and runs its `setup` commands.
@@ -60,6 +62,8 @@ class Testbed:
         With `list_files`, returns the files on disk that those commands wrote.
         """
         self.tear_down()
+        if self.payload.root:
+            self.require("mounts", NEEDS_MOUNTS)
         self.payload.deploy(self.probe, FOLDER)
         send_samples(self.probe, self.samples, FOLDER, self.progress)
         return self.set_up(list_files=list_files)

@@ -41,7 +41,10 @@ _AREAS = {
         is_public=True,
     ),
     "debian": Area(
-        "unpacked Debian packages", r"packages\.json|root/.+", is_download=True, is_public=True
+        "unpacked Debian packages",
+        r"(packages|files)\.json|root\.tar|(root|scratch)/.+",
+        is_download=True,
+        is_public=True,
     ),
     "data": Area("public data sets and encoders", "content", is_download=True, is_public=True),
     "models": Area("exported models", r"model\.pcla|report\.txt", is_download=True),
@@ -51,6 +54,7 @@ _AREAS = {
     "bad-disks": Area(
         "copies of subjects' files, on disks with a bad block", r"bad-disk\.image|bad-block"
     ),
+    "roots": Area("subjects' roots, as disks for guests", "disk|commands|content/.+"),
     compiler_cache.AREA: Area("the compiler's C libraries"),
 }
 
