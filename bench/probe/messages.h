@@ -62,6 +62,7 @@ EVENT("reply", "number:number asked:number first_byte:number first_of_text:numbe
                " stderr:bytes"
                " cpu:number queued:number stalled:number turns:number")
 EVENT("overlong", "")
+EVENT("transcript", "has_gap:flag stdout:bytes stderr:bytes channel:bytes")
 EVENT("bad-reply", "problem:text")
 EVENT("unanswered", "number:number has_begun:flag was_closed:flag text:bytes")
 EVENT("mid-reply", "")

@@ -9,6 +9,7 @@
 #include "replies.h"
 #include "reply_end.h"
 #include "streams.h"
+#include "transcript.h"
 
 enum { READ_SIZE = 64 << 10 };
 #define LONGEST_PAUSE_IN_A_PROMPT (100 * MILLISECOND)
@@ -34,16 +35,23 @@ static void forget_message(Reader *reader) {
 
 static void finish_message(Reader *reader, int64_t time) {
     const Message *message = &reader->message;
+    bool is_line = framing_of(reader) == &line_framing;
+    int64_t replies_before = replies_count();
     bool is_only_line_end = reader->continues_line && is_blank(&message->text);
     bool is_ready_line = !is_only_line_end && readiness_note_line(words_of(&message->text), time);
     if (!is_only_line_end && !is_ready_line && carries_replies(reader))
         replies_note_message(reader->client, message, time);
+    /* The host has a reply that is a frame already. */
+    if (is_line || replies_count() == replies_before) transcript_add(reader->stream, message, true);
     reader->saw_last |= message->is_last || message->was_left_early;
     reader->discards |= message->was_left_early || message->problem;
     forget_message(reader);
 }
 
 static void forget_unfinished_line(Reader *reader) {
+    /* What follows a prompt begins a reply. What follows a ready line's start is the rest of it. */
+    bool is_prompt = reply_end_is_set() && reply_end_matches(words_of(&reader->message.text));
+    transcript_add(reader->stream, &reader->message, is_prompt);
     forget_message(reader);
     reader->continues_line = true;
 }

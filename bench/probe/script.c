@@ -23,6 +23,7 @@
 #include "tasks.h"
 #include "timing.h"
 #include "tracer.h"
+#include "transcript.h"
 #include "tree.h"
 
 /* The linker defines these at the two ends of the section that STEP fills. */
@@ -82,6 +83,7 @@ static void report_output(void) {
     streams_drain();
     replies_report();
     output_log_report();
+    transcript_report();
 }
 
 /* Kills what is left of the subject, and sends all that was gathered during the run. */

@@ -8,6 +8,7 @@
 #include "step.h"
 #include "streams.h"
 #include "timing.h"
+#include "transcript.h"
 #include "tree.h"
 #include "waiting.h"
 
@@ -154,6 +155,7 @@ static Error run_soak(Words *arguments) {
         if (window != sampled_window || is_last) {
             sample(NULL);
             memory_report_resources();
+            transcript_report();
         }
         sampled_window = window;
         script_between_steps();

@@ -102,6 +102,8 @@ class Trace:
     stdout: Output = field(default_factory=Output)
     stderr: Output = field(default_factory=Output)
     channel: Output = field(default_factory=Output)  # the socket or the serial line
+    transcript: list[bytes] = field(default_factory=list)  # all that it printed, if asked for
+    transcript_has_gap: bool = False
     kernel_log: list[str] = field(default_factory=list)
 
     skip_reason: str | None = None  # what the target lacks
@@ -176,6 +178,9 @@ class Trace:
                 self.banner_lines = event["lines"]
             case "output" if event["stream"] in _STREAMS:
                 setattr(self, event.pop("stream"), Output(**event))
+            case "transcript":
+                self.transcript += [event[stream] for stream in _STREAMS if event[stream]]
+                self.transcript_has_gap = event["has_gap"]
             case "kernel":
                 self.kernel_log.append(text(event["line"]))
             case "soaked":

@@ -10,6 +10,7 @@ from hilbench._judging.findings import Findings, stolen_from
 from hilbench._probe.readings import MemoryUsage, RecordedReply, Resources
 from hilbench._probe.trace import Trace
 from hilbench._scenarios.answers import comparable
+from hilbench._subject.reported_figures import FigureReader
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.stolen_time import NANOSECONDS_PER_SECOND
 from hilbench._subject.stopwatch import Stopwatch, round_to_nanosecond
@@ -57,6 +58,7 @@ class SoakLog:
 
         # Of the whole soak.
         self.refusal: str | None = None  # the first error reply
+        self.figures = FigureReader(testbed.settings)
         self._first_answers: list[str] = []
         self._reply_count = 0
         self._seconds_in_requests = 0.0
@@ -95,6 +97,7 @@ class SoakLog:
             self._add_reply(reply)
             self._add_latency(_Latency(sample.elapsed, lost))
         self._close_windows(trace, until=math.inf)
+        self.figures.consume(trace)
         trace.replies.clear()
 
         if time.monotonic() - self._last_checkpoint > _CHECKPOINT_SECONDS:

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from hilbench._probe.script import LONGEST_REPEATED_REQUEST, Tracing
 from hilbench._probe.trace import Trace
 from hilbench._subject.outputs import OutputWatch
+from hilbench._subject.reported_metric import TRANSCRIPT_SIZE
 from hilbench._subject.routes.base import Command
 from hilbench._subject.routes.encoding import Unsendable
 from hilbench._subject.run import SubjectRun
@@ -70,6 +71,8 @@ class Conversation:
         self.script.patterns(ready, settings.ignore, reply_end)
         if settings.reply_encoding == "hex":
             self.script.add("binary-replies")
+        if settings.reported_metrics:
+            self.script.add("keep-transcript", TRANSCRIPT_SIZE)
 
     def start(self, *, settle: bool = True, is_timed_from_exec: bool = False) -> None:
         """Starts the subject and waits until it is ready, unless each request will start it.

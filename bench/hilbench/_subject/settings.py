@@ -16,6 +16,7 @@ from pydantic import (
 
 from hilbench._probe.patterns import to_posix
 from hilbench._subject.outputs import OutputPath
+from hilbench._subject.reported_metric import ReportedMetrics
 from hilbench._subject.routes import routes
 from hilbench._subject.routes.base import INPUT as INPUT
 from hilbench._subject.routes.base import Route
@@ -76,6 +77,8 @@ class LaunchSettings(Section):
         default=[0], min_length=1
     )
     outputs: Annotated[list[OutputPath], one_or_many] = Field(default_factory=list)
+    # A kind's `metrics` are those that the bench measures.
+    reported_metrics: ReportedMetrics = Field(default_factory=dict, alias="metrics")
     setup: Annotated[list[Text], one_or_many] = Field(default_factory=list)
     teardown: Annotated[list[Text], one_or_many] = Field(default_factory=list)
 

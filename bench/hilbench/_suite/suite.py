@@ -24,7 +24,8 @@ def _parse_scenario(data: Any, info: ValidationInfo) -> Any:
     kind = str(data["kind"]).strip().lower()
     if kind not in kinds():
         raise NestedError(("kind",), f"unknown kind {data['kind']!r}; {suggest(kind, kinds())}")
-    scenario = kinds()[kind].model_validate({**data, "kind": kind}, context=info.context)
+    context = {**(info.context or {}), "subject": info.data.get("subject")}
+    scenario = kinds()[kind].model_validate({**data, "kind": kind}, context=context)
     if "subject" in info.data:  # or else the subject's own error is the one reported
         scenario = scenario.inherit(info.data["subject"])
         scenario.check_settings()

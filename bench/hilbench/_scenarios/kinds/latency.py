@@ -20,6 +20,7 @@ from hilbench._subject.observation import fail_timed_run, look_for_crashes
 from hilbench._subject.overhead import state_request_overhead, state_startup_overhead
 from hilbench._subject.overlap import overlapping_times
 from hilbench._subject.payload import Payload
+from hilbench._subject.reported_figures import take_figures
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.stopwatch import Stopwatch, round_to_nanosecond
 from hilbench._subject.testbed import Testbed
@@ -144,6 +145,7 @@ class Latency(ScenarioWithRequests):
         if fail_timed_run(timed, attempt, findings):
             return
         timed.require_trust()
+        take_figures(timed, findings)
         trace = timed.trace
         if self.announces_itself:
             stopwatch.count_from(trace.spent_at_ready)

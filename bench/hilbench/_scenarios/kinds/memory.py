@@ -15,6 +15,7 @@ from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.observation import observe
 from hilbench._subject.payload import Payload
+from hilbench._subject.reported_figures import take_figures
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.testbed import Testbed
 from hilbench_base.config import NestedError
@@ -98,6 +99,7 @@ class Memory(ScenarioWithRequests):
         if failure:
             run.fail(findings, failure)
         findings.details.unproven += run.reasons_to_distrust()
+        take_figures(run, findings)
         if payload.data:
             sizes = [payload.files[name].size for name in payload.data]
             findings.set("file_sizes", sizes, "the files")

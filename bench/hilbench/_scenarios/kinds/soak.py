@@ -109,7 +109,8 @@ class Soak(ScenarioWithRequests):
             run.require_trust()
         _explain_lacking_series(run, log, findings)
         if not failure and log.was_slowed_by_tracing(run.trace):
-            self._time_untraced(testbed, findings)
+            log = self._time_untraced(testbed, findings) or log
+        log.figures.add_to(findings)
 
     def _soak(
         self, testbed: Testbed, findings: Findings, tracing: Tracing
@@ -153,19 +154,22 @@ class Soak(ScenarioWithRequests):
         conversation.ask()
         return conversation.finish("one round")
 
-    def _time_untraced(self, testbed: Testbed, findings: Findings) -> None:
+    def _time_untraced(self, testbed: Testbed, findings: Findings) -> SoakLog | None:
         """Drops the traced latencies, and takes them again untraced if a limit needs them.
 
-        The same stops in every request would hide a slowdown.
+        The same stops in every request would hide a slowdown. Returns the second soak's log, if
+        there is one.
         """
         for series in _LATENCY_SERIES:
             findings.samples.pop(series, None)
-        if "latency_drift" not in self.limits:
+        limited = [self.metric_table()[name] for name in self.limits]
+        has_own_time = any(metric.self_reported and metric.nature for metric in limited)
+        if "latency_drift" not in self.limits and not has_own_time:
             findings.note(
                 "Tracing slowed the requests, so latency is left out."
                 " A limit on its drift would time them."
             )
-            return
+            return None
         findings.note(
             "Tracing slowed the requests, so their latency comes from a second soak, untraced."
         )
@@ -178,6 +182,7 @@ class Soak(ScenarioWithRequests):
             run.fail(findings, failure, "in the second soak")
         else:
             run.require_trust()
+        return log
 
     def objections(self, findings: Findings) -> Iterator[Objection]:
         yield from self._late_memory_growth(findings)

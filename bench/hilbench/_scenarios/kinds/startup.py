@@ -15,6 +15,7 @@ from hilbench._subject.conversation import Conversation
 from hilbench._subject.instruction_counts import record_instructions
 from hilbench._subject.observation import fail_timed_run, look_for_crashes
 from hilbench._subject.overhead import state_startup_overhead
+from hilbench._subject.reported_figures import take_figures
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.stolen_time import TimedSample
 from hilbench._subject.stopwatch import Stopwatch, round_to_nanosecond
@@ -90,6 +91,7 @@ class Startup(ScenarioWithRequests):
                 starts.record_warmup(timed.trace)
             else:
                 starts.record(timed.trace)
+                take_figures(timed, findings)
             testbed.progress(label)
         look_for_crashes(starts.attempt, findings)
         if self.cache == "warm" and not findings.details.failure:
