@@ -114,6 +114,7 @@ class Program:
         script = Script(
             FOLDER, invocation.timeout, _LARGEST_OUTPUT, virtual=is_virtual, tracing=tracing
         )
+        self.payload.enter(script)
         if tracing != Tracing.OFF:
             script.measure_memory()
             script.follow_effects()
