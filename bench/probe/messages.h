@@ -112,6 +112,8 @@ EVENT("shutdown",
       "elapsed:number needed_kill:flag cpu:number queued:number stalled:number turns:number")
 EVENT("written", "path:text size:number doubtful:number")
 EVENT("writes-unknown", "reason:text")
+EVENT("listener", "protocol:text address:text port:number is_reachable:flag heard:bytes*")
+EVENT("checkpoint", "name:text time:number is_running:flag stdout:number stderr:number")
 EVENT("armed", "")
 EVENT("cached", "")
 EVENT("read", "start:number end:number after_strike:flag")

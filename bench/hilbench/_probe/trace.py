@@ -26,6 +26,7 @@ from hilbench._probe.readings import (
     TracingCost,
     Unanswered,
 )
+from hilbench._probe.survey import Survey
 from hilbench._probe.words import text
 from hilbench._record.crash import Crash
 from hilbench._record.details import MappingUse
@@ -94,6 +95,7 @@ class Trace:
     files_written: list[str] = field(default_factory=list)  # files on disk
     files: SentFiles = field(default_factory=SentFiles)
     life: Life = field(default_factory=Life)
+    survey: Survey = field(default_factory=Survey)
 
     armed: bool = False  # the fault was shown to be in place
     eviction_failed: bool = False  # a file could not be evicted
@@ -148,7 +150,7 @@ class Trace:
         """Takes in one event of messages.h."""
         name, event = decode_event(message)
         own = (self._add_progress, self._add_ending, self._add_measurement, self._add_fault)
-        for add in (*own, self.files.add, self.life.add):
+        for add in (*own, self.files.add, self.life.add, self.survey.add):
             if add(name, event):
                 return
         raise MalformedMessage(f"the bench does not know the event {name!r}")
