@@ -48,6 +48,9 @@ static Error ask_together(Words *arguments) {
     int64_t warmup = take_number(arguments);
     int64_t count = take_number(arguments);
     wait_until_settled(); /* a greeting on a new connection is a banner */
+    /* Ahead of the subject, we would answer each reply with a request before it had turned to the
+     * next connection. One client would then have the server to itself, and look fast. */
+    timing_restore_priority();
     Words requests = {0};
     for (int64_t asked = 0;;) {
         for (int i = 0; i < clients_count() && asked < count; i++) {

@@ -40,6 +40,10 @@ void timing_raise_priority(void) {
             &(struct sched_param){.sched_priority = 1});
 }
 
+void timing_restore_priority(void) {
+    syscall(SYS_sched_setscheduler, 0, SCHED_OTHER, &(struct sched_param){0});
+}
+
 static Error measure_time(Words *arguments) {
     (void)arguments;
     timing.is_enabled = true;

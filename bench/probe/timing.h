@@ -11,6 +11,7 @@ bool timing_clock_is_real(void);
 /* Puts this process ahead of the subject where that is allowed, so that a line is read as it is
  * written. */
 void timing_raise_priority(void);
+void timing_restore_priority(void);
 /* How long the supervisor may sleep while it waits for the subject. */
 int64_t timing_tick(void);
 /* The supervisor woke this much later than it asked to. */
