@@ -22,6 +22,7 @@ Outcome = Literal["crashes", "killed", "hangs", "corrupts", "refuses", "stops", 
 # keep the old rule for old records.
 RULES = 2
 PYTHON_KIND = "python"
+ROOT_NAME = "/"  # stands for the root file system among the subject's files
 
 EXIT_CODES: dict[Verdict, int] = {"pass": 0, "fail": 1, "error": 3, "incomplete": 4}
 
@@ -103,6 +104,10 @@ class SubjectInfo(BaseModel):
 
     name: str  # as the suite calls it
     files: list[FileInfo] = []  # the binary comes first
+
+    @property
+    def root(self) -> FileInfo | None:
+        return next((file for file in self.files if file.name == ROOT_NAME), None)
 
 
 class ReportInfo(BaseModel):

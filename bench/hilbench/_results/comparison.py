@@ -123,6 +123,11 @@ def _pair_scenarios(old: Record, new: Record, comparison: Comparison) -> list[Sc
     return pairs
 
 
+def _root_hash(record: Record) -> str | None:
+    root = record.subject.root
+    return root.sha256[:16] if root else None
+
+
 def _changed_conditions(old: Record, new: Record) -> Iterator[str]:
     """Notes on what differs around the two runs."""
     if differences := target_differences(old.target, new.target):
@@ -131,6 +136,7 @@ def _changed_conditions(old: Record, new: Record) -> Iterator[str]:
         yield "times are not compared, since the clocks differ"
     for what, before, after in (
         ("subject", old.subject.name, new.subject.name),
+        ("root", _root_hash(old), _root_hash(new)),
         ("kernel", old.target.kernel, new.target.kernel),
         ("emulator", old.target.provenance.get("qemu"), new.target.provenance.get("qemu")),
         ("bench", old.bench_version, new.bench_version),

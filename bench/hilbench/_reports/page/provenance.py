@@ -87,7 +87,10 @@ def _target_facts(target: TargetInfo) -> Iterator[Fact]:
 
 def _facts(record: Record) -> Iterator[Fact]:
     yield from _file_facts("Binary", record.subject.files[:1])
-    yield from _file_facts("Subject's file", record.subject.files[1:])
+    root = record.subject.root
+    yield from _file_facts("Root file system", [root] if root else [])
+    others = [file for file in record.subject.files[1:] if file is not root]
+    yield from _file_facts("Subject's file", others)
     yield from _file_facts("Data", record.inputs)
     yield from _file_facts("Suite", [record.suite])
     yield from _target_facts(record.target)
