@@ -15,6 +15,7 @@ from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.execution import Execution, Program
 from hilbench._subject.logs import log_outputs
 from hilbench._subject.observation import observe
+from hilbench._subject.reported_figures import FigureReader, take_figures
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.testbed import Skipped, Testbed
 
@@ -70,6 +71,7 @@ class Subject:
             untraced = attempt(Tracing.OFF)
             if not untraced.failure():
                 timed = untraced
+        take_figures(timed, self._findings)
         pairs = zip(run.trace.replies, timed.trace.replies, strict=True)
         return [Reply(reply.text, timing.answered - timing.asked) for reply, timing in pairs]
 
@@ -80,6 +82,10 @@ class Subject:
         result, trace = program.run(args, testbed.settings.timeout, testbed.settings.env, stdin)
         self._findings.add_crashes(trace.all_crashes)
         log_outputs(trace, "run", testbed.logs)
+        figures = FigureReader(testbed.settings)
+        for output in trace.outputs.values():
+            figures.consume_output(output)
+        figures.add_to(self._findings)
         return result
 
     def add(self, series: str, value: float) -> None:

@@ -93,11 +93,32 @@ def _of_kind(kind: type[Scenario], definitions: dict[str, Any]) -> JsonSchemaVal
     schema["properties"]["limits"] = {
         "type": "object",
         "properties": limits,
-        "additionalProperties": False,
+        "additionalProperties": _SCALAR,  # a limit on one of `metrics`
     }
     # What every kind has is described once.
-    schema["properties"] |= dict.fromkeys(Scenario.model_fields.keys() - {"limits"}, True)
+    shared_keys = {field.alias or name for name, field in Scenario.model_fields.items()}
+    schema["properties"] |= dict.fromkeys(sorted(shared_keys - {"limits"}), True)
     return schema
+
+
+def _is_of_kind(name: str) -> JsonSchemaValue:
+    return {"properties": {"kind": _in_any_case([name])}, "required": ["kind"]}
+
+
+def _limits_without_metrics() -> JsonSchemaValue:
+    """Unless the subject or the scenario has `metrics`, only the kind's own may be limited."""
+    by_kind = [
+        {
+            "if": _is_of_kind(name),
+            "then": {"properties": {"limits": {"propertyNames": {"enum": list(kind.metrics)}}}},
+        }
+        for name, kind in sorted(kinds().items())
+    ]
+    scenario = {"if": {"required": ["metrics"]}, "else": {"allOf": by_kind}}
+    return {
+        "if": {"properties": {"subject": {"required": ["metrics"]}}},
+        "else": {"properties": {"scenarios": {"items": scenario}}},
+    }
 
 
 def _suite() -> JsonSchemaValue:
@@ -107,13 +128,10 @@ def _suite() -> JsonSchemaValue:
     # Examples and not an enum, since a package may add other kinds.
     scenario["properties"]["kind"] = {"type": "string", "examples": sorted(kinds())}
     scenario["allOf"] = [
-        {
-            "if": {"properties": {"kind": _in_any_case([name])}, "required": ["kind"]},
-            "then": _of_kind(kind, schema["$defs"]),
-        }
+        {"if": _is_of_kind(name), "then": _of_kind(kind, schema["$defs"])}
         for name, kind in sorted(kinds().items())
     ]
-    return schema
+    return schema | _limits_without_metrics()
 
 
 def _lab() -> JsonSchemaValue:

@@ -32,6 +32,7 @@ from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.json_path import PatternOrPath, is_json_path
 from hilbench._subject.observation import observe
 from hilbench._subject.payload import Payload
+from hilbench._subject.reported_figures import take_figures
 from hilbench._subject.routes.encoding import Unsendable, from_hex
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.testbed import Testbed
@@ -190,6 +191,7 @@ class Accuracy(Scenario):
             self._score_agreement(read_reference(self.reference, cases), findings)
         if not breakdown and self.reference_target == testbed.target.name:
             findings.lack("agrees", f"{testbed.target.name} is its own reference")
+        take_figures(run, findings)
         _state_sample_sizes(findings, selection.dataset_size)
 
     def reference_target_name(self) -> str | None:
@@ -342,7 +344,7 @@ def _explain_mistakes(mistakes: list[tuple[str, str | None]], findings: Findings
 
 def _state_sample_sizes(findings: Findings, dataset_size: int) -> None:
     for series, samples in findings.samples.items():
-        findings.sources[series] = f"{len(samples):,} of {dataset_size:,} cases"
+        findings.sources.setdefault(series, f"{len(samples):,} of {dataset_size:,} cases")
 
 
 KINDS = {"accuracy": Accuracy}

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from hilbench._judging.findings import Findings, Metric, Objection
 from hilbench._judging.judge import Criteria, judge
@@ -13,6 +13,8 @@ from hilbench._scenarios.fingerprint import launch_of
 from hilbench._scenarios.sample_folder import list_samples, requests_for_samples
 from hilbench._subject.conversation import check_requests
 from hilbench._subject.payload import Payload
+from hilbench._subject.reported_figures import explain_missing_figures
+from hilbench._subject.reported_metric import ReportedMetric
 from hilbench._subject.routes.process import OUTPUT
 from hilbench._subject.settings import INPUT, LaunchSettings
 from hilbench._subject.testbed import Testbed
@@ -24,7 +26,7 @@ from hilbench_base.units import parse_quantity
 # These have a place of their own in a result.
 _RECORDED_ELSEWHERE = {"name", "kind", "description", "limits"}
 _MAY_HOLD_PASSWORDS = {"args", "env", "setup", "teardown", "request_format", "headers"}
-_MERGED = ("env", "headers")
+_MERGED = ("env", "headers", "reported_metrics")
 _MOST_SAMPLES_AS_REQUESTS = 10_000  # each start of the subject has a fresh copy of them all
 
 
@@ -58,15 +60,21 @@ class Scenario(LaunchSettings):
 
     @field_validator("limits", mode="before")
     @classmethod
-    def _parse_limits(cls, limits: Any) -> Any:
+    def _parse_limits(cls, limits: Any, info: ValidationInfo) -> Any:
         if not isinstance(limits, dict):
             return limits
+        subject = (info.context or {}).get("subject")
+        inherited = subject.reported_metrics if subject else {}
+        reported = inherited | info.data.get("reported_metrics", {})
         parsed = {}
         for name, text in limits.items():
-            if name not in cls.metrics:
-                raise NestedError((name,), _why_not_measured(name, cls.metrics))
+            if name not in cls.metrics and name not in reported:
+                raise NestedError((name,), _why_not_measured(name, [*cls.metrics, *reported]))
             try:
-                parsed[name] = parse_quantity(str(text), cls.metrics[name].unit)
+                if name in reported:
+                    parsed[name] = reported[name].parse_limit(str(text))
+                else:
+                    parsed[name] = parse_quantity(str(text), cls.metrics[name].unit)
             except ValueError as error:
                 raise NestedError((name,), str(error)) from None
         return parsed
@@ -86,6 +94,10 @@ class Scenario(LaunchSettings):
     def check_settings(self) -> None:
         """Raises NestedError for settings that do not go together, the inherited ones included."""
         self.check_route()
+        for name in self.reported_metrics:
+            if name in self.metrics or name in self.comparison_metrics:
+                problem = f"`kind: {self.kind}` measures this itself; name it own_{name}"
+                raise NestedError(("metrics", name), problem)
 
     def check_inputs(self, payload: Payload) -> list[Path]:
         """Reads and lists the files that it needs, so that a bad one is refused before any run."""
@@ -129,7 +141,11 @@ class Scenario(LaunchSettings):
         A kind overrides it where a metric depends on its settings. In a scenario that is rebuilt
         from a record, those are as JSON has them, and one that the record lacks has its default.
         """
-        return dict(self.metrics)
+        reported = {
+            name: ReportedMetric.model_validate(entry).metric(name)
+            for name, entry in self.reported_metrics.items()
+        }
+        return self.metrics | reported
 
     def criteria(self) -> Criteria:
         metrics, outcomes = self.metric_table(), self.expected_outcomes()
@@ -137,12 +153,15 @@ class Scenario(LaunchSettings):
 
     def result(self, findings: Findings) -> ScenarioResult:
         """The findings, judged, with the settings that they were made under."""
+        for name, why in explain_missing_figures(self, findings).items():
+            if name not in self.limits:  # or else the verdict has the reason
+                findings.note(f"There is no figure for {name}: {why}.")
         result = judge(self.criteria(), findings)
         result.description = str(self.description)
         result.fault_description = self.describe_fault()
         result.launch = launch_of(self)
         left_out = _RECORDED_ELSEWHERE | _MAY_HOLD_PASSWORDS
-        result.settings = self.model_dump(mode="json", exclude=left_out)
+        result.settings = self.model_dump(mode="json", by_alias=True, exclude=left_out)
         return result
 
 
