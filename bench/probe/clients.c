@@ -163,12 +163,12 @@ bool client_read(int index) {
     ReadResult result = reader_read(&client->channel);
     if (result == READ_END) on_end(index);
     if (result != READ_SOME || replies_are_awaited(index)) return result == READ_SOME;
-    if (client->channel.saw_last && !client->closing_until)
-        client->closing_until = now() + LONGEST_CLOSING; /* the subject closes it */
     if (was_awaited && reconnects() && (left_to_write(client) || client->channel.discards)) {
         client->has_failed = true;
         client_hang_up(index);
     }
+    if (client->channel.saw_last && !client->closing_until)
+        client->closing_until = now() + LONGEST_CLOSING; /* the subject closes it */
     return true;
 }
 

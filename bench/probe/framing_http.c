@@ -115,7 +115,7 @@ static bool end_head(Parser *parser, Message *message) {
     message->is_last = head->says_close || !head->keeps_alive;
     if (parser->answers_head_request || status == NO_CONTENT || status == NOT_MODIFIED) return true;
     if (head->is_event_stream) {
-        message->only_text_counts = true;
+        message->is_event_stream = true;
         message->arrival = (Arrival){0};
     }
     if (head->is_chunked) {

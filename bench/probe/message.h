@@ -13,14 +13,14 @@ typedef struct {
 
 /* All zero is an empty message. */
 typedef struct {
-    Buffer text;           /* without its framing */
-    bool is_overlong;      /* it has passed LONGEST_MESSAGE, and `text` is only a part of it */
-    const char *problem;   /* how it breaks its protocol, as a phrase about the subject; or NULL */
-    bool is_error;         /* its protocol marks it as an error */
-    int status;            /* HTTP's, or 0 */
-    bool is_last;          /* its connection will carry no more */
-    bool was_left_early;   /* the rest of it is still coming, and is of no interest */
-    bool only_text_counts; /* in `arrival`, since the rest only keeps the connection alive */
+    Buffer text;          /* without its framing */
+    bool is_overlong;     /* it has passed LONGEST_MESSAGE, and `text` is only a part of it */
+    const char *problem;  /* how it breaks its protocol, as a phrase about the subject; or NULL */
+    bool is_error;        /* its protocol marks it as an error */
+    int status;           /* HTTP's, or 0 */
+    bool is_last;         /* its connection will carry no more */
+    bool was_left_early;  /* the rest of it is still coming, and is of no interest */
+    bool is_event_stream; /* so `arrival` leaves out what only keeps the connection alive */
     Arrival arrival;
     Buffer state; /* the framing's own */
 } Message;

@@ -97,7 +97,7 @@ static void extract_messages(Reader *reader, Words data, int64_t time) {
     while (data.size && !reader->discards) {
         size_t size_before = message->text.size;
         bool is_whole = framing->extract(message, &data);
-        if (!message->only_text_counts || message->text.size > size_before)
+        if (!message->is_event_stream || message->text.size > size_before)
             message_note_arrival(message, time);
         if (is_whole) finish_message(reader, time);
     }

@@ -164,6 +164,7 @@ static void accept_reply(int client, const Message *reply, bool is_empty, int64_
 /* `last_line` may be NULL. */
 static void end_lines(int client, const Message *last_line, int64_t time) {
     Message *lines = &replies.exchanges[client].lines;
+    time = larger(time, lines->arrival.last); /* a prompt on another stream may be read first */
     bool is_empty = !lines->text.size;
     if (last_line) message_add_line(lines, last_line);
     if (lines->text.size) lines->text.size--; /* the last newline */
@@ -195,11 +196,17 @@ static void note_line_of_reply(int client, const Message *line, bool is_last, in
     if (is_last || lines->is_overlong) end_lines(client, line, time);
 }
 
+static const char *problem_in(const Message *message) {
+    if (message->problem || message->is_error || message->is_overlong) return message->problem;
+    bool lacks_end = message->is_event_stream && reply_end_is_set() && !message->was_left_early;
+    return lacks_end ? "ended its stream with no event that matches `reply_end`" : NULL;
+}
+
 void replies_note_message(int client, const Message *message, int64_t time) {
     const Route *route = streams_route();
     if (replies.have_failed) return;
-    if (message->problem) {
-        fail(client, message->problem);
+    if (problem_in(message)) {
+        fail(client, problem_in(message));
         return;
     }
     Words text = words_of(&message->text);

@@ -52,6 +52,8 @@ def test_a_stream_that_stays_open_ends_at_reply_end(bench):
     cases = {"GET /events/event/done/sleep=600": "hello", "GET /head/body": "hello"}
     result = answers(bench, cases, reply_end=r"^\[DONE\]")
     assert result.code == 0, result.output
+    result = ask(bench, "GET /events/event/close", reply_end=r"^\[DONE\]")
+    assert "ended its stream with no event that matches" in result.scenario["reason"]
 
 
 def test_a_late_body_is_timed_with_the_first_byte_apart(bench):
