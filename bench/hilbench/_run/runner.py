@@ -104,7 +104,7 @@ class Runner:
         findings.checkpoint = checkpoint
         is_reachable = False
         try:
-            with self._testbed(scenario, logs) as testbed:
+            with self.testbed(scenario, logs) as testbed:
                 scenario.run(testbed, findings)
                 is_reachable = bool(testbed.probe.describe())
             if not findings.details.failure:
@@ -136,11 +136,12 @@ class Runner:
             folder.mkdir(exist_ok=True)
         with contextlib.closing(find_target(name, self._lab)) as target:
             runner = Runner(self._suite, [], target, setup_logs, run_id=self._run_id)
-            with runner._testbed(scenario, logs) as testbed:
+            with runner.testbed(scenario, logs) as testbed:
                 scenario.run_reference(testbed, findings)
 
     @contextlib.contextmanager
-    def _testbed(self, scenario: Scenario, logs: Path) -> Iterator[Testbed]:
+    def testbed(self, scenario: Scenario, logs: Path) -> Iterator[Testbed]:
+        """A session on the target, in which to run the subject as that scenario says."""
         with self._target.session(logs) as probe:
             testbed = Testbed(
                 name=scenario.name,
