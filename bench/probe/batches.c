@@ -9,7 +9,7 @@
 #include "tree.h"
 #include "waiting.h"
 
-#define TICK SECOND
+#define TICK (100 * MILLISECOND)
 
 /* The batch that is being run. */
 static struct {
@@ -33,9 +33,10 @@ static bool read_all(int fd, void *into, size_t size) {
 static void serve_until_readable(int fd) {
     int64_t checked_at = now();
     while (!waiting_serve_or_read(TICK, fd)) {
-        if (now() - checked_at < TICK) continue;
-        checked_at = now();
-        tasks_check_limit();
+        if (now() - checked_at >= TICK) {
+            checked_at = now();
+            tasks_check_limit();
+        }
         if (tasks_are_too_many()) tree_signal(SIGKILL); /* before it exhausts the target */
     }
 }

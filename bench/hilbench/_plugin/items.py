@@ -6,6 +6,7 @@ import pytest
 
 from hilbench._record import ScenarioResult, ScenarioVerdict
 from hilbench._results.folder import file_name
+from hilbench._subject.live.results import SubjectFailure
 from hilbench_base.errors import HilbenchError
 from hilbench_base.text import printable
 
@@ -42,11 +43,13 @@ def scenario_name(item: pytest.Item) -> str:
 
 
 def verdict_of(call: pytest.CallInfo[None], report: pytest.TestReport) -> ScenarioVerdict:
-    """How one phase of a test ended. Only a failure of the test's own body is the subject's."""
+    """How one phase of a test ended. A failure in a fixture is seldom the subject's."""
     if report.skipped:
         return "skipped"
     if not report.failed:
         return "pass"
+    if call.when == "setup" and call.excinfo and call.excinfo.errisinstance(SubjectFailure):
+        return "fail"
     is_bench_error = call.excinfo and call.excinfo.errisinstance(HilbenchError)
     return "fail" if call.when == "call" and not is_bench_error else "error"
 

@@ -310,12 +310,16 @@ def _record_test(
 ) -> None:
     """Records one phase of a test that takes `hil_target`: its set-up, body or tear-down."""
     verdict, reason = verdict_of(call, report), reason_of(call, report)
-    if report.when == "call":
+    # A fixture may start the subject, and must not turn its crash into an error of the bench's.
+    failed_to_start = report.when == "setup" and verdict == "fail"
+    if report.when == "call" or failed_to_start:
         result = item.stash[_TARGET_FIXTURE]._conclude(verdict, reason)
         result.duration = round(call.duration, 3)
         qualification.add(result)
         show_verdict(result, item, report)
         return
+    if report.when == "setup" and verdict != "pass" and _TARGET_FIXTURE in item.stash:
+        item.stash[_TARGET_FIXTURE]._stop_subjects()
     result = qualification.result(scenario_name(item))
     if verdict != "pass" and result.verdict not in ("fail", "error"):
         interruption = Interruption(verdict="skipped" if report.skipped else "error", reason=reason)

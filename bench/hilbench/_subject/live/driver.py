@@ -1,0 +1,107 @@
+"""One run of a subject, whose steps are sent as a test calls for them."""
+
+import signal
+import time
+
+from hilbench._probe.readings import Pause
+from hilbench._probe.script import Tracing
+from hilbench._probe.trace import Trace
+from hilbench._subject.conversation import Conversation
+from hilbench._subject.live.printed import LARGEST_OUTPUT, Printed
+from hilbench._subject.live.review import Review
+from hilbench._subject.logs import log_outputs
+from hilbench._subject.testbed import Skipped, Testbed
+from hilbench_base.errors import BenchError
+
+# In seconds.
+_QUIET_PERIOD = 0.1  # for which a subject must be still to have finished
+_LONGEST_LINGER = 1
+_LONG_WAIT = 5  # after which progress is shown
+
+_HELD_PAST_TIMEOUT = (
+    "the bench's own stops may have held the subject past `timeout`; raise that, or start it with"
+    " `traced=False`"
+)
+_USES_PTRACE = (
+    "the subject uses ptrace itself, as a sanitizer build does; start it with `traced=False`"
+)
+
+
+class Driver:
+    """Runs batches of steps in an open job. Whatever it returns from is the subject's own doing.
+
+    Put steps on `script`, by hand or through `conversation`, and call `run`.
+    """
+
+    def __init__(self, testbed: Testbed, label: str, tracing: Tracing) -> None:
+        # Any request will do, since it only tells the conversation that there will be some.
+        self.conversation = Conversation(testbed, [""], tracing, LARGEST_OUTPUT)
+        self.script = self.conversation.script
+        self.script.keeps_requests = False  # a test may send any number
+        self._job = testbed.probe.open_job(self.script)
+        self.trace = self._job.trace
+        self.printed = Printed()
+        self.review = Review(testbed.settings, self.trace)
+        self.pause = Pause(0, 0, is_over=False, signalled=None, ended=None, status=None)
+        self._testbed = testbed
+        self._label = label
+
+    def set_timeout(self, seconds: float) -> None:
+        """For the steps that follow."""
+        self.script.timeout = seconds
+        self.script.add("timeout", round(seconds * 1e9))
+
+    def run(self) -> bool:
+        """Runs the steps that have been added. Returns whether they met their deadlines."""
+        began = time.monotonic()
+
+        def show_progress(_: Trace) -> None:
+            if (waited := time.monotonic() - began) > _LONG_WAIT:
+                self._testbed.progress(f"has waited {waited:.0f} s for the subject")
+
+        self.trace.timed_out = False
+        self.pause = self._job.resume(show_progress) or self.pause
+        self._take_news()
+        return not self.trace.timed_out
+
+    def read_output(self) -> None:
+        """Brings the trace and `printed` up to date."""
+        if not self.trace.complete:
+            self.script.add("report-output")
+            self.run()
+
+    def stop(self, after_input: float, after_signal: float, *, may_be_paused: bool) -> None:
+        """Ends the subject as an init system would, but for the SIGKILL, which `finish` sends."""
+        if may_be_paused:
+            self.script.add("signal", signal.SIGCONT.value, True)
+        self.set_timeout(after_signal)
+        self.script.linger(_QUIET_PERIOD, _LONGEST_LINGER)
+        self.script.stop(after_input, after_signal)
+        self.run()
+
+    def finish(self) -> None:
+        """Kills what is left of the subject, and runs its `teardown` commands."""
+        self._job.finish()
+        self._take_news()
+        if self.trace.tracing.escaped:
+            raise BenchError(_USES_PTRACE)
+        if self.trace.tracing.uses_ptrace and (self.trace.status or self.trace.crashes):
+            raise BenchError(_USES_PTRACE)
+        self.conversation.outputs.keep(self.trace, self._label, self._testbed.logs)
+        self._testbed.tear_down()
+
+    def log(self) -> None:
+        log_outputs(self.trace, self._label, self._testbed.logs)
+
+    def _take_news(self) -> None:
+        trace = self.trace
+        self.printed.take_from(trace)
+        self.review.drop_deaths_by_own_signals()
+        if trace.error:
+            raise BenchError(trace.error)
+        if trace.slowed_by_tracing and not trace.crashes:
+            raise BenchError(_HELD_PAST_TIMEOUT)
+        if trace.skip_reason:
+            self._job.finish()
+            self._testbed.tear_down()
+            raise Skipped(trace.skip_reason)
