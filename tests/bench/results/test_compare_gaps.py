@@ -248,3 +248,15 @@ def test_it_says_when_the_subject_was_started_differently(setting, notes):
         *(record(made_up.judged(plan, samples={"peak_rss": [MIB]})) for plan in plans)
     )
     assert (comparison.notes, comparison.gaps, comparison.regressed) == (notes, [], [])
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "verdict"),
+    [(0, 0.004, "pass"), (0.2, 0.27, "pass"), (0, 1, "regression"), (0.02, 0.1, "regression")],
+)
+def test_a_share_of_a_core_regresses_only_beyond_its_noise(old, new, verdict):
+    def idle(share):
+        criteria = python_criteria("s", {"idle": Metric("ratio", "idle", max, nature="load")}, {})
+        return judge(criteria, Findings({"idle": [share, share]}, details=Details(runs=1)))
+
+    assert verdict_of(idle(old), idle(new)) == verdict

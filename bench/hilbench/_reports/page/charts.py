@@ -94,9 +94,16 @@ def _scale(values: Sequence[float], unit: Unit) -> tuple[float, str]:
     return _SCALES[unit][-1]
 
 
-def histogram(samples: Sequence[float], unit: Unit, limit: float | None) -> str:
-    """Over the samples' own range. The limit is drawn if it is near enough to leave them room."""
+def histogram(
+    samples: Sequence[float], unit: Unit, limit: float | None, *, has_own_unit: bool = False
+) -> str:
+    """Over the samples' own range. The limit is drawn if it is near enough to leave them room.
+
+    A count that `has_own_unit`, such as tokens/s, is left for the chart's title to name.
+    """
     scale, scale_label = _scale(samples, unit)
+    if has_own_unit and scale == 1:
+        scale_label = ""
     low, high = min(samples), max(samples)
     spread = max(high - low, abs(high) / 500) or 1  # equal samples need some width too
     width = spread * 1.001  # so that rounding leaves no sample outside

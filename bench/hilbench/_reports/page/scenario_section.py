@@ -21,6 +21,7 @@ from hilbench._reports.page.tiles import (
     log_tail,
     with_marks,
 )
+from hilbench._reports.phrases import join_nonempty
 from hilbench._reports.requirements import measurement_row
 
 
@@ -86,9 +87,15 @@ class ScenarioSection:
             if len(distribution.samples) >= FEWEST_CHARTED:
                 name = distribution.measurements[0]
                 measurement = self._measured[name]
-                title = with_marks(distribution.title, self.rows[name].basis.marks)
+                report = measurement.self_reported
+                own_unit = report.unit if report else ""
+                title = join_nonempty(", in ", distribution.title, own_unit)
+                title = with_marks(title, self.rows[name].basis.marks)
                 picture = charts.histogram(
-                    distribution.samples, measurement.unit, measurement.limit
+                    distribution.samples,
+                    measurement.unit,
+                    measurement.limit,
+                    has_own_unit=bool(own_unit),
                 )
                 yield Chart(title, picture)
 
@@ -106,7 +113,8 @@ class ScenarioSection:
             name for name, measurement in self._measured.items() if measurement.series == series
         ]
         if names and self._measured[names[0]].self_reported:
-            return names[0], names
+            has_spread = len(set(self.result.samples[series])) > 1
+            return names[0], names if has_spread else []
         # A Python test's names mean what its author meant.
         if series in DISTRIBUTIONS and kind != PYTHON_KIND:
             title, unit = DISTRIBUTIONS[series]

@@ -16,6 +16,7 @@ _NEVER_SHOWN = {
     "exit_codes",
     "timeout",
     "answer",
+    "candidates",
     "expect",
     "fault",
     "metrics",
