@@ -1,6 +1,9 @@
 """How long the subject takes from exec to ready, and to its first reply."""
 
 import functools
+from collections.abc import Mapping
+from itertools import islice
+from pathlib import Path
 from statistics import median, median_high
 from typing import Annotated, ClassVar, Literal
 
@@ -73,6 +76,10 @@ class Startup(ScenarioWithRequests):
     runs: int = Field(default=20, ge=1, le=100_000)
     # A warm-up fills the page cache for a warm start, and an emulator's code cache for either.
     warmup: int = Field(default=1, ge=1, le=1000)
+
+    def sample_files(self) -> Mapping[str, Path]:
+        """Only the first request is sent."""
+        return dict(islice(super().sample_files().items(), 1))
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
         starts = _Starts(testbed, findings, self.read_requests()[:1], is_cold=self.cache == "cold")
