@@ -360,14 +360,15 @@ class TargetFixture:
         overlooked = self._stop_subjects()
         if overlooked and verdict in ("pass", "skipped"):
             verdict, reason = "fail", f"the subject {overlooked}, and the test never looked at that"
-        for metric in self._metrics.values():
-            self._traced_times.label(metric, findings)
+        self._traced_times.label(self._metrics, findings)
         if self._first_error or verdict == "error":
             findings = findings.interrupt("error", self._first_error or reason)
         elif verdict == "fail":
             findings.details.failure = reason or "the test failed"
         elif verdict == "skipped" and reason not in findings.details.unproven:
             findings.details.unproven.append(reason or "the test was skipped")
+        elif excuse := self._traced_times.excuse(self._metrics, self._limits, findings):
+            findings = findings.interrupt("error", excuse)
         criteria = python_criteria(self._scenario, self._metrics, self._limits)
         if self._last_trace and judge(criteria, findings).verdict == "fail":
             record_excerpts(self._last_trace, findings)

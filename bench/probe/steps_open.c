@@ -87,9 +87,11 @@ static int64_t bytes_printed(void) {
 
 static bool has_new_output(void) { return bytes_printed() > bytes_reported; }
 
+/* It may be one of many in a longer wait, so the host says whether the subject is late. */
 static Error await_output(Words *arguments) {
     (void)arguments;
-    return wait_or_stop(has_new_output, timing_tick());
+    wait_within_timeout(has_new_output, timing_tick());
+    return NULL;
 }
 STEP("await-output", await_output, "");
 

@@ -75,7 +75,7 @@ def test_anywhere_an_unseen_crash_of_a_child(start):
 
 def test_anywhere_a_late_reply_is_not_taken_for_the_next(start):
     """pass"""
-    subject = start("say=READY serve echo")
+    subject = start("say=READY serve echo", traced=False)
     subject.signal("STOP")
     with pytest.raises(SubjectTimeout, match=r"did not answer request 1 .* within 100 ms"):
         subject.ask("a", timeout=0.1)
@@ -169,7 +169,7 @@ def test_a_signal_from_elsewhere(start):
 
 def test_an_unseen_hang(start):
     """fail: did not end within 500 ms of SIGTERM"""
-    subject = start("deaf=15 say=READY hang", ready=None, timeout=0.5)
+    subject = start("deaf=15 say=READY hang", ready=None, timeout=0.5, traced=False)
     subject.expect("READY", 60)
     with pytest.raises(SubjectTimeout):  # which shows only that it is still up
         subject.wait(0.01)
@@ -193,7 +193,7 @@ def test_a_wait_that_times_out(start):
 
 def test_output_from_before_a_signal_is_not_expected(start):
     """fail: printed nothing that matches 'READY'"""
-    subject = start("deaf=1 say=READY hang")
+    subject = start("deaf=1 say=READY hang", traced=False)
     subject.signal("HUP")
     subject.expect("READY", 0.05)
 
@@ -257,8 +257,16 @@ def test_other_routes(hil_target, start):
 def test_a_daemon(hil_target, tmp_path):
     """pass"""
     script = tmp_path / "daemon.sh"
-    script.write_text('#!/bin/sh\n(trap "echo bye; exit" TERM; touch up; sleep 600 & wait) &\n')
-    daemon = hil_target.start(binary=script, ready_file="up")
+    script.write_text("""#!/bin/sh
+        (
+            while kill -0 $$; do sleep 0.01; done
+            trap "echo bye; exit" TERM
+            sleep 600 &
+            touch up
+            wait
+        ) &
+    """)
+    daemon = hil_target.start(binary=script, ready_file="up", traced=False)
     with pytest.raises(SubjectTimeout):
         daemon.wait(0.1)
     daemon.signal("TERM")
@@ -288,6 +296,14 @@ def test_a_breach_that_it_cannot(hil_target, start):
     reply = start("say=READY serve churn=20", traced=False).ask("a")
     assert not reply.is_upper_bound
     hil_target.record("latency", reply.seconds, "s", limit=reply.seconds * 0.999)
+
+
+def test_a_limit_that_a_traced_subject_breaks_by_itself(hil_target, start):
+    """fail: latency is .* over the limit"""
+    subject = start("say=READY serve 1:churn=20 2:sleep=20 2:echo")
+    assert subject.ask("a").is_upper_bound
+    subject.sleep(0.05)
+    hil_target.record("latency", subject.ask("b").seconds, "s", limit="19 ms")
 
 
 def test_a_lost_supervisor(start):

@@ -82,7 +82,25 @@ def test_on_a_board(lab, link):
             lab.on_host(ssh=stack.enter_context(sshd(lab.folder / "sshd")))
         else:
             line = stack.enter_context(console("exec busybox ash -i"))
-            lab.on_host(serial=line, timeouts={"link": "2 s"})
-        think = 4.5 if link == "serial" else 0
+            lab.on_host(serial=line, timeouts={"link": "3 s"})
+        think = 6.5 if link == "serial" else 0
         check_cases(lab.folder, "board", named("anywhere"), "--hil-lab", lab.path, think=think)
         assert lab.leftovers() == []
+
+
+def test_a_probe_that_dies_while_the_test_thinks_is_an_error(pytester):
+    pytester.makepyfile(f"""
+        import os, pathlib, signal
+
+        def test_it(hil_target):
+            with hil_target.start("hang", binary={str(specimen_for("local"))!r}):
+                own_children = pathlib.Path(f"/proc/self/task/{{os.getpid()}}/children")
+                (probe,) = own_children.read_text().split()
+                os.kill(int(probe), signal.SIGTERM)
+                os.waitid(os.P_PID, int(probe), os.WEXITED | os.WNOWAIT)
+                assert False, "this would blame the subject"
+    """)
+    result = pytester.runpytest_subprocess(*QUICK, "--hil-target", "local", "--hil-out", "out")
+    (scenario,) = json.loads((pytester.path / "out/record.json").read_text())["scenarios"]
+    assert (result.ret, scenario["verdict"]) == (3, "error")
+    assert "link to the probe" in scenario["reason"]

@@ -1,5 +1,6 @@
 """One run of a subject, whose steps are sent as a test calls for them."""
 
+import re
 import signal
 import time
 
@@ -9,6 +10,7 @@ from hilbench._probe.trace import Trace
 from hilbench._subject.conversation import Conversation
 from hilbench._subject.live.printed import LARGEST_OUTPUT, Printed
 from hilbench._subject.live.review import Review
+from hilbench._subject.live.traced_times import MOST_STOP_COST
 from hilbench._subject.logs import log_outputs
 from hilbench._subject.testbed import Skipped, Testbed
 from hilbench_base.errors import BenchError
@@ -69,6 +71,24 @@ class Driver:
         if not self.trace.complete:
             self.script.add("report-output")
             self.run()
+
+    def await_match(self, pattern: re.Pattern[str], timeout: float) -> re.Match[str] | None:
+        """None if the subject ends or the time runs out first."""
+        self.read_output()
+        deadline, held = self.pause.time + timeout, 0.0
+        while not (match := self.printed.search(pattern)):
+            if self.trace.complete or self.pause.is_over:
+                return None
+            if self.pause.time >= deadline:
+                if MOST_STOP_COST * held > timeout / 2:  # as the probe judges its own waits
+                    raise BenchError(_HELD_PAST_TIMEOUT)
+                return None
+            self.set_timeout(deadline - self.pause.time)
+            self.script.add("await-output")
+            self.script.add("report-output")
+            self.run()
+            held += self.pause.held
+        return match
 
     def stop(self, after_input: float, after_signal: float, *, may_be_paused: bool) -> None:
         """Ends the subject as an init system would, but for the SIGKILL, which `finish` sends."""

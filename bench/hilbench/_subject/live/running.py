@@ -135,25 +135,17 @@ class RunningSubject:
     def expect(self, pattern: str | re.Pattern[str], timeout: _Seconds = None) -> re.Match[str]:
         """Waits for output that matches, on any stream, after the last match or signal."""
         __tracebackhide__ = True
-        driver = self._driver
         with self._using_target():
             compiled, limit = _compiled(pattern), self._limit(timeout)
             self._review.note_provocation()
-            driver.read_output()
-            deadline = driver.pause.time + limit
-            while not (match := driver.printed.search(compiled)):
-                left = deadline - driver.pause.time
-                if self._ending or left <= 0:
-                    what = f"printed nothing that matches {quote(compiled.pattern)}"
-                    raise self._failure(what, limit, is_late=True)
-                if driver.pause.is_over:
-                    self._end()
-                    continue
-                driver.set_timeout(left)
-                self._script.add("await-output")
-                driver.run()
-                driver.read_output()
-            return match
+            match = self._driver.await_match(compiled, limit)
+            if not match and self._driver.pause.is_over:
+                self._end()  # which may bring its last output
+                match = self._driver.printed.search(compiled)
+            if match:
+                return match
+            what = f"printed nothing that matches {quote(compiled.pattern)}"
+            raise self._failure(what, limit, is_late=True)
 
     # Its life
 
@@ -321,8 +313,8 @@ class RunningSubject:
         reply = Reply(recorded, text, run.error_in(recorded), was_held=held > 0)
         if refusal := run.refusal(request, recorded):
             self._review.note_error_reply(refusal, reply)
-        if reply.is_upper_bound:
-            self._traced_times.add([reply.seconds, reply.first_byte, reply.longest_gap], held)
+        times = [reply.seconds, reply.first_byte, reply.longest_gap]
+        self._traced_times.add(times, held, of_reply=True)
         return reply
 
     def _end(self) -> Ending:
@@ -344,9 +336,8 @@ class RunningSubject:
             is_daemon=self._is_daemon,
             on_read=self._review.note_read,
         )
-        if ending.elapsed_is_upper_bound:
-            held = driver.trace.tracing.held / 1e9
-            self._traced_times.add([ending.elapsed, ending.since_signal], held)
+        held = driver.trace.tracing.held / 1e9
+        self._traced_times.add([ending.elapsed, ending.since_signal], held)
         return ending
 
     def _breakdown(self, limit: float, *, may_go_on: bool = True) -> SubjectFailure:

@@ -1,40 +1,61 @@
 """Keeps a time that was taken under tracing from passing for an untraced one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
-from hilbench._judging.findings import Findings, Metric, stolen_from
+from hilbench._judging.findings import Findings, Metric
 
 # A stop costs the subject more than the time for which the probe holds it, by up to this factor.
-_MOST_STOP_COST = 30
+MOST_STOP_COST = 30
 _SOURCE = "a traced subject, which may be faster untraced"
-_CAUSE = "tracing stopped the subject (start it with `traced=False`)"
 
 
 class TracedTimes:
-    """The times that a test was given as upper bounds."""
+    """The times that a test has been given, and how much of each may be the doing of tracing."""
 
     def __init__(self) -> None:
-        self._delays: dict[float, float] = {}  # by time, the most of it that tracing can explain
-        self._longest_delay = 0.0
+        self._delays: dict[float, float] = {}  # by time
+        self._longest_in_a_reply = 0.0
 
-    def add(self, times: Iterable[float | None], held: float) -> None:
+    def add(self, times: Iterable[float | None], held: float, *, of_reply: bool = False) -> None:
         """`held` is the seconds for which the probe held the subject while they were taken."""
         for time in times:
-            if time is not None:
-                self._delays[time] = min(_MOST_STOP_COST * held, time)
-                self._longest_delay = max(self._longest_delay, self._delays[time])
+            if time is None:
+                continue
+            delay = min(MOST_STOP_COST * held, time)
+            self._delays[time] = max(self._delays.get(time, 0), delay)
+            if of_reply:
+                self._longest_in_a_reply = max(self._longest_in_a_reply, delay)
 
-    def label(self, metric: Metric, findings: Findings) -> None:
-        """Labels a figure that may rest on them, and says how much of it tracing can explain."""
-        if not self._delays or not (metric.unit == "s" or metric.nature):
-            return
-        findings.sources[metric.samples] = _SOURCE
-        findings.note(f"{metric.samples} was recorded by a test of {_SOURCE}.")
-        if metric.unit != "s" or not self._longest_delay:
-            return
-        # A sample that is none of those times may have been computed from any of them.
-        samples = findings.samples[metric.samples]
-        delays = [min(self._delays.get(sample, self._longest_delay), sample) for sample in samples]
-        findings.samples[stolen_from(metric.samples)] = delays
-        if _CAUSE not in findings.details.disturbances:
-            findings.details.disturbances.append(_CAUSE)
+    def _delay_in(self, sample: float) -> float:
+        """A sample that is none of those times may have been computed from any reply's."""
+        return self._delays.get(sample, self._longest_in_a_reply)
+
+    def label(self, metrics: Mapping[str, Metric], findings: Findings) -> None:
+        """Marks each time or rate that may rest on a time which tracing has lengthened."""
+        for name, metric in metrics.items():
+            depends_on_clock = metric.unit == "s" or metric.nature
+            if depends_on_clock and any(map(self._delay_in, findings.samples[name])):
+                findings.sources[name] = _SOURCE
+                findings.note(f"{name} comes from {_SOURCE}.")
+
+    def excuse(
+        self, metrics: Mapping[str, Metric], limits: Mapping[str, float], findings: Findings
+    ) -> str | None:
+        """Why the subject cannot be blamed, if tracing can explain every limit that it broke."""
+        broken = []
+        for name, limit in limits.items():
+            metric = metrics[name]
+            for sample in findings.samples[name]:
+                if metric.is_within(sample, limit):
+                    continue
+                if metric.unit != "s" or not metric.is_within(
+                    sample - self._delay_in(sample), limit
+                ):
+                    return None
+                broken.append(name)
+        if not broken:
+            return None
+        return (
+            f"{broken[0]} is over its limit, but tracing stopped the subject, which may account for"
+            " that; start it with `traced=False`"
+        )
