@@ -8,6 +8,7 @@ from typing import NamedTuple
 from hilbench._probe.words import text
 from hilbench._record import Outcome
 from hilbench._scenarios.answers import comparable
+from hilbench._scenarios.output_comparison import differing_output
 from hilbench._subject.run import FLUSH_HINT, SubjectRun
 from hilbench_base.errors import BenchError
 from hilbench_base.text import quote
@@ -22,6 +23,7 @@ class Classification(NamedTuple):
     diagnosis: str
     # If so, it holds only if the replies are the same in every run with no fault.
     rests_on_replies: bool = False
+    rests_on_outputs: bool = False  # likewise
 
 
 class _ResultLine(NamedTuple):
@@ -43,7 +45,8 @@ def classify(
     if breakdown := _classify_breakdown(faulted):
         return breakdown
     expected = answers_of(control, answer_pattern)
-    if wrong_reply := _wrong_reply(expected, faulted, answer_pattern):
+    wrong_reply = _wrong_reply(expected, faulted, answer_pattern)
+    if wrong_reply and not _gave_up_mid_reply(control, faulted):
         return Classification("corrupts", wrong_reply, rests_on_replies=True)
 
     # From here on, every answer that the subject gave is right.
@@ -53,9 +56,14 @@ def classify(
         return Classification(gave_up, _describe_breakdown(faulted))
 
     is_short = faulted.left_work_undone or len(results) < len(expected)
-    stderr_error = faulted.stderr_error
-    if (is_short or not results) and stderr_error and stderr_error != control.stderr_error:
-        return Classification(gave_up, f"the subject printed the error {quote(stderr_error)}")
+    complaint = None
+    if faulted.stderr_error and faulted.stderr_error != control.stderr_error:
+        diagnosis = f"the subject printed the error {quote(faulted.stderr_error)}"
+        complaint = Classification(gave_up, diagnosis)
+    if complaint and (is_short or trace.bad_reply or not results):
+        return complaint
+    if trace.bad_reply:
+        return Classification("corrupts", _describe_breakdown(faulted))
 
     # A crash that is still in the trace here is a fault signal whose handler said why it exited.
     errors = [result.error for result in results if result.error is not None]
@@ -67,6 +75,9 @@ def classify(
         return Classification("stops", f"the subject replied with the error {quote(errors[0])}")
     if trace.crashes:
         return Classification("stops", f"the subject {faulted.unasked_error()}")
+    if difference := differing_output(control, faulted):
+        wrong_output = complaint or Classification("corrupts", difference)
+        return wrong_output._replace(rests_on_outputs=True)
     return Classification("survives", "the subject answered as the control did")
 
 
@@ -98,7 +109,7 @@ def _was_ready(run: SubjectRun) -> bool:
     if run.settings.announces_itself:
         return trace.ready_time is not None
     if run.is_one_shot:
-        return trace.reply_count > 0
+        return trace.reply_count > 0 or trace.was_mid_reply
     return trace.stdout.total + trace.channel.total > 0
 
 
@@ -114,6 +125,14 @@ def _wrong_reply(
             in_control = "nothing" if answer is None else quote(answer)
             return f"the subject replied {quote(result.text)} where the control gave {in_control}"
     return None
+
+
+def _gave_up_mid_reply(control: SubjectRun, faulted: SubjectRun) -> bool:
+    """The end of its output makes a reply of the part that it had printed, which was right."""
+    replies = faulted.trace.replies
+    if not (faulted.trace.was_mid_reply and faulted.exited_badly and len(replies) == 1):
+        return False
+    return control.trace.replies[0].text.startswith(replies[0].text)
 
 
 def _is_only_shifted(

@@ -1,13 +1,15 @@
 """What a fault provides: its keys, its steps around the subject's start, and its exposure check."""
 
 from collections.abc import Callable
-from typing import ClassVar, NamedTuple, Self
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, NamedTuple, Self
 
 from hilbench._probe.readings import FileAccess, Read
 from hilbench._probe.script import Script
+from hilbench._record import Outcome
 from hilbench._subject.payload import Payload
 from hilbench._subject.testbed import Testbed
-from hilbench_base.config import Section
+from hilbench_base.config import Section, any_case
 
 
 class ExposureCheck(NamedTuple):
@@ -49,6 +51,22 @@ class Fault(Section):
     """
 
     strikes_after_ready: ClassVar[bool] = False
+    # The default for `expect`.
+    passing_outcomes: ClassVar[tuple[Outcome, ...]] = ("survives", "refuses", "stops")
+
+    @property
+    def strikes_mid_reply(self) -> bool:
+        """Whether the steps of `after_ready` wait for the first byte of a reply."""
+        return False
+
+    @property
+    def file_changed_in_use(self) -> str | None:
+        """A file that the fault changes after the start, which is then not the subject's doing."""
+        return None
+
+    def request_files(self) -> list[Path]:
+        """Those that its own keys name."""
+        return []
 
     def describe(self) -> str:
         """What is done to the subject, as a sentence for the report."""
@@ -67,3 +85,15 @@ class Fault(Section):
     def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
         """Asked only if the faulted run did not differ from its control."""
         raise NotImplementedError
+
+
+class RunningFault(Fault):
+    """A fault that strikes a subject which is already running."""
+
+    strikes_after_ready = True
+
+    strike: Annotated[Literal["between-replies", "mid-reply"], any_case] = "between-replies"
+
+    @property
+    def strikes_mid_reply(self) -> bool:
+        return self.strike == "mid-reply"

@@ -1,7 +1,7 @@
 """A file loses its second half, as after a cut-off download or an update in place."""
 
 from hilbench._probe.script import Script
-from hilbench._scenarios.faults.base import ExposureCheck, Observations, exposed
+from hilbench._scenarios.faults.base import ExposureCheck, Observations, RunningFault, exposed
 from hilbench._scenarios.faults.damage import FileFault, bytes_read, describe_part
 from hilbench._subject.testbed import Testbed
 
@@ -29,13 +29,16 @@ class TruncatedBeforeStart(FileFault):
         return self.never_read(f"the half of {self.file} that was cut off")
 
 
-class TruncatedAfterReady(TruncatedBeforeStart):
-    """The file is cut in place, between readiness and the requests."""
+class TruncatedAfterReady(RunningFault, TruncatedBeforeStart):
+    """The file is cut in place, between readiness and the requests or in the first reply."""
 
-    strikes_after_ready = True
+    @property
+    def file_changed_in_use(self) -> str:
+        return self.file
 
     def describe(self) -> str:
-        return f"{self.file} is cut to half its length while in use"
+        moment = "in the middle of a reply" if self.strikes_mid_reply else "while in use"
+        return f"{self.file} is cut to half its length {moment}"
 
     def before_start(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
         script.watch_file(self.file)

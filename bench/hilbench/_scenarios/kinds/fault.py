@@ -12,13 +12,18 @@ from hilbench._record import Outcome
 from hilbench._record.details import Exposure
 from hilbench._scenarios.faults import faults
 from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations, not_exposed
+from hilbench._scenarios.faults.kill import KilledAndRestarted
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
-from hilbench._scenarios.trial import FaultTrial
+from hilbench._scenarios.restart import RestartTrial
+from hilbench._scenarios.trial import NOT_MID_REPLY, FaultTrial
+from hilbench._subject.conversation import check_requests
+from hilbench._subject.json_path import PatternOrPath
 from hilbench._subject.payload import Payload
+from hilbench._subject.reported_figures import take_figures
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.testbed import Skipped, Testbed
 from hilbench_base.config import NestedError, Section, any_case, one_or_many, suggest
-from hilbench_base.fields import Pattern
+from hilbench_base.errors import UsageError
 
 
 def _check_fault_keys(name: str, given: Collection[str], own_keys: Collection[str]) -> None:
@@ -41,9 +46,9 @@ class FaultScenario(ScenarioWithRequests):
     model_config = ConfigDict(extra="allow")
 
     fault: str
-    answer: Pattern | None = None
+    answer: PatternOrPath | None = None
     expect: Annotated[list[Annotated[Outcome, any_case]], one_or_many] = Field(
-        default=["survives", "refuses", "stops"], min_length=1
+        default=list(Fault.passing_outcomes), min_length=1
     )
 
     @model_validator(mode="before")
@@ -55,10 +60,11 @@ class FaultScenario(ScenarioWithRequests):
         name = str(data["fault"]).strip().lower()
         if name not in faults():
             raise NestedError(("fault",), f"unknown fault {name!r}; {suggest(name, faults())}")
-        _check_fault_keys(name, data, cls.model_fields)
-        given = {key: value for key, value in data.items() if key not in cls.model_fields}
+        own_keys = [field.alias or key for key, field in cls.model_fields.items()]
+        _check_fault_keys(name, data, own_keys)
+        given = {key: value for key, value in data.items() if key not in own_keys}
         fault = faults()[name].model_validate(given, context=info.context)
-        return data | dict(fault) | {"fault": name}
+        return {"expect": list(fault.passing_outcomes)} | data | dict(fault) | {"fault": name}
 
     @classmethod
     def models_of_extra_keys(cls) -> list[type[Section]]:
@@ -72,23 +78,51 @@ class FaultScenario(ScenarioWithRequests):
 
     def check_settings(self) -> None:
         super().check_settings()
-        if self._fault().strikes_after_ready and not self.subject_waits:
+        fault = self._fault()
+        if fault.strikes_mid_reply and not self.requests:
+            raise NestedError(("strike",), "needs a reply to strike in; add `requests`")
+        if fault.strikes_after_ready and not (self.subject_waits or fault.strikes_mid_reply):
             problem = f"{self.fault} needs a subject that waits"
-            raise NestedError(("fault",), f"{problem}; add `ready` or `requests`")
+            fix = "add `ready` or `requests`"
+            if self.has_process_per_request and "strike" in type(fault).model_fields:
+                fix = "with a process for each request, set `strike: mid-reply`"
+            raise NestedError(("fault",), f"{problem}; {fix}")
 
     def check_inputs(self, payload: Payload) -> list[Path]:
-        self._fault().applied_to(payload)
-        return super().check_inputs(payload)
+        inputs = super().check_inputs(payload)
+        for path in self._fault().applied_to(payload).request_files():
+            if path.is_dir():
+                raise UsageError(f"{path}: is a folder; give a file with one request on each line")
+            requests = self._read_requests_in(path)
+            check_requests(self, requests, path)
+            inputs += [path, *self.attached_files(requests)]
+        return inputs
+
+    @property
+    def request_folder(self) -> Path:
+        files = [self.requests] if self.requests else self._fault().request_files()
+        return files[0].parent if files else Path()
+
+    def _read_requests_in(self, path: Path | None) -> list[str]:
+        """With no path, the scenario's own."""
+        return self.model_copy(update={"requests": path or self.requests}).read_requests()
+
+    def _trial(self, fault: Fault, testbed: Testbed, findings: Findings) -> FaultTrial:
+        requests = self.read_requests()
+        if isinstance(fault, KilledAndRestarted):
+            after = self._read_requests_in(fault.requests_after)
+            return RestartTrial(testbed, findings, requests, self.answer, requests_after=after)
+        return FaultTrial(testbed, findings, requests, self.answer)
 
     def expected_outcomes(self) -> list[Outcome]:
         return self.expect
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
         fault = self._fault().applied_to(testbed.payload)
-        trial = FaultTrial(testbed, findings, self.read_requests(), self.answer)
+        trial = self._trial(fault, testbed, findings)
         control = trial.control(fault)
         if failure := control.failure():
-            control.fail(findings, failure, "in the control run, with no fault")
+            control.fail(findings, failure, trial.when_control_failed())
             return
 
         faulted = trial.faulted(fault, control)
@@ -100,12 +134,14 @@ class FaultScenario(ScenarioWithRequests):
             faulted.fail(findings, breakdown, "before the fault struck")
             return
 
-        outcome, diagnosis, rests_on_replies = trial.classify(control, faulted)
-        may_be_chance = rests_on_replies or outcome in ("refuses", "stops")
+        outcome, diagnosis, on_replies, on_outputs = trial.classify(control, faulted)
+        may_be_chance = on_replies or on_outputs or outcome in ("refuses", "stops")
         if may_be_chance and not trial.repeat_control(
-            fault, control, same_answers=rests_on_replies
+            fault, control, same_answers=on_replies, same_outputs=on_outputs
         ):
             return
+        if fault.strikes_mid_reply and not faulted.trace.was_mid_reply:
+            findings.details.unproven.append(NOT_MID_REPLY)
         if outcome == "survives":
             control.require_trust()
             faulted.require_trust()
@@ -114,6 +150,7 @@ class FaultScenario(ScenarioWithRequests):
             findings.details.exposure = Exposure(met=met, how=how, compared=compared)
         else:
             faulted.cite(findings)
+        take_figures(faulted, findings)
         findings.outcome = outcome
         findings.details.diagnosis = diagnosis
 
@@ -121,7 +158,7 @@ class FaultScenario(ScenarioWithRequests):
 def _check_exposure(
     fault: Fault, trial: FaultTrial, control: SubjectRun, faulted: SubjectRun
 ) -> ExposureCheck:
-    if fault.strikes_after_ready and not (control.trace.alive and faulted.trace.alive):
+    if fault.strikes_after_ready and not trial.was_running(control, faulted):
         how = "the subject had ended before it struck; add `requests` for it to wait for"
         return not_exposed(how)
 

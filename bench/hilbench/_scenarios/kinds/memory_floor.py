@@ -10,9 +10,11 @@ from hilbench._record.details import CapTrial
 from hilbench._scenarios.faults.cap import UNCHARGED_FILES, MemoryCap, uncharged_size
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._scenarios.trial import FaultTrial
+from hilbench._subject.json_path import PatternOrPath
+from hilbench._subject.reported_figures import take_figures
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.testbed import Skipped, Testbed
-from hilbench_base.fields import Pattern, Size
+from hilbench_base.fields import Size
 from hilbench_base.units import format_quantity
 
 _FIRST_CAP = 16 << 20
@@ -27,19 +29,21 @@ class MemoryFloor(ScenarioWithRequests):
 
     metrics: ClassVar[dict[str, Metric]] = {"smallest_cap": Metric("bytes", "smallest_cap", max)}
 
-    answer: Pattern | None = None
+    answer: PatternOrPath | None = None
     resolution: Size = 64 << 10
 
     def run(self, testbed: Testbed, findings: Findings) -> None:
-        trial = FaultTrial(testbed, findings, self.read_requests(), self.answer)
+        requests = self.read_requests()
+        trial = FaultTrial(testbed, findings, requests, self.answer, keeps_faulted_outputs=False)
         control = trial.control(_UNARMED)
         if failure := control.failure():
             control.fail(findings, failure, "with no cap")
             return
         control.require_trust()
+        take_figures(control, findings)
         if not trial.count_results(control):
             findings.details.unproven.append(NOTHING_COMPARED)
-        if not trial.repeat_control(_UNARMED, control, same_answers=True):
+        if not trial.repeat_control(_UNARMED, control, same_answers=True, same_outputs=True):
             return
 
         smallest = _CapSearch(trial, control).smallest_cap(self.resolution)
