@@ -16,6 +16,8 @@ _SAMPLE_NOUNS = {
     "latency": "request",
     "accuracy": "case",
     "soak": "window",
+    "service": "run",
+    "service.idle_cpu": "idle spell",
     "memory-floor": "result",
     "memory": "reading",
     "memory.peak_rss": "run",

@@ -125,6 +125,7 @@ def test_only_the_chosen_are_sent_and_nothing_gives_a_label_away(bench):
     assert all(row["input"].startswith(row["expected"]) for row in rows)
 
 
+@pytest.mark.slow
 def test_another_kind_takes_the_folder_as_its_requests(bench):
     pets(bench)
     scenario = {"kind": "memory", "requests": "pets", "limits": {"files_size": "64 KiB"}}
@@ -132,6 +133,7 @@ def test_another_kind_takes_the_folder_as_its_requests(bench):
     assert result.code == 0, result.output
 
 
+@pytest.mark.slow
 def test_a_sample_that_is_attached_is_not_also_sent_as_a_file(bench):
     prints_its_input = '#!/bin/sh\nfind . -name "*.png"\ncat\n'
     settings = {"via": "process", "request_encoding": "file"}

@@ -145,10 +145,11 @@ def test_every_kind_reads_the_runs_that_it_judges(bench):
     script = "echo READY; while read -r x; do echo speed $(wc -c < model.bin) >&2; echo $x; done"
     scenarios = [scenario(kind) for kind in ("startup", "latency", "memory", "soak")]
     scenarios.append({"kind": "accuracy", "dataset": "cases.csv"})
+    scenarios.append(scenario("fault", fault="truncated-before-start", file="model.bin"))
     result = run(bench, script, *scenarios)
     figures = [each["measurements"]["speed"] for each in result.record["scenarios"]]
-    assert [figure["sample_count"] for figure in figures] == [2, 5, 5, 5, 1]
-    assert {figure["value"] for figure in figures} == {65536}
+    assert [figure["sample_count"] for figure in figures] == [2, 5, 5, 5, 1, 5]
+    assert [figure["value"] for figure in figures] == [65536] * 5 + [32768]
 
 
 def test_only_untraced_runs_are_read_where_the_kind_times_them(bench):

@@ -114,9 +114,9 @@ KINDS = {
     "fault": (
         "Each fault acts on a copy of the subject, beside a control run with no fault. If the "
         "control fails, there is no outcome. Otherwise the subject crashes (dies of a signal), is "
-        "killed (for want of memory), hangs (misses its deadline), corrupts (gives a wrong reply, "
-        "or leaves work undone in silence), refuses (exits with an error before it is ready), "
-        "stops (reports an error later) or survives (answers as the control did)."
+        "killed (for want of memory), hangs (misses its deadline), corrupts (gives a wrong reply "
+        "or output file, or leaves work undone in silence), refuses (exits with an error before it "
+        "is ready), stops (reports an error later) or survives (answers as the control did)."
     ),
     "accuracy": (
         "Each case is sent as a request, and the answer is compared with its label. A missing or "

@@ -21,6 +21,7 @@ _NEVER_SHOWN = {
     "fault",
     "metrics",
 }
+_TIMES = {"service": ("idle", "settle"), "soak": ("duration", "interval")}  # by kind
 _DEFAULTS = (
     ("framing", "line"),
     ("line_end", "lf"),
@@ -35,13 +36,15 @@ _DEFAULTS = (
 
 def describe_settings(result: ScenarioResult) -> str:
     return " · ".join(
-        f"{key.replace('_', ' ')}: {_describe_value(value)}"
+        f"{key.replace('_', ' ')}: {_describe_value(result.kind, key, value)}"
         for key, value in result.settings.items()
         if _is_shown(result, key, value)
     )
 
 
-def _describe_value(value: Any) -> str:
+def _describe_value(kind: str, key: str, value: Any) -> str:
+    if key in _TIMES.get(kind, ()) and isinstance(value, int | float):
+        return format_quantity(value, "s") if value else "0"
     is_path = str(value).startswith("/")
     return as_text(PurePosixPath(value).name if is_path else value)
 
