@@ -394,4 +394,8 @@ class TargetFixture:
 
     def _close(self) -> None:
         """For the plugin, when the test is torn down, whether or not it was concluded."""
+        if self._probe and self._probe.was_interrupted:
+            # The session still cleans up, and that its link is out of step is no news.
+            with contextlib.suppress(BenchError):
+                self._session.close()
         self._session.close()

@@ -207,6 +207,11 @@ class Probe:
 
     # Cleaning up
 
+    @property
+    def was_interrupted(self) -> bool:
+        """Whether a request was cut short on the host, as by Ctrl-C. Only `reset` works then."""
+        return self._link.was_interrupted
+
     def reset(self) -> None:
         """Ends the subject, undoes every change and removes the work folder.
 

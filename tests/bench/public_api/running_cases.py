@@ -1,7 +1,7 @@
 """Tests as a user would write them, which test_running.py runs on a target.
 
 Each docstring gives the verdict that the test must get, and then a pattern for its reason. Those
-named `anywhere` are run on every kind of target, and those named `guest` only in QEMU.
+named `anywhere` are run on boards and guests too, and those named `guest` or `exact` only in QEMU.
 """
 
 import contextlib

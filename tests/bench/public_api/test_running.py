@@ -67,9 +67,12 @@ def test_on_this_machine(tmp_path):
     assert "crash" not in results["test_the_test_s_own_signals_are_no_crashes[True]"]["details"]
 
 
-@pytest.mark.parametrize(("target", "own"), [("qemu-a7", "guest"), ("qemu-a7-exact", "exact")])
-def test_in_a_guest(tmp_path, target, own):
-    check_cases(tmp_path, target, named("anywhere", own), like=target)
+@pytest.mark.parametrize(
+    ("target", "prefixes"),
+    [("qemu-a7", ("anywhere", "guest")), ("qemu-a7-exact", ("anywhere_a_service", "exact"))],
+)
+def test_in_a_guest(tmp_path, target, prefixes):
+    check_cases(tmp_path, target, named(*prefixes), like=target)
 
 
 @pytest.mark.needs("server")
