@@ -88,8 +88,8 @@ static Error mount_folders(void) {
 static Error switch_to_tree(const char *folder) {
     char path[PATH_MAX];
     /* A program that walks the root would otherwise find all of it again, in the work folder. */
-    snprintf(path, sizeof path, "." WORKDIR_INSIDE "/%s", folder);
-    mount("hilbench", path, "tmpfs", MS_RDONLY, "mode=0555");
+    snprintf(path, sizeof path, WORKDIR_INSIDE "/%s", folder);
+    if (is_folder(path)) mount("hilbench", path + 1, "tmpfs", MS_RDONLY, "mode=0555");
     /* Unless its root is the topmost mount, a process may not make a user namespace. */
     mount(".", "/", NULL, MS_MOVE, NULL);
     return chroot(".") ? unable(system_failure("cannot enter the root")) : NULL;
@@ -118,14 +118,3 @@ static Error enter_root(Words *arguments) {
     return chdir(inside) ? system_failure("cannot enter %s", inside) : NULL;
 }
 STEP("enter-root", enter_root, "folder:text");
-
-/* Only in a guest that is thrown away, since this mount outlasts the job. The options keep kernel
- * threads from working on the disk while the subject runs. */
-static Error mount_disk(Words *arguments) {
-    const char *device = take_text(arguments);
-    const char *folder = take_text(arguments);
-    if (mount(device, folder, "ext4", MS_NOATIME, "noinit_itable,no_prefetch_block_bitmaps"))
-        return system_failure("cannot mount the root's disk");
-    return NULL;
-}
-STEP("root-disk", mount_disk, "device:text folder:text");

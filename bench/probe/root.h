@@ -6,12 +6,13 @@
 #pragma once
 #include "base.h"
 
-/* These are in the root's folder, which is in the work folder. _probe/roots.py has them too. */
+/* These are in the root's folder, which is in the work folder or is linked there. _probe/roots.py
+ * has them too. */
 #define ROOT_TREE "tree"       /* what becomes / */
 #define ROOT_LISTING "listing" /* what belongs in it */
 #define ROOT_LACKING "lacking" /* a 1 or a 0 for each entry of the listing */
-#define ROOT_SEAL "seal"       /* written when the tree was last whole */
-#define ROOT_ENTERED "entered" /* exists if a job has run in it since then */
+#define ROOT_SEAL "seal"       /* exists once the tree has been whole */
+#define ROOT_ENTERED "entered" /* made by the first job that has run in it since */
 
 /* Whether this job has entered a root. */
 bool root_is_entered(void);

@@ -35,13 +35,14 @@ typedef struct {
 typedef struct {
     Entry *entries; /* in the order of strcmp, so a folder comes before what it holds */
     size_t count;
-    int64_t sealed; /* when the tree was last whole */
+    int64_t entered, now; /* a run can have changed the tree only between these dates */
     size_t visited;
 } Listing;
 
 static Error read_listing(Listing *listing) {
     static Buffer file, entries;
-    struct stat seal;
+    struct stat entered;
+    struct timespec date;
     if (!read_file(&file, ROOT_LISTING)) return system_failure("cannot read the root's listing");
     for (Words rest = {file.data, file.size}; rest.size;) {
         Words words = take_word(&rest);
@@ -52,8 +53,13 @@ static Error read_listing(Listing *listing) {
         entry.content = take_text(&words);
         buffer_add(&entries, &entry, sizeof entry);
     }
-    *listing = (Listing){(Entry *)entries.data, entries.size / sizeof(Entry), INT64_MIN, 0};
-    if (!stat(ROOT_SEAL, &seal)) listing->sealed = nanoseconds(seal.st_ctim);
+    clock_gettime(CLOCK_REALTIME, &date);
+    *listing = (Listing){
+        .entries = (Entry *)entries.data,
+        .count = entries.size / sizeof(Entry),
+        .entered = stat(ROOT_ENTERED, &entered) ? INT64_MAX : nanoseconds(entered.st_ctim),
+        .now = nanoseconds(date),
+    };
     return NULL;
 }
 
@@ -72,13 +78,19 @@ static bool is_link_to(const char *path, const char *target) {
     return readlink(path, actual, sizeof actual - 1) > 0 && !strcmp(actual, target);
 }
 
-/* A program can set the time of a file's last write, but not that of its last change. */
-static bool is_as_listed(const Entry *entry, const struct stat *status, int64_t sealed) {
+/* A program can set the time of a file's last write, but not that of its last change. A disk from
+ * the host may have dates in the future, on a guest that has no clock. */
+static bool was_changed(const struct stat *status, const Listing *listing) {
+    int64_t changed = nanoseconds(status->st_ctim);
+    return changed > listing->entered && changed <= listing->now;
+}
+
+static bool is_as_listed(const Entry *entry, const struct stat *status, const Listing *listing) {
     if (S_ISLNK(entry->mode)) return is_link_to(entry->path, entry->content);
     if (S_ISDIR(entry->mode)) return S_ISDIR(status->st_mode);
     return status->st_mode == entry->mode && status->st_size == entry->size &&
            nanoseconds(status->st_mtim) == entry->modified * SECOND &&
-           nanoseconds(status->st_ctim) <= sealed &&
+           !was_changed(status, listing) &&
            (!*entry->content || file_has_hash(entry->path, entry->content));
 }
 
@@ -105,7 +117,7 @@ static Error prune(Listing *listing, int parent, const char *name, const char *p
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW))
         return errno == ENOENT ? NULL : system_failure("cannot read the root's %s", path);
     Entry *entry = bsearch(path, listing->entries, listing->count, sizeof *entry, compare_path);
-    if (!entry || !is_as_listed(entry, &status, listing->sealed)) {
+    if (!entry || !is_as_listed(entry, &status, listing)) {
         trees_remove(parent, name);
         if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW)) return NULL;
         return failure("cannot remove %s, which a run left in the root", path);
@@ -156,9 +168,10 @@ static bool copy_part(int from, off_t offset, int64_t size, int to) {
     return true;
 }
 
-/* A pack is the contents of some files, end to end. */
+/* A pack is the contents of some files, end to end. It is in the work folder. */
 static Error unpack_file(Words *arguments) {
-    const char *pack = take_text(arguments);
+    char pack[2 * PATH_MAX];
+    snprintf(pack, sizeof pack, "%s/%s", workdir_path(), take_text(arguments));
     int64_t offset = take_number(arguments);
     int64_t size = take_number(arguments);
     const char *path = take_text(arguments);

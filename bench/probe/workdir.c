@@ -16,6 +16,7 @@
 
 #include "requests.h"
 #include "scratch.h"
+#include "shelf.h"
 #include "trees.h"
 #include "undo.h"
 
@@ -34,6 +35,7 @@ const char *workdir_path(void) { return workdir.path; }
 
 static void sweep_entry(int parent, const char *name) {
     struct stat status;
+    shelf_sweep(parent, name);
     if (!starts_with(name, PREFIX) && !starts_with(name, LOADER_PREFIX)) return;
     if (fstatat(parent, name, &status, AT_SYMLINK_NOFOLLOW)) return;
     if (starts_with(name, LOADER_PREFIX)) unlinkat(parent, name, 0);
@@ -79,6 +81,7 @@ static Error try_folder(const char *parent) {
     if (!write_all(workdir.journal, "\n", 1) || ftruncate(workdir.journal, 0))
         return system_failure("%s", parent);
     undo_use(workdir.journal);
+    shelf_place_in(parent);
     return access("journal", X_OK) ? failure("%s is noexec", parent) : NULL;
 }
 

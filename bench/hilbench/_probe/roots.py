@@ -32,6 +32,7 @@ SEAL = "seal"
 _LACKING = "lacking"
 _ENTERED = "entered"
 
+DISK_SERIAL = "hilbench-root"
 _PACK = "root-pack"  # in the work folder
 _PACK_SIZE = 2 << 20  # bytes, on average
 _FILE_COST = 4096  # bytes that each file counts for besides, so that no pack has very many
@@ -99,7 +100,7 @@ class Root:
     """A root that goes to targets.
 
     Attributes:
-        folder: Holds it, in the work folder. A guest mounts a disk there, which has it already.
+        folder: Holds it, in the work folder. It may be a link to a disk or to the shelf.
     """
 
     def __init__(self, tree: RootTree) -> None:
@@ -127,6 +128,18 @@ class Root:
         """Makes the rest of the script run in the root."""
         script.add("enter-root", self.folder)
 
+    def use_disk(self, probe: Probe, place: str) -> None:
+        """Takes it from its disk, which is mounted at `place` if nothing is there yet."""
+        script = Script(".", _TIMEOUT)
+        script.add("use-root-disk", DISK_SERIAL, place, self.folder)
+        _run(probe, script)
+
+    def use_shelf(self, probe: Probe) -> None:
+        """Keeps it beside the work folder, for this probe's later sessions (shelf.h)."""
+        script = Script(".", _TIMEOUT)
+        script.add("use-shelf", self.folder)
+        _run(probe, script)
+
     def deploy(self, probe: Probe) -> None:
         """Makes the target's copy whole and fresh. Only what it lacks is written."""
         if not self.is_on(probe):
@@ -150,7 +163,7 @@ class Root:
             file.write(self.listing(with_hashes=probe.workdir_space.in_memory))
             file.flush()
             path = Path(file.name)
-            probe.remove(self.folder)
+            probe.remove(f"{self.folder}/{LISTING}")
             probe.place(path, file_sha256(path), f"{self.folder}/{LISTING}", 0o600)
 
     def _prune(self, probe: Probe) -> set[str]:
@@ -184,13 +197,18 @@ class Root:
         offset = 0
         for entry in pack.entries:
             if entry.path in lacking:
-                where = (f"../{name}", offset, entry.size)
+                where = (name, offset, entry.size)
                 script.add("root-file", *where, f"{TREE}/{entry.path}", entry.mode, entry.modified)
             offset += entry.size
         _run(probe, script)
 
     def _script(self, timeout: float = _TIMEOUT) -> Script:
         return Script(self.folder, timeout)
+
+
+def clear_shelf(probe: Probe) -> None:
+    """The probe does this when it exits too, but nobody waits for that."""
+    probe.remove(f"../hilbench-root-{probe.describe()['pid']}")
 
 
 def _run(probe: Probe, script: Script) -> None:

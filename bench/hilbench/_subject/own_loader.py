@@ -14,7 +14,7 @@ from hilbench._subject.binary import Binary
 from hilbench._subject.libraries import GLIBC
 
 LIBRARIES = "hilbench-libraries"
-# In the working directory. It is no longer than the path of any loader, whose place it takes.
+# Linux looks for it in the current directory. It is shorter than the path that it replaces.
 LOADER = ".hilbench-ld"
 # The probe puts this before the LD_LIBRARY_PATH that the user gives, if any.
 _SEARCH_FIRST = "LD_LIBRARY_PATH+"
@@ -67,7 +67,9 @@ class OwnLoader:
             return {}
         folder = Path(tempfile.mkdtemp(prefix="hilbench-"))
         weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
-        files = {LOADER: self._libraries[self.name]}
+        # A script may go to a program's own folder before it starts that program.
+        places = {PurePosixPath(name).with_name(LOADER) for name in (LOADER, *self.programs)}
+        files = {str(place): self._libraries[self.name] for place in sorted(places)}
         for number, (name, program) in enumerate(self.programs.items()):
             files[name] = copy = folder / str(number)
             shutil.copyfile(program.path, copy)

@@ -70,10 +70,10 @@ class Target(abc.ABC):
         """
 
     def expect_root(self, root: Root | None) -> None:  # noqa: B027
-        """Says which root later sessions will deploy, so that a guest can have it on a disk."""
+        """Says which root later sessions will deploy, so that it need not be sent to each."""
 
-    def _mount_root(self, probe: Probe) -> None:  # noqa: B027
-        """Puts that root in a new work folder, if the target has it on a disk."""
+    def _bring_root(self, probe: Probe) -> None:  # noqa: B027
+        """Links that root into a new work folder, if the target keeps it elsewhere."""
 
     def close(self) -> None:  # noqa: B027
         """Lets go of whatever is held between sessions, such as a board's link and lock."""
@@ -83,7 +83,7 @@ class Target(abc.ABC):
         """A probe with an empty work folder. Raises LinkError if the target is gone at the end."""
         with self.connect(logs) as probe:
             probe.open_workdir(self.workdirs)
-            self._mount_root(probe)
+            self._bring_root(probe)
             # A target that is going down kills the subject first, so what was seen counts only if
             # the target is still up.
             try:

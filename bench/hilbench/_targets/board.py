@@ -8,15 +8,19 @@ from typing import Any
 
 from hilbench._probe.client import Probe
 from hilbench._probe.link import LinkError
+from hilbench._probe.roots import Root
 from hilbench._probe.space import free_space, space_taken
 from hilbench._record.target_info import TargetInfo
 from hilbench._targets.base import BOARD_WIDE_FAULTS, ON_DEMAND, STARTED_IN_QEMU, Target
+from hilbench._targets.board_root import BoardRoot
 from hilbench._targets.connector import Connector
 from hilbench._targets.lab import BoardSettings
 from hilbench._targets.locks import LockTimeout
+from hilbench._transports.machine import SOC_ARCH, Machine
 from hilbench_base.architectures import Arch
 from hilbench_base.errors import BenchError
 from hilbench_base.processes import process_name
+from hilbench_images.qemu import qemu_program
 
 _log = logging.getLogger("hilbench")
 _SPARE_SPACE = 1 << 20  # bytes, for folders and for what the subject writes
@@ -34,17 +38,26 @@ class BoardTarget(Target):
             self.emulator = STARTED_IN_QEMU
             self.clock = "host"
         self._settings = settings
+        transport = settings.transport
+        self._boots_our_image = isinstance(transport, Machine) and transport.has_our_card
         self._connector = Connector(name, settings)
         self._is_short_of_space = False
         self._was_found_emulated = False
+        self._root = BoardRoot(name, self._connector, settings.cache)
 
     def open(self) -> None:
         try:
-            self._connector.connection()
+            if self._boots_our_image:  # its boot waits for a session, by when a root is known
+                self._connector.wiring()
+                qemu_program(self.arch())
+            else:
+                self._connector.connection()
         except BenchError as error:
             raise BenchError(f"{self.name}: {error}") from None
 
     def arch(self) -> Arch:
+        if self._boots_our_image:
+            return SOC_ARCH
         assert self._connector.arch, "the board has not been opened"
         return self._connector.arch
 
@@ -67,6 +80,7 @@ class BoardTarget(Target):
     @contextlib.contextmanager
     def connect(self, logs: Path) -> Iterator[Probe]:
         with self._connector.console_log.written_to(logs / "console.log"):
+            self._root.attach_disk()
             connection = self._connector.live_connection()
             self.workdirs = [connection.workdir]
             if self._is_short_of_space:  # the probe may be a new one, after a lost link
@@ -99,6 +113,13 @@ class BoardTarget(Target):
         probe.stop_storing()
         probe.use_cache(0)
         probe.open_workdir(self.workdirs)
+        self._bring_root(probe)
+
+    def expect_root(self, root: Root | None) -> None:
+        self._root.expect(root)
+
+    def _bring_root(self, probe: Probe) -> None:
+        self._root.bring(probe)
 
     def _needs_cache_space(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> bool:
         """Whether the files cannot fit beside their stored copies, but might fit without any."""
@@ -140,4 +161,7 @@ class BoardTarget(Target):
         return f"free: {info.model}, {system}" if info.model else f"free: {system}"
 
     def close(self) -> None:
-        self._connector.close()
+        try:
+            self._root.clear()
+        finally:
+            self._connector.close()

@@ -167,6 +167,8 @@ def _upload_probe(shell: Shell, launch: str, probe: bytes) -> bool:
     fragments = FragmentSizer(settings.fragment)
     received: int | None = None  # the loader's count of bytes; None until it first reports
     last_progress = time.monotonic()
+    overdue = 0  # answers that were given up on, and may yet come
+    is_waiting = False
 
     def send(offset: int, size: int) -> None:
         # To the loader, a frame's session is the offset of its payload.
@@ -178,7 +180,7 @@ def _upload_probe(shell: Shell, launch: str, probe: bytes) -> bool:
     while received != len(probe):
         if time.monotonic() - last_progress > settings.deadline:
             raise LinkError(f"the probe's upload made no progress for {settings.deadline:g} s")
-        if received is not None:
+        if received is not None and not is_waiting:
             send(received, fragments.size)
         answer = shell.expect([_LOADER_PROGRESS, _LOADER_EXIT, _PROBE_FRAME], shell.answer_timeout)
         if answer and answer.re is _PROBE_FRAME:  # the last report was lost, and the probe runs
@@ -188,6 +190,14 @@ def _upload_probe(shell: Shell, launch: str, probe: bytes) -> bool:
                 return False
             raise LinkError(f"the loader exited with {answer[1].decode()}")
         reported = int(answer[1], 16) if answer else received
+        # On a busy host an answer is only late, and its frame is answered twice. Taking the second
+        # answer for a loss would send every later frame twice too, and shrink them to nothing.
+        if not answer:
+            overdue = 0 if is_waiting else overdue + 1
+        is_waiting = bool(answer) and reported == received and overdue > 0
+        if is_waiting:
+            overdue -= 1
+            continue
         fragments.adjust(arrived=reported != received)
         if reported != received:
             received = reported

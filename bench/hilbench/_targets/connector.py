@@ -97,7 +97,7 @@ class Connector:
         panic = self.console_log.panic
         wiring = self.wiring()
         no_answer = f"the board stopped answering ({error})"
-        self._disconnect()
+        self.disconnect()
         try:
             if panic and wiring.power_cycle:  # there is nothing to wait for
                 connection, was_power_cycled = self._power_cycle(), True
@@ -119,9 +119,10 @@ class Connector:
     def close(self) -> None:
         with self._wiring_resources:
             self._wiring = None
-            self._disconnect()
+            self.disconnect()
 
-    def _disconnect(self) -> None:
+    def disconnect(self) -> None:
+        """A machine that the bench started is switched off, and the next connection boots it."""
         self._connection = None
         self._connection_resources.close()
 

@@ -19,7 +19,7 @@ from hilbench_base.fields import Timeout
 from hilbench_base.units import parse_quantity
 
 _LONGEST_WORKDIR = 200  # bytes
-_DEFAULT_CACHE_SIZE = 128 << 20  # bytes
+_DEFAULT_CACHE_SIZE = 512 << 20  # bytes
 
 
 def _check_name(text: str) -> str:

@@ -15,7 +15,7 @@ from hilbench._probe.roots import Root
 from hilbench._probe.script import Script
 from hilbench._targets.base import BOARD_WIDE_FAULTS, STARTED_IN_QEMU, Target
 from hilbench._targets.guest import running_guest
-from hilbench._targets.root_disk import DISK_SIZE, mount_root_disk, root_disk
+from hilbench._targets.root_disk import ROOT_DEVICE, root_drive
 from hilbench_base.architectures import EMULATIONS, Arch, Emulation, Guest
 from hilbench_base.cache import cached, content_key
 from hilbench_images.image import Image, build_image, make_disk
@@ -33,12 +33,10 @@ _KERNEL_OPTIONS = (
 )
 # Paths are relative to the snapshot's folder, so no comma or space in the cache's needs quoting.
 _DRIVE = "if=none,id=disk,file=disk,format=raw,cache=unsafe"
-# The second disk holds a subject's root. A guest boots, and reads nothing from it, with none.
-_NO_ROOT = f"if=none,id=root,driver=null-co,size={DISK_SIZE},read-zeroes=on"
-_ROOT_DEVICE = "/dev/vdb"
+_ROOT_PLACE = "/data/root-disk"
 _MEMORY = f"memory-backend-file,id=ram,size={_MEMORY_MIB}M,mem-path=memory"
 # The booting guest writes its memory to a file.
-_BOOT_OPTIONS = ["-drive", _DRIVE, "-drive", _NO_ROOT, "-object", f"{_MEMORY},share=on"]
+_BOOT_OPTIONS = ["-drive", _DRIVE, "-drive", root_drive(None), "-object", f"{_MEMORY},share=on"]
 # Each later one maps that copy-on-write, so restoring reads none of it. With snapshot=on, writes to
 # the disk go to a temporary file that has no name.
 _RESTORE_OPTIONS = [
@@ -63,8 +61,8 @@ def _machine_options(emulation: Emulation, guest: Guest) -> list[str]:
         *("-append", f"console={emulation.console} {_KERNEL_OPTIONS}"),
         *("-device", "virtio-serial-device"),
         *("-device", "virtserialport,chardev=link,nr=1"),
-        # Linux names the last of them first.
-        *("-device", "virtio-blk-device,drive=root"),
+        # Linux names the last disk first. That of a subject's root is blank if there is none.
+        *("-device", ROOT_DEVICE),
         *("-device", "virtio-blk-device,drive=disk"),
         *("-cpu", guest.cpu),
     ]
@@ -100,7 +98,7 @@ class QemuTarget(Target):
     @contextlib.contextmanager
     def connect(self, logs: Path) -> Iterator[Probe]:
         snapshot = self._snapshot(logs)
-        options = [*self._options, *_RESTORE_OPTIONS, "-drive", self._root_drive()]
+        options = [*self._options, *_RESTORE_OPTIONS, "-drive", root_drive(self._root)]
         with running_guest(self._arch, options, snapshot, logs / "console.log") as guest:
             guest.restore("state")
             probe = Probe(Link(guest.link), store_files=False)
@@ -114,15 +112,9 @@ class QemuTarget(Target):
     def expect_root(self, root: Root | None) -> None:
         self._root = root
 
-    def _root_drive(self) -> str:
-        if not self._root:
-            return _NO_ROOT
-        path = str(root_disk(self._root)).replace(",", ",,")
-        return f"if=none,id=root,file={path},format=raw,cache=unsafe,snapshot=on"
-
-    def _mount_root(self, probe: Probe) -> None:
+    def _bring_root(self, probe: Probe) -> None:
         if self._root:
-            mount_root_disk(probe, self._root, _ROOT_DEVICE)
+            self._root.use_disk(probe, _ROOT_PLACE)
 
     def provenance(self) -> dict[str, Any]:
         return {"qemu": self._version, "qemu_options": self._options, "image": self._image.manifest}

@@ -6,20 +6,18 @@ import os
 import shutil
 from pathlib import Path
 
-from hilbench._probe.client import Probe
-from hilbench._probe.roots import LISTING, SEAL, TREE, Root
-from hilbench._probe.script import Script
+from hilbench._probe.roots import DISK_SERIAL, LISTING, SEAL, TREE, Root
 from hilbench_base.cache import cached, content_key
 from hilbench_base.cache_index import read_index
-from hilbench_base.errors import BenchError
 from hilbench_base.processes import tool_output
 from hilbench_images.image import make_disk
 from hilbench_images.root_tree import RootTree
 
 _log = logging.getLogger("hilbench")
 
+ROOT_DEVICE = f"virtio-blk-device,drive=hilbench-root,serial={DISK_SERIAL}"
 # Every such disk has one size, since a saved guest remembers it. It is sparse.
-DISK_SIZE = 8 << 30  # bytes
+_DISK_SIZE = 8 << 30  # bytes
 _AREA = "roots"
 _MOST_KEPT = 12
 _FIRST_INODE = 12  # of those that mke2fs gives to the content, one after another
@@ -35,13 +33,12 @@ def root_disk(root: Root) -> Path:
     return entry / "disk"
 
 
-def mount_root_disk(probe: Probe, root: Root, device: str) -> None:
-    """Mounts it for as long as the guest runs."""
-    probe.make_folder(root.folder)
-    script = Script(".", _TIMEOUT)
-    script.add("root-disk", device, root.folder)
-    if error := probe.run(script).error:
-        raise BenchError(error)
+def root_drive(root: Root | None) -> str:
+    """QEMU's -drive for ROOT_DEVICE. What a guest writes goes to a temporary file."""
+    if not root:
+        return f"if=none,id=hilbench-root,driver=null-co,size={_DISK_SIZE},read-zeroes=on"
+    path = str(root_disk(root)).replace(",", ",,")
+    return f"if=none,id=hilbench-root,file={path},format=raw,cache=unsafe,snapshot=on"
 
 
 def _make(root: Root, entry: Path) -> None:
@@ -51,8 +48,8 @@ def _make(root: Root, entry: Path) -> None:
     content.mkdir()
     _write_tree(root.tree, content / TREE)
     (content / LISTING).write_bytes(root.listing())
-    (content / SEAL).touch()  # last, so that nothing has changed since
-    make_disk(entry / "disk", DISK_SIZE, content)
+    (content / SEAL).touch()
+    make_disk(entry / "disk", _DISK_SIZE, content)
     if os.geteuid() or os.getegid():
         inodes = sum(1 for each in root.tree.entries.values() if not each.original)
         _give_to_root(entry / "disk", inodes + len((TREE, LISTING, SEAL)))

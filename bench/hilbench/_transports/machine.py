@@ -4,8 +4,9 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -39,6 +40,8 @@ _VIRT_MEMORY = 512 << 20  # bytes
 _LONGEST_QEMU_MESSAGE = 8192  # bytes
 _FILE_KEYS = ("kernel", "dtb", "initrd", "rootfs")
 _NETWORK_OPTIONS = {"-nic", "-netdev", "-net"}
+_DISK_OPTION = re.compile(r"^--?(drive|blockdev|hd[a-d])$")
+CARD_PLACE = "/data"
 _Bytes = Annotated[int | None, BeforeValidator(lambda text: parse_quantity(str(text), "bytes"))]
 
 
@@ -52,6 +55,7 @@ class _SocModel(NamedTuple):
     sd_card_slot: int
 
 
+SOC_ARCH: Arch = "armv7"
 _SOC_MODELS = {
     "mcimx6ul-evk": _SocModel("armv7", "imx6ul-14x14-evk", "ttymxc0", 512 << 20, 1),
     "orangepi-pc": _SocModel("armv7", "sun8i-h3-orangepi-pc", "ttyS0", 1 << 30, 0),
@@ -97,7 +101,8 @@ class Machine(SettingsWithPassword):
         for key, path in self.files().items():
             if not path.is_file():
                 raise UsageError(f"{path}: no such file, given as the machine's {key}")
-        yield Wiring(_QemuTransport(self if self.kernel else self._with_our_image()))
+        machine = self if self.kernel else self._with_our_image()
+        yield Wiring(QemuTransport(machine, has_our_card=self.has_our_card))
 
     def files(self) -> dict[str, Path]:
         """Those that are given, by key."""
@@ -126,6 +131,16 @@ class Machine(SettingsWithPassword):
             else:
                 options += [f"-{key}", str(path)]
         return options + self.options
+
+    @property
+    def takes_virtio_disk(self) -> bool:
+        """Whether one more can be added without changing the names of the user's own."""
+        return self._is_virt and not any(_DISK_OPTION.search(option) for option in self.options)
+
+    @property
+    def has_our_card(self) -> bool:
+        """Whether the bench's own image mounts the bench's own SD card, at CARD_PLACE."""
+        return not (self.kernel or self.initrd or self.rootfs)
 
     @property
     def _is_virt(self) -> bool:
@@ -182,22 +197,34 @@ def _empty_sd_card() -> Path:
     return cached("disks", str(_SD_CARD_SIZE), make) / "disk"
 
 
-class _QemuTransport(Transport):
-    """Boots the machine for each shell."""
+class QemuTransport(Transport):
+    """Boots the machine for each shell.
+
+    Attributes:
+        has_our_card, takes_virtio_disk: Whether each of the next two may be set.
+        card: An ext4 image to boot with in place of the bench's empty SD card.
+        first_options: More of QEMU's options to boot with. Linux names a disk among them last.
+    """
 
     kind = "serial"
     address = None
     boots = True
 
-    def __init__(self, machine: Machine) -> None:
+    def __init__(self, machine: Machine, *, has_our_card: bool) -> None:
+        self.has_our_card = has_our_card
+        self.takes_virtio_disk = machine.takes_virtio_disk
+        self.card: Path | None = None
+        self.first_options: Sequence[str] = ()
         self._machine = machine
         self._pid: int | None = None
 
     @contextlib.contextmanager
     def shell(self, attempt: Attempt) -> Iterator[Shell]:
         machine = self._machine
+        if self.card:
+            machine = machine.model_copy(update={"rootfs": self.card})
         _log.info("booting %s", machine.machine)
-        options = [*machine.qemu_options(), "-serial", "chardev:uart"]
+        options = [*self.first_options, *machine.qemu_options(), "-serial", "chardev:uart"]
         with (
             tempfile.TemporaryFile() as output,
             running_qemu(machine.arch, options, output=output, chardevs=["uart"]) as qemu,

@@ -4,9 +4,45 @@ import subprocess
 
 import pytest
 
+from hilbench._probe.link import SERIAL
+from hilbench._targets import bootstrap
 from hilbench_base.processes import start_program
 from support.bench import specimen
 from support.stand_ins import console
+
+
+class SlowLoader:
+    """A shell whose loader loses nothing, but answers its second frame after the deadline."""
+
+    settings = SERIAL
+    answer_timeout = 1
+
+    def __init__(self):
+        self.held = self.frames = 0
+        self.answers = [0]
+        self.was_late = False
+
+    def send_command(self, _):
+        pass
+
+    def write(self, frame):
+        self.frames += 1
+        if frame.session == self.held:
+            self.held += len(frame.payload)
+        self.answers.append(self.held)
+
+    def expect(self, patterns, _):
+        if self.frames == 2 and not self.was_late:
+            self.was_late = True
+            return None
+        return patterns[0].search(b"#=%08x;" % self.answers.pop(0))
+
+
+def test_one_late_answer_does_not_slow_the_rest_of_the_probes_upload(monkeypatch):
+    monkeypatch.setattr(bootstrap.frames, "encode", lambda _, frame, **__: frame)
+    loader = SlowLoader()
+    assert bootstrap._upload_probe(loader, "", bytes(100 * SERIAL.fragment))
+    assert loader.frames < 110
 
 
 @pytest.mark.needs("server")

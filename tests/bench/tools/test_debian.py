@@ -1,10 +1,13 @@
 """`hilbench debian`, with a stand-in for mmdebstrap that fails in the words of the real one."""
 
+import hashlib
+import json
 import os
 import shutil
 
 import pytest
 
+from support.bench import HOST_ARCH, hilbench
 from support.user_files import assert_refused, put
 
 MMDEBSTRAP = r"""#!/bin/sh -e
@@ -31,6 +34,8 @@ if [ "$SECURITY_SAYS" ] && grep -q security "$root/etc/apt/sources.list"; then
 fi
 cut -d' ' -f3 "$root/etc/apt/sources.list" >"$root/usr/share/suites"
 echo "$release" >"$root/lib/libc.so.6"
+ln -s /lib/libc.so.6 "$root/lib/libc.so"
+echo "$release" >"$root/etc/settings"
 for package in $(echo "$packages" | tr , ' '); do echo "$release" >"$root/bin/$package"; done
 """
 
@@ -90,6 +95,51 @@ def test_its_own_tree_is_added_to_and_updated_but_not_over_an_edit(cli, out, tmp
     assert (out / "lib/libc.so.6").read_text() == "trixie\n"
     put(out, {"bin/bash": "patched"})
     assert_refused(cli, "debian", "bash", "--out", out, naming=out / "usr/bin/bash", leaving=out)
+
+
+def test_usr_is_merged_and_no_link_leads_to_the_host(cli, out):
+    assert cli("debian", "bash", "--out", out)[0] == 0
+    assert (out / "lib/libc.so").resolve() == out / "usr/lib/libc.so.6"
+    assert (out / "bin/sh").resolve() == out / "usr/bin/dash"
+    assert not (out / "etc/apt").exists()
+    assert cli("debian", "bash", "--bare", "--out", out.with_name("bare"))[0] == 0
+    assert [path.name for path in out.with_name("bare").glob("bin/*")] == ["bash"]
+
+
+def test_the_users_settings_and_added_files_are_kept(cli, out):
+    assert cli("debian", "bash", "--out", out)[0] == 0
+    mine = {"etc/settings": "edited", "usr/lib/python3/mine.py": "added"}
+    put(out, mine)
+    assert cli("debian", "bash", "--release", "trixie", "--out", out)[0] == 0
+    assert {name: (out / name).read_text() for name in mine} == mine
+
+
+def test_a_tree_in_which_bin_and_lib_are_folders_is_brought_up_to_date(cli, out):
+    listed = {"unpacked": {"lib/libc.so.6": hashlib.sha256(b"old").hexdigest()}}
+    put(out, {"lib/libc.so.6": "old", "bin/mine": "", ".hilbench-debian.json": json.dumps(listed)})
+    for _ in range(2):
+        assert cli("debian", "bash", "--out", out)[0] == 0
+        assert (out / "lib/libc.so.6").read_text() == (out / "bin/sh").read_text() == "bookworm\n"
+        assert (out / "bin/mine").exists()
+
+
+@pytest.mark.needs("apt")
+def test_a_real_tree_has_what_maintainer_scripts_would_have_made(tmp_path):
+    root = tmp_path / "root"
+    packages = ["python3-minimal", "libblas3", "libfakeroot"]
+    assert hilbench("debian", *packages, "--arch", HOST_ARCH, "--out", root).returncode == 0
+    # Only the loader's cache leads to libfakeroot, and only an alternative to libblas and awk.
+    wrapper = """#!/bin/sh -e
+        echo "$(dirname "$0") $(getent hosts 127.0.0.1 | awk '{print $2}')"
+        LD_PRELOAD='libblas.so.3 libfakeroot-0.so' LD_TRACE_LOADED_OBJECTS=1 sed |
+            grep -cE '(blas|fakeroot).* => /'
+        python3 -c 'import os, re; print(os.readlink("/proc/self/exe")[:16])'
+        find /usr -name '*.pyc' -newer /hilbench/subject | wc -l
+    """
+    put(root, {"opt/start": wrapper})
+    (root / "opt/start").chmod(0o755)
+    done = hilbench("exec", "--target", "local", "--root", root, "--", "/opt/start")
+    assert (done.stderr, done.stdout) == ("", "/opt localhost\n2\n/usr/bin/python3\n0\n")
 
 
 def test_a_tree_with_no_list_is_known_by_the_cache(cli, out):
