@@ -25,6 +25,7 @@ static struct {
     size_t count;
     bool has_connected; /* to any of them */
     int connection;
+    int64_t enough_output; /* bytes */
 } survey;
 
 /* A subject dozes if it does next to nothing for `length`, though it may have timers. */
@@ -60,18 +61,27 @@ static bool accepts_connections(void) {
     return false;
 }
 
-static bool takes_requests(void) {
-    return has_come_to_rest() || subject_awaits() == AWAITS_STDIN || accepts_connections();
+static bool has_printed_enough(void) {
+    int64_t printed[OUTPUTS];
+    output_log_totals(printed);
+    return survey.enough_output && printed[STDOUT] + printed[STDERR] >= survey.enough_output;
 }
 
-/* Waits until it listens on a socket, reads its input, or has dozed for `patience`. One that does
- * none of these within the timeout has not failed, and may only be busy. */
+static bool takes_requests(void) {
+    return has_come_to_rest() || subject_awaits() == AWAITS_STDIN || has_printed_enough() ||
+           accepts_connections();
+}
+
+/* Waits until it listens on a socket, reads its input, has dozed for `patience`, or has printed
+ * `enough_output`, unless that is 0. One that does none of these within the timeout has not failed,
+ * and may only be busy. */
 static Error await_opening(Words *arguments) {
     time_doze(take_number(arguments));
+    survey.enough_output = take_number(arguments);
     wait_within_timeout(takes_requests, TICK);
     return NULL;
 }
-STEP("await-opening", await_opening, "patience:number");
+STEP("await-opening", await_opening, "patience:number enough_output:number");
 
 /* Says how much it has printed so far. */
 static Error checkpoint(Words *arguments) {

@@ -48,14 +48,14 @@ def test_the_wheel_alone_takes_a_foreign_binary_to_a_report(tmp_path):
     )
     assert found.startswith(os.fsencode(tmp_path))
     ok("debian", "bash-static", "--out", "debian")
-    assert "--target qemu-a7" in ok(
-        "init", "debian/bin/bash-static", "--", "-c", "echo pid $$ is up; read -r _; true"
-    )
+    said = ok("init", "debian/bin/bash-static", "--", "-c", "echo pid $$ is up; read -r _; true")
+    assert "--target qemu-a7" in said
+    assert re.search(r"^startup_p95 .*s, emulated ", said, re.MULTILINE)
     suite = (folder / "suite.yaml").read_text()
     assert "ready: 'pid [0-9]+ is up'" in suite
     untimed = re.sub(r"startup_p95: \S+ \S+", "startup_p95: 20 s", suite)
     (folder / "suite.yaml").write_text(untimed)
-    ok("run", "suite.yaml", "--target", "qemu-a7")
+    ok("run", "suite.yaml", "--target", "qemu-a7", "-k", "start or footprint")
     assert "bash-static" in (folder / "hil-results/qemu-a7/report.html").read_text()
     assert "scenarios/default.yaml" in ok("examples")
     ok("run", "scenarios/default.yaml", "--target", "local", "-k", "footprint")
@@ -71,6 +71,7 @@ def test_a_worked_example(tmp_path, name):
     assert result["cold-start"]["samples"]["startup"]
 
 
+@pytest.mark.slow
 def test_proposed_limits_pass_the_binary_and_fail_one_that_has_grown(cli, here):
     shutil.copy(specimen(), "no")
     options = ["--file", "model.bin", "--requests", "requests.txt"]

@@ -48,6 +48,7 @@ class Detector:
         self._requests = requests
         self._found = Detection()
         self._needs_pty = False
+        self._first: Look | None = None
         self._second: Look | None = None
 
     def detect(self) -> Detection:
@@ -56,7 +57,12 @@ class Detector:
             return self._found
         _log.info("looking at how it takes requests")
         is_known = "socket" in self._given and bool(self._given.keys() & {"via", "framing"})
-        look = take_look(self._testbed, self._request_for_stdin(), greet=not is_known)
+        look = self._first = take_look(
+            self._testbed,
+            self._request_for_stdin(),
+            greet=not is_known,
+            must_listen=self._must_listen,
+        )
         for listener in look.listeners[:_MOST_LISTENERS_SHOWN]:
             self._note(sockets.describe(listener))
         if "socket" in self._given:
@@ -85,16 +91,21 @@ class Detector:
     def _wants_socket(self) -> bool:
         return "socket" in self._given or self._given.get("via", "").lower() in _SOCKET_ROUTES
 
+    @property
+    def _must_listen(self) -> bool:
+        return self._wants_socket or bool(self._wants_http)
+
     def _request_for_stdin(self) -> str | None:
-        is_for_stdin = self._testbed.settings.route_name == "stdin" and not self._wants_socket
-        if not self._requests or not is_for_stdin or self._wants_http:
+        if not self._requests or self._must_listen or self._testbed.settings.route_name != "stdin":
             return None
         return self._requests[0]
 
     def _second_look(self) -> Look:
         """What differs from the first changes at each start."""
         if self._second is None:
-            self._second = take_look(self._testbed, greet=False, pty=self._needs_pty)
+            self._second = take_look(
+                self._testbed, pty=self._needs_pty, must_listen=self._must_listen, like=self._first
+            )
         return self._second
 
     def _vocabulary(self, other_output: str | None = None) -> Vocabulary:
@@ -122,8 +133,8 @@ class Detector:
         if self._uses_another_route(look, listener):
             return None
         if not listener:
-            if self._wants_socket or self._wants_http:
-                self._check_it_has_no_socket(look)
+            if self._must_listen:
+                self._refuse_unreachable(look)
             return None
         if self._options.mentions(sockets.setting_for(listener)):
             return listener
@@ -147,7 +158,8 @@ class Detector:
         is_named = self._options.mentions
         return sockets.choose(listeners, wants_http=self._wants_http, is_named=is_named)
 
-    def _check_it_has_no_socket(self, look: Look) -> None:
+    def _refuse_unreachable(self, look: Look) -> None:
+        """For a program whose requests have nowhere else to go."""
         if look.listeners:
             raise UsageError(
                 f"{self._options.binary}: its requests cannot be sent. "
@@ -200,6 +212,9 @@ class Detector:
             self._found.settings["via"] = "process"
             self._note("It answers once and ends, so it is started afresh for each request.")
             return
+        is_unreachable = not any(listener.is_reachable for listener in look.listeners)
+        if was_asked and not any(look.in_reply) and is_unreachable:
+            self._refuse_unreachable(look)
         self._found.reply_time = look.reply_time
         if self._use_prompt(look) or self._testbed.settings.announces_itself:
             return
@@ -218,11 +233,11 @@ class Detector:
         is_silent = not any(look.at_start) if request is None else not look.in_reply.stdout
         if not is_silent or look.ended_with_reply or "pty" in self._given:
             return look
-        on_terminal = take_look(self._testbed, request, greet=False, pty=True)
+        on_terminal = take_look(self._testbed, request, pty=True)
         printed = on_terminal.at_start if request is None else on_terminal.in_reply
         if not printed.stdout:
             return look
-        self._needs_pty = True
+        self._needs_pty, self._first = True, on_terminal
         self._found.settings["pty"] = "true"
         self._note("It buffers its output unless that is a terminal, so it is given one.")
         return on_terminal

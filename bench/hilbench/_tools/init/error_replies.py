@@ -26,7 +26,7 @@ class LikelyError(NamedTuple):
 
     request: str
     line: str
-    pattern: str
+    pattern: str | None  # None if it is beside the reply, where `error_reply` is not tried
 
 
 def find_likely_error(run: SubjectRun) -> LikelyError | None:
@@ -36,7 +36,18 @@ def find_likely_error(run: SubjectRun) -> LikelyError | None:
         for line, pattern in _candidates(reply):
             if re.search(pattern, line):
                 return LikelyError(request, line.strip(), pattern)
+        is_echo = run.settings.without_end_mark(reply.text).strip() == request.strip()
+        if is_echo and (complaint := _error_on_stderr(run)):
+            return LikelyError(request, complaint, None)
     return None
+
+
+def _error_on_stderr(run: SubjectRun) -> str | None:
+    """A line editor echoes each request, so a reply is not empty even if it was refused."""
+    if not run.settings.reply_end or run.settings.socket:
+        return None
+    lines = run.trace.stderr.lines_since(0)
+    return next((line for line in lines if any(re.search(p, line) for p in _OPENINGS)), None)
 
 
 def _candidates(reply: RecordedReply) -> list[tuple[str, str]]:

@@ -49,9 +49,19 @@ class Look:
 
 
 def take_look(
-    testbed: Testbed, request: str | None = None, *, greet: bool = True, pty: bool = False
+    testbed: Testbed,
+    request: str | None = None,
+    *,
+    greet: bool = False,
+    pty: bool = False,
+    must_listen: bool = False,
+    like: Look | None = None,
 ) -> Look:
-    """`request` is written to its standard input, unless it turns out to be a server."""
+    """`request` is written to its standard input, unless it turns out to be a server.
+
+    One that `must_listen` may sleep for the whole timeout first. `like` is an earlier look, which
+    shows how much it prints before it waits.
+    """
     settings = testbed.settings.model_copy(update=_UNKNOWN | {"pty": pty or testbed.settings.pty})
     testbed.deploy()
     unknowing = dataclasses.replace(testbed, settings=settings)
@@ -60,7 +70,9 @@ def take_look(
     conversation.launch()
     if settings.announces_itself:
         script.await_ready()
-    script.add("await-opening", _OPENING_PATIENCE)
+    patience = round(settings.timeout * _SECOND) if must_listen else _OPENING_PATIENCE
+    enough_output = len("".join(like.at_start).encode()) if like and not like.listeners else 0
+    script.add("await-opening", patience, enough_output)
     script.linger(_QUIET, settings.timeout)
     script.add("checkpoint", "at rest")
     script.add("survey-sockets", _REPLY_PATIENCE, *(GREETINGS if greet else ()))

@@ -36,7 +36,7 @@ class Measured:
     """What a trial found. The figures are keyed by the measurement that each stands for."""
 
     figures: dict[str, float] = field(default_factory=dict)
-    problem: str | None = None  # why the suite will not pass, as a phrase about the subject
+    problem: str | None = None  # why the suite will not pass
     start_time: float = 0  # seconds, as are these two
     mean_reply_time: float = 0
     longest_reply_time: float = 0
@@ -72,7 +72,7 @@ class Trial:
             if not self._measured.problem:
                 self._traced_run(self._requests[: self._measured.asked])
         except Skipped as why:
-            self._measured.problem = f"cannot be measured: {why}"
+            self._measured.problem = str(why)
         return self._measured
 
     def _affordable(self, reply_time: float | None) -> Sequence[str]:
@@ -152,8 +152,9 @@ class Trial:
         if run.trace.eviction_failed:
             measured.is_cold = False
         measured.was_refused = any(reply.is_error for reply in replies)
-        measured.problem = run.failure()
-        if not measured.problem:
+        if failure := run.failure():
+            measured.problem = f"the subject {failure}"
+        else:
             run.require_trust()
             measured.likely_error = measured.likely_error or find_likely_error(run)
         return not measured.problem

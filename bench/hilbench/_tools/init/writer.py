@@ -17,6 +17,7 @@ from hilbench._targets.base import Target
 from hilbench._tools.init.answers import Answers, affordable_cases, read_answers
 from hilbench._tools.init.detection import Detection, Detector
 from hilbench._tools.init.draft import Draft, Section, Value, without_position
+from hilbench._tools.init.error_replies import LikelyError
 from hilbench._tools.init.limits import Limit, propose_limits
 from hilbench._tools.init.options import InitOptions
 from hilbench._tools.init.proposal import Proposal, timeout_for
@@ -189,7 +190,7 @@ class _Writer:
         elif self._scenario.socket and not count:
             notes.append("No request is timed or checked; give some with --request.")
         if measured.problem:
-            self._outcome.problem = f"the subject {measured.problem}"
+            self._outcome.problem = measured.problem
             return
         if measured.asked < count:
             notes.append(f"To save time, only {measured.asked} of the {count} requests were tried.")
@@ -200,12 +201,19 @@ class _Writer:
         # A data set's labels say which of its replies are right.
         options = self._options
         are_labelled = options.dataset and not (options.requests or options.request_lines)
-        if (error := measured.likely_error) and not are_labelled:
+        if measured.likely_error and not are_labelled:
+            self._refuse_to_pass(measured.likely_error, measured)
+
+    def _refuse_to_pass(self, error: LikelyError, measured: Measured) -> None:
+        line = quote(error.line)
+        if error.pattern:
             self._settings["error_reply"] = error.pattern
-            self._outcome.problem = (
-                f"the subject answered {quote(error.request)} with {quote(error.line)}, which looks"
-                " like an error; if it is not one, remove `error_reply`"
-            )
+            problem = f"the subject answered {quote(error.request)} with {line}, which looks like"
+            problem += " an error; if it is not one, remove `error_reply`"
+        else:
+            measured.figures.clear()  # and with no limit, a run cannot pass
+            problem = f"the subject printed {line} on standard error; correct the requests"
+        self._outcome.problem = problem
 
     def _try_dataset(self, measured: Measured) -> Answers:
         if not self._options.dataset or self._outcome.problem:

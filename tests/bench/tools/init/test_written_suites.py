@@ -52,6 +52,22 @@ def test_a_server_that_answers_403_gets_no_limits_and_fails(cli, here):
 
 
 @pytest.mark.slow
+def test_a_server_that_listens_before_it_can_answer(cli, here):
+    args = ["http=a.sock", "load=0.5", "say=READY"]
+    code, output = cli("init", python_script(here, STRANGER), "--request", "GET /ok", "--", *args)
+    assert code == 0, output
+
+
+@pytest.mark.slow
+def test_an_interpreter_that_echoes_a_request_and_complains_gets_no_limits(cli, here):
+    script = "import sys\nprint(end='> ', flush=True)\nfor line in sys.stdin:\n"
+    script += "    print('Parse error: no', file=sys.stderr); print(line, end='> ', flush=True)"
+    code, output = cli("init", python_script(here, script), "--request", "x")
+    assert (code, "'Parse error: no' on standard error" in output) == (1, True), output
+    assert not any("limits" in each for each in scenarios(here).values())
+
+
+@pytest.mark.slow
 def test_replies_that_look_like_errors_fail_the_suite_and_show_no_password(cli, here):
     script = "import os\nprint('Error: bad key', os.environ['KEY'])"
     options = ["--env", "KEY=no: #secret", "--request", "a", "--", "{input}"]
