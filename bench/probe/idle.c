@@ -12,7 +12,8 @@
 
 /* No round number, so that the looks do not keep step with a timer of the subject's. */
 #define LOOK_EVERY (47 * MILLISECOND + 300 * MICROSECOND)
-#define HEARTBEAT_EVERY (5 * SECOND)
+/* Often, since on the instruction clock a second of spinning takes the host many. */
+#define HEARTBEAT_EVERY SECOND
 /* A thread is busy if it runs for this share of the time in which it is not kept waiting. */
 enum { BUSY_ONE_IN = 20, MOST_LOOKS = 1000 };
 
@@ -121,6 +122,7 @@ static int64_t watch_for(int64_t duration) {
         last_heartbeat = now();
         event("beat");
         script_between_steps();
+        events_flush(true);
     } while (now() < start + duration);
     return (now() - start) / looks * hits;
 }

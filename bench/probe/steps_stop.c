@@ -14,6 +14,7 @@
 enum { STILL_BELOW_ONE_IN = 4 };
 #define FIRST_LOOK (10 * MILLISECOND) /* most subjects are idle by then */
 #define TICK (100 * MILLISECOND)
+#define SHUTDOWN_TICK (10 * MILLISECOND)
 
 /* A stretch of time over which the subject's use of the CPU is judged. */
 static struct {
@@ -114,6 +115,21 @@ static Error stop(Words *arguments) {
 }
 STEP("stop", stop, "after_input:number after_signal:number");
 
+/* The instruction clock races while the guest waits for its host's disk. */
+static struct {
+    int64_t total, looked_at;
+    bool was_waiting;
+} disk;
+
+static bool has_shut_down(void) {
+    if (timing_clock_is_real()) return tree_is_gone();
+    bool is_waiting = !tree_is_gone() && subject_awaits_disk();
+    if (is_waiting || disk.was_waiting) disk.total += now() - disk.looked_at;
+    disk.was_waiting = is_waiting;
+    disk.looked_at = now();
+    return tree_is_gone();
+}
+
 /* Times the whole tree's end after SIGTERM. Its input stays open, so that the signal alone ends
  * it. */
 static Error shut_down(Words *arguments) {
@@ -122,12 +138,13 @@ static Error shut_down(Words *arguments) {
     if (tree_is_gone() || tree_has_failed()) return STOP;
     replies_allow_farewell();
     Spent before = timing_spent();
-    int64_t start = now();
+    int64_t start = disk.looked_at = now();
     tree_signal(SIGTERM);
-    WaitResult result = wait_for(tree_is_gone, patience, timing_tick());
+    WaitResult result = wait_for(has_shut_down, patience, SHUTDOWN_TICK);
     int64_t elapsed = now() - start;
     if (result == ENDED) return STOP;
     Spent after = timing_spent();
+    after.stalled += disk.total;
     put_number(event("stopped"), result == MET ? SIGTERM : SIGKILL);
     Buffer *words = event("shutdown");
     put_number(words, elapsed);

@@ -28,7 +28,7 @@ class KilledAndRestarted(RunningFault):
             script.add("kill")
 
     def check_exposure(self, testbed: Testbed, seen: Observations) -> ExposureCheck:
-        return exposed("it was running when SIGKILL came, and was started again in the same folder")
+        return exposed("it was still running when the signal came")
 
 
 FAULTS = {"killed-and-restarted": KilledAndRestarted}

@@ -30,6 +30,7 @@ _SHORTEST_IDLE = 0.2  # seconds; in less, a clock tick is too large a share
 _SHORT_PATIENCE = 0.1  # seconds, for a subject that is known to need SIGKILL
 _SHARE_DIGITS = 6
 _FILES_NAMED = 3
+_DISK_WAIT = "the instruction clock raced while the guest waited for its disk"
 _IDLE_SOURCE = "the CPU time of the whole process tree"
 _WRITES_SOURCE = "system calls and mapped pages, in whole pages at each write-back"
 
@@ -139,7 +140,7 @@ class _Lives:
         spells = len(trace.life.idle_spells)
         if spells == (2 if self._requests else 1):
             self._testbed.progress("waiting for it to end")
-        elif spells and trace.reply_count < len(self._requests):
+        elif 0 < trace.reply_count < len(self._requests):
             self._testbed.progress(f"{trace.reply_count} of {len(self._requests)} requests")
         else:
             self._testbed.progress(f"idle for {format_quantity(self._scenario.idle, 's')}")
@@ -152,6 +153,10 @@ class _Lives:
             [*map(work_in, spells), ending], trace
         )
 
+        if self._testbed.counts_instructions and shutdown.spent.stalled:
+            stolen = min(shutdown.spent.stalled / 1e9, shutdown.elapsed)
+            if _DISK_WAIT not in findings.details.disturbances:
+                findings.details.disturbances.append(_DISK_WAIT)
         self._stopwatch.record("shutdown", [ending], [stolen])
         findings.add("needed_sigkill", int(shutdown.needed_kill))
         if trace.stopped_by == signal.SIGKILL:
@@ -208,6 +213,7 @@ def _record_writes(life: Life, findings: Findings) -> None:
         most = ", ".join(
             f"{format_quantity(size, 'bytes')} to {quote(PurePosixPath(path).name)}"
             for path, size in life.written.most_common(_FILES_NAMED)
+            if size
         )
         findings.note(f"Its largest writes: {most}.")
     if life.maybe_written:
