@@ -29,7 +29,7 @@ typedef struct {
 typedef struct {
     int64_t time;
     int64_t cpu; /* of its processes, and of the children that they have waited for */
-    int64_t ran; /* of every thread that was seen */
+    int64_t own; /* of every process that was seen, which under tracing is all of them */
     size_t count;
     Thread threads[MOST_TASKS];
 } Reading;
@@ -59,7 +59,7 @@ static void take_reading(Reading *reading) {
     Counters counters = tasks_counters();
     reading->time = now();
     reading->cpu = timing_clock_is_real() || tasks_are_traced() ? counters.cpu : timing_spent().cpu;
-    reading->ran = counters.ran;
+    reading->own = counters.own;
     const Task *tasks = tasks_list(&reading->count);
     for (size_t i = 0; i < reading->count; i++) reading->threads[i] = read_thread(&tasks[i]);
 }
@@ -106,7 +106,7 @@ static void report(const Reading *first, const Reading *last, int64_t runnable) 
     put_number(words, queued);
     put_number(words, larger(cpu - seen, 0));
     put_number(words, runnable);
-    put_number(words, larger(last->ran - first->ran - cpu, 0));
+    put_number(words, larger(last->own - first->own - cpu, 0));
 }
 
 /* Returns for how long some thread was runnable, or -1 if the subject has ended. */

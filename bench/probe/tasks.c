@@ -56,6 +56,7 @@ Task *task_add(pid_t tid) {
 }
 
 static void add_up(Counters *total, const Counters *more) {
+    total->own += more->own;
     total->ran += more->ran;
     total->queued += more->queued;
     total->turns += more->turns;
@@ -127,8 +128,9 @@ static void refresh(Task *task) {
     counted->major_faults = process.major_faults;
     clockid_t clock;
     struct timespec used;
-    if (!clock_getcpuclockid(task->tid, &clock) && !clock_gettime(clock, &used))
-        counted->cpu = nanoseconds(used) + process.reaped_cpu;
+    if (clock_getcpuclockid(task->tid, &clock) || clock_gettime(clock, &used)) return;
+    counted->own = nanoseconds(used);
+    counted->cpu = counted->own + process.reaped_cpu;
 }
 
 void task_leave(Task *task) {

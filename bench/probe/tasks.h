@@ -12,6 +12,7 @@ enum { MOST_TASKS = 2048 };
 /* Times are in nanoseconds. */
 typedef struct {
     int64_t cpu;    /* of whole processes */
+    int64_t own;    /* of the processes that were seen, without their children */
     int64_t ran;    /* of the threads that were seen */
     int64_t queued; /* that those waited for a core */
     int64_t turns;  /* times that it was given a core */

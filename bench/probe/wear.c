@@ -181,8 +181,8 @@ static bool is_kernel_interface(const struct statfs *system) {
     return false;
 }
 
-/* Any other place that is in RAM here, such as the work folder or a guest's /var, may well be on
- * flash in the product. */
+/* By its name, and not by what is mounted there: the work folder or a guest's /var may be in RAM
+ * here and on flash in the product, and a root's /run the other way round. */
 static bool is_meant_for_ram(const char *path) {
     if (is_in_own_folder(path)) return false;
     return starts_with(path, "/memfd:") || starts_with(path, "/dev/shm/") ||
@@ -192,10 +192,9 @@ static bool is_meant_for_ram(const char *path) {
 static bool is_storage(pid_t tid, long fd, const struct stat *status) {
     if (S_ISCHR(status->st_mode)) return major(status->st_rdev) == MTD_MAJOR;
     if (!S_ISREG(status->st_mode)) return S_ISBLK(status->st_mode);
+    if (is_meant_for_ram(descriptor_path(tid, fd))) return false;
     struct statfs system;
-    if (statfs(descriptor_link(tid, fd), &system)) return true;
-    if (is_in_ram(&system)) return !is_meant_for_ram(descriptor_path(tid, fd));
-    return !is_kernel_interface(&system);
+    return statfs(descriptor_link(tid, fd), &system) || !is_kernel_interface(&system);
 }
 
 static WornFile *find(const struct stat *status) {

@@ -11,6 +11,7 @@ from hilbench._subject.stolen_time import NANOSECONDS_PER_SECOND, TimedSample
 
 # In nanoseconds. The time of the children that a process has waited for is known to two ticks.
 _ROUNDING = 20_000_000
+_NEARLY_ALL = 0.9
 
 
 class IdleShare(NamedTuple):
@@ -23,6 +24,10 @@ class IdleShare(NamedTuple):
 def work_in(spell: IdleSpell) -> TimedSample:
     """The work of the threads that slept, which a slowed CPU or emulator draws out."""
     return TimedSample(spell.cpu / NANOSECONDS_PER_SECOND, SchedulerTimes(cpu=spell.cpu))
+
+
+def was_always_runnable(spell: IdleSpell) -> bool:
+    return spell.runnable >= _NEARLY_ALL * spell.elapsed
 
 
 def idle_share(spell: IdleSpell, slowed: float) -> IdleShare:
@@ -39,6 +44,9 @@ def idle_share(spell: IdleSpell, slowed: float) -> IdleShare:
         # The waits of threads that came and went are not counted, but were sampled.
         waited = max(waited, spell.runnable - spell.cpu)
     wanted = max(used, spell.cpu / max(spell.elapsed - waited, spell.cpu, 1))
+    if wanted >= _NEARLY_ALL and was_always_runnable(spell):
+        # It spins too, in a loop that forks or hands a lock round, and would at any speed.
+        return IdleShare(spell.spinners + wanted, 0)
     stolen = wanted - used + slowed * NANOSECONDS_PER_SECOND / spell.elapsed
     return IdleShare(spell.spinners + wanted, min(stolen, wanted))
 

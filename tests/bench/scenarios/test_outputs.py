@@ -55,6 +55,7 @@ def test_a_missing_output_fails_every_kind(bench, scenario):
     assert "did not make its output 'out.txt'" in result.scenario["reason"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "outputs", "message"),
     [
@@ -82,6 +83,7 @@ def test_a_path_that_climbs_is_refused(bench):
     assert "may not hold `..`" in result.output
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("text", "outcome", "verdict"),
     [

@@ -94,7 +94,8 @@ def test_a_subject_that_had_ended_was_not_killed(bench):
     assert result.scenario["verdict"] == "skipped"
 
 
-SLOW_REPLY = "printf begun; sleep 0.3"
+# The probe lets the shell start `sleep` only once it has seen the first byte.
+SLOW_REPLY = "printf begun; sleep 0.15"
 
 
 @pytest.mark.parametrize(

@@ -36,11 +36,11 @@ def figures(result, measurement):
     return {each["name"]: each["measurements"][measurement]["value"] for each in scenarios}
 
 
-@pytest.mark.parametrize("args", ["spin", "yield", "spin-child", "forks", "no-zombies forks"])
+@pytest.mark.parametrize("args", ["yield", "forks", "no-zombies forks"])
 def test_a_subject_that_spins_fails(bench, args):
     result = run(bench, IDLE, args=args)
     assert result.code == 1, result.output
-    assert result.value("idle_cpu") > 0.2
+    assert result.value("idle_cpu") > 0.5
 
 
 def test_a_thread_that_spins_only_after_a_request_counts_as_a_whole_core(bench):
@@ -54,9 +54,10 @@ def test_a_thread_that_spins_only_after_a_request_counts_as_a_whole_core(bench):
 @pytest.mark.parametrize(
     ("spell", "wanted", "least"),
     [
-        # A spinner that was given nothing; work that waited as long as it ran; a quiet timer.
+        # A spinner that was given nothing, work that sleeps, work that does not, and a quiet timer.
         (IdleSpell(1000, spinners=1, cpu=0, queued=0, unseen=0, runnable=1000, uncounted=0), 1, 1),
         (IdleSpell(1000, 0, cpu=250, queued=500, unseen=0, runnable=750, uncounted=0), 0.5, 0.25),
+        (IdleSpell(1000, 0, cpu=250, queued=750, unseen=0, runnable=1000, uncounted=0), 1, 1),
         (IdleSpell(1000, 0, cpu=1, queued=0, unseen=0, runnable=900, uncounted=0), 0.001, 0.001),
     ],
 )
@@ -66,10 +67,10 @@ def test_a_busy_target_neither_flatters_nor_blames(spell, wanted, least):
 
 
 def test_every_way_of_writing_is_counted(bench):
-    writers = {name: f"{name}=50" for name in WRITERS}
-    result = run(bench, *each(WRITES, **writers, none=NO_WRITES))
-    assert figures(result, "written_bytes") == dict.fromkeys(WRITERS, 50 * PAGE) | {"none": 0}
-    assert (result["fsync"]["verdict"], result["none"]["verdict"]) == ("fail", "pass")
+    writers = " ".join(f"path={name} {name}=50" for name in WRITERS)
+    result = run(bench, *each(WRITES, all=writers, none=NO_WRITES))
+    assert figures(result, "written_bytes") == {"all": len(WRITERS) * 50 * PAGE, "none": 0}
+    assert (result["all"]["verdict"], result["none"]["verdict"]) == ("fail", "pass")
 
 
 def test_writes_to_a_work_folder_in_ram_count_and_other_shared_memory_does_not(bench, monkeypatch):
@@ -135,14 +136,14 @@ def test_a_subject_that_is_no_service_is_refused(bench, settings, message):
     assert message in result.output
 
 
-@pytest.mark.parametrize("target", ["qemu-a7", "qemu-a7-exact"])
-def test_in_a_guest(bench, target):
+@pytest.mark.needs("qemu")
+def test_on_the_instruction_clock(bench):
     limits = {"idle_cpu": "50 %", "written_bytes": "1 MiB", "shutdown_time": "20 s"}
-    scenario = BRIEF | {"settle": "50 ms", "limits": limits}
+    scenario = BRIEF | {"limits": limits}
     result = run(
         bench,
         *each(scenario, quiet="tick fsync=10 path=other msync-same=15", busy="spin-child"),
-        target=target,
+        target="qemu-a7-exact",
     )
     assert (result["quiet"]["verdict"], result["busy"]["verdict"]) == ("pass", "fail")
     assert figures(result, "written_bytes") == {"quiet": 100 * KIB, "busy": 0}

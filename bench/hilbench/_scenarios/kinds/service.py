@@ -11,7 +11,7 @@ from hilbench._judging.findings import Findings, Metric, Objection, stolen_from
 from hilbench._probe.life import IdleSpell, Life
 from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
-from hilbench._scenarios.idle import idle_share, uncounted_share, work_in
+from hilbench._scenarios.idle import idle_share, uncounted_share, was_always_runnable, work_in
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.observation import fail_timed_run, observe
@@ -86,7 +86,7 @@ class Service(ScenarioWithRequests):
             traced.fail(findings, failure, when)
         elif not _fail_if_it_ended(traced, findings, when):
             traced.require_trust()
-            _add_unwaited_children(traced.trace.life.idle_spells, findings)
+            lives.add_unwaited_children(traced.trace)
             _record_writes(traced.trace.life, findings)
 
     def objections(self, findings: Findings) -> Iterator[Objection]:
@@ -110,6 +110,7 @@ class _Lives:
         self._findings = findings
         self._requests = scenario.read_requests() * scenario.repeat
         self._stopwatch = Stopwatch(testbed, findings)
+        self._timed_spells: list[IdleSpell] = []
         # It must outlast the limit, or a subject that was killed might yet have met that.
         self._patience = max(scenario.timeout, scenario.limits.get("shutdown_time", 0))
 
@@ -162,6 +163,7 @@ class _Lives:
         if trace.stopped_by == signal.SIGKILL:
             findings.note(f"shutdown_time is a lower bound: {_describe_kill(shutdown.elapsed)}.")
 
+        self._timed_spells += spells
         findings.sources["idle_cpu"] = _IDLE_SOURCE
         for spell, seconds in zip(spells, slowed, strict=True):
             share = idle_share(spell, seconds)
@@ -169,6 +171,19 @@ class _Lives:
             findings.add(stolen_from("idle_cpu"), round(share.stolen, _SHARE_DIGITS))
             if spell.spinners:
                 findings.note("A thread never slept while the subject was idle: it spins.")
+
+    def add_unwaited_children(self, traced: Trace) -> None:
+        """The kernel forgets a child that nobody waits for, so only a tracer sees what it used."""
+        share = max(map(uncounted_share, traced.life.idle_spells))
+        if not share:
+            return
+        samples = self._findings.samples["idle_cpu"]
+        for index, spell in enumerate(self._timed_spells):
+            least = 1 if was_always_runnable(spell) else 0  # tracing slows a loop that forks
+            samples[index] = round(max(samples[index] + share, least), _SHARE_DIGITS)
+        self._findings.note(
+            "idle_cpu includes children that nothing waited for, as the traced run saw them."
+        )
 
 
 def _fail_if_it_ended(run: SubjectRun, findings: Findings, when: str) -> bool:
@@ -189,18 +204,6 @@ def _describe_doubt(most: float) -> str:
         f"written_bytes may be as much as {format_quantity(most, 'bytes')}, since this target does"
         " not show which mapped pages were stored with the bytes that they already had"
     )
-
-
-def _add_unwaited_children(spells: list[IdleSpell], findings: Findings) -> None:
-    """The kernel forgets a child that nobody waits for, so only a tracer sees what it used."""
-    share = max(map(uncounted_share, spells))
-    if share:
-        samples = findings.samples["idle_cpu"]
-        samples[:] = [round(sample + share, _SHARE_DIGITS) for sample in samples]
-        findings.note(
-            f"idle_cpu includes {format_quantity(share, 'ratio')} from the traced run, for children"
-            " that nothing waited for."
-        )
 
 
 def _record_writes(life: Life, findings: Findings) -> None:
