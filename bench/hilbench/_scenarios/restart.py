@@ -126,6 +126,11 @@ class RestartTrial(FaultTrial):
 
     def count_results(self, control: SubjectRun) -> int:
         """With nothing to ask, the result is that the subject becomes ready again."""
+        if self.requests and self.requests_after == self.requests:
+            self.findings.note(
+                "The same requests were sent after the restart, so data that they write again was"
+                " not checked; give `requests_after` that only read."
+            )
         if self.requests_after:
             return super().count_results(control)
         self.findings.note(
