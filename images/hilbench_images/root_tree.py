@@ -7,6 +7,7 @@ import hashlib
 import io
 import logging
 import os
+import re
 import stat
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -31,6 +32,9 @@ _PROGRESS_INTERVAL = 5  # seconds
 # The probe mounts something on each, so each is a real folder, whatever the user's tree has there.
 _COVERED = ("proc", "sys", "dev", WORK_FOLDER)
 _MOUNT_POINTS = {**dict.fromkeys(_COVERED, 0o755), "tmp": 0o1777, "run": 0o755}
+
+# Linux follows these to another process's root or to an open folder, wherever that is.
+_WAY_OUT = re.compile(r"proc/.+/(root|cwd|map_files)|(proc/.+|dev)/fd/(?![012]$)\d+")
 
 
 class Entry(NamedTuple):
@@ -114,6 +118,9 @@ class RootTree:
         except OSError as error:
             problem = f"{error.strerror}; all of a root must be readable"
             raise UsageError(f"{error.filename}: {problem}") from None
+        for path in [path for path in self.entries if self._leads_out(path)]:
+            _log.warning("%s leads out of the root through /proc, so it is left out", folder / path)
+            del self.entries[path]
         entries = self.entries.values()
         self.sha256 = _digest(f"{each.path}\0{each.mode:o}\0{each.content}\0" for each in entries)
         details = (f"{each.modified}\0{each.original or ''}\0" for each in entries)
@@ -156,6 +163,17 @@ class RootTree:
     def _read_link(self, path: str) -> str | None:
         entry = self.entries.get(path)
         return entry.content if entry and entry.is_link else None
+
+    def _leads_out(self, path: str) -> bool:
+        visited = []
+
+        def read_link(name: str) -> str | None:
+            visited.append(name)
+            return self._read_link(name)
+
+        if self.entries[path].is_link:
+            resolve(path, read_link)
+        return any(map(_WAY_OUT.fullmatch, visited))
 
     def _list(self) -> list[Entry]:
         """Every entry, in order. The files are not yet hashed."""

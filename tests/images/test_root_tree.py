@@ -52,6 +52,14 @@ def test_its_hash_is_of_all_that_the_subject_gets_but_the_times(tmp_path, change
     assert (RootTree(tmp_path / "one").sha256 == RootTree(tmp_path / "two").sha256) == is_same
 
 
+def test_a_link_that_leads_out_through_proc_is_left_out(tmp_path):
+    kept = {"mtab": "/proc/self/mounts", "log": "/dev/fd/2", "init": "proc/1"}
+    out = {"a": "/proc/1/root/../../../etc", "b": "init/cwd", "c": "b/x", "d": "/dev/fd/3/.."}
+    for name, target in (kept | out).items():
+        (tmp_path / name).symlink_to(target)
+    assert {path for path, each in RootTree(tmp_path).entries.items() if each.is_link} == set(kept)
+
+
 def test_a_file_that_changes_during_the_run_is_not_sent(tmp_path):
     put(tmp_path, {"a": "1"})
     tree = RootTree(tmp_path)

@@ -36,6 +36,8 @@ _COPIES = {
 }
 _HOSTS = b"127.0.0.1\tlocalhost\n::1\t\tlocalhost ip6-localhost ip6-loopback\n"
 _ASSIGNMENT = re.compile(r"""^\s*(\w+)=["']?([\w./+-]+)["']?\s*$""", re.MULTILINE)
+_STATE_FOLDER = re.compile(r"/var/(cache|lib|log|spool)(/\w[\w.+-]*)+/?")
+_LOOP = re.compile(r"^\s*for (\w+) in((?: +/[\w./+-]+)+) *(?:;|$)", re.MULTILINE)
 _USER_NAME = re.compile(r"[a-z_][\w-]*")
 # Reads [source, result, name in the root] triples. A module that does not compile is left as it is.
 _COMPILER = """
@@ -60,6 +62,7 @@ def set_up(files: DebianFiles, archives: Sequence[Path], arch: str, scratch: Pat
     files.add_file("etc/hosts", _HOSTS)
     _add_alternatives(files, commands)
     _add_users(files, commands)
+    _add_state_folders(files, commands)
     _add_certificates(files)
     files.drop_dangling_links()
     if cache := loader_cache(files, arch):
@@ -82,10 +85,11 @@ def _postinst(archive: Path) -> str:
 
 def _commands(script: str) -> Iterator[list[str]]:
     """The words of each line, with the variables that the script sets plainly filled in."""
-    variables = dict(_ASSIGNMENT.findall(script))
+    # A loop's variable stands for all its values at once, which suits `mkdir`.
+    variables = dict(_ASSIGNMENT.findall(script) + _LOOP.findall(script))
     script = re.sub(r"\$\{?(\w+)\}?", lambda found: variables.get(found[1], found[0]), script)
     for line in script.replace("\\\n", " ").splitlines():
-        if "update-alternatives" in line or "adduser" in line:
+        if re.search(r"\b(update-alternatives|adduser|mkdir|install -d)\b", line):
             with contextlib.suppress(ValueError):  # a quotation that goes on in the next line
                 yield shlex.split(re.split(r"\d?>|\|\||;\s*(?:fi|then)\b", line)[0], comments=True)
 
@@ -118,6 +122,14 @@ def _add_users(files: DebianFiles, commands: Sequence[list[str]]) -> None:
         groups += f"{name}:*:{number}:\n"
     files.add_file("etc/passwd", users.encode())
     files.add_file("etc/group", groups.encode())
+
+
+def _add_state_folders(files: DebianFiles, commands: Sequence[list[str]]) -> None:
+    """Those that a script makes under /var, and the homes of system users there."""
+    for words in commands:
+        if "update-alternatives" not in words and "--no-create-home" not in words:
+            for folder in filter(_STATE_FOLDER.fullmatch, words):
+                files.add_folder(folder)
 
 
 def _add_certificates(files: DebianFiles) -> None:

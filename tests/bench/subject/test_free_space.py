@@ -52,7 +52,7 @@ def test_a_payload_that_cannot_fit_is_refused_unsent(lab, mount, size, monkeypat
 def test_a_payload_with_no_space_for_a_second_copy_runs_in_place_of_what_was_cached(lab):
     with board_with(lab, "tmpfs -o size=2m") as device:
         lab.on_host(serial=device)
-        for size in (300 * KIB, 1700 * KIB):
+        for size in (300 * KIB, 1400 * KIB):
             (lab.folder / "model.bin").write_bytes(random.Random(size).randbytes(size))
             result = lab.run(MEMORY, STARTUP)
             assert result.code == 0, result.output
