@@ -237,7 +237,8 @@ class Detector:
         printed = on_terminal.at_start if request is None else on_terminal.in_reply
         if not printed.stdout:
             return look
-        self._needs_pty, self._first = True, on_terminal
+        self._needs_pty = True
+        self._first, self._second = on_terminal, None
         self._found.settings["pty"] = "true"
         self._note("It buffers its output unless that is a terminal, so it is given one.")
         return on_terminal

@@ -186,7 +186,8 @@ class _Writer:
         notes, count = self._outcome.notes, len(self._scenario.read_requests())
         if measured.first_exchange and not measured.was_refused:
             request, reply = (self._options.hide_secrets(text) for text in measured.first_exchange)
-            notes.append(f"It answered {quote(request)} with {quote(reply.strip())}.")
+            asked = f"It answered {quote(request)} with" if request else "It wrote"
+            notes.append(f"{asked} {quote(reply.strip())}.")
         elif self._scenario.socket and not count:
             notes.append("No request is timed or checked; give some with --request.")
         if measured.problem:
@@ -197,7 +198,9 @@ class _Writer:
         if measured.needed_kill:
             notes.append("SIGTERM did not end it, so shutdown_time has no limit.")
         if measured.figures.get("idle_cpu", 0) > _HEAVY_IDLING:
-            notes.append("It keeps a core busy while it is idle. Does a thread spin?")
+            notes.append(
+                "It is busy while it waits. If a thread spins, mend that, and limit idle_cpu."
+            )
         # A data set's labels say which of its replies are right.
         options = self._options
         are_labelled = options.dataset and not (options.requests or options.request_lines)

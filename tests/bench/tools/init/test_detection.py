@@ -87,7 +87,8 @@ def test_a_socket_that_changes_at_each_start(detect):
     script = "import os, sys\nsys.argv += [f'http={os.urandom(8).hex()}.sock']\n" + STRANGER
     with pytest.raises(UsageError, match=r"changes at each start .* give it a fixed one"):
         detect(script=script, requests=["GET /ok"])
-    assert detect("say=READY", script=script).settings == {"ready": "^READY"}
+    buffered = "print('all set')\n" + script
+    assert detect(script=buffered).settings == {"pty": "true", "ready": "all set"}
 
 
 def test_a_ready_line_keeps_only_what_never_changes(detect):
