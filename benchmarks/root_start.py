@@ -78,10 +78,10 @@ def restart(folder: Path) -> Iterator[Row]:
     """Before each cold start, the root is checked and evicted. None of that is timed."""
     yield "Seconds on qemu-a7", "for each cold start"
     cold = {"kind": "startup", "limits": {"startup_max": "20 s"}}
-    scenarios = [cold | {"runs": runs} for runs in (1, 1 + _STARTS)]
+    scenarios = [cold | {"runs": runs} for runs in (1, 1, 1 + _STARTS)]  # the first warms up
     for name, subject in _subjects(folder, "armv7").items():
         progress(name)
-        few, many = _durations(folder, "qemu-a7", subject, scenarios)
+        _, few, many = _durations(folder, "qemu-a7", subject, scenarios)
         yield name, f"{(many - few) / _STARTS:.2f}"
 
 
