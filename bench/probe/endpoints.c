@@ -1,11 +1,13 @@
 #include "endpoints.h"
 
 #include <errno.h>
+#include <net/if.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
@@ -41,6 +43,15 @@ int endpoints_connect(void) {
         getsockopt(fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
     if (problem) close_fd(&fd);
     return fd;
+}
+
+bool endpoints_lack_loopback(void) {
+    if (expected.address.any.sa_family != AF_INET) return false;
+    struct ifreq request = {.ifr_name = "lo"};
+    int fd = socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    bool is_down = !ioctl(fd, SIOCGIFFLAGS, &request) && !(request.ifr_flags & IFF_UP);
+    close_fd(&fd);
+    return is_down;
 }
 
 /* Refuses a file that is there already, since it would pass for the subject's. */

@@ -10,5 +10,7 @@ bool endpoints_are_up(int *connection);
 int endpoints_connect(void);
 /* The same, without waiting for it to be accepted. */
 int endpoints_begin_connecting(void);
+/* Whether a port is expected, and the target's loopback interface is down. */
+bool endpoints_lack_loopback(void);
 /* Removes what a subject that was killed could not. */
 void endpoints_remove(void);

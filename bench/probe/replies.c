@@ -122,8 +122,8 @@ void replies_note_close(int client, bool has_begun, bool is_failure) {
                            : "closed the connection with no reply");
 }
 
-/* Standard error goes with a reply that is empty, since it may say why. */
-static void report_reply(Exchange *exchange, const Message *reply, bool is_empty, int64_t time) {
+/* `has_stderr` sends standard error with it, which may say why a reply is empty. */
+static void report_reply(Exchange *exchange, const Message *reply, bool has_stderr, int64_t time) {
     exchange->is_awaited = false;
     if (reply->is_overlong) {
         event("overlong");
@@ -143,7 +143,7 @@ static void report_reply(Exchange *exchange, const Message *reply, bool is_empty
     put_number(words, reply->is_error);
     put_number(words, replies.are_binary);
     put_bytes(words, reply->text.data, reply->text.size);
-    put_bytes(words, replies.errors.data, is_empty ? replies.errors.size : 0);
+    put_bytes(words, replies.errors.data, has_stderr ? replies.errors.size : 0);
     timing_put(words, spent);
 }
 
@@ -153,11 +153,11 @@ void replies_accept(const Message *reply, int64_t asked, int64_t answered) {
     report_reply(exchange, reply, !reply->text.size, answered);
 }
 
-static void accept_reply(int client, const Message *reply, bool is_empty, int64_t time) {
+static void accept_reply(int client, const Message *reply, bool has_stderr, int64_t time) {
     Exchange *exchange = &replies.exchanges[client];
     replies.count++;
     replies.slowest = larger(replies.slowest, time - exchange->asked_at);
-    report_reply(exchange, reply, is_empty, time);
+    report_reply(exchange, reply, has_stderr, time);
     if (streams_route()->connection == PER_REQUEST && !reply->is_last) client_hang_up(client);
 }
 
@@ -165,10 +165,11 @@ static void accept_reply(int client, const Message *reply, bool is_empty, int64_
 static void end_lines(int client, const Message *last_line, int64_t time) {
     Message *lines = &replies.exchanges[client].lines;
     time = larger(time, lines->arrival.last); /* a prompt on another stream may be read first */
-    bool is_empty = !lines->text.size;
+    /* Before its prompt, a shell's standard error is as much its reply as its output is. */
+    bool has_stderr = !lines->text.size || streams_route()->reply_stream == STDOUT;
     if (last_line) message_add_line(lines, last_line);
     if (lines->text.size) lines->text.size--; /* the last newline */
-    accept_reply(client, lines, is_empty, time);
+    accept_reply(client, lines, has_stderr, time);
 }
 
 static void note_unasked(const Buffer *text) {

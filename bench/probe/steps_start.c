@@ -4,6 +4,7 @@
 #include "blocked.h"
 #include "calls.h"
 #include "endpoints.h"
+#include "events.h"
 #include "keeper.h"
 #include "output_log.h"
 #include "readiness.h"
@@ -51,7 +52,11 @@ STEP("spawn", spawn, "argv:texts environment:texts");
 
 static Error await_ready(Words *arguments) {
     (void)arguments;
-    return wait_or_stop(readiness_check, endpoints_are_expected() ? MILLISECOND : timing_tick());
+    int64_t tick = endpoints_are_expected() ? MILLISECOND : timing_tick();
+    Error error = wait_or_stop(readiness_check, tick);
+    if (error != STOP || !endpoints_lack_loopback()) return error;
+    return unable("the target's loopback interface is down, so no port can be reached;"
+                  " bring it up in `setup`, as with `ip link set lo up`");
 }
 STEP("ready", await_ready, "");
 

@@ -1,14 +1,9 @@
 """Subjects that listen on a socket."""
 
-import socket
 import sys
 
 from support.bench import ROOT
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
+from support.stand_ins import free_port
 
 
 def python_script(folder, text):

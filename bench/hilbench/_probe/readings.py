@@ -31,7 +31,7 @@ class RecordedReply(NamedTuple):
     answered: float
     text: str
     spent: SchedulerTimes  # since exec
-    stderr: str = ""  # since the request, if the reply is empty
+    stderr: str = ""  # since the request, if the reply is empty or ends at `reply_end` on stdout
     number: int = 0  # its request's place among all that were sent, from 0
     data: bytes = b""  # of which `text` is the decoded form
     status: int | None = None  # HTTP's

@@ -92,12 +92,14 @@ class SubjectRun:
         """The text that makes this an error reply, if it is one."""
         if reply.is_error:
             return _describe_protocol_error(reply)
-        if complaint := self.error_among(reply.stderr.splitlines()):
+        # A pattern such as ^(?!OK) says how a good reply begins, and matches any other line.
+        is_for_whole_reply = self.is_error_reply("")
+        complaint = self.error_among(reply.stderr.splitlines())
+        if complaint and not (is_for_whole_reply and reply.text):
             return complaint
         if self.is_error_reply(reply.text):
             return reply.text
-        if self.is_error_reply(""):
-            # A pattern such as ^(?!OK) says how a good reply begins, and matches any later line.
+        if is_for_whole_reply:
             return None
         return self.error_among(reply.text.splitlines()[1:])
 

@@ -71,7 +71,9 @@ def test_an_end_mark_that_comes_too_early_does_not_pass(bench):
 
 
 @pytest.mark.parametrize(
-    "body", ["echo no; echo ERROR", "echo 'ERROR: no' >&2; echo OK"], ids=["mark", "stderr"]
+    "body",
+    ["echo no; echo ERROR", "echo 'ERROR: no' >&2; sleep 0.05; echo $x; echo OK"],
+    ids=["mark", "stderr"],
 )
 def test_an_error_in_the_mark_or_in_place_of_the_reply_is_seen(bench, body):
     script = shell(bench, f"echo READY; while read x; do {body}; done")

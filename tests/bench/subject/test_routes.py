@@ -9,7 +9,7 @@ from hilbench._subject.conversation import check_requests
 from hilbench._subject.settings import LaunchSettings
 from hilbench_base.config import NestedError
 from hilbench_base.errors import UsageError
-from support.servers import free_port
+from support.stand_ins import free_port
 
 ANSWERS = {"kind": "accuracy", "dataset": "cases.csv", "limits": {"accuracy": "100 %"}}
 

@@ -10,6 +10,7 @@ from hilbench._run.execute import execute
 from hilbench._targets import find_target
 from hilbench_base.processes import background_program, run_program
 from support.bench import MIB, SCRIPTS, eventually, specimen
+from support.servers import scripted_server
 from support.stand_ins import OWN_NAMESPACES, QUIET, console, free_port, is_listening, ser2net, sshd
 
 ECHO = {"requests": "requests.txt", "args": "load=model.bin say=READY serve echo"}
@@ -163,6 +164,39 @@ def test_the_contract(lab, name):
         with contextlib.closing(find_target("board", lab.path)) as target:
             check_endings_and_output(target)
         assert lab.leftovers() == []
+
+
+@pytest.mark.usefixtures("busybox")
+@pytest.mark.parametrize("name", ["paramiko", "tty"])
+@pytest.mark.needs("server")
+def test_an_http_service_on_a_reliable_link_and_on_a_lossy_one(lab, name):
+    for label in ("cat", "dog"):
+        (lab.folder / "pets" / label).mkdir(parents=True)
+        (lab.folder / "pets" / label / "1.dat").write_text(label)
+    (lab.folder / "requests.txt").write_text("GET /chunked/chunk/last\nPOST /echo took 7 ms\n")
+    (lab.folder / "missing.txt").write_text("GET /missing/body\n")
+    asked = {"requests": "requests.txt"}
+    own_figure = {"took": {"pattern": r"took (\d+) ms", "unit": "ms"}}
+    upload = {"dataset": "pets", "request_format": "POST /echo @{input}"}
+    scenarios = [
+        asked
+        | {"kind": "latency", "clients": 3, "metrics": own_figure, "limits": {"took": "7 ms"}},
+        upload | {"kind": "accuracy", "limits": {"accuracy": "100 %"}},
+        asked | {"kind": "service", "idle": "200 ms", "settle": "0 s", "outputs": ["model.bin"]},
+        asked | {"kind": "fault", "fault": "killed-and-restarted"},
+        {"kind": "memory", "requests": "missing.txt"},
+    ]
+    server = scripted_server(lab.folder, "http") | {"via": "http"}
+    with contextlib.ExitStack() as stack:
+        lab.on_host(**BOARDS[name](lab.folder, stack))
+        if name == "tty":  # this stand-in has a network of its own, which nothing has brought up
+            unreachable = lab.run(scenarios[-1] | {"timeout": "1 s"}, **server)
+            assert (unreachable.code, "loopback interface" in unreachable.output) == (4, True)
+            server["setup"] = "busybox ip link set lo up"
+        result = lab.run(*scenarios, **server)
+    verdicts = [scenario["verdict"] for scenario in result.record["scenarios"]]
+    assert verdicts == ["pass", "pass", "pass", "pass", "fail"], result.output
+    assert lab.leftovers() == []
 
 
 @pytest.mark.needs("qemu")

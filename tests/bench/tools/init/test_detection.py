@@ -13,7 +13,8 @@ from hilbench._tools.init.detection import Detector
 from hilbench._tools.init.options import InitOptions
 from hilbench_base.errors import UsageError
 from support.bench import ROOT
-from support.servers import free_port, python_script
+from support.servers import python_script
+from support.stand_ins import free_port
 
 pytestmark = pytest.mark.slow
 STRANGER = (ROOT / "tests/specimens/stranger.py").read_text()

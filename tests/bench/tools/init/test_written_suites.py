@@ -7,7 +7,8 @@ import pytest
 import yaml
 
 from support.bench import ROOT, Result
-from support.servers import free_port, python_script
+from support.servers import python_script
+from support.stand_ins import free_port
 
 STRANGER = (ROOT / "tests/specimens/stranger.py").read_text()
 COPY = "import shutil, sys; shutil.copy(*sys.argv[1:])"
