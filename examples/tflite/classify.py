@@ -69,6 +69,8 @@ class Classifier:
         self._input = ImageInput(self._interpreter.get_input_details()[0], pixel_range)
         self._output = self._interpreter.get_output_details()[0]
         classes = int(np.prod(self._output["shape"]))
+        if classes < 2:
+            raise ValueError("its output is one number, and not a score for each class")
         self._labels = labels or [str(number) for number in range(classes)]
         if len(self._labels) != classes:
             raise ValueError(f"it has {classes} classes, but there are {len(labels)} labels")

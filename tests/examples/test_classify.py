@@ -75,7 +75,12 @@ def test_an_image_of_any_size_gets_its_label_and_a_bad_one_an_error(classify, tm
 
 
 @pytest.mark.parametrize(
-    ("shape", "cause"), [((49,), "no image's"), ((1, 1, 3), "3 classes, but there are 2 labels")]
+    ("shape", "cause"),
+    [
+        ((49,), "no image's"),
+        ((1, 1, 1), "one number"),
+        ((1, 1, 3), "3 classes, but there are 2 labels"),
+    ],
 )
 def test_an_unfit_model_is_refused_with_the_cause(classify, tmp_path, shape, cause):
     (tmp_path / "labels.txt").write_text("cat\ndog\n")

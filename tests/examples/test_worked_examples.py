@@ -81,19 +81,18 @@ def test_the_manual_leads_from_init_to_a_report(home, name, scenario, found):
     assert scenario in (folder / "hil-results/qemu-a7/report.html").read_text()
 
 
-# An emulated start of Python or tesseract takes seconds, so only part of those suites is run. Their
-# accuracy scenarios are run by the tests below.
+# An emulated start takes seconds, so each feature is run on one example, and not on all four.
 @pytest.mark.parametrize(
     ("name", "selection", "measured"),
     [
-        ("tflite", "latency or fault", {"inference"}),
-        ("lighttpd", "", {"accuracy", "throughput", "peak_rss", "idle_cpu", "written_bytes"}),
-        ("redis", "", {"accuracy", "throughput", "idle_cpu", "written_bytes", "shutdown_time"}),
+        ("tflite", "latency", {"inference"}),
+        ("lighttpd", "accuracy or latency", {"accuracy", "throughput"}),
+        ("redis", "not latency", {"accuracy", "idle_cpu", "written_bytes", "shutdown_time"}),
         ("tesseract", "fault", set()),
     ],
     ids=["tflite", "lighttpd", "redis", "tesseract"],
 )
-def test_the_suite_passes(home, name, selection, measured):
+def test_the_suite_passes_as_it_is(home, name, selection, measured):
     result = run(example(home, name), selection)
     assert result.code == 0, result.output
     scenarios = result.record["scenarios"]
