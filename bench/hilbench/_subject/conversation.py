@@ -211,5 +211,7 @@ class Conversation:
     def _show_progress(self, trace: Trace) -> None:
         if received := trace.files.received:
             self._testbed.progress(f"fetched {format_quantity(received, 'bytes')} of its outputs")
+        elif self.settings.announces_itself and trace.ready_time is None:
+            self._testbed.progress("waiting until the subject is ready")
         elif len(self.requests) > 1:
             self._testbed.progress(f"{trace.reply_count} of {len(self.requests)} requests")

@@ -56,6 +56,15 @@ def test_a_token_stream_is_timed_to_its_first_byte_and_to_its_end(bench):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("via", ["stdin", "process"])
+def test_a_line_that_is_streamed_has_its_first_byte_timed_unasked(bench, via):
+    script = shell(bench, "while read x; do printf one; sleep 0.3; echo ' two'; done")
+    (bench.folder / "requests.txt").write_text("a\n")
+    result = bench.run(TIMED | {"repeat": 3}, binary=script, ready=None, via=via)
+    assert result.value("first_byte_p50") < result.value("latency_p50")
+
+
+@pytest.mark.slow
 def test_an_end_mark_that_never_comes_is_named(bench):
     script = shell(bench, "echo READY; while read x; do echo $x; printf '$ '; done")
     result = answers(bench, {"a": "a"}, binary=script, reply_end="^> ", timeout="2 s")

@@ -1,16 +1,17 @@
 """How long each request takes, asked one at a time or by several clients at once."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import cycle, islice
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from typing import ClassVar
 
 from pydantic import Field
 
 from hilbench._judging.findings import Findings, Metric
 from hilbench._judging.statistics import percentile, percentile_interval
+from hilbench._probe.readings import RecordedReply
 from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
@@ -29,6 +30,8 @@ from hilbench_base.config import FilePath, NestedError
 _FEWEST_DEFAULT_SAMPLES = 100  # with fewer, the 99th percentile is just the slowest
 _DEFAULT_SAMPLES_PER_CLIENT = 50  # so that few come at the end, when fewer are in flight
 _MOST_CLIENTS = 256
+_SHORTEST_STREAM = 0.05  # seconds
+_SMALLEST_STREAMED_SHARE = 0.1
 
 
 def _percentile_metric(percent: int, series: str = "latency") -> Metric:
@@ -186,25 +189,32 @@ class Latency(ScenarioWithRequests):
             "first_body_byte": [reply.first_body_byte for reply in replies],
             "longest_gap": [reply.longest_gap for reply in replies],
         }
+        is_streamed = _is_streamed(replies)
         for name, seconds in series.items():
-            if not self._is_worth_recording(name, series):
+            if not self._is_worth_recording(name, is_streamed=is_streamed):
                 continue
             warmup = "warmup" if name == "latency" else f"{name}_warmup"
             findings.samples[warmup] = [round_to_nanosecond(time) for time in seconds[:skipped]]
             stopwatch.record_seconds(name, seconds[skipped:], stolen[skipped:])
 
-    def _is_worth_recording(self, name: str, series: Mapping[str, list[float]]) -> bool:
-        """With no limit on them, figures that would only repeat another are left out."""
+    def _is_worth_recording(self, name: str, *, is_streamed: bool) -> bool:
+        """With no limit on them, figures that would only repeat the latency are left out.
+
+        A chance pause must not decide that, or a comparison would find a figure lacking.
+        """
         if name == "latency" or any(limit.startswith(name) for limit in self.limits):
             return True
+        is_http = self.route_name == "http"
         if name == "first_body_byte":
-            return series[name] != series["first_byte"]
-        return self.route_name == "http" or bool(self.reply_end) or _has_parts(series)
+            return is_http and is_streamed
+        return is_streamed or bool(self.reply_end) or (is_http and name == "first_byte")
 
 
-def _has_parts(series: Mapping[str, list[float]]) -> bool:
-    """Whether any reply came in more than one piece."""
-    return any(series["longest_gap"])
+def _is_streamed(replies: Sequence[RecordedReply]) -> bool:
+    """Whether the typical reply goes on for a good while after its first byte."""
+    latency = median(reply.answered - reply.asked for reply in replies)
+    rest = median(reply.answered - reply.asked - reply.first_byte for reply in replies)
+    return rest >= max(_SHORTEST_STREAM, _SMALLEST_STREAMED_SHARE * latency)
 
 
 KINDS = {"latency": Latency}
