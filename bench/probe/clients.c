@@ -1,16 +1,20 @@
 #include "clients.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
 #include "endpoints.h"
+#include "events.h"
 #include "output_log.h"
 #include "replies.h"
 #include "streams.h"
 
 #define CONNECT_AGAIN_AFTER MILLISECOND
 #define LONGEST_CLOSING SECOND
+#define SHORTEST_IDLE_TIMEOUT (900 * MILLISECOND) /* that servers have */
+enum { LONGEST_WAIT_FOR_RESET_MS = 500 };
 
 typedef struct {
     Reader channel;
@@ -20,6 +24,8 @@ typedef struct {
     bool may_be_stale;     /* its connection is older than its request */
     int64_t connect_at;    /* when to try again, or 0 */
     int64_t closing_until; /* we have hung up, and wait so long for the subject to do so; or 0 */
+    int64_t used_at;       /* when its connection was made or last read */
+    int64_t idle_before;   /* for how long that had been idle at the request */
 } Client;
 
 static struct {
@@ -29,6 +35,7 @@ static struct {
 
 int clients_count(void) { return clients.count; }
 Reader *client_reader(int client) { return &clients.all[client].channel; }
+Words client_request(int client) { return words_of(&clients.all[client].request); }
 bool client_is_free(int client) { return !clients.all[client].closing_until; }
 
 static bool reconnects(void) { return streams_route()->connection != LASTING; }
@@ -46,6 +53,7 @@ static void disconnect(Client *client) {
 static void use_connection(Client *client, int fd) {
     disconnect(client);
     client->channel.fd = fd;
+    client->used_at = now();
     /* It will end in a reset, which leaves the port free for the next run at once. */
     struct linger reset = {.l_onoff = 1, .l_linger = 0};
     setsockopt(fd, SOL_SOCKET, SO_LINGER, &reset, sizeof reset);
@@ -113,6 +121,7 @@ int64_t client_send(int index, Words request) {
     if (route->reply_stream == CHANNEL && client->channel.fd < 0 && !must_connect)
         replies_note_close(index, false, false);
     int64_t time = now();
+    client->idle_before = time - client->used_at;
     if (must_connect)
         connect_and_send(client);
     else
@@ -140,16 +149,39 @@ void client_hang_up(int index) {
     if (recv(fd, &(char){0}, 1, MSG_PEEK) != 0) shutdown(fd, SHUT_WR);
 }
 
+/* A socket that is closed with a request in it sends a reset, just after its orderly end. */
+static bool was_closed_unread(const Client *client) {
+    int unsent = 0;
+    ioctl(client->channel.fd, TIOCOUTQ, &unsent);
+    if (client->has_failed || unsent) return true;
+    int problem = 0;
+    poll_one(client->channel.fd, 0, LONGEST_WAIT_FOR_RESET_MS);
+    getsockopt(client->channel.fd, SOL_SOCKET, SO_ERROR, &problem, &(socklen_t){sizeof problem});
+    return problem;
+}
+
+/* The subject may have closed an idle connection just as the request went out. A client may then
+ * repeat any request that only reads, and another only if nothing can have been done with it. */
+static bool may_send_again(const Client *client, bool was_reset) {
+    if (was_reset || client->idle_before >= SHORTEST_IDLE_TIMEOUT) return true;
+    const Framing *framing = streams_framing();
+    if (framing->is_repeatable && framing->is_repeatable(words_of(&client->request))) return true;
+    return was_closed_unread(client);
+}
+
 /* The subject has closed the connection, or it could not be made. */
-static void on_end(int index) {
+static void on_end(int index, bool was_reset) {
     Client *client = &clients.all[index];
     const Message *unfinished = &client->channel.message;
     bool has_begun = replies_have_begun(index) || unfinished->status;
     bool is_awaited = replies_are_awaited(index);
+    bool is_unanswered = is_awaited && !has_begun;
     if (is_awaited && !client->written && !client->may_be_stale) {
         connect_later(client);
-    } else if (is_awaited && reconnects() && client->may_be_stale && !has_begun) {
-        connect_and_send(client); /* it closed an idle connection just as the request went out */
+    } else if (is_unanswered && reconnects() && client->may_be_stale &&
+               may_send_again(client, was_reset)) {
+        event("resent");
+        connect_and_send(client);
     } else {
         if (is_awaited) replies_note_close(index, has_begun, reconnects());
         disconnect(client);
@@ -161,7 +193,8 @@ bool client_read(int index) {
     if (client->channel.fd < 0) return false;
     bool was_awaited = replies_are_awaited(index);
     ReadResult result = reader_read(&client->channel);
-    if (result == READ_END) on_end(index);
+    if (result >= READ_END) on_end(index, result == READ_RESET);
+    if (result == READ_SOME) client->used_at = now();
     if (result != READ_SOME || replies_are_awaited(index)) return result == READ_SOME;
     if (was_awaited && reconnects() && (left_to_write(client) || client->channel.discards)) {
         client->has_failed = true;

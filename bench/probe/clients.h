@@ -18,6 +18,7 @@ void client_use_channel(int client, int fd);
 bool client_is_free(int client);
 /* Begins to write a request, which the host has framed already. Returns when it began. */
 int64_t client_send(int client, Words request);
+Words client_request(int client);
 /* Whether the subject has read it. Only its newline may be left unread. */
 bool client_request_was_read(int client);
 /* Tells the subject that this client will ask no more on its connection. */

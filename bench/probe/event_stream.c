@@ -55,6 +55,10 @@ static void add_byte(EventStream *stream, Message *message, char byte) {
         stream->type[stream->type_size++] = byte;
 }
 
+bool event_stream_is_in_a_line(const EventStream *stream) {
+    return stream->stage != IN_NAME || stream->name_size;
+}
+
 bool event_stream_decode(EventStream *stream, Message *message, Words data) {
     for (size_t i = 0; i < data.size; i++) {
         char byte = data.data[i];

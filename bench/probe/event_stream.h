@@ -18,3 +18,4 @@ typedef struct {
 /* Adds a line to the message for each `data` field, and marks it as an error after an event of the
  * type `error`. Returns true, at once, after a line that matches `reply_end`. */
 bool event_stream_decode(EventStream *stream, Message *message, Words data);
+bool event_stream_is_in_a_line(const EventStream *stream);

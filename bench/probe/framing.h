@@ -15,6 +15,8 @@ typedef struct {
     bool (*is_whole_at_end)(Message *message);
     /* Is shown each request, with the message that will be its reply. May be NULL. */
     void (*note_request)(Message *message, Words request);
+    /* Whether the request does no harm if it arrives twice. Without this, none is. */
+    bool (*is_repeatable)(Words request);
 } Framing;
 
 /* The framing of replies until a step selects another, and of all other output. */

@@ -109,6 +109,8 @@ static bool end_head(Parser *parser, Message *message) {
         return reject(message, "switched from HTTP to another protocol");
     if (status < OK) {
         parser->stage = STATUS_LINE; /* the final response follows */
+        message->is_only_interim = true;
+        message->arrival = (Arrival){0};
         return false;
     }
     message->is_error = status >= ERRORS;
@@ -173,6 +175,7 @@ static bool reject_early(const Parser *parser, Message *message, char byte) {
 static bool read_line_byte(Parser *parser, Message *message, char byte) {
     if (++parser->header_bytes > MOST_HEADER_BYTES)
         return reject(message, "sent HTTP headers past the limit of 64 KiB");
+    message->is_only_interim = false;
     if (reject_early(parser, message, byte)) return true;
     if (byte != '\n') {
         if (parser->line_size < LINE_KEPT) parser->line[parser->line_size] = byte;
@@ -203,24 +206,33 @@ static bool read_body(Parser *parser, Message *message, Words *data) {
     return false;
 }
 
+/* The body has ended. An event stream has no end of its own to show that nothing is missing. */
+static bool end_body(const Parser *parser, Message *message) {
+    bool is_judged = message->problem || message->is_overlong || message->was_left_early;
+    if (!message->is_event_stream || message->is_error || is_judged) return true;
+    if (event_stream_is_in_a_line(&parser->events))
+        return reject(message, "ended its stream in the middle of an event");
+    return parser->events.has_data || reject(message, "ended its event stream with no data");
+}
+
 static bool extract_response(Message *message, Words *data) {
     Parser *parser = message_state(message, sizeof *parser);
     while (data->size) {
         Stage stage = parser->stage;
         if (stage == SIZED_BODY || stage == BODY_UNTIL_CLOSE || stage == CHUNK) {
-            if (read_body(parser, message, data)) return true;
+            if (read_body(parser, message, data)) return end_body(parser, message);
             continue;
         }
         char byte = *data->data;
         skip_bytes(data, 1);
-        if (read_line_byte(parser, message, byte)) return true;
+        if (read_line_byte(parser, message, byte)) return end_body(parser, message);
     }
     return false;
 }
 
 static bool is_ended_by_close(Message *message) {
     const Parser *parser = message_state(message, sizeof *parser);
-    return parser->stage == BODY_UNTIL_CLOSE;
+    return parser->stage == BODY_UNTIL_CLOSE && end_body(parser, message);
 }
 
 static void note_method(Message *message, Words request) {
@@ -228,10 +240,16 @@ static void note_method(Message *message, Words request) {
     parser->answers_head_request = request.size > 5 && !memcmp(request.data, "HEAD ", 5);
 }
 
+static bool only_reads(Words request) {
+    return request.size > 5 &&
+           (!memcmp(request.data, "GET ", 4) || !memcmp(request.data, "HEAD ", 5));
+}
+
 static const Framing http_framing = {
     .extract = extract_response,
     .is_whole_at_end = is_ended_by_close,
     .note_request = note_method,
+    .is_repeatable = only_reads,
 };
 
 static Error use_http(Words *arguments) {

@@ -21,6 +21,7 @@ typedef struct {
     bool is_last;         /* its connection will carry no more */
     bool was_left_early;  /* the rest of it is still coming, and is of no interest */
     bool is_event_stream; /* so `arrival` leaves out what only keeps the connection alive */
+    bool is_only_interim; /* all that has come precedes the reply, so `arrival` leaves it out */
     Arrival arrival;
     Buffer state; /* the framing's own */
 } Message;

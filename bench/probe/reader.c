@@ -97,8 +97,8 @@ static void extract_messages(Reader *reader, Words data, int64_t time) {
     while (data.size && !reader->discards) {
         size_t size_before = message->text.size;
         bool is_whole = framing->extract(message, &data);
-        if (!message->is_event_stream || message->text.size > size_before)
-            message_note_arrival(message, time);
+        bool only_keeps_alive = message->is_event_stream && message->text.size == size_before;
+        if (!only_keeps_alive && !message->is_only_interim) message_note_arrival(message, time);
         if (is_whole) finish_message(reader, time);
     }
 }
@@ -109,10 +109,12 @@ ReadResult reader_read(Reader *reader) {
     int64_t time = now();
     if (size < 0 && errno == EAGAIN) return READ_NOTHING;
     if (size <= 0) {
+        bool was_reset = size < 0 && errno == ECONNRESET; /* which loses what was on its way */
         const Framing *framing = framing_of(reader);
-        if (framing->is_whole_at_end && framing->is_whole_at_end(&reader->message))
+        bool may_be_whole = framing->is_whole_at_end && (!was_reset || framing == &line_framing);
+        if (may_be_whole && framing->is_whole_at_end(&reader->message))
             finish_message(reader, time);
-        return READ_END;
+        return was_reset ? READ_RESET : READ_END;
     }
     Words data = {chunk, size};
     output_log_add(reader->stream, data);
@@ -124,6 +126,7 @@ ReadResult reader_read(Reader *reader) {
 }
 
 void reader_close(Reader *reader) {
+    if (carries_replies(reader)) replies_note_leftover(reader->client);
     close_fd(&reader->fd);
     forget_message(reader);
     reader->saw_last = reader->discards = false;

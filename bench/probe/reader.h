@@ -14,9 +14,9 @@ typedef struct {
     bool discards;       /* all that comes from now on */
 } Reader;
 
-typedef enum { READ_NOTHING, READ_SOME, READ_END } ReadResult;
+typedef enum { READ_NOTHING, READ_SOME, READ_END, READ_RESET } ReadResult;
 
-/* At the end, the caller closes the descriptor. */
+/* At the end or a reset, the caller closes the descriptor. */
 ReadResult reader_read(Reader *reader);
 /* Whether the unfinished line that matches `reply_end` seems to be all of that line. */
 bool reader_has_settled_prompt(const Reader *reader);

@@ -16,13 +16,15 @@ typedef struct {
     int64_t number; /* among all requests, from 0 */
     int64_t asked_at;
     bool is_awaited;
+    bool was_answered, was_given_up;
+    bool may_echo;   /* no line has come since it was sent */
     bool was_closed; /* its connection, before the reply */
     Message lines;   /* of its reply so far, if that has several */
 } Exchange;
 
 static struct {
     Pattern ignored;
-    bool are_binary;
+    bool are_binary, follow_echo;
     Exchange exchanges[MOST_CLIENTS];
     Buffer errors; /* the start of standard error since the latest request */
     int64_t asked, count;
@@ -41,6 +43,13 @@ static Error expect_binary(Words *arguments) {
     return NULL;
 }
 STEP("binary-replies", expect_binary, "");
+
+static Error expect_echo(Words *arguments) {
+    (void)arguments;
+    replies.follow_echo = true;
+    return NULL;
+}
+STEP("skip-echo", expect_echo, "");
 
 bool replies_are_awaited(int client) { return replies.exchanges[client].is_awaited; }
 bool replies_have_failed(void) { return replies.have_failed; }
@@ -78,7 +87,8 @@ void replies_ask(int client, Words request) {
     replies.errors.size = 0;
     exchange->number = replies.asked++;
     exchange->is_awaited = true;
-    exchange->was_closed = false;
+    exchange->was_closed = exchange->was_answered = exchange->was_given_up = false;
+    exchange->may_echo = true;
     exchange->asked_at = client_send(client, request);
 }
 
@@ -98,12 +108,15 @@ static void report_unanswered(int client) {
     put_number(words, replies_have_begun(client));
     put_number(words, exchange->was_closed);
     put_bytes(words, part.data, part.size);
+    exchange->was_given_up = true;
     exchange->is_awaited = false;
 }
 
 void replies_give_up(void) {
-    for (int i = 0; i < clients_count(); i++)
+    for (int i = 0; i < clients_count(); i++) {
         if (replies_are_awaited(i)) report_unanswered(i);
+        replies_note_leftover(i);
+    }
 }
 
 static void fail(int client, const char *problem) {
@@ -125,6 +138,7 @@ void replies_note_close(int client, bool has_begun, bool is_failure) {
 /* `has_stderr` sends standard error with it, which may say why a reply is empty. */
 static void report_reply(Exchange *exchange, const Message *reply, bool has_stderr, int64_t time) {
     exchange->is_awaited = false;
+    exchange->was_answered = true;
     if (reply->is_overlong) {
         event("overlong");
         replies.have_failed = true;
@@ -147,10 +161,10 @@ static void report_reply(Exchange *exchange, const Message *reply, bool has_stde
     timing_put(words, spent);
 }
 
-void replies_accept(const Message *reply, int64_t asked, int64_t answered) {
+void replies_accept(const Message *reply, bool has_stderr, int64_t asked, int64_t answered) {
     Exchange *exchange = &replies.exchanges[FIRST_CLIENT];
     exchange->asked_at = asked;
-    report_reply(exchange, reply, !reply->text.size, answered);
+    report_reply(exchange, reply, has_stderr, answered);
 }
 
 static void accept_reply(int client, const Message *reply, bool has_stderr, int64_t time) {
@@ -184,6 +198,14 @@ static void note_unasked(const Buffer *text) {
     put_number(words, replies.may_say_farewell);
 }
 
+void replies_note_leftover(int client) {
+    Buffer *text = &streams_reply_reader(client)->message.text;
+    bool is_framed = streams_framing() != &line_framing;
+    if (!is_framed || !text->size || !replies.exchanges[client].was_answered) return;
+    note_unasked(text);
+    text->size = 0;
+}
+
 void replies_note_prompt(int client, const Message *prompt, bool is_on_reply_stream) {
     if (replies_may_come(client))
         end_lines(client, is_on_reply_stream ? prompt : NULL, prompt->arrival.last);
@@ -191,10 +213,42 @@ void replies_note_prompt(int client, const Message *prompt, bool is_on_reply_str
         note_unasked(&prompt->text);
 }
 
-static void note_line_of_reply(int client, const Message *line, bool is_last, int64_t time) {
+static bool has_several_lines(void) {
+    return reply_end_is_set() && streams_framing() == &line_framing;
+}
+
+/* Whether it is the first line since the request, and repeats that. */
+static bool take_as_echo(int client, Words line) {
+    Exchange *exchange = &replies.exchanges[client];
+    if (!exchange->may_echo || streams_framing() != &line_framing) return false;
+    exchange->may_echo = false;
+    Words request = client_request(client);
+    while (request.size && memchr("\r\n", request.data[request.size - 1], 2)) request.size--;
+    while (line.size && line.data[line.size - 1] == '\r') line.size--;
+    return line.size && line.size == request.size && !memcmp(line.data, request.data, line.size);
+}
+
+static void note_answer(int client, const Message *message, bool is_last_line, int64_t time) {
+    bool is_echo = take_as_echo(client, words_of(&message->text));
+    if (is_echo && replies.follow_echo) return;
     Message *lines = &replies.exchanges[client].lines;
-    if (!is_last) message_add_line(lines, line);
-    if (is_last || lines->is_overlong) end_lines(client, line, time);
+    if (!has_several_lines()) {
+        accept_reply(client, message, false, time);
+    } else if (is_last_line || lines->is_overlong) {
+        end_lines(client, message, time);
+    } else {
+        message_add_line(lines, message);
+        if (is_echo)
+            lines->arrival = (Arrival){0}; /* a line editor's would pass for a first byte */
+    }
+}
+
+static void note_surplus(int client, const Message *message) {
+    bool is_blank_line = has_several_lines() && !message->text.size;
+    if (message->status && !message->is_error)
+        fail(client, "sent a response that answers no request");
+    else if (message->status != REQUEST_TIMEOUT && !is_blank_line)
+        note_unasked(&message->text);
 }
 
 static const char *problem_in(const Message *message) {
@@ -205,22 +259,21 @@ static const char *problem_in(const Message *message) {
 
 void replies_note_message(int client, const Message *message, int64_t time) {
     const Route *route = streams_route();
-    if (replies.have_failed) return;
+    /* Our own kill may have cut it off. */
+    bool is_void = replies.exchanges[client].was_given_up && message->status;
+    if (replies.have_failed || is_void) return;
     if (problem_in(message)) {
         fail(client, problem_in(message));
         return;
     }
     Words text = words_of(&message->text);
-    bool has_several_lines = reply_end_is_set() && streams_framing() == &line_framing;
-    bool is_last_line = has_several_lines && reply_end_matches(text);
+    bool is_last_line = has_several_lines() && reply_end_matches(text);
     bool is_ignored = !message->status && pattern_matches(&replies.ignored, text);
     if (is_ignored && !(is_last_line && replies_may_come(client))) return;
     if (route->collect_message)
         route->collect_message(message);
-    else if (replies_may_come(client) && has_several_lines)
-        note_line_of_reply(client, message, is_last_line, time);
     else if (replies_may_come(client))
-        accept_reply(client, message, false, time);
-    else if (message->status != REQUEST_TIMEOUT && !(has_several_lines && !text.size))
-        note_unasked(&message->text);
+        note_answer(client, message, is_last_line, time);
+    else
+        note_surplus(client, message);
 }

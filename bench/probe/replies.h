@@ -19,11 +19,14 @@ bool replies_were_cut_off(void);
 void replies_note_message(int client, const Message *message, int64_t time);
 /* An unfinished line that matches `reply_end`. Only on the reply stream is it part of the reply. */
 void replies_note_prompt(int client, const Message *prompt, bool is_on_reply_stream);
+/* What has come of a framed message, on a stream that will be read no more. */
+void replies_note_leftover(int client);
 void replies_note_stderr(Words data);
 /* The subject closed the connection on which a reply was awaited. */
 void replies_note_close(int client, bool has_begun, bool is_failure);
-/* For a route that finds the reply itself. This sends its event. */
-void replies_accept(const Message *reply, int64_t asked, int64_t answered);
+/* For a route that finds the reply itself. This sends its event, with what came on standard
+ * error if `has_stderr`. */
+void replies_accept(const Message *reply, bool has_stderr, int64_t asked, int64_t answered);
 void replies_reject(const char *problem);
 
 /* These four are of a subject that serves many requests. */

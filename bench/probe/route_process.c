@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "blocked.h"
 #include "events.h"
 #include "launch.h"
 #include "output_file.h"
@@ -15,9 +16,12 @@
 #include "tree.h"
 #include "waiting.h"
 
+#define LASTING_IDLENESS (250 * MILLISECOND)
+
 static struct {
     char *output_file; /* or NULL */
     Message reply;     /* the current process's lines, each with a newline */
+    int64_t busy_at;   /* when it or a child was last seen at work */
 } process;
 
 static void forget_output(void) { message_clear(&process.reply); }
@@ -49,10 +53,11 @@ static Error feed(Words *arguments) {
 }
 STEP("feed", feed, "stdin:bytes");
 
-static void report_reply(void) {
+static void report_reply(int64_t time) {
     streams_drain();
     Message *reply = &process.reply;
     if (process.output_file) {
+        replies_note_stderr(words_of(&reply->text)); /* either stream may say what went wrong */
         message_clear(reply);
         const char *problem = output_file_read(process.output_file, reply);
         if (problem) {
@@ -62,7 +67,14 @@ static void report_reply(void) {
     } else if (reply->text.size) {
         reply->text.size--; /* the last newline */
     }
-    replies_accept(reply, launch_time(), tree_root_end());
+    replies_accept(reply, process.output_file || !reply->text.size, launch_time(), time);
+}
+
+/* A shell looks idle for a moment each time that the child which it waits for ends. */
+static bool children_have_finished(void) {
+    if (!tree_is_gone() && subject_is_idle()) return now() - process.busy_at > LASTING_IDLENESS;
+    process.busy_at = now();
+    return tree_is_gone();
 }
 
 /* `exit_codes` holds, a byte each, those that count as an answer. */
@@ -73,9 +85,13 @@ static Error await_result(Words *arguments) {
     int status = tree_root_status();
     if (!WIFEXITED(status) || !memchr(exit_codes.data, WEXITSTATUS(status), exit_codes.size))
         return STOP;
-    error = tree_kill();
+    process.busy_at = tree_root_end();
+    /* A wrapper script may have left a child to write the file. */
+    if (process.output_file && !tree_is_gone())
+        error = wait_or_stop(children_have_finished, timing_tick());
+    if (!error) error = tree_kill();
     if (error) return error;
-    report_reply();
+    report_reply(process.busy_at);
     return replies_have_failed() ? STOP : NULL;
 }
 STEP("await-result", await_result, "exit_codes:bytes");

@@ -109,7 +109,7 @@ static bool read_more(Reader *reader) {
     if (reader->stream == CHANNEL) return client_read(reader->client);
     if (reader->fd < 0) return false;
     ReadResult result = reader_read(reader);
-    if (result == READ_END) reader_close(reader);
+    if (result >= READ_END) reader_close(reader);
     return result == READ_SOME;
 }
 

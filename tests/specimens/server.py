@@ -8,6 +8,7 @@ function below.
 
 import os
 import socket
+import struct
 import sys
 import threading
 import time
@@ -25,6 +26,7 @@ FIXED = {
     "chunk": b"5\r\nhello\r\n",
     "last": b"0\r\n\r\n",
     "event": b"data: hello\n\n",
+    "half-event": b"data: hel",
     "comment": b": still here\n\n",
     "done": b"data: [DONE]\n\n",
 }
@@ -36,6 +38,7 @@ def sized(body):
 
 
 def http(connection, stream):
+    is_first = True
     while head := stream.readline():
         while (line := stream.readline()).strip():
             head += line
@@ -43,9 +46,11 @@ def http(connection, stream):
         body = stream.read(int(length[0]) if length else 0)
         for step in head.split()[1].decode().partition("?")[0].split("/")[1:]:
             name, _, value = step.partition("=")
-            if name == "close":
+            if name == "close" or (name == "only-first" and not is_first):
                 return
-            http_step(connection, name, value, head, body)
+            if name != "only-first":
+                http_step(connection, name, value, head, body)
+        is_first = False
 
 
 def http_step(connection, name, value, head, body):
@@ -59,6 +64,8 @@ def http_step(connection, name, value, head, body):
         connection.sendall(sized(head + body))
     elif name == "port":
         connection.sendall(sized(b"%d" % connection.getpeername()[1]))
+    elif name == "reset":
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     elif name == "abort":
         os.abort()
     elif name == "forever":

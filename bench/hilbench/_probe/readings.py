@@ -31,7 +31,9 @@ class RecordedReply(NamedTuple):
     answered: float
     text: str
     spent: SchedulerTimes  # since exec
-    stderr: str = ""  # since the request, if the reply is empty or ends at `reply_end` on stdout
+    # Since the request, if the reply is empty or ends at `reply_end` on standard output. If the
+    # reply is a file, standard output follows.
+    stderr: str = ""
     number: int = 0  # its request's place among all that were sent, from 0
     data: bytes = b""  # of which `text` is the decoded form
     status: int | None = None  # HTTP's

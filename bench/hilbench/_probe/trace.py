@@ -58,6 +58,7 @@ class Trace:
     replies: list[RecordedReply] = field(default_factory=list)
     reply_count: int = 0  # the count of replies, with any that were taken out of the list
     unanswered: list[Unanswered] = field(default_factory=list)
+    resent_count: int = 0  # of requests whose connection closed with no reply
     was_mid_reply: bool = False  # at the step that checked it, a reply had begun and not ended
     banner_lines: int = 0  # on the reply stream, between readiness and the first request
     strays: list[StrayLine] = field(default_factory=list)
@@ -163,6 +164,8 @@ class Trace:
             case "unanswered":
                 event["text"] = text(event["text"])
                 self.unanswered.append(Unanswered(**event))
+            case "resent":
+                self.resent_count += 1
             case "mid-reply":
                 self.was_mid_reply = True
             case "start":  # once for each process, where each request has its own

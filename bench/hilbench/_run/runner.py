@@ -25,6 +25,14 @@ from hilbench_base.errors import BenchError, HilbenchError
 _REFERENCE_LOGS = "reference"
 
 
+def _note_resent_requests(testbed: Testbed, findings: Findings) -> None:
+    if testbed.most_resent:
+        findings.note(
+            f"In one run, {testbed.most_resent:,} of the requests had to be sent twice, because the"
+            " subject closed a connection with no reply. Their times cover both attempts."
+        )
+
+
 class Runner:
     """A suite that has been built and checked for one target."""
 
@@ -106,6 +114,7 @@ class Runner:
         try:
             with self.testbed(scenario, logs) as testbed:
                 scenario.run(testbed, findings)
+                _note_resent_requests(testbed, findings)
                 is_reachable = bool(testbed.probe.describe())
             if not findings.details.failure:
                 self._run_reference(scenario, findings, logs / _REFERENCE_LOGS)

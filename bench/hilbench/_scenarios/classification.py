@@ -14,6 +14,7 @@ from hilbench_base.errors import BenchError
 from hilbench_base.text import quote
 
 LARGEST_OUTPUT = 16 << 20
+_SHOWN_ALIKE = 40  # characters before the first that differs; a message quotes only 80
 
 
 class Classification(NamedTuple):
@@ -121,10 +122,22 @@ def _wrong_reply(
     if any(faulted.reasons_to_distrust()) and _is_only_shifted(expected, results, answer_pattern):
         return None
     for answer, result in zip_longest(expected[: len(results)], results):
-        if result.error is None and comparable(answer_pattern, result.text) != answer:
-            in_control = "nothing" if answer is None else quote(answer)
-            return f"the subject replied {quote(result.text)} where the control gave {in_control}"
+        given = comparable(answer_pattern, result.text)
+        if result.error is not None or given == answer:
+            continue
+        shown = result.text
+        if answer and (same := _common_length(given, answer)) > _SHOWN_ALIKE:
+            shown, answer = (f"...{text[same - _SHOWN_ALIKE :]}" for text in (given, answer))
+        in_control = "nothing" if answer is None else quote(answer)
+        return f"the subject replied {quote(shown)} where the control gave {in_control}"
     return None
+
+
+def _common_length(one: str, other: str) -> int:
+    differences = (
+        index for index, pair in enumerate(zip_longest(one, other)) if pair[0] != pair[1]
+    )
+    return next(differences, len(one))
 
 
 def _gave_up_mid_reply(control: SubjectRun, faulted: SubjectRun) -> bool:

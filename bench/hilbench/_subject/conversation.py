@@ -71,6 +71,8 @@ class Conversation:
         self.script.patterns(ready, settings.ignore, reply_end)
         if settings.reply_encoding == "hex":
             self.script.add("binary-replies")
+        if settings.echo:
+            self.script.add("skip-echo")
         if settings.reported_metrics:
             self.script.add("keep-transcript", TRANSCRIPT_SIZE)
 

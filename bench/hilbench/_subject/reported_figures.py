@@ -24,8 +24,8 @@ _TOO_MUCH_OUTPUT = (
     " than 1 MiB, so its figures cannot all be read; have it print less"
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[mK]")
-_DIGITS_BEFORE = re.compile(r"[0-9](\.|[eE][-+])?\Z")
-_DIGITS_AFTER = re.compile(r"(\.|[eE][-+]?)?[0-9]|,[0-9]{3}(?![0-9])")
+_DIGITS_BEFORE = re.compile(r"[0-9]([.,]|[eE][-+])?\Z")
+_DIGITS_AFTER = re.compile(r"([.,]|[eE][-+]?)?[0-9]")
 _CONTEXT = 8  # characters on each side of a match
 
 
@@ -34,8 +34,6 @@ def _is_part_of_number(match: re.Match[str], group: int) -> bool:
     text, (start, end) = match.string, match.span(group)
     before = text[max(start - _CONTEXT, 0) : start] if start == match.start() else ""
     after = text[end : end + _CONTEXT] if end == match.end() else ""
-    if re.search(r"[0-9],\Z", before) and re.match(r"[0-9]{3}(?![0-9])", match[group]):
-        return True
     if re.search(r"(?<![\w-])-\Z", before):
         return True
     is_cut_short = match[group][-1:].isdigit() and _DIGITS_AFTER.match(after)

@@ -70,6 +70,7 @@ class LaunchSettings(Section):
     reply_encoding: Annotated[Literal["text", "hex"], any_case] = "text"
     reply_size: Annotated[int, Field(ge=1, le=_LONGEST_REPLY)] | None = None
     reply_end: TargetPattern | None = None
+    echo: bool = False
     ignore: TargetPattern | None = None
     error_reply: Pattern | None = None
     timeout: Timeout = 30

@@ -41,6 +41,7 @@ class Testbed:
     emulator_pid: int | None = None  # of the process on this host that emulates the target
     samples: Mapping[str, Path] = field(default_factory=dict)  # files that the requests name
     has_escaped_tracing: bool = False  # in an earlier run
+    most_resent: int = 0  # requests that had to be sent twice, in any one run
     _is_set_up: bool = False
     _last_progress: float = field(default_factory=time.monotonic)
 
@@ -97,6 +98,7 @@ class Testbed:
         log_outputs(trace, label, self.logs)
         if trace.tracing.escaped:
             self.has_escaped_tracing = True
+        self.most_resent = max(self.most_resent, trace.resent_count)
         if trace.error:
             raise BenchError(trace.error)
         if trace.skip_reason:

@@ -76,6 +76,14 @@ class DebianFiles:
             relative = posixpath.relpath(f"/{merged(target)}", posixpath.dirname(f"/{name}"))
             self._add(name, Item(stat.S_IFLNK | 0o777, target=relative))
 
+    def replace_with_link(self, name: str, target: str) -> None:
+        """What the packages have below that name moves to the target."""
+        for old in self.matching(rf"{re.escape(name)}(/.*)?"):
+            item = self.items.pop(old)
+            if old != name and not item.target:
+                self._add(merged(target + old.removeprefix(name)), item)
+        self.add_link(name, target)
+
     def _add(self, name: str, item: Item) -> None:
         if not name or _UNWANTED.fullmatch(name):
             return

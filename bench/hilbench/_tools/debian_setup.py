@@ -54,7 +54,7 @@ def set_up(files: DebianFiles, archives: Sequence[Path], arch: str, scratch: Pat
     for name, mode in _FOLDERS.items():
         files.add_folder(name, mode)
     for name, target in _LINKS.items():
-        files.add_link(name, target)
+        files.replace_with_link(name, target)
     for name, original in _COPIES.items():
         if item := files.file(original):
             files.add_file(name, item.content)

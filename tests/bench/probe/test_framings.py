@@ -117,7 +117,7 @@ def test_a_response_that_is_cut_short_is_never_whole(parse, response, data):
 
 @quick
 @given(
-    st.lists(st.text("ab: é", max_size=6), max_size=5),
+    st.lists(st.text("ab: é", max_size=6), min_size=1, max_size=5),
     st.sampled_from([b"\n", b"\r", b"\r\n"]),
     st.sampled_from([b"", b": data: no", b"id: 1", b"event: token", b"datum: no", b"data : no"]),
     st.sampled_from([b"", b"\xef\xbb\xbf"]),

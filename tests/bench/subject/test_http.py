@@ -41,6 +41,7 @@ def test_the_reply_is_the_body_however_it_is_framed(bench):
             "GET /events/event/comment/event/close": "hello\nhello",
             'POST /echo {"a": "你好"}': '{"a": "你好"}',
             "POST /echo @upload.bin": "x" * 300_000,
+            "POST /head/body/sleep=0.05/close": "hello",
             "PUT /echo @upload.bin": "x" * 300_000,
         },
     )
@@ -102,6 +103,10 @@ def test_headers_are_sent_and_a_head_request_gets_no_body(bench):
         ("GET /forever=continue", "headers past the limit of 64 KiB"),
         ("GET /chunked/chunk/close", "closed the connection in the middle of its reply"),
         ("GET /close", "closed the connection with no reply"),
+        ("GET /old/body/sleep=0.05/reset/close", "in the middle of its reply"),
+        ("GET /events/event/half-event/close", "in the middle of an event"),
+        ("GET /events/comment/close", "event stream with no data"),
+        ("GET /head/body/head/body", "a response that answers no request"),
         ("GET /head/abort", "died of SIGABRT"),
     ],
 )
@@ -109,6 +114,19 @@ def test_a_bad_reply_fails_with_its_cause(bench, request_line, cause):
     result = ask(bench, request_line)
     assert result.code == 1, result.output
     assert cause in result.scenario["reason"]
+
+
+def test_a_request_that_was_read_and_dropped_is_repeated_only_if_that_is_harmless(bench):
+    result = ask(bench, "GET /only-first/head/body", repeat=4)
+    assert result.code == 0, result.output
+    assert "3 of the requests had to be sent twice" in " ".join(result.scenario["details"]["notes"])
+    result = ask(bench, "POST /only-first/head/body", repeat=4)
+    assert result.code == 1
+    assert "closed the connection with no reply" in result.scenario["reason"]
+
+
+def test_an_interim_response_is_not_the_first_byte(bench):
+    assert ask(bench, "GET /continue/sleep=0.1/head/body").value("first_byte_p50") >= 0.1
 
 
 def test_a_stream_that_never_ends_misses_the_deadline(bench):

@@ -72,6 +72,28 @@ def test_an_end_mark_that_never_comes_is_named(bench):
     assert "ended in '$ ', and no line matched `reply_end`, '^> '" in result.scenario["reason"]
 
 
+@pytest.mark.parametrize("prompt", ["", "> "])
+def test_an_echo_is_dropped_if_the_suite_says_so(bench, prompt):
+    script = shell(bench, f"echo READY; while read x; do echo $x; echo $x; printf '{prompt}'; done")
+    result = answers(
+        bench, {"a": "a", "b": "b"}, binary=script, echo=True, reply_end=prompt or None
+    )
+    assert result.code == 0, result.output
+
+
+def test_an_echo_is_never_the_first_byte(bench):
+    script = shell(bench, "while printf '> '; read x; do echo $x; sleep 0.1; echo yes; done")
+    (bench.folder / "requests.txt").write_text("a\n")
+    result = bench.run(TIMED, binary=script, ready="^> ", reply_end="^> ")
+    assert result.value("first_byte_p50") >= 0.1
+
+
+def test_bytes_past_a_reply_s_size_are_not_lost(bench):
+    script = shell(bench, "echo READY; read x; printf abcde; cat")
+    result = answers(bench, {"a": "abc"}, binary=script, reply_size=3)
+    assert (result.code, "printed 'de'" in result.scenario["reason"]) == (4, True)
+
+
 def test_an_end_mark_that_comes_too_early_does_not_pass(bench):
     script = shell(bench, "echo READY; while read x; do printf 'END\\nmore\\n'; done")
     result = bench.run(TIMED | {"limits": {"latency_max": "20 s"}}, binary=script, reply_end="^END")
@@ -160,6 +182,19 @@ def test_the_output_file_is_the_reply(bench, suffix):
     script = shell(bench, f'echo working; echo "$1" >"$2{suffix}"')
     result = answers(bench, {"a": "a", "b": "b"}, binary=script, args="{input} {output}")
     assert result.code == 0, result.output
+
+
+def test_a_child_that_is_left_to_write_the_output_file_is_waited_for(bench):
+    script = shell(bench, ': >"$2"; (sleep 0.1; echo "$1" >"$2") &')
+    result = answers(bench, {"a": "a"}, binary=script, args="{input} {output}")
+    assert result.code == 0, result.output
+
+
+@pytest.mark.parametrize("stream", ["1", "2"])
+def test_an_error_that_is_printed_beside_the_output_file_is_seen(bench, stream):
+    script = shell(bench, f'echo "Error: no voice" >&{stream}; echo a >"$2"')
+    result = bench.run(TIMED, binary=script, args="{input} {output}", error_reply="^Error")
+    assert "with the error 'Error: no voice'" in result.scenario["reason"]
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,7 @@ def test_any_number_is_read_as_it_was_printed(number):
         ("12.5 ms", r"(\d+) ms", "'5' is only part of the number"),
         ("1,234 ms", r"(\d+) ms", "only part"),
         ("= 12.5", r"= (\d+)", "only part"),
+        ("1,50 tok/s", r"([0-9.]+) tok/s", "only part"),
         ("at -3 dB", r"(\d+) dB", "only part"),
         ('{"ms": 1}\n{"ms": 9', "$.ms", "the JSON is malformed"),
     ],

@@ -135,11 +135,13 @@ def test_a_real_tree_has_what_maintainer_scripts_would_have_made(tmp_path):
             grep -cE '(blas|fakeroot).* => /'
         python3 -c 'import os, re; print(os.readlink("/proc/self/exe")[:16])'
         find /usr -name '*.pyc' -newer /hilbench/subject | wc -l
+        readlink -f /var/run /var/lock
     """
     put(root, {"opt/start": wrapper})
     (root / "opt/start").chmod(0o755)
     done = hilbench("exec", "--target", "local", "--root", root, "--", "/opt/start")
-    assert (done.stderr, done.stdout) == ("", "/opt localhost\n2\n/usr/bin/python3\n0\n")
+    expected = "/opt localhost\n2\n/usr/bin/python3\n0\n/run\n/run/lock\n"
+    assert (done.stderr, done.stdout) == ("", expected)
 
 
 def test_a_tree_with_no_list_is_known_by_the_cache(cli, out):

@@ -260,6 +260,17 @@ class Detector:
             for end in (pattern, pattern.removeprefix("^")):
                 if not any(look.in_reply) or re.search(end, next_prompt):
                     self._found.settings["reply_end"] = end
+                    self._look_for_echo(look)
                     break
             return True
         return False
+
+    def _look_for_echo(self, look: Look) -> None:
+        """A reply that is the request and no more may be a right answer."""
+        request = self._request_for_stdin()
+        lines = look.in_reply.stdout.splitlines()
+        if request is None or lines[:1] != [self._testbed.settings.format_request(request)]:
+            return
+        if look.in_reply.stdout.count("\n") + look.in_reply.stderr.count("\n") > 1:
+            self._found.settings["echo"] = "true"
+            self._note("It repeats each request before its reply.")

@@ -26,7 +26,7 @@ class LikelyError(NamedTuple):
 
     request: str
     line: str
-    pattern: str | None  # None if it is beside the reply, where `error_reply` is not tried
+    pattern: str | None  # None if its wording does not show what other errors look like
 
 
 def find_likely_error(run: SubjectRun) -> LikelyError | None:
@@ -36,22 +36,21 @@ def find_likely_error(run: SubjectRun) -> LikelyError | None:
         for line, pattern in _candidates(reply):
             if re.search(pattern, line):
                 return LikelyError(request, line.strip(), pattern)
-        is_echo = run.settings.without_end_mark(reply.text).strip() == request.strip()
-        if is_echo and (complaint := _error_on_stderr(run)):
+        if complaint := _complaint_in_place_of_reply(run, request, reply):
             return LikelyError(request, complaint, None)
     return None
 
 
-def _error_on_stderr(run: SubjectRun) -> str | None:
-    """A line editor echoes each request, so a reply is not empty even if it was refused."""
-    if not run.settings.reply_end or run.settings.socket:
+def _complaint_in_place_of_reply(run: SubjectRun, request: str, reply: RecordedReply) -> str | None:
+    """What it says on standard error when it has no answer, in whatever words."""
+    without_end_mark = run.settings.without_end_mark
+    if without_end_mark(reply.text).strip() not in ("", request.strip()):
         return None
-    lines = run.trace.stderr.lines_since(0)
-    return next((line for line in lines if any(re.search(p, line) for p in _OPENINGS)), None)
+    lines = (without_end_mark(line).strip() for line in reply.stderr.splitlines())
+    return next((line for line in lines if line and line != request.strip()), None)
 
 
 def _candidates(reply: RecordedReply) -> list[tuple[str, str]]:
-    """Standard error comes with a reply only if that is empty."""
     lines = reply.text.splitlines()
     openings = [*lines[:1], *reply.stderr.splitlines()]
     pairs = [(line, pattern) for line in openings for pattern in _OPENINGS]

@@ -62,10 +62,11 @@ def test_a_server_that_listens_before_it_can_answer(cli, here):
 @pytest.mark.slow
 def test_an_interpreter_that_echoes_a_request_and_complains_gets_no_limits(cli, here):
     script = "import sys\nprint(end='> ', flush=True)\nfor line in sys.stdin:\n"
-    script += "    print('Parse error: no', file=sys.stderr); print(line, end='> ', flush=True)"
+    script += "    print('No such symbol', file=sys.stderr); print(line, end='> ', flush=True)"
     code, output = cli("init", python_script(here, script), "--request", "x")
-    assert (code, "'Parse error: no' on standard error" in output) == (1, True), output
+    assert (code, "'No such symbol' on standard error" in output) == (1, True), output
     assert not any("limits" in each for each in scenarios(here).values())
+    assert "echo: true" in (here / "suite.yaml").read_text()
 
 
 @pytest.mark.slow
