@@ -58,7 +58,6 @@ bool replies_were_asked_for(void) { return replies.asked && !streams_route()->ha
 int64_t replies_count(void) { return replies.count; }
 int64_t replies_slowest(void) { return replies.slowest; }
 bool replies_have_stray(void) { return replies.strays > 0; }
-void replies_allow_farewell(void) { replies.may_say_farewell = true; }
 void replies_report(void) { put_number(event("banner"), replies.banners); }
 
 bool replies_have_come(void) {
@@ -204,6 +203,11 @@ void replies_note_leftover(int client) {
     if (!is_framed || !text->size || !replies.exchanges[client].was_answered) return;
     note_unasked(text);
     text->size = 0;
+}
+
+void replies_allow_farewell(void) {
+    for (int i = 0; i < clients_count(); i++) replies_note_leftover(i);
+    replies.may_say_farewell = true;
 }
 
 void replies_note_prompt(int client, const Message *prompt, bool is_on_reply_stream) {

@@ -114,8 +114,9 @@ class _Writer:
         section = Section({**{key: value for key, value in keys.items() if value}, **settings})
         if re.fullmatch("[1-9][0-9]{0,4}", port := settings.get("socket", "")):
             section.keys["socket"] = int(port)
-        if settings.get("pty") == "true":
-            section.keys["pty"] = True
+        for flag in ("pty", "echo"):
+            if settings.get(flag) == "true":
+                section.keys[flag] = True
         return section
 
     def _accuracy(self) -> Section:
