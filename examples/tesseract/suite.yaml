@@ -19,12 +19,12 @@ scenarios:
 
   - name: footprint
     kind: memory
-    requests: build/pages
+    requests: build/pages/labels
     limits: {peak_rss: 64 MiB}
 
   - name: model-cut
     kind: fault
     fault: truncated-before-start
     file: /usr/share/tesseract-ocr/5/tessdata/eng.traineddata
-    requests: build/pages
+    requests: build/pages/labels
     expect: [refuses, stops]

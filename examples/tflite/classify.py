@@ -9,18 +9,21 @@ import json
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageOps
-from tflite_runtime.interpreter import Interpreter
+from tflite_runtime.interpreter import Interpreter  # type: ignore[import-not-found]
 
 MODES = {1: "L", 3: "RGB"}  # by the number of channels
+Range = tuple[float, float]  # the values that stand for black and for white
 
 
 class ImageInput:
     """A model's input tensor, and how an image becomes one."""
 
-    def __init__(self, details, pixel_range):
+    def __init__(self, details: dict[str, Any], pixel_range: Range | None) -> None:
         self.index = details["index"]
         self._shape = [int(size) for size in details["shape"]]
         self._channels_first = False
@@ -34,21 +37,25 @@ class ImageInput:
             case _:
                 raise ValueError(f"its input has the shape {self._shape}, which is no image's")
         self._size, self._mode = (width, height), MODES[channels]
-        self._values = pixel_values(details["dtype"], *details["quantization"], pixel_range)
+        scale, zero_point = details["quantization"]
+        self._values = pixel_values(details["dtype"], scale, zero_point, pixel_range)
 
-    def read(self, path):
+    def read(self, path: str) -> NDArray[Any]:
         with Image.open(path) as image:
             upright = ImageOps.exif_transpose(image)
-            pixels = np.atleast_3d(upright.convert(self._mode).resize(self._size))
+            pixels = np.atleast_3d(np.asarray(upright.convert(self._mode).resize(self._size)))
         if self._channels_first:
             pixels = pixels.transpose(2, 0, 1)
-        return self._values[pixels].reshape(self._shape)
+        return self._values.take(pixels).reshape(self._shape)
 
 
-def pixel_values(dtype, scale, zero_point, pixel_range):
+def pixel_values(
+    dtype: type[Any], scale: float, zero_point: int, pixel_range: Range | None
+) -> NDArray[Any]:
     """What the model is given for each pixel value, from 0 to 255."""
     if np.issubdtype(dtype, np.floating):
-        return np.linspace(*(pixel_range or (0, 1)), 256).astype(dtype)
+        black, white = pixel_range or (0, 1)
+        return np.linspace(black, white, 256).astype(dtype)
     scale = scale or 1  # an integer input that is not quantised
     limits = np.iinfo(dtype)
     if pixel_range:
@@ -62,7 +69,7 @@ def pixel_values(dtype, scale, zero_point, pixel_range):
 class Classifier:
     """A model with one image as its input, and a score for each class as its output."""
 
-    def __init__(self, model, labels, pixel_range):
+    def __init__(self, model: Path, labels: list[str], pixel_range: Range | None) -> None:
         # With model_path the file is mapped, and cutting it short would be a SIGBUS.
         self._interpreter = Interpreter(model_content=model.read_bytes())
         self._interpreter.allocate_tensors()
@@ -75,7 +82,7 @@ class Classifier:
         if len(self._labels) != classes:
             raise ValueError(f"it has {classes} classes, but there are {len(labels)} labels")
 
-    def classify(self, path):
+    def classify(self, path: str) -> dict[str, str | float]:
         self._interpreter.set_tensor(self._input.index, self._input.read(path))
         start = time.perf_counter()
         self._interpreter.invoke()
@@ -90,12 +97,12 @@ class Classifier:
         }
 
 
-def read_labels(path):
+def read_labels(path: Path) -> list[str]:
     lines = path.read_text(encoding="utf-8-sig").splitlines()
     return [line.strip() for line in lines if line.strip()]
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", type=Path)
     parser.add_argument("labels", type=Path, nargs="?", help="a name for each class, one a line")

@@ -10,8 +10,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib import get_data_path
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
-from tflite_file import Graph
+from tflite_file import Graph  # type: ignore[import-not-found]
 
 LABELS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 SIDE, KERNEL, POOL, FILTERS = 28, 5, 4, 16
@@ -24,27 +25,28 @@ FONTS = [
 ]
 
 
-def draw(digit, random):
+def draw(digit: int, random: np.random.Generator) -> Image.Image:
     """A colour picture that is larger than the model's input, as a camera's would be."""
     paper, ink = tuple(random.integers(190, 256, 3)), tuple(random.integers(0, 70, 3))
     image = Image.new("RGB", (2 * SIDE, 2 * SIDE), paper)
     centre = tuple(SIDE + random.integers(-3, 4, 2))
-    ImageDraw.Draw(image).text(centre, str(digit), ink, random.choice(FONTS), anchor="mm")
+    font = FONTS[random.integers(len(FONTS))]
+    ImageDraw.Draw(image).text(centre, str(digit), ink, font, anchor="mm")
     return image.rotate(random.uniform(-10, 10), Image.Resampling.BILINEAR, fillcolor=paper)
 
 
-def features(image, filters):
+def features(image: Image.Image, filters: NDArray[np.float64]) -> NDArray[np.float64]:
     pixels = np.asarray(image.convert("L").resize((SIDE, SIDE))) / 255
     windows = sliding_window_view(pixels, (KERNEL, KERNEL))
     convolved = np.tensordot(windows, filters, axes=([2, 3], [1, 2])).clip(min=0)
-    return convolved.reshape(POOLED, POOL, POOLED, POOL, FILTERS).max(axis=(1, 3)).ravel()
+    return np.ravel(convolved.reshape(POOLED, POOL, POOLED, POOL, FILTERS).max(axis=(1, 3)))
 
 
-def train(random):
+def train(random: np.random.Generator) -> bytes:
     """The bytes of a .tflite file."""
     filters = random.normal(size=(FILTERS, KERNEL, KERNEL))
     filters -= filters.mean(axis=(1, 2), keepdims=True)  # so that they see edges, and not the paper
-    digits = np.arange(1000) % len(LABELS)
+    digits = list(range(len(LABELS))) * 100
     seen = np.array([features(draw(digit, random), filters) for digit in digits])
     wanted = 8 * np.eye(len(LABELS))[digits]
     weights = np.linalg.solve(seen.T @ seen + 100 * np.eye(seen.shape[1]), seen.T @ wanted).T
@@ -54,10 +56,10 @@ def train(random):
     graph.max_pool(POOL, [1, POOLED, POOLED, FILTERS])
     graph.fully_connect(weights, largest=np.abs(seen @ weights.T).max())
     graph.softmax()
-    return graph.to_bytes()
+    return bytes(graph.to_bytes())
 
 
-def main(folder):
+def main(folder: Path) -> None:
     random = np.random.default_rng(0)
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "model.tflite").write_bytes(train(random))

@@ -87,7 +87,7 @@ def test_the_manual_leads_from_init_to_a_report(home, name, scenario, found):
     [
         ("tflite", "latency", {"inference"}),
         ("lighttpd", "accuracy or latency", {"accuracy", "throughput"}),
-        ("redis", "not latency", {"accuracy", "idle_cpu", "written_bytes", "shutdown_time"}),
+        ("redis", "service or fault", {"idle_cpu", "written_bytes", "shutdown_time"}),
         ("tesseract", "fault", set()),
     ],
     ids=["tflite", "lighttpd", "redis", "tesseract"],
@@ -136,8 +136,8 @@ def test_a_redis_that_keeps_no_log_loses_its_data_in_a_kill(home):
 def test_a_blurred_page_fails_on_its_error_rates(home):
     folder = example(home, "tesseract")
     subprocess.run([sys.executable, folder / "make_pages.py", folder / "blurred"], check=True)
-    with Image.open(folder / "blurred/label.png") as page:
-        page.filter(ImageFilter.GaussianBlur(5)).save(folder / "blurred/label.png")
+    with Image.open(folder / "blurred/labels/crate.png") as page:
+        page.filter(ImageFilter.GaussianBlur(5)).save(folder / "blurred/labels/crate.png")
     result = run(folder, "accuracy", ("dataset: build/pages", "dataset: blurred"))
     assert result.code == 1, result.output
     assert result.value("word_error_rate") > 0.1
