@@ -57,7 +57,7 @@ def test_other_lines_do_not_count_as_ready(bench):
             "say=loading hang",
             "printed no line matching '^READY' within 1 s; it last printed 'loading'",
         ),
-        ("part=READY hang", "printed no line matching"),
+        ("part=READ hang", "printed no line matching"),
         ("exit=0", "exited with 0 before it was ready"),
         ("warn=oops exit=3", "exited with 3 before it was ready; it last printed 'oops'"),
         ("say=READY exit=3", "exited with 3"),

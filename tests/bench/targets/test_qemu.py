@@ -1,5 +1,6 @@
 """The built-in QEMU targets."""
 
+import contextlib
 import json
 import os
 import re
@@ -113,7 +114,10 @@ def test_a_guest_listens_on_no_port_that_a_stale_one_could_hold(bench):
     with bench.start(STUCK, target="qemu-a7") as process:
         try:
             qemu = guest_of_first_scenario(bench, process)
-            files = {str(fd.readlink()) for fd in Path(f"/proc/{qemu}/fd").iterdir()}
+            files = set()
+            for fd in Path(f"/proc/{qemu}/fd").iterdir():
+                with contextlib.suppress(FileNotFoundError):  # QEMU has closed it since
+                    files.add(str(fd.readlink()))
             tables = "".join(Path("/proc/net", name).read_text() for name in ("tcp", "udp"))
         finally:
             process.kill()
