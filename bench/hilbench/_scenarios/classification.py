@@ -32,6 +32,7 @@ class _ResultLine(NamedTuple):
 
     text: str
     error: str | None
+    request: str = ""  # that it answers, if it answers one
 
 
 def answers_of(run: SubjectRun, answer_pattern: str | None) -> list[str]:
@@ -129,7 +130,8 @@ def _wrong_reply(
         if answer and (same := _common_length(given, answer)) > _SHOWN_ALIKE:
             shown, answer = (f"...{text[same - _SHOWN_ALIKE :]}" for text in (given, answer))
         in_control = "nothing" if answer is None else quote(answer)
-        return f"the subject replied {quote(shown)} where the control gave {in_control}"
+        asked = f", when asked {quote(result.request)}" if result.request else ""
+        return f"the subject replied {quote(shown)} where the control gave {in_control}{asked}"
     return None
 
 
@@ -169,7 +171,7 @@ def _results(run: SubjectRun) -> list[_ResultLine]:
     if not run.requests:
         return [_ResultLine(line, run.error_among([line])) for line in _lines_after_ready(run)]
     numbered = [
-        (index, _ResultLine(reply.text, run.error_in(reply)))
+        (index, _ResultLine(reply.text, run.error_in(reply), run.requests[reply.number]))
         for index, reply in enumerate(run.trace.replies)
     ]
     for stray in run.trace.strays:
