@@ -13,11 +13,12 @@ unexport PYTHONDONTWRITEBYTECODE
 qualify: host-packages $(VENV)/.installed-export
 	$(BIN)/pytest bench --target qemu-a7
 
+# Many tests wait for a guest or a deadline, so there are more workers than cores.
 test: PACKAGES += $(TEST_PACKAGES)
 test: host-packages lint
-	$(BIN)/pytest tests -n 2 --dist worksteal --durations 10
+	$(BIN)/pytest tests -n 3 --dist worksteal --durations 10
 
-# These tests spend much of their time waiting, so there are more workers than cores.
+# These spend even more of their time waiting.
 check: lint
 	$(BIN)/pytest tests -m 'not needs and not slow' -n 4 --dist worksteal -q
 

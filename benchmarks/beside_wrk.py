@@ -18,7 +18,7 @@ from hilbench._tools.debian_root import unpack_into
 from hilbench_base.processes import background_program, run_program
 from hilbench_base.units import parse_quantity
 
-_ROUNDS = 7
+_ROUNDS = 5
 _CLIENTS = (1, 8)
 _SECONDS = 2  # of each turn, roughly
 _LIGHTTPD_CONFIG = """server.document-root = "{folder}"

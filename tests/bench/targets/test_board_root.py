@@ -10,6 +10,7 @@ import pytest
 
 from hilbench._probe.client import Probe
 from hilbench._probe.roots import Root
+from hilbench._results.record_files import read_record
 from hilbench._targets import find_target
 from hilbench_images.image import build_image
 from hilbench_images.recipe import shipped_recipe
@@ -26,6 +27,13 @@ CORRUPTED = {
     "args": "load=/model verify say=READY serve sum",
     "requests": "requests.txt",
     "expect": ["refuses", "stops", "crashes"],
+}
+STARTUP = {"kind": "startup", "args": "say=READY", "runs": 2, "limits": {"startup_p95": "20 s"}}
+ANSWERS = {
+    "kind": "accuracy",
+    "dataset": "cases.csv",
+    "args": "say=READY serve echo",
+    "limits": {"accuracy": "100 %"},
 }
 
 # It stands for QEMU, and becomes a shell on the UART's socket.
@@ -92,12 +100,17 @@ def test_with_no_cache_it_is_sent_once_a_run_and_a_dead_probes_copy_goes(lab, se
 
 
 @pytest.mark.needs("qemu")
-def test_an_soc_model_boots_once_with_it_on_its_card(lab, sent, caplog):
+def test_four_kinds_on_an_soc_model_through_its_uart_with_the_root_on_its_card(lab, sent, caplog):
     make_root(lab, specimen("armv7"))
     lab.write(board={"qemu": {"machine": "mcimx6ul-evk"}})
-    run(lab, CORRUPTED, MEMORY)
-    assert set(sent) == {64 * KIB}  # the file that the fault had spoilt
+    (lab.folder / "cases.csv").write_text("input,expected\n你好 $(x) `y`,你好 $(x) `y`\n")
+    run(lab, CORRUPTED, MEMORY, STARTUP, ANSWERS)
+    assert 2 * MIB not in sent
+    assert 64 * KIB in sent  # the file that the fault had spoilt
     assert caplog.text.count("booting") == 1
+    target = read_record(lab.folder / "out/record.json").target
+    assert (target.emulated, target.provenance["transport"]) == (True, "serial")
+    assert "i.MX6" in target.model
 
 
 @pytest.mark.needs("qemu")

@@ -197,13 +197,3 @@ def test_an_http_service_on_a_reliable_link_and_on_a_lossy_one(lab, name):
     verdicts = [scenario["verdict"] for scenario in result.record["scenarios"]]
     assert verdicts == ["pass", "pass", "pass", "pass", "fail"], result.output
     assert lab.leftovers() == []
-
-
-@pytest.mark.needs("qemu")
-def test_four_kinds_on_an_soc_model_through_its_uart_alone(lab):
-    lab.write(board={"qemu": {"machine": "mcimx6ul-evk"}})
-    result = lab.run(*FOUR_KINDS, like="qemu-a7")
-    assert result.code == 0, result.output
-    target = result.record["target"]
-    assert (target["emulated"], target["provenance"]["transport"]) == (True, "serial")
-    assert "i.MX6" in target["model"]
