@@ -53,6 +53,7 @@ def test_a_path_picks_its_value(answer, reply, expected):
 
 
 @given(st.lists(NAMES | st.integers(0, 2), min_size=1, max_size=4), VALUES, VALUES, st.booleans())
+@pytest.mark.slow
 def test_a_value_is_found_wherever_it_is_put(steps, value, other, is_indented):
     document = {"it": value}
     for step in reversed(steps):

@@ -132,6 +132,7 @@ def test_a_bad_figure_fails_though_the_logs_leave_it_out(bench):
         ),
     ],
 )
+@pytest.mark.slow
 def test_a_figure_that_cannot_be_read_passes_no_limit(bench, script, reason):
     limited, unlimited = (scenario("startup", limit, requests=None, runs=1) for limit in (20, None))
     result = run(bench, script, limited, unlimited, ready=None)
