@@ -28,10 +28,15 @@ typedef struct {
     int64_t idle_before;   /* for how long that had been idle at the request */
 } Client;
 
+/* These are apart because an array with any initial value is stored whole in the binary, which may
+ * have to cross a serial line. */
+static Client only_client = {.channel = {.stream = CHANNEL, .fd = -1}};
+static Client several_clients[MOST_CLIENTS];
+
 static struct {
     int count;
-    Client all[MOST_CLIENTS];
-} clients = {.count = 1, .all = {{.channel = {.stream = CHANNEL, .fd = -1}}}};
+    Client *all;
+} clients = {.count = 1, .all = &only_client};
 
 int clients_count(void) { return clients.count; }
 Reader *client_reader(int client) { return &clients.all[client].channel; }
@@ -62,6 +67,8 @@ static void use_connection(Client *client, int fd) {
 void client_use_channel(int client, int fd) { use_connection(&clients.all[client], fd); }
 
 void clients_set_count(int count) {
+    several_clients[FIRST_CLIENT] = clients.all[FIRST_CLIENT];
+    clients.all = several_clients;
     for (; clients.count < smaller(count, MOST_CLIENTS); clients.count++) {
         Client *client = &clients.all[clients.count];
         client->channel = (Reader){.stream = CHANNEL, .client = clients.count, .fd = -1};
