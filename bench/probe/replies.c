@@ -15,8 +15,7 @@ enum { REQUEST_TIMEOUT = 408 }; /* with which an HTTP server closes an idle conn
 typedef struct {
     int64_t number; /* among all requests, from 0 */
     int64_t asked_at;
-    bool is_awaited;
-    bool was_answered, was_given_up;
+    enum { NOT_ASKED, AWAITED, ANSWERED, GIVEN_UP } state;
     bool may_echo;   /* no line has come since it was sent */
     bool was_closed; /* its connection, before the reply */
     Message lines;   /* of its reply so far, if that has several */
@@ -51,7 +50,7 @@ static Error expect_echo(Words *arguments) {
 }
 STEP("skip-echo", expect_echo, "");
 
-bool replies_are_awaited(int client) { return replies.exchanges[client].is_awaited; }
+bool replies_are_awaited(int client) { return replies.exchanges[client].state == AWAITED; }
 bool replies_have_failed(void) { return replies.have_failed; }
 bool replies_were_cut_off(void) { return replies.were_cut_off; }
 bool replies_were_asked_for(void) { return replies.asked && !streams_route()->has_one_request; }
@@ -85,8 +84,8 @@ void replies_ask(int client, Words request) {
     message_clear(&exchange->lines);
     replies.errors.size = 0;
     exchange->number = replies.asked++;
-    exchange->is_awaited = true;
-    exchange->was_closed = exchange->was_answered = exchange->was_given_up = false;
+    exchange->state = AWAITED;
+    exchange->was_closed = false;
     exchange->may_echo = true;
     exchange->asked_at = client_send(client, request);
 }
@@ -107,8 +106,7 @@ static void report_unanswered(int client) {
     put_number(words, replies_have_begun(client));
     put_number(words, exchange->was_closed);
     put_bytes(words, part.data, part.size);
-    exchange->was_given_up = true;
-    exchange->is_awaited = false;
+    exchange->state = GIVEN_UP;
 }
 
 void replies_give_up(void) {
@@ -136,8 +134,7 @@ void replies_note_close(int client, bool has_begun, bool is_failure) {
 
 /* `has_stderr` sends standard error with it, which may say why a reply is empty. */
 static void report_reply(Exchange *exchange, const Message *reply, bool has_stderr, int64_t time) {
-    exchange->is_awaited = false;
-    exchange->was_answered = true;
+    exchange->state = ANSWERED;
     if (reply->is_overlong) {
         event("overlong");
         replies.have_failed = true;
@@ -200,7 +197,7 @@ static void note_unasked(const Buffer *text) {
 void replies_note_leftover(int client) {
     Buffer *text = &streams_reply_reader(client)->message.text;
     bool is_framed = streams_framing() != &line_framing;
-    if (!is_framed || !text->size || !replies.exchanges[client].was_answered) return;
+    if (!is_framed || !text->size || replies.exchanges[client].state != ANSWERED) return;
     note_unasked(text);
     text->size = 0;
 }
@@ -264,7 +261,7 @@ static const char *problem_in(const Message *message) {
 void replies_note_message(int client, const Message *message, int64_t time) {
     const Route *route = streams_route();
     /* Our own kill may have cut it off. */
-    bool is_void = replies.exchanges[client].was_given_up && message->status;
+    bool is_void = replies.exchanges[client].state == GIVEN_UP && message->status;
     if (replies.have_failed || is_void) return;
     if (problem_in(message)) {
         fail(client, problem_in(message));
