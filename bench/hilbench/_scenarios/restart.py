@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from hilbench._probe.readings import Output
 from hilbench._probe.script import Tracing
-from hilbench._scenarios.classification import LARGEST_OUTPUT, Classification
+from hilbench._scenarios.classification import Classification
 from hilbench._scenarios.faults.base import Fault
 from hilbench._scenarios.output_comparison import count_outputs
 from hilbench._scenarios.trial import NOT_MID_REPLY, FaultTrial
@@ -97,8 +97,7 @@ class RestartTrial(FaultTrial):
         self, tracing: Tracing, label: str, *, armed: bool, must_exit: bool
     ) -> SubjectRun:
         self._was_restarted = True
-        keep = None if self.requests_after else LARGEST_OUTPUT
-        conversation = self._conversation(self.requests_after, tracing, keep, armed=armed)
+        conversation = self._conversation(self.requests_after, tracing, armed=armed)
         if armed:
             conversation.script.add("after-kill")
         conversation.start()

@@ -67,9 +67,7 @@ class FaultTrial:
         must_exit: bool = False,
     ) -> SubjectRun:
         self.testbed.deploy()
-        # With no requests, the whole output is the result.
-        keep = None if self.requests else LARGEST_OUTPUT
-        conversation = self._conversation(self.requests, tracing, keep, armed=armed)
+        conversation = self._conversation(self.requests, tracing, armed=armed)
         script = conversation.script
         fault.before_start(self.testbed, script, armed=armed)
         if not self.requests:
@@ -91,9 +89,9 @@ class FaultTrial:
             excuse_damage(run, fault.file_changed_in_use)
         return run
 
-    def _conversation(
-        self, requests: list[str], tracing: Tracing, keep: int | None, *, armed: bool
-    ) -> Conversation:
+    def _conversation(self, requests: list[str], tracing: Tracing, *, armed: bool) -> Conversation:
+        # With no requests, the whole output is the result.
+        keep = None if requests else LARGEST_OUTPUT
         conversation = Conversation(self.testbed, requests, tracing, keep=keep)
         conversation.outputs.compares = True
         conversation.outputs.keeps = self.keeps_faulted_outputs if armed else not self._has_control
