@@ -161,7 +161,7 @@ def test_fewer_clients_do_not_satisfy_that_server(bench):
 
 def test_the_wait_of_a_client_that_is_served_last_is_counted(bench):
     request = "GET /sleep=0.02/head/body"
-    result = ask(bench, request, clients=2, repeat=10, options="one-at-a-time")
+    result = ask(bench, request, clients=2, repeat=40, options="one-at-a-time")
     assert result.code == 0, result.output
     assert result.value("latency_max") >= 10 * 0.02
 
