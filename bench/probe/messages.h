@@ -83,6 +83,11 @@ EVENT("stopped", "signal:number start:number end:number")
 EVENT("crash", "is_sure:flag signal:number has_code:flag code:number address:number"
                " in_child:flag in_thread:flag handler_exit_code:number stdout:number stderr:number"
                " channel:number mapping:text offset:number file_size:number is_full:flag")
+EVENT("snapshot", "purpose:text process:number maps:bytes auxv:bytes")
+EVENT("thread", "tid:number name:text state:text call:text descriptor:text registers:bytes"
+                " float_registers:bytes")
+EVENT("memory", "address:number data:bytes")
+EVENT("snapshot-limit", "problem:text")
 EVENT("oom", "")
 EVENT("unexplained-kill", "")
 EVENT("kernel", "line:bytes")

@@ -7,6 +7,7 @@ bytes.
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from hilbench._probe.snapshots import Snapshot
 from hilbench._record.crash import Crash
 
 
@@ -66,6 +67,7 @@ class SeenCrash(NamedTuple):
 
     crash: Crash
     printed: dict[str, int]
+    snapshot: Snapshot | None = None  # of its thread, until that has been made into a backtrace
 
 
 class MemoryUsage(NamedTuple):

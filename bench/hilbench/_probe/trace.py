@@ -27,6 +27,7 @@ from hilbench._probe.readings import (
     Unanswered,
     Wait,
 )
+from hilbench._probe.snapshots import Snapshots
 from hilbench._probe.stamps import StampLog, Work
 from hilbench._probe.survey import Survey
 from hilbench._probe.words import text
@@ -74,6 +75,7 @@ class Trace:
     stopped_by: int | None = None  # the last signal that it took to stop it in good order
     stop_span: tuple[float, float] | None = None  # from SIGTERM to its end, or else to SIGKILL
     crashes: list[SeenCrash] = field(default_factory=list)
+    snapshots: Snapshots = field(default_factory=Snapshots)
     oom_killed: bool = False
     unexplained_kill: bool = False  # a child died of SIGKILL, and the kernel does not say whose
     timed_out: bool = False  # it missed a deadline
@@ -164,7 +166,7 @@ class Trace:
         """Takes in one event of messages.h."""
         name, event = decode_event(message)
         own = (self._add_progress, self._add_ending, self._add_measurement, self._add_fault)
-        for add in (*own, self.files.add, self.life.add, self.survey.add):
+        for add in (*own, self.files.add, self.life.add, self.survey.add, self.snapshots.add):
             if add(name, event):
                 return
         raise MalformedMessage(f"the bench does not know the event {name!r}")
@@ -224,7 +226,7 @@ class Trace:
                 self.stop_span = (self._seconds(event["start"]), self._seconds(event["end"]))
             case "crash":
                 printed = {stream: event[stream] for stream in _STREAMS}
-                seen = SeenCrash(crash_from_event(event), printed)
+                seen = SeenCrash(crash_from_event(event), printed, self.snapshots.take_crash())
                 if event["is_sure"]:
                     self.crashes.append(seen)
                 else:

@@ -166,6 +166,7 @@ class Record(BaseModel):
     verdict: Verdict = "incomplete"  # so that a run which is killed cannot read as a pass
     reason: str = ""  # why it did not pass
     error: str | None = None  # what stopped the run as a whole
+    label: str = ""  # names the build that was tested
     started: str  # ISO 8601
     finished: str | None = None  # None until the run ends
     bench_version: str  # of the hilbench that made the run

@@ -1,9 +1,11 @@
 """A crash, as a record and a run's result give it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar
 
 from pydantic import ConfigDict
+
+from hilbench._record.backtrace import Thread
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Crash:
     in_child: bool = False  # in a process other than the first
     in_thread: bool = False  # in a thread other than its process's first
     handler_exit_code: int | None = None  # if it caught the signal, and exited
+    # The one that faulted, if it was traced. Its ids and registers differ from run to run.
+    thread: Thread | None = field(default=None, compare=False, repr=False)
 
     def __str__(self) -> str:
         text = self.signal

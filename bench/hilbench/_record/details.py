@@ -4,7 +4,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model_serializer
 
+from hilbench._record.backtrace import Thread
 from hilbench._record.crash import Crash
+from hilbench._record.profile import Profile
 from hilbench._record.simulation import TimeSpent
 
 
@@ -86,6 +88,8 @@ class Details(_ClosedModel):
     diagnosis: str = ""  # of a fault's outcome, or of wrong answers
     crash: Crash | None = None  # the first
     more_crashes: list[Crash] = []  # those that differ from it
+    hang: list[Thread] = []  # every thread, when the subject missed a deadline
+    profile: Profile | None = None  # from a run of its own, if the scenario asks for one
     excerpt: dict[str, str] = {}  # the end of each output stream
     kernel: list[str] = []  # lines of the kernel's log
     hottest_celsius: float | None = None  # the highest reading of any sensor
