@@ -7,7 +7,7 @@ from hilbench._record import Measurement, Record, ScenarioResult
 from hilbench._record.simulation import Simulation
 from hilbench._record.target_info import Clock, TargetInfo
 
-_HARMLESS_SETTINGS = {"runs", "timeout", "expect"}
+_HARMLESS_SETTINGS = {"runs", "timeout", "expect", "profile"}
 # The fields of a `Launch`, and what a note calls each.
 _LAUNCH_LABELS = {"arguments": "arguments", "environment": "environment", "setup": "set-up"}
 

@@ -5,6 +5,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, Field
 
 from hilbench._record.details import Details
+from hilbench._record.explanation import Explanation
 from hilbench._record.target_info import TargetInfo
 from hilbench_base.units import Unit as Unit
 
@@ -146,10 +147,13 @@ class Comparison(BaseModel):
     """A run, against an earlier one."""
 
     started: str  # when the earlier run began
+    label: str = ""  # of the earlier run's build
     threshold: float | None = None  # None if each measurement had its default
     changes: list[Change] = []  # unchanged figures included
     gaps: list[str] = []  # what should have been compared and could not be
     notes: list[str] = []  # how else the two runs differ
+    explanations: list[Explanation] = []  # no verdict rests on them
+    explained_by: int | None = None  # the edition of their method; None before there was one
 
     @property
     def regressed(self) -> list[str]:

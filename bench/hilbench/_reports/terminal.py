@@ -17,6 +17,7 @@ from hilbench._reports.conditions import (
     describe_fault,
     describe_hardware,
 )
+from hilbench._reports.explanations import NUMBER_HEADINGS, Account, describe
 from hilbench._reports.phrases import (
     change_cells,
     describe_target,
@@ -40,7 +41,7 @@ _STYLES = {
     "regression": "bold red",
     "unproven": "yellow",
 }
-_RIGHT_ALIGNED = ("Figure", "Before", "After", "Change", "Threshold", "Simulated", "Board", "Error")
+_RIGHT_ALIGNED = {"Figure", "Threshold", "Simulated", "Board", "Error", *NUMBER_HEADINGS}
 _LOG_WIDTH = 200  # columns
 _NARROW = 110  # with fewer columns, a scenario's name gets a line of its own
 _NARROW_LIMIT_WIDTH = 12  # columns: a list of outcomes can wrap, and a name cannot
@@ -92,6 +93,18 @@ def _describe_change(change: Change) -> str:
     return f"{change.scenario} {_name_of(change)}: {movement}: {change.basis}"
 
 
+def _print_explanation(console: Console, account: Account) -> None:
+    _print_line(console)
+    _print_line(console, Text(printable(account.title), style="bold"))
+    if account.rows:
+        table = _table(*account.headings)
+        for row in account.rows:
+            table.add_row(*(Text(printable(cell)) for cell in row))
+        _print_table(console, table)
+    for note in account.notes:
+        _print_line(console, printable(note))
+
+
 def print_comparison(comparison: Comparison, record: Record, console: Console) -> None:
     """`record` is the later run's."""
     table = _table("Scenario", "Measurement", "Before", "After", "Change", "Threshold", "Finding")
@@ -108,6 +121,8 @@ def print_comparison(comparison: Comparison, record: Record, console: Console) -
     for change in comparison.changes:
         if change.verdict != "unchanged":
             _print_line(console, _verdict(change.verdict), " ", printable(_describe_change(change)))
+    for explanation in comparison.explanations:
+        _print_explanation(console, describe(explanation, record))
     for note in (*comparison.gaps, *comparison.notes):
         _print_line(console, printable(f"Note: {note}"))
 

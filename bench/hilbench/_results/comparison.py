@@ -1,6 +1,7 @@
 """Compares one run with another: pairs their scenarios, and says what cannot be compared.
 
 `scenario_comparison` compares each pair, and `hilbench._judging.changes` judges each figure.
+`explaining` then says what lies behind the changes.
 """
 
 from collections.abc import Iterator, Sequence
@@ -10,9 +11,11 @@ from hilbench._judging.hypothesis_tests import bonferroni_level
 from hilbench._judging.likeness import simulation_differences
 from hilbench._judging.thresholds import ALPHA
 from hilbench._record import Comparison, Record, ScenarioResult
+from hilbench._record.explanation import METHOD
 from hilbench._record.target_info import TargetInfo
 from hilbench._reports.verdicts import awaits_board
 from hilbench._results.estimates import measured_series
+from hilbench._results.explaining import explain
 from hilbench._results.scenario_comparison import ScenarioPair
 from hilbench_base.errors import UsageError
 from hilbench_base.units import parse_quantity
@@ -68,7 +71,11 @@ def target_differences(old: TargetInfo, new: TargetInfo) -> list[str]:
 def compare(old: Record, new: Record, threshold: float | None = None) -> Comparison:
     """What changed from the old run to the new. `threshold` replaces each figure's default."""
     comparison = Comparison(
-        started=old.started, threshold=threshold, notes=list(_changed_conditions(old, new))
+        started=old.started,
+        label=old.label,
+        threshold=threshold,
+        notes=list(_changed_conditions(old, new)),
+        explained_by=METHOD,
     )
     pairs = _pair_scenarios(old, new, comparison)
     # Figures from one series, such as its median and its p95, move together and count as one test.
@@ -79,6 +86,7 @@ def compare(old: Record, new: Record, threshold: float | None = None) -> Compari
         comparison.changes += changes
         comparison.gaps += gaps
         comparison.notes += pair.notes()
+        comparison.explanations += explain(pair, changes)
 
     if any(bool(pair.old.launch) != bool(pair.new.launch) for pair in pairs):
         comparison.notes.append(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hilbench._record import RULES, Comparison, Record
+from hilbench._record.explanation import METHOD
 from hilbench._results.baseline import BASELINE
 from hilbench._results.comparison import compare
 from hilbench._results.contents import EARLIER, EVIDENCE
@@ -42,6 +43,16 @@ def _without_wording(comparison: Comparison) -> object:
     return changes, len(comparison.gaps)
 
 
+def _has_other_method(comparison: Comparison) -> bool:
+    return comparison.explained_by not in (None, METHOD)
+
+
+def _is_explained_alike(recorded: Comparison, recomputed: Comparison) -> bool:
+    if recorded.explained_by is None:  # an earlier release explained nothing
+        return not recorded.explanations
+    return _has_other_method(recorded) or recorded.explanations == recomputed.explanations
+
+
 def _describe_scope(record: Record) -> Iterator[str]:
     """By which rules the record was judged again, and what could not be."""
     current = "" if record.rules == RULES else f"; a new run is judged by rules {RULES}"
@@ -52,6 +63,11 @@ def _describe_scope(record: Record) -> Iterator[str]:
         yield (
             f"the comparison with the baseline, made under rules {record.rules}, "
             "is taken as recorded"
+        )
+    if record.baseline and _has_other_method(record.baseline):
+        yield (
+            f"not checked: what explains the changes, which method {record.baseline.explained_by}"
+            f" worked out; this hilbench has method {METHOD}"
         )
     if unknown := ", ".join(sorted(unknown_kinds(record))):
         yield f"figures of these kinds are taken as recorded, since none is installed: {unknown}"
@@ -144,3 +160,9 @@ class Verification:
             recomputed = compare(baseline, record, record.baseline.threshold)
             if _without_wording(recomputed) != _without_wording(record.baseline):
                 yield f"the comparison with {EVIDENCE}/{BASELINE} does not come out as recorded"
+            elif not _is_explained_alike(record.baseline, recomputed):
+                yield f"what explains the changes from {EVIDENCE}/{BASELINE} is not as recorded"
+        elif record.rules == 1 and record.baseline.explanations:
+            yield "it claims rules 1, but explains its changes as only later releases do"
+        if record.baseline.label not in ("", baseline.label):
+            yield f"the baseline's label is not the one in {EVIDENCE}/{BASELINE}"

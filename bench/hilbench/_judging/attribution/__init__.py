@@ -1,0 +1,1 @@
+"""Attributes a change between two runs to functions, mappings or cases. No verdict rests on it."""
