@@ -1,0 +1,153 @@
+"""Code that is known by its bytes: a call, a return from a signal, and a thread's first function.
+
+On ARM, an address of Thumb code is odd here, as it is in the link register.
+"""
+
+import re
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hilbench._symbols.cursor import signed
+from hilbench._symbols.registers import AARCH64, ARM, X86_64, Machine
+from hilbench._symbols.rules import Rule, Value
+
+ReadCode = Callable[[int, int], bytes]  # from an address and a size
+
+
+class Call(NamedTuple):
+    """A call instruction."""
+
+    target: int | None = None  # of a direct one
+    register: int | None = None  # that holds the target, on ARM
+
+
+def call_before(machine: Machine, read: ReadCode, address: int) -> Call | None:
+    """The call that returns to an address."""
+    end = address & ~1 if machine is ARM else address
+    code = (read(end - 8, 8) or read(end - 4, 4)).rjust(8, b"\0")
+    if machine is X86_64:
+        return _x86_call(code, address)
+    word = int.from_bytes(code[4:], "little")
+    if machine is ARM and address & 1:
+        return thumb_call(word & 0xFFFF, word >> 16, end)
+    if address & 3:
+        return None
+    if machine is ARM:
+        # Before ARMv5, `mov lr, pc` and any jump made a call.
+        return Call() if code[:3] == b"\x0f\xe0\xa0" else arm_call(word, address)
+    return aarch64_call(word, address)
+
+
+def thumb_call(first: int, second: int, end: int) -> Call | None:
+    if first & 0xF800 == 0xF000 and second & 0xC000 == 0xC000:
+        distance = thumb_distance(first, second)
+        return Call(end + distance | 1 if second & 0x1000 else (end & ~3) + distance)
+    return Call(register=second >> 3 & 15) if second & 0xFF87 == 0x4780 else None
+
+
+def thumb_distance(first: int, second: int) -> int:
+    """Of BL, BLX and the unconditional B.W."""
+    sign = first >> 10 & 1
+    high = sign << 2 | (second >> 13 & 1 == sign) << 1 | (second >> 11 & 1 == sign)
+    return signed(high << 22 | (first & 0x3FF) << 12 | (second & 0x7FF) << 1, 25)
+
+
+def arm_call(word: int, end: int) -> Call | None:
+    if word >> 25 == 0x7D:
+        return Call(end + 4 + 4 * signed(word, 24) + (word >> 23 & 2) | 1)
+    if word >> 24 & 15 == 0xB:
+        return Call(end + 4 + 4 * signed(word, 24))
+    return Call(register=word & 15) if word & 0x0FFFFFF0 == 0x012FFF30 else None
+
+
+def aarch64_call(word: int, end: int) -> Call | None:
+    if word >> 26 == 0x25:
+        return Call(end - 4 + 4 * signed(word, 26))
+    return Call() if word & 0xFEFFF000 == 0xD63F0000 else None  # BLR, with or without a key
+
+
+def _x86_call(code: bytes, end: int) -> Call | None:
+    if code[3] == 0xE8:
+        return Call(end + int.from_bytes(code[4:], "little", signed=True))
+    for start in range(1, 7):
+        is_call = code[start] == 0xFF and code[start + 1] >> 3 & 7 == 2
+        if is_call and start + 1 + x86_operand_size(code[start + 1 :] + b"\0") == 8:
+            return Call()
+    return None
+
+
+def x86_operand_size(code: bytes) -> int:
+    """The bytes of a ModRM operand."""
+    mode, base = code[0] >> 6, code[0] & 7
+    if mode == 3:
+        return 1
+    size = 2 if base == 4 else 1
+    if mode == 0:
+        return size + (4 if (code[1] & 7 if base == 4 else base) == 5 else 0)
+    return size + (1 if mode == 1 else 4)
+
+
+def _signal_rule(machine: Machine, offset: int, names: tuple[str, ...]) -> Rule:
+    """For registers that the kernel saved in this order, at an offset from the stack pointer."""
+    saved = {
+        machine.names.index(name): Value(machine.sp, offset + index * machine.word, is_stored=True)
+        for index, name in enumerate(names)
+    }
+    return Rule(saved[machine.sp], saved[machine.pc], saved, is_signal_frame=True)
+
+
+_ARM_SIGNAL = _signal_rule(ARM, 32, ARM.names)
+_ARM_RT_SIGNAL = _signal_rule(ARM, 128 + 32, ARM.names)
+_X86_SIGNAL = _signal_rule(
+    X86_64, 40, (*X86_64.names[8:16], "rdi", "rsi", "rbp", "rbx", "rdx", "rax", "rcx", "rsp", "rip")
+)
+# The instruction that loads the number of sigreturn or rt_sigreturn, the system call, and the rule.
+_SIGNAL_RETURNS = {
+    ARM: [
+        (bytes.fromhex(load.format(number)), bytes.fromhex(call.format(number)), rule)
+        for number, rule in (("77", _ARM_SIGNAL), ("ad", _ARM_RT_SIGNAL))
+        for load, call in (
+            ("{}70a0e3", "000000ef"),
+            ("{}70a0e3", "{}0090ef"),
+            ("{}27", "00df"),
+            ("4ff0{}07", "00df"),
+        )
+    ],
+    AARCH64: [
+        (
+            bytes.fromhex("681180d2"),
+            bytes.fromhex("010000d4"),
+            _signal_rule(AARCH64, 128 + 184, AARCH64.names),
+        )
+    ],
+    X86_64: [
+        (bytes.fromhex(load), bytes.fromhex("0f05"), _X86_SIGNAL)
+        for load in ("48c7c00f000000", "b80f000000")
+    ],
+}
+
+
+def signal_return(machine: Machine, read: ReadCode, address: int) -> Rule | None:
+    """The rule at the code to which a signal's handler returns."""
+    if machine is ARM:
+        address &= ~1
+    code = read(address, 12)
+    for load, call, rule in _SIGNAL_RETURNS[machine]:
+        if code.startswith(load + call):
+            return rule
+        if code.startswith(call) and read(address - len(load), len(load)) == load:
+            return rule
+    return None
+
+
+# clone() calls a new thread's function, and hands the result straight to the exit system call.
+_THREAD_EXIT = {
+    ARM: re.compile(rb"\x01\x70\xa0\xe3\0\0\0\xef|(\x01\x27|\x4f\xf0\x01\x07)\0\xdf"),
+    AARCH64: re.compile(rb"\xa8\x0b\x80[\xd2\x52]\x01\0\0\xd4"),
+    X86_64: re.compile(rb"(\x89\xc7\x31\xc0\xb0\x3c|\x48\x89\xc7\xb8\x3c\0\0\0)\x0f\x05"),
+}
+
+
+def ends_thread(machine: Machine, read: ReadCode, return_address: int) -> bool:
+    start = return_address & ~1 if machine is ARM else return_address
+    return _THREAD_EXIT[machine].match(read(start, 12)) is not None

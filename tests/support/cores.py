@@ -1,0 +1,96 @@
+"""Core files that qemu-user writes, as the unwinder's input and as gdb reads them."""
+
+import json
+import resource
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from elftools.elf.elffile import ELFFile
+
+from hilbench._symbols.memory import Memory, Region
+from hilbench._symbols.registers import Registers, decode_registers
+
+# Where NT_PRSTATUS has the registers, and their size.
+_REGISTERS = {"EM_ARM": (72, 72), "EM_AARCH64": (112, 272), "EM_X86_64": (112, 216)}
+_EMULATORS = {"EM_ARM": "qemu-arm", "EM_AARCH64": "qemu-aarch64", "EM_X86_64": "qemu-x86_64"}
+_GDB_SCRIPT = """
+import json
+def frames():
+    frame = gdb.newest_frame()
+    for _ in range(64):
+        if frame is None:
+            return
+        place = frame.find_sal()
+        if frame.type() == gdb.SIGTRAMP_FRAME:
+            yield "<signal handler called>", None, None
+        elif frame.type() != gdb.TAILCALL_FRAME:
+            yield frame.name(), place.symtab and place.symtab.filename, place.line or None
+        frame = frame.older()
+print("FRAMES", json.dumps(list(frames())))
+"""
+
+
+class Core(NamedTuple):
+    path: Path
+    registers: Registers
+    memory: Memory
+
+
+def crash(program, how, folder, root="/"):
+    """Runs a program that writes its memory map to "maps", as crash.c does, and then crashes."""
+    with program.open("rb") as stream:
+        machine = ELFFile(stream)["e_machine"]
+    folder.mkdir(exist_ok=True)
+    subprocess.run(
+        [_EMULATORS[machine], "-s", "262144", "-L", root, program, how],
+        cwd=folder,
+        capture_output=True,
+        timeout=60,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (1 << 26, 1 << 26)),
+    )
+    (path,) = folder.glob("qemu_*.core")
+    return read_core(path, (folder / "maps").read_text())
+
+
+def read_core(path, maps):
+    """The first thread, with the 64 KiB above its stack pointer and any code that has no file."""
+    files = []
+    for line in maps.splitlines():
+        span, access, offset, _, _, *name = line.split(maxsplit=5)
+        if name and name[0].startswith("/"):
+            start, end = (int(number, 16) for number in span.split("-"))
+            files.append(Region(start, end, access, int(offset, 16), name[0]))
+    with path.open("rb") as stream:
+        core = ELFFile(stream)
+        notes = next(core.iter_segments("PT_NOTE")).iter_notes()
+        status = next(note for note in notes if note["n_type"] == "NT_PRSTATUS")
+        offset, size = _REGISTERS[core["e_machine"]]
+        registers = decode_registers(status["n_descdata"][offset : offset + size])
+        sp = registers.values.get("sp") or registers.values["rsp"]
+        regions, pieces = list(files), {}
+        for segment in core.iter_segments("PT_LOAD"):
+            start, end = segment["p_vaddr"], segment["p_vaddr"] + segment["p_memsz"]
+            is_code = segment["p_flags"] & 3 == 1
+            if any(file.start < end and start < file.end for file in files):
+                continue
+            regions.append(Region(start, end, "r-xp" if is_code else "rw-p", 0, ""))
+            if is_code:
+                pieces[start] = segment.data()
+            elif start < sp + 65536 and sp < end:
+                pieces[max(sp, start)] = segment.data()[max(sp - start, 0) : sp + 65536 - start]
+    return Core(path, registers, Memory(sorted(regions), pieces))
+
+
+def gdb_frames(program, core, root="/"):
+    """Each frame's function, file and line, without the tail calls that gdb infers."""
+    script = core.path.with_suffix(".py")
+    script.write_text(_GDB_SCRIPT)
+    settings = [f"set sysroot {root}", f"set debug-file-directory {root}/usr/lib/debug"]
+    settings += [f"set solib-search-path {program.parent}", "set debuginfod enabled off"]
+    command = ["gdb-multiarch", "-nx", "-batch", *(f"-iex={one}" for one in settings)]
+    output = subprocess.run(
+        [*command, "-x", script, program, core.path], capture_output=True, text=True, timeout=60
+    )
+    assert "FRAMES" in output.stdout, output.stderr
+    return [tuple(frame) for frame in json.loads(output.stdout.partition("FRAMES")[2])]
