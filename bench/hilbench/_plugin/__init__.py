@@ -23,6 +23,7 @@ _OPTIONS = [
     ("--hil-out", "DIR", "where results go (default: hil-results/TARGET)"),
     ("--hil-baseline", "DIR", "an earlier run's results; a regression against them fails"),
     ("--hil-threshold", "PERCENT", "the least change that is a regression"),
+    ("--hil-label", "TEXT", "names the build (default: the git commit of the suite or the tests)"),
     ("--hil-sign-key", "FILE", "an SSH key to sign the results with"),
 ]
 

@@ -26,6 +26,7 @@ from hilbench._results.baseline import Baseline, read_baselines
 from hilbench._results.contents import earlier_run_in
 from hilbench._results.folder import ResultFolder
 from hilbench._results.rejudging import interrupted
+from hilbench._run.label import build_label
 from hilbench._run.options import RunOptions
 from hilbench._run.plan import RunPlan, result_folders
 from hilbench._run.qualification import Qualification
@@ -52,6 +53,7 @@ def _run_options(config: pytest.Config) -> RunOptions:
         baseline=_path(config.option.hil_baseline),
         threshold=config.option.hil_threshold,
         sign_key=_path(config.option.hil_sign_key),
+        label=config.option.hil_label,
         test_paths=config.args,
     )
 
@@ -240,14 +242,18 @@ class BenchPlugin:
         scenarios = [parameter(item, "hil_scenario") for item in items]
         tests = {scenario_name(item): item.path for item in items if uses(item, "hil_target")}
         all_tests = [scenario_name(item) for item in self._collected if uses(item, "hil_target")]
+        suite = self._suite if is_suite_taken else None
+        options = _run_options(self._config)
+        source = suite.path if suite else items[0].path
         return RunPlan(
-            suite=self._suite if is_suite_taken else None,
+            suite=suite,
             selected={name for name in scenarios if name},
             tests=tests,
             tests_left_out=[name for name in dict.fromkeys(all_tests) if name not in tests],
             run_id=run_id,
-            options=_run_options(self._config),
+            options=options,
             baselines=self._baselines,
+            label=build_label(options.label, source.parent),
         )
 
     def _begin_all(self) -> None:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from hilbench._run.label import check_label
 from hilbench_base.errors import UsageError
 
 
@@ -17,11 +18,13 @@ class RunOptions:
     baseline: Path | None = None
     threshold: str | None = None
     sign_key: Path | None = None
+    label: str | None = None  # None for the git commit, and empty for no label
     test_paths: Sequence[str] = ()  # as pytest was given them
 
     def __post_init__(self) -> None:
         if self.threshold is not None and not self.baseline:
             raise UsageError("a threshold means nothing without a baseline; give one")
+        check_label(self.label or "")
 
     def command(self, target: str, suite: Path | None, *, tests: bool) -> str:
         """The command that repeats the run. Unknown options are left out: one may be a password."""
@@ -39,6 +42,8 @@ class RunOptions:
         for name, value in options.items():
             if value:
                 arguments += [prefix + name, str(value)]
+        if self.label is not None:  # in one word, since it may begin with a dash
+            arguments.append(f"{prefix}label={self.label}")
         if self.keywords:
             arguments += ["-k", self.keywords]
         return shlex.join(arguments)

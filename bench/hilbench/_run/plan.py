@@ -22,6 +22,7 @@ class RunPlan:
         tests: The Python tests that are to run, and the file that each is in.
         run_id: Shared by all the targets of one command.
         baselines: The earlier run to compare with, by target.
+        label: Names the build. It is taken before anything is built or written.
     """
 
     suite: Suite | None
@@ -31,6 +32,7 @@ class RunPlan:
     run_id: str = field(default_factory=secrets.token_hex)
     options: RunOptions = field(default_factory=RunOptions)
     baselines: Mapping[str, Baseline] = field(default_factory=dict)
+    label: str = ""
 
 
 def result_folders(targets: Sequence[Target], out: Path | None) -> dict[str, Path]:

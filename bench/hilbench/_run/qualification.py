@@ -43,6 +43,7 @@ def _first_record(plan: RunPlan, target: Target) -> Record:
         options = dataclasses.replace(options, baseline=baseline.path)
     return Record(
         rules=RULES,
+        label=plan.label,
         started=_now(),
         bench_version=version("hilbench"),
         suite=describe_file(source, str(source)),

@@ -10,6 +10,7 @@ from hilbench._cli.shared import LabOption, TargetsOption, ThresholdOption, argu
 _OUT = option("--out", "DIR", "For results. [default: hil-results/TARGET]")
 _JOBS = option("--jobs", "N", "Targets at a time. [default: all]", min=1)
 _BASELINE = option("--baseline", "DIR", "An earlier run; a regression fails.")
+_LABEL = option("--label", "TEXT", "Names the build. [default: the suite's git commit]")
 _SIGN_KEY = option("--sign-key", "FILE", "An SSH key to sign the results with.")
 
 
@@ -23,6 +24,7 @@ def run(
     baseline: Annotated[Path | None, _BASELINE] = None,
     threshold: ThresholdOption = None,
     sign_key: Annotated[Path | None, _SIGN_KEY] = None,
+    label: Annotated[str | None, _LABEL] = None,
 ) -> None:
     """Run a suite on one target, or on several at once.
 
@@ -33,6 +35,7 @@ def run(
 
     from hilbench._results.baseline import read_baselines
     from hilbench._results.contents import earlier_run_in
+    from hilbench._run.label import build_label
     from hilbench._run.options import RunOptions
     from hilbench._run.parallel import run_all_scenarios, run_in_parallel
     from hilbench._run.plan import RunPlan, result_folders
@@ -48,12 +51,13 @@ def run(
         from hilbench._suite.selection import select
 
         selected = select(suite, keywords)
-    options = RunOptions(lab, keywords, baseline, threshold, sign_key)
+    options = RunOptions(lab, keywords, baseline, threshold, sign_key, label)
     folders = result_folders(targets, out)
     for folder in folders.values():
         earlier_run_in(folder)  # every folder is accepted before any is changed
     baselines = read_baselines(baseline, threshold, folders)
-    plan = RunPlan(suite, selected, options=options, baselines=baselines)
+    label = build_label(label, suite.path.parent)
+    plan = RunPlan(suite, selected, options=options, baselines=baselines, label=label)
 
     qualifications = [Qualification(plan, target, folders[target.name]) for target in targets]
     summary = RunSummary(folders, must_be_signed=bool(sign_key))

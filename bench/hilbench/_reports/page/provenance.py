@@ -86,6 +86,8 @@ def _target_facts(target: TargetInfo) -> Iterator[Fact]:
 
 
 def _facts(record: Record) -> Iterator[Fact]:
+    if record.label:
+        yield Fact("Build", record.label)
     yield from _file_facts("Binary", record.subject.files[:1])
     root = record.subject.root
     yield from _file_facts("Root file system", [root] if root else [])
