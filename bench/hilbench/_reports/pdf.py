@@ -61,8 +61,13 @@ def _garbage_collector_paused() -> Iterator[None]:
 
 
 def render(records: Sequence[Record]) -> bytes:
+    load_weasyprint()  # if it is missing, that is better said before the page is drawn
+    return print_page(page.render(records).decode())
+
+
+def print_page(text: str) -> bytes:
+    """The PDF of one of our HTML pages."""
     weasyprint = load_weasyprint()
-    text = page.render(records).decode()
     _warn_of_missing_font(text)
     # A logo in SVG could name a file or an address.
     fetcher = weasyprint.URLFetcher(allowed_protocols=["data"])

@@ -6,8 +6,9 @@ from statistics import median
 
 from hilbench._judging.likeness import changed_launch, changed_settings
 from hilbench._record import PYTHON_KIND, Measurement, Record, ScenarioResult
-from hilbench._reports.phrases import counted, describe_band, unique_names
-from hilbench._reports.verdicts import broke_down
+from hilbench._reports.names import run_names
+from hilbench._reports.phrases import counted, describe_band
+from hilbench._reports.verdicts import has_sound_figures
 from hilbench_base.units import format_quantity
 
 ERROR = "An error is the simulated figure less the board's, as a share of the board's."
@@ -66,7 +67,7 @@ class Pairing:
     """A simulated run and a board's. It has predictions, or remarks that say why it has none."""
 
     simulated: Record
-    simulated_name: str  # its target's, made unique among the runs, as is the board's
+    simulated_name: str  # tells it from the other runs, as does the board's
     board_name: str
     predictions: list[Prediction] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)  # what was left out and why, and cautions
@@ -95,8 +96,7 @@ class Pairing:
 
 def pairings(records: Sequence[Record]) -> list[Pairing]:
     """Each simulated run with each run that is not emulated. An emulator's times prove nothing."""
-    names = unique_names(record.target.name for record in records)
-    runs = list(zip(names, records, strict=True))
+    runs = list(zip(run_names(records), records, strict=True))
     found = []
     for simulated_name, simulated in runs:
         for board_name, board in runs:
@@ -181,7 +181,7 @@ def _why_scenarios_are_unlike(
     if result.kind != on_board.kind:
         return f"its kind is {result.kind}, and on the board it was {on_board.kind}"
     for where, each in (("in the simulation", result), ("on the board", on_board)):
-        if not _has_sound_figures(each):
+        if not has_sound_figures(each):
             return f"it has no sound figures {where} ({each.reason})"
     if result.kind == PYTHON_KIND:  # its settings are in its source
         if _test_hashes(simulated) != _test_hashes(board):
@@ -191,13 +191,6 @@ def _why_scenarios_are_unlike(
     differences = changed_launch(result, on_board)
     differences += changed_settings(simulated, result, board, on_board)
     return f"the two runs differ in {', '.join(differences)}" if differences else None
-
-
-def _has_sound_figures(result: ScenarioResult) -> bool:
-    details = result.details
-    if result.verdict == "error" or details.interruption or details.unproven:
-        return False
-    return not broke_down(result)
 
 
 def _test_hashes(record: Record) -> set[str]:

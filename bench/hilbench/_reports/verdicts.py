@@ -38,15 +38,24 @@ def broke_down(result: ScenarioResult) -> bool:
     return not failed
 
 
+def has_sound_figures(result: ScenarioResult) -> bool:
+    """Whether it was measured in full, with nothing amiss. It may still have broken a limit."""
+    details = result.details
+    if result.verdict == "error" or details.interruption or details.unproven:
+        return False
+    return not broke_down(result)
+
+
 def _is_undecided(result: ScenarioResult, measurement: Measurement) -> bool:
     """Whether it lacks a verdict only because the board is simulated."""
     if measurement.value is None or measurement.limit is None or measurement.verdict:
         return False
-    details = result.details
-    if result.verdict == "error" or details.interruption or details.unproven or broke_down(result):
+    if not has_sound_figures(result):
         return False
     if measurement.band is None:  # the subject's own time is not on the board's clock
-        return bool(details.is_simulated and measurement.self_reported and measurement.nature)
+        return bool(
+            result.details.is_simulated and measurement.self_reported and measurement.nature
+        )
     # A projection of memory whose own interval holds the limit needs a longer run, not a board.
     if not measurement.depends_on_clock and _holds(measurement.interval, measurement.limit):
         return False

@@ -63,10 +63,10 @@ def test_several_of_each_make_every_pair_and_an_emulator_makes_none():
     ]
     errors = {pairing.title: pairing.predictions[0].error for pairing in pairings(runs)}
     assert errors == {
-        "gateway (simulated) against bench-1": 0,
-        "gateway (simulated) against bench-1-2": -0.5,
-        "faster (simulated) against bench-1": -0.5,
-        "faster (simulated) against bench-1-2": pytest.approx(-0.75),
+        "gateway (simulated) against bench-1, run 1 of 2": 0,
+        "gateway (simulated) against bench-1, run 2 of 2": -0.5,
+        "faster (simulated) against bench-1, run 1 of 2": -0.5,
+        "faster (simulated) against bench-1, run 2 of 2": pytest.approx(-0.75),
     }
     assert pairings(runs[:3]) == []
     assert "no prediction is checked" in page_text(runs[:3], "summary")

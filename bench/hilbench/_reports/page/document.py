@@ -14,6 +14,7 @@ from markupsafe import Markup
 from hilbench._record import Record, ReportInfo
 from hilbench._reports import conditions, phrases, predictions, simulation
 from hilbench._reports.basis import marks_of_change
+from hilbench._reports.names import boards_of, run_names
 from hilbench._reports.page import glossary
 from hilbench._reports.page.gauges import prediction_gauge
 from hilbench._reports.page.provenance import provenance
@@ -28,7 +29,7 @@ from hilbench._reports.verdicts import scenario_verdict, verdict_label, worst_ve
 class Run:
     """One record, with what the templates draw from it."""
 
-    name: str  # the target's, made unique within the page
+    name: str  # its board's, and which run of it this is if the page has several
     record: Record
     requirements: list[Requirement]
     sections: list[ScenarioSection]
@@ -95,7 +96,7 @@ def _as_visible_text(value: Any) -> Any:
 
 
 @functools.cache
-def _template() -> jinja2.Template:
+def templates() -> jinja2.Environment:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__),
         autoescape=True,
@@ -122,7 +123,7 @@ def _template() -> jinja2.Template:
         "predictions": predictions,
         "simulation": simulation,
     }
-    return environment.get_template("report.html")
+    return environment
 
 
 def _shared_info(records: Sequence[Record]) -> ReportInfo:
@@ -150,10 +151,13 @@ def _run(name: str, record: Record) -> Run:
 
 
 def draw(records: Sequence[Record]) -> str:
-    names = phrases.unique_names(record.target.name for record in records)
+    names, boards = run_names(records), boards_of(records)
     runs = [_run(name, record) for name, record in zip(names, records, strict=True)]
-    return _template().render(
+    template = templates().get_template("report.html")
+    return template.render(
         runs=runs,
+        boards=boards,
+        latest_verdict=worst_verdict([records[board.runs[-1]] for board in boards]),
         verdict=worst_verdict(records),
         verdicts=Counter(record.verdict for record in records),
         subject=", ".join(dict.fromkeys(record.subject.name for record in records)),
