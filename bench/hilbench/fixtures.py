@@ -22,12 +22,15 @@ from hilbench._probe.roots import NEEDS_MOUNTS
 from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
 from hilbench._record import Better, Nature, ScenarioResult, ScenarioVerdict, Unit
+from hilbench._record.backtrace import Backtrace, Frame, Thread
 from hilbench._record.crash import Crash
 from hilbench._reports.terminal import explain
 from hilbench._run.preflight import check_deployment, plan_deployment
 from hilbench._run.qualification import Qualification
 from hilbench._subject.banded import Banded, add_sample
 from hilbench._subject.board_clock import BoardClock
+from hilbench._subject.debug_options import DebugOptions
+from hilbench._subject.debugging.debugger import CORE_NAME
 from hilbench._subject.deployment import Deployment
 from hilbench._subject.execution import Execution, Program
 from hilbench._subject.fetching import Fetched, NoSuchFile, fetch
@@ -35,7 +38,7 @@ from hilbench._subject.live.arguments import launch_settings
 from hilbench._subject.live.results import Ending, Reply, SubjectFailure, SubjectTimeout
 from hilbench._subject.live.running import RunningSubject
 from hilbench._subject.live.traced_times import TracedTimes
-from hilbench._subject.logs import log_outputs, record_excerpts
+from hilbench._subject.logs import log_outputs, record_excerpts, record_hang
 from hilbench._subject.payload import Payload
 from hilbench._subject.settings import LaunchSettings
 from hilbench._subject.simulated_samples import new_findings
@@ -44,15 +47,18 @@ from hilbench_base.errors import BenchError, HilbenchError, UsageError, as_bench
 from hilbench_base.units import parse_quantity
 
 __all__ = [
+    "Backtrace",
     "Crash",
     "Ending",
     "Execution",
+    "Frame",
     "Reply",
     "RunningSubject",
     "ScenarioFixture",
     "SubjectFailure",
     "SubjectTimeout",
     "TargetFixture",
+    "Thread",
 ]
 
 # Where `exec` puts its binary while a subject runs, since that one's folder must not be cleared.
@@ -123,10 +129,13 @@ class TargetFixture:
         files: Iterable[_StrPath] = (),
         libraries: Iterable[_StrPath] = (),
         root: _StrPath | None = None,
+        symbols: _StrPath | Iterable[_StrPath] = (),
+        keep_core: bool = False,
     ) -> None:
         """Puts fresh copies on the target, in place of what was deployed before.
 
-        With a `root`, an absolute `binary` is a path inside that.
+        With a `root`, an absolute `binary` is a path inside that. `symbols` and `keep_core` are
+        those of a suite's subject.
         """
         target, record = self._qualification.target, self._qualification.record
         with self._remembering_errors():
@@ -142,6 +151,7 @@ class TargetFixture:
                 _paths(libraries),
                 root=None if root is None else Path(root),
             )
+            deployment.payload.debugging = DebugOptions(_paths(symbols), keep_core)
             if root is not None and "mounts" not in record.target.capabilities:
                 raise Skipped(f"{self.name} lacks the capability 'mounts', needed {NEEDS_MOUNTS}")
             probe = self._connect()
@@ -149,7 +159,11 @@ class TargetFixture:
             deployment.payload.deploy(probe, FOLDER)
         self._deployment = deployment
         self._program = Program(
-            probe, record.target, deployment.payload, timeout_doubts=self._timeout_doubts
+            probe,
+            record.target,
+            deployment.payload,
+            timeout_doubts=self._timeout_doubts,
+            core=self._qualification.logs(self._scenario) / CORE_NAME,
         )
         self._list_in_record(deployment.payload)
 
@@ -324,6 +338,8 @@ class TargetFixture:
         details = self._findings.details
         details.runs += 1
         self._findings.add_crashes(trace.all_crashes)
+        for note in program.debugger.notes:
+            self._findings.note(note)
         log_outputs(trace, f"run {details.runs}", self._qualification.logs(self._scenario))
         return self._clock.execution(result, trace)
 
@@ -400,6 +416,7 @@ class TargetFixture:
         criteria = python_criteria(self._scenario, self._metrics, self._limits)
         if self._last_trace and judge(criteria, findings).verdict == "fail":
             record_excerpts(self._last_trace, findings)
+            record_hang(self._last_trace, findings)
         return judge(criteria, findings)
 
     def _stop_subjects(self) -> str | None:

@@ -92,6 +92,7 @@ class Subject:
             is_as_deployed=False,
             timeout_doubts=testbed.timeout_doubts,
         )
+        program.debugger = testbed.debugger
         result, trace = program.run(args, testbed.settings.timeout, testbed.settings.env, stdin)
         self._findings.add_crashes(trace.all_crashes)
         log_outputs(trace, "run", testbed.logs)

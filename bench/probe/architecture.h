@@ -8,11 +8,13 @@
  *   ARCH_CALL_ZERO_IS_UNKNOWN  whether /proc/PID/syscall may give 0 for any call
  *   ARCH_POLL_CALLS            its own calls that wait as poll does, each followed by a comma
  *   ARCH_CALLS                 its own rows for the table in calls.c
+ *   ARCH_FLOAT_REGISTERS       the type of the ELF note with its floating-point registers
  *   RawRegisters               what PTRACE_GETREGSET gives for NT_PRSTATUS
  *   arch_decode                makes Registers of those
  *   arch_rewind_call           changes them so that an interrupted call is made again, if it can
  *   arch_misaligned_load       a load that its kernel would fix up, if it has one */
 #pragma once
+#include <elf.h>
 #include <errno.h>
 #include <linux/audit.h>
 #include <stdlib.h>
@@ -28,6 +30,7 @@
 #if defined(__arm__)
 
 #define ARCH_AUDIT AUDIT_ARCH_ARM
+#define ARCH_FLOAT_REGISTERS NT_ARM_VFP
 #define ARCH_MMAP SYS_mmap2
 #define ARCH_MMAP_OFFSET_UNIT 4096
 #define ARCH_PREAD_OFFSET 4            /* a 64-bit argument begins in an even register */
@@ -71,9 +74,11 @@ static inline Registers arch_decode(const RawRegisters *raw) {
 
 /* The kernel has decided against a restart by now, so the thread is moved back to its svc
  * instruction. */
-static inline bool arch_rewind_call(pid_t tid, RawRegisters *raw) {
+static inline bool arch_rewind_call(pid_t tid, RawRegisters *raw,
+                                    const unsigned long *first_argument) {
     const uint32_t thumb_bit = 0x20, thumb_svc = 0xdf00, arm_svc = 0xef000000;
     static Buffer call;
+    (void)first_argument;
     unsigned long *r = raw->uregs;
     bool is_thumb = r[ARM_CPSR] & thumb_bit;
     uint32_t size = is_thumb ? 2 : 4;
@@ -97,6 +102,7 @@ static inline void arch_misaligned_load(void) {
 #elif defined(__aarch64__)
 
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
+#define ARCH_FLOAT_REGISTERS NT_PRFPREG
 #define ARCH_MMAP SYS_mmap
 #define ARCH_MMAP_OFFSET_UNIT 1
 #define ARCH_PREAD_OFFSET 3
@@ -126,10 +132,16 @@ static inline Registers arch_decode(const RawRegisters *raw) {
 }
 
 /* The result has replaced the first argument, and the kernel shows it nowhere else. */
-static inline bool arch_rewind_call(pid_t tid, RawRegisters *raw) {
-    (void)tid;
-    (void)raw;
-    return false;
+static inline bool arch_rewind_call(pid_t tid, RawRegisters *raw,
+                                    const unsigned long *first_argument) {
+    const uint32_t svc = 0xd4000001;
+    uint32_t instruction = 0;
+    if (!first_argument) return false;
+    read_memory(tid, raw->pc - sizeof instruction, &instruction, sizeof instruction);
+    if (instruction != svc) return false;
+    raw->regs[0] = *first_argument;
+    raw->pc -= sizeof instruction;
+    return true;
 }
 
 static inline void arch_misaligned_load(void) {}
@@ -137,6 +149,7 @@ static inline void arch_misaligned_load(void) {}
 #elif defined(__x86_64__)
 
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
+#define ARCH_FLOAT_REGISTERS NT_PRFPREG
 #define ARCH_MMAP SYS_mmap
 #define ARCH_MMAP_OFFSET_UNIT 1
 #define ARCH_PREAD_OFFSET 3
@@ -160,9 +173,11 @@ static inline Registers arch_decode(const RawRegisters *raw) {
     };
 }
 
-static inline bool arch_rewind_call(pid_t tid, RawRegisters *raw) {
+static inline bool arch_rewind_call(pid_t tid, RawRegisters *raw,
+                                    const unsigned long *first_argument) {
     enum { RESTART_UNLESS_HANDLED = 514 }; /* the kernel's ERESTARTNOHAND */
     (void)tid;
+    (void)first_argument;
     raw->rax = -RESTART_UNLESS_HANDLED;
     return (long)raw->orig_rax >= 0;
 }

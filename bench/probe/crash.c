@@ -1,5 +1,6 @@
 #include "crash.h"
 
+#include <elf.h>
 #include <libgen.h>
 #include <limits.h>
 #include <signal.h>
@@ -11,6 +12,7 @@
 #include <sys/wait.h>
 
 #include "calls.h"
+#include "crash_snapshot.h"
 #include "events.h"
 #include "exposure.h"
 #include "kernel_log.h"
@@ -131,6 +133,7 @@ void crash_note_signal(Task *task, int number) {
     if (was_killed) return;
     bool from_kernel = info.si_code > 0 && is_fault(info.si_signo);
     signals->last = (Signal){.number = info.si_signo, .code = info.si_code};
+    registers_read_set(task->tid, NT_PRSTATUS, &signals->last.registers);
     if (from_kernel) signals->last.address = (uintptr_t)info.si_addr;
     if (!is_fault(info.si_signo)) return;
     if (info.si_signo == SIGBUS && from_kernel)
@@ -140,7 +143,7 @@ void crash_note_signal(Task *task, int number) {
     if (is_in_handler(task) || (!from_kernel && has_not_gone_on(task))) return;
     crashes.has_recovered |= signals->state != GOING_ON;
     streams_drain();
-    Registers registers = registers_read(task->tid);
+    Registers registers = registers_decode(&signals->last.registers);
     *signals = (Signals){
         .last = signals->last,
         .fault = signals->last,
@@ -155,6 +158,7 @@ void crash_note_signal(Task *task, int number) {
      * by design. */
     if (from_kernel && crashes.located++ < MOST_LOCATED)
         signals->fault.place = locate(task->tid, signals->fault.address);
+    crash_snapshot_take(task);
 }
 
 static bool is_sigreturn(long number) {
@@ -193,6 +197,7 @@ static void put_crash(bool is_sure, pid_t process, pid_t root, const Task *task,
                       const Signal *signal, int handler_exit_code) {
     Words place = signal->place;
     if (!place.size) place = locate(task ? task->tid : 0, signal->address);
+    if (task) crash_snapshot_send(task, signal);
     Buffer *words = event("crash");
     put_number(words, is_sure);
     put_number(words, signal->number);

@@ -10,6 +10,7 @@
 typedef struct {
     int number, code;
     uintptr_t address;
+    RegisterSet registers;
     Words place;              /* where the address lay, if that was looked up at once */
     int64_t printed[OUTPUTS]; /* how much had been printed by then */
 } Signal;

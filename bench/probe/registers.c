@@ -22,10 +22,28 @@ Registers registers_read(pid_t tid) {
     return (Registers){.number = -1, .was_killed = errno == ESRCH};
 }
 
-void registers_repeat_interrupted_call(pid_t tid) {
+bool registers_read_set(pid_t tid, int type, RegisterSet *set) {
+    struct iovec place = {set->bytes, sizeof set->bytes};
+    set->size = ptrace(PTRACE_GETREGSET, tid, type, &place) ? 0 : place.iov_len;
+    return set->size;
+}
+
+Registers registers_decode(const RegisterSet *set) {
+    RawRegisters raw;
+    if (set->size != sizeof raw) return (Registers){.number = -1};
+    memcpy(&raw, set->bytes, sizeof raw);
+    return arch_decode(&raw);
+}
+
+static void repeat(pid_t tid, const unsigned long *first_argument) {
     RawRegisters raw;
     if (!transfer(PTRACE_GETREGSET, tid, &raw) || arch_decode(&raw).result != -EINTR) return;
-    if (arch_rewind_call(tid, &raw)) transfer(PTRACE_SETREGSET, tid, &raw);
+    if (arch_rewind_call(tid, &raw, first_argument)) transfer(PTRACE_SETREGSET, tid, &raw);
+}
+
+void registers_repeat_interrupted_call(pid_t tid) { repeat(tid, NULL); }
+void registers_repeat_call(pid_t tid, unsigned long first_argument) {
+    repeat(tid, &first_argument);
 }
 
 size_t read_memory(pid_t tid, uint64_t address, void *into, size_t size) {

@@ -14,10 +14,22 @@ typedef struct {
     bool was_killed; /* since it stopped, so that nothing else is filled in */
 } Registers;
 
+/* Registers as the kernel gives them, for the host to decode. */
+typedef struct {
+    _Alignas(16) char bytes[544];
+    size_t size; /* 0 if they could not be read */
+} RegisterSet;
+
 Registers registers_read(pid_t tid);
+/* `type` is an ELF note's, such as NT_PRSTATUS. False if the thread is not stopped. */
+bool registers_read_set(pid_t tid, int type, RegisterSet *set);
+/* Of an NT_PRSTATUS set. */
+Registers registers_decode(const RegisterSet *set);
 /* At a signal's stop: if the signal broke off a system call with EINTR, the thread will make that
  * call again. */
 void registers_repeat_interrupted_call(pid_t tid);
+/* The same, for a call whose first argument is known. That works on every architecture. */
+void registers_repeat_call(pid_t tid, unsigned long first_argument);
 
 /* Returns how many bytes it got. */
 size_t read_memory(pid_t tid, uint64_t address, void *into, size_t size);

@@ -10,6 +10,7 @@
 
 #include "descendants.h"
 #include "events.h"
+#include "hang.h"
 #include "kernel_log.h"
 #include "launch.h"
 #include "streams.h"
@@ -154,11 +155,15 @@ Error tree_spawn(Words argv, Words environment) {
     return error;
 }
 
+static void expect_end(void) {
+    tree.was_signalled = true;
+    crash_expect_stop(true);
+}
+
 void tree_signal(int number) {
     if (!tree.is_gone) tree_service(); /* a death that came just before is the subject's own */
     if (tree.is_gone) return;
-    tree.was_signalled = true;
-    crash_expect_stop(true);
+    expect_end();
     /* Before listing the descendants, which a fork bomb would slow down. */
     if (number == SIGKILL && !tree.root_end) kill(-tree.root, number);
     descendants_signal(number);
@@ -168,6 +173,10 @@ Error tree_kill(void) {
     if (!tree.is_gone) tree_service();
     if (tasks_are_too_many()) event("too-many-tasks");
     tree.is_being_killed = true;
+    if (!tree.is_gone && !tree_has_failed() && hang_is_noted()) {
+        expect_end(); /* whatever it does from here on may be our doing */
+        hang_report();
+    }
     for (int64_t deadline = now() + LONGEST_KILLING; !tree.is_gone && now() < deadline;) {
         tree_signal(SIGKILL);
         for (int64_t again = now() + KILL_AGAIN_AFTER; !tree.is_gone && now() < again;)

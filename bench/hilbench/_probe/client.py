@@ -72,6 +72,11 @@ class Probe:
         reply = self._link.call(request, wait=wait, work=work, raw_data=raw_data)
         return decode_reply(name, reply)
 
+    @property
+    def has_slow_link(self) -> bool:
+        """Whether it is reached over a serial line."""
+        return self._link.settings.is_lossy
+
     # The target
 
     def ping(self) -> None:

@@ -1,10 +1,12 @@
 """Registers and memory that the probe captured at a crash or a hang (snapshot.c)."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from hilbench._probe.words import text
+from hilbench._record.backtrace import Thread
 from hilbench._symbols.memory import Memory, Region
 
 _MAPS_LINE = re.compile(r"^([0-9a-f]+)-([0-9a-f]+) (\S{4}) ([0-9a-f]+) \S+ \d+ *(.*)$", re.M)
@@ -28,7 +30,7 @@ class Snapshot:
 
     process: int
     regions: list[Region]
-    auxv: bytes  # only for a core
+    auxv: bytes
     threads: list[CapturedThread] = field(default_factory=list)
     pieces: dict[int, bytes] = field(default_factory=dict)  # of its memory, by address
 
@@ -51,6 +53,8 @@ class Snapshots:
     hang: list[Snapshot] = field(default_factory=list)  # one for each process
     core: Snapshot | None = None
     limits: list[str] = field(default_factory=list)  # sentences on what was left out
+    # Gives the threads of `hang`, for as long as the session lasts. A Debugger sets it.
+    unwind_hang: Callable[[], list[Thread]] = list
     _crash: Snapshot | None = None  # for the `crash` event that follows
     _latest: Snapshot = field(default_factory=lambda: Snapshot(0, [], b""))
 
@@ -80,7 +84,9 @@ class Snapshots:
         match event["purpose"]:
             case "crash":
                 self._crash = snapshot
-            case "hang":
+            case "hang":  # of an open job, only the latest is kept
+                self.hang[:] = [snapshot]
+            case "same-hang":
                 self.hang.append(snapshot)
             case _:
                 self.core = snapshot

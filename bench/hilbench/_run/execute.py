@@ -7,6 +7,7 @@ from pathlib import Path
 
 from hilbench._probe.trace import Trace
 from hilbench._run.preflight import check_deployment, plan_deployment
+from hilbench._subject.debug_options import DebugOptions
 from hilbench._subject.execution import Execution, Program
 from hilbench._subject.testbed import FOLDER, Skipped
 from hilbench._targets.base import Target
@@ -23,9 +24,15 @@ def execute(
     libraries: Sequence[Path] = (),
     root: Path | None = None,
     stdin: bytes = b"",
+    symbols: Sequence[Path] = (),
+    core: Path | None = None,
 ) -> tuple[Execution, Trace]:
-    """Deploys it in a session of its own, and runs it to its end."""
+    """Deploys it in a session of its own, and runs it to its end.
+
+    If it crashes, `core` is written.
+    """
     deployment = plan_deployment(target, path, files, libraries, root=root)
+    deployment.payload.debugging = DebugOptions(symbols, keep_core=core is not None)
     # The folder is kept after a bench error, whose message points to it.
     logs = Path(tempfile.mkdtemp(prefix="hilbench-logs-"))
     try:
@@ -33,7 +40,8 @@ def execute(
             info = target.describe(probe)
             check_deployment(deployment, target, info, probe)
             deployment.payload.deploy(probe, FOLDER)
-            result = Program(probe, info, deployment.payload).run(arguments, timeout, stdin=stdin)
+            program = Program(probe, info, deployment.payload, core=core)
+            result = program.run(arguments, timeout, stdin=stdin)
     except UsageError:
         shutil.rmtree(logs)
         raise

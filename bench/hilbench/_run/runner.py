@@ -15,6 +15,7 @@ from hilbench._run.build import build_once
 from hilbench._run.preflight import check_deployment, plan_deployment
 from hilbench._scenarios.kinds.base import Scenario
 from hilbench._scenarios.sample_folder import describe_input
+from hilbench._subject.debug_options import DebugOptions
 from hilbench._subject.simulated_samples import new_findings
 from hilbench._subject.testbed import Skipped, Testbed
 from hilbench._suite.suite import Suite
@@ -71,6 +72,7 @@ class Runner:
         if any(scenario.setup or scenario.teardown for scenario in scenarios):
             deployment.check_shell()
         self.payload = deployment.payload
+        self.payload.debugging = DebugOptions(subject.symbols.get(arch, ()), subject.keep_core)
         input_paths = self._check_inputs(scenarios)
         may_get_libraries_later = any(
             scenario.setup or "LD_LIBRARY_PATH" in scenario.env for scenario in suite.scenarios
@@ -117,6 +119,7 @@ class Runner:
                 scenario.run(testbed, findings)
                 findings.details.unproven += testbed.timeout_doubts
                 _note_resent_requests(testbed, findings)
+                findings.details.notes += testbed.debugger.notes
                 is_reachable = bool(testbed.probe.describe())
             if not findings.details.failure:
                 self._run_reference(scenario, findings, logs / _REFERENCE_LOGS)

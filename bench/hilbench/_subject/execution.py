@@ -1,7 +1,9 @@
 """Running one program to its end on a target."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import NamedTuple
 
 from hilbench._probe.client import Probe
@@ -10,9 +12,11 @@ from hilbench._probe.readings import Effects
 from hilbench._probe.script import Script, Tracing
 from hilbench._probe.stamps import Work
 from hilbench._probe.trace import Trace
+from hilbench._record.backtrace import Thread
 from hilbench._record.crash import Crash
 from hilbench._record.target_info import TargetInfo
 from hilbench._subject.deadlines import allow_overtime, judge_waits
+from hilbench._subject.debugging.debugger import Debugger
 from hilbench._subject.payload import Payload
 from hilbench._subject.simulated_samples import rounded
 from hilbench._subject.testbed import FOLDER, Skipped
@@ -43,6 +47,7 @@ class Execution:
         elapsed_band: The low and high ends of that prediction. None if there is none.
         time_spent: Where that time went, in seconds by part. None likewise.
         may_time_out: It ended, but that band reaches past `timeout`, which a board may miss.
+        hang: Where each of its threads was when it timed out.
     """
 
     exit_code: int | None
@@ -60,6 +65,7 @@ class Execution:
     elapsed_band: tuple[float, float] | None = None
     time_spent: dict[str, float] | None = None
     may_time_out: bool = False
+    hang: tuple[Thread, ...] = ()
 
 
 def work_of_execution(trace: Trace) -> Work:
@@ -91,6 +97,11 @@ class Program:
     payload: Payload
     is_as_deployed: bool = True  # nothing has changed its folder
     timeout_doubts: list[str] = field(default_factory=list)  # as in a Testbed
+    core: Path | None = None  # where to keep a core file, if the payload's options ask for one
+
+    @functools.cached_property
+    def debugger(self) -> Debugger:
+        return Debugger(self.probe, self.target, self.payload, self.core)
 
     def run(
         self,
@@ -134,7 +145,7 @@ class Program:
             FOLDER, invocation.timeout, _LARGEST_OUTPUT, virtual=is_virtual, tracing=tracing
         )
         allow_overtime(script, self.target)
-        self.payload.enter(script)
+        self.debugger.prepare(self.payload.enter(script))
         if tracing != Tracing.OFF:
             script.measure_memory()
             script.follow_effects()
@@ -153,6 +164,7 @@ class Program:
             raise Skipped(trace.skip_reason)
         if trace.lateness:  # a board would have ended it at its timeout
             trace.exit_time = trace.status = None
+        self.debugger.examine(trace)
         return trace
 
     def _result(self, reported: Trace, traced: Trace, timeout: float) -> Execution:
@@ -184,6 +196,7 @@ class Program:
             elapsed_band=band,
             time_spent=parts,
             may_time_out=band is not None and band.high > timeout,
+            hang=tuple(reported.snapshots.unwind_hang()),
         )
 
 

@@ -27,3 +27,8 @@ def record_excerpts(trace: Trace, findings: Findings) -> None:
         lines = output.content[-_EXCERPT_SIZE:].decode(errors="replace").splitlines()
         findings.details.excerpt[name] = "\n".join(lines[-_EXCERPT_LINES:])
     findings.details.kernel = trace.kernel_log[-_KERNEL_LINES:]
+
+
+def record_hang(trace: Trace, findings: Findings) -> None:
+    """Keeps where each thread was, if the run ended at a missed deadline."""
+    findings.details.hang = [] if trace.crashes else trace.snapshots.unwind_hang()

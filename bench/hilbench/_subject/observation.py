@@ -74,6 +74,8 @@ def fail_timed_run(timed: SubjectRun, attempt: Attempt, findings: Findings, when
     if _is_same_crash(timed, traced):
         findings.details.crash = None  # the traced run's has the address
         traced.fail(findings, str(traced.breakdown()), when)
+    elif timed.crashes:
+        findings.note("It did not crash in that way again when traced, so there is no backtrace.")
     findings.add_crashes(traced.crashes)
     return True
 

@@ -9,6 +9,8 @@ from hilbench._probe.roots import Root
 from hilbench._probe.script import Script
 from hilbench._record import FileInfo
 from hilbench._subject.binary import Binary, elf_file
+from hilbench._subject.debug_options import DebugOptions
+from hilbench._subject.fetched_files import FetchedFiles
 from hilbench._subject.libraries import find_libraries
 from hilbench._subject.own_loader import LIBRARIES, OwnLoader
 from hilbench_base.cache import file_sha256
@@ -16,6 +18,7 @@ from hilbench_base.errors import BenchError, UsageError
 from hilbench_images.root_tree import Entry
 
 MOST_FILES = 10_000
+FOLDER = "subject"  # its working directory, inside the probe's work folder
 ROOT_NAME = "/"  # among the files of a record
 
 
@@ -47,6 +50,8 @@ class Payload:
         files: All that is sent, by its name there. The binary comes first. A root is one entry.
         data: The names of those in its working directory that are neither the binary nor a library.
         loader: The path there of the dynamic loader that came with it, if one did.
+        debugging: What explains its failures. None of that is sent.
+        fetched: The target's own files that it has used, as far as a backtrace needed them.
     """
 
     def __init__(
@@ -64,6 +69,8 @@ class Payload:
         With `path_in_root`, the binary is the root's own, and is not sent by itself.
         """
         self.root = root
+        self.debugging = DebugOptions()
+        self.fetched = FetchedFiles()
         self.program = path_in_root or f"./{binary.name}"
         self.files: dict[str, FileInfo] = {}
         self._sources: dict[str, Path] = {}
@@ -107,6 +114,10 @@ class Payload:
     def placed(self) -> list[FileInfo]:
         """The files of the working directory, as they land."""
         return [file for _, file in self._sent.values()]
+
+    def has(self, name: str) -> bool:
+        """Whether `file` and `source` know that name."""
+        return name in self._sent or self._entry_in_root(name) is not None
 
     def file(self, name: str) -> FileInfo:
         """A file as it lands in the working directory or, if its name is absolute, in the root."""

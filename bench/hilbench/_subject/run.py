@@ -9,7 +9,7 @@ from hilbench._judging.findings import Findings
 from hilbench._probe.readings import RecordedReply, SeenCrash, Unanswered
 from hilbench._probe.trace import Trace
 from hilbench._record.crash import Crash
-from hilbench._subject.logs import record_excerpts
+from hilbench._subject.logs import record_excerpts, record_hang
 from hilbench._subject.outputs import doubts_about_outputs, first_missing
 from hilbench._subject.settings import LaunchSettings
 from hilbench._subject.testbed import Skipped
@@ -213,8 +213,9 @@ class SubjectRun:
             )
 
     def cite(self, findings: Findings) -> None:
-        """Adds this run's output and crashes to the findings."""
+        """Adds this run's output, and its crashes or its hang, to the findings."""
         record_excerpts(self.trace, findings)
+        record_hang(self.trace, findings)
         findings.add_crashes(self.crashes)
 
     def fail(self, findings: Findings, what_it_did: str, when: str = "") -> None:

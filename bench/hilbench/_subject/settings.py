@@ -186,9 +186,11 @@ class SubjectSettings(LaunchSettings):
     )
     files: Annotated[list[FilePath], one_or_many] = Field(default_factory=list)
     libraries: dict[Arch, Annotated[list[FilePath], one_or_many]] = Field(default_factory=dict)
+    symbols: dict[Arch, Annotated[list[FilePath], one_or_many]] = Field(default_factory=dict)
+    keep_core: bool = False
     build: Annotated[list[Text], one_or_many] = Field(default_factory=list)
 
-    @field_validator("root", "binary", "libraries", mode="before")
+    @field_validator("root", "binary", "libraries", "symbols", mode="before")
     @classmethod
     def _one_for_each_arch(cls, value: Any) -> Any:
         if isinstance(value, str | list):

@@ -1,5 +1,6 @@
 """Where a scenario happens: a probe, the subject's files, and a folder for logs."""
 
+import functools
 import logging
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -12,17 +13,17 @@ from hilbench._probe.script import Script, Tracing
 from hilbench._probe.trace import Trace
 from hilbench._record.target_info import TargetInfo
 from hilbench._subject.deadlines import allow_overtime, judge_waits
+from hilbench._subject.debugging.debugger import CORE_NAME, Debugger
 from hilbench._subject.logs import log_outputs
+from hilbench._subject.payload import FOLDER as FOLDER
 from hilbench._subject.payload import Payload
 from hilbench._subject.samples import send_samples
 from hilbench._subject.settings import LaunchSettings
+from hilbench._symbols.symbols import Symbols
 from hilbench_base.errors import BenchError
 
 _log = logging.getLogger("hilbench")
 _PROGRESS_INTERVAL = 5  # seconds
-
-# The subject's working directory, inside the probe's work folder.
-FOLDER = "subject"
 
 
 class Skipped(Exception):
@@ -52,6 +53,15 @@ class Testbed:
     def counts_instructions(self) -> bool:
         return self.target.counts_instructions
 
+    @functools.cached_property
+    def debugger(self) -> Debugger:
+        return Debugger(self.probe, self.target, self.payload, self.logs / CORE_NAME)
+
+    @property
+    def symbols(self) -> Symbols:
+        """Names the addresses of whatever the subject runs."""
+        return self.debugger.symbols
+
     def script(
         self, keep: int | None = None, timeout: float | None = None, tracing: Tracing = Tracing.ON
     ) -> Script:
@@ -59,7 +69,7 @@ class Testbed:
         timeout = timeout or self.settings.timeout
         script = Script(FOLDER, timeout, keep, virtual=self.counts_instructions, tracing=tracing)
         allow_overtime(script, self.target)
-        return self.payload.enter(script)
+        return self.debugger.prepare(self.payload.enter(script))
 
     def deploy(self, *, list_files: bool = False) -> list[str]:
         """Puts a fresh copy of the subject on the target, and runs its `setup` commands.
@@ -98,7 +108,9 @@ class Testbed:
 
         It raises if the bench or the board was in trouble, so a trace is the subject's own doing.
         """
-        return self._run(script, label, watch, self.timeout_doubts)
+        trace = self._run(script, label, watch, self.timeout_doubts)
+        self.debugger.examine(trace)
+        return trace
 
     def _run(
         self, script: Script, label: str, watch: Callable[[Trace], object] | None, doubts: list[str]

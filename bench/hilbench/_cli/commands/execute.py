@@ -1,5 +1,6 @@
 """`hilbench exec`."""
 
+import os
 import signal
 import sys
 from pathlib import Path
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 _JSON = typer.Option("--json", help="Print one JSON object, and exit 0.")
 _ROOT = option("--root", "DIR", "A folder to be its /. BINARY is then a path inside that.")
+_SYMBOLS = option("--symbols", "PATH", "An unstripped copy, or a folder of them. May repeat.")
+_CORE = option("--core", "FILE", "If it crashes, write a core file. That holds its memory.")
 # As timeout(1) and the shell have them.
 _TIMED_OUT = 124
 _KILLED_BY_SIGNAL = 128
@@ -39,6 +42,8 @@ def execute(
     files: FilesOption = None,
     libraries: LibrariesOption = None,
     root: Annotated[Path | None, _ROOT] = None,
+    symbols: Annotated[list[Path] | None, _SYMBOLS] = None,
+    core: Annotated[Path | None, _CORE] = None,
 ) -> None:
     """Send a binary to a target and run it there.
 
@@ -58,6 +63,8 @@ def execute(
         seconds = parse_timeout(timeout)
     except ValueError as error:
         raise UsageError(f"--timeout: {error}") from None
+    if core:
+        _check_core(core)
     binary, *args = command
     with contextlib.closing(find_target(target_name, lab)) as target:
         result, trace = execute(
@@ -68,7 +75,11 @@ def execute(
             files=files or (),
             libraries=libraries or (),
             root=root,
+            symbols=symbols or (),
+            core=core,
         )
+    if core and result.crash and not core.exists():
+        print_error(f"{core}: no core file could be written")
     if as_json:
         print(json.dumps(dataclasses.asdict(result)))
         return
@@ -83,15 +94,33 @@ def execute(
     if result.exit_code is not None:
         if result.crash:
             print_error(f"the program took {result.crash}")
+            _print_backtraces(result)
         if result.may_time_out:
             print_error(f"only a board can tell whether it ends within {timeout}; raise --timeout")
             raise typer.Exit(result.exit_code or _UNDECIDED)
         raise typer.Exit(result.exit_code)
     if result.timed_out:
         print_error(f"timed out after {timeout}{' (simulated)' if result.simulated else ''}")
+        _print_backtraces(result)
         raise typer.Exit(_TIMED_OUT)
     print_error(f"the program died of {result.crash or result.signal}")
+    _print_backtraces(result)
     raise typer.Exit(_KILLED_BY_SIGNAL + (trace.exit_signal or signal.SIGKILL))
+
+
+def _check_core(path: Path) -> None:
+    if os.path.lexists(path):
+        raise UsageError(f"--core: {path} exists; move it, or choose another name")
+    if not path.parent.is_dir():
+        raise UsageError(f"--core: there is no folder {path.parent}")
+
+
+def _print_backtraces(result: "Execution") -> None:
+    from hilbench._record.details import Details
+    from hilbench._reports.backtraces import backtrace_lines
+
+    for line in backtrace_lines(Details(crash=result.crash, hang=list(result.hang))):
+        print_progress(line)
 
 
 def _print_prediction(result: "Execution", target: str) -> None:

@@ -46,8 +46,14 @@ class Driver:
         self.printed = Printed()
         self.review = Review(testbed.settings, self.trace)
         self.pause = Pause(0, 0, is_over=False, signalled=None, ended=None, status=None)
+        self.was_late = False  # it has timed out, and has given no reply or awaited output since
         self._testbed = testbed
         self._label = label
+
+    @property
+    def notes(self) -> list[str]:
+        """Sentences for the report, about its backtraces and its core file."""
+        return self._testbed.debugger.notes
 
     def set_timeout(self, seconds: float) -> None:
         """For the steps that follow."""
@@ -101,11 +107,19 @@ class Driver:
 
     def stop(self, after_input: float, after_signal: float, *, may_be_paused: bool) -> None:
         """Ends the subject as an init system would, but for the SIGKILL, which `finish` sends."""
+        if self.was_late:
+            self.capture_hang()
         if may_be_paused:
             self.script.add("signal", signal.SIGCONT.value, True)
         self.set_timeout(after_signal)
         self.script.linger(_QUIET_PERIOD, _LONGEST_LINGER)
         self.script.stop(after_input, after_signal)
+        self.run()
+
+    def capture_hang(self) -> None:
+        """Looks at each thread. That may cut a call short, so the subject must then be stopped."""
+        self.was_late = False
+        self.script.add("capture-hang")
         self.run()
 
     def stop_within(self, after_input: float, timeout: float, *, may_be_paused: bool) -> bool:
@@ -154,3 +168,4 @@ class Driver:
             self._job.finish()
             self._testbed.tear_down()
             raise Skipped(trace.skip_reason)
+        self._testbed.debugger.examine(trace)

@@ -104,7 +104,7 @@ class RunningSubject:
             self._driver.conversation.ask([request])
             if not self._driver.run() or not trace.replies:
                 raise self._breakdown(limit)
-            self._review.expects_hang = False
+            self._review.expects_hang = self._driver.was_late = False
             self._note_if_daemon()
             return self._reply_to(request)
 
@@ -145,6 +145,7 @@ class RunningSubject:
                 self._end()  # which may bring its last output
                 match = self._driver.printed.search(compiled)
             if match:
+                self._driver.was_late = False
                 return match
             what = f"printed nothing that matches {quote(compiled.pattern)}"
             raise self._failure(what, limit, is_late=True)
@@ -216,6 +217,8 @@ class RunningSubject:
                 min(_INPUT_GRACE_PERIOD, limit), limit, may_be_paused=self._may_be_paused
             ):
                 self._review.hang = f"did not end within {format_quantity(limit, 's')} of SIGTERM"
+                if not self._driver.trace.snapshots.hang:
+                    self._driver.capture_hang()
             return self._finish()
 
     # For the fixture
@@ -250,6 +253,8 @@ class RunningSubject:
     def _account(self, findings: Findings) -> tuple[str | None, Trace]:
         """Adds its crashes and doubts. Gives what the test overlooked, and its trace."""
         findings.add_crashes(self._driver.trace.all_crashes)
+        for note in self._driver.notes:
+            findings.note(note)
         if not self._ending:
             return None, self._driver.trace
         findings.details.unproven += self._review.doubts()
@@ -347,7 +352,7 @@ class RunningSubject:
     def _breakdown(self, limit: float, *, may_go_on: bool = True) -> SubjectFailure:
         """The failure of a subject that gave no sign of readiness, or no reply."""
         driver = self._driver
-        is_late = self._review.expects_hang = driver.trace.timed_out
+        is_late = self._review.expects_hang = driver.was_late = driver.trace.timed_out
         lateness = driver.trace.lateness
         if is_late and may_go_on and not self._settings.has_process_per_request:
             driver.read_output()
@@ -370,6 +375,7 @@ class RunningSubject:
         """The failure of a subject that did not do something else that was waited for."""
         is_late = not self._ending and (is_late or self._driver.trace.timed_out)
         if is_late:
+            self._driver.was_late = True
             self._driver.read_output()
             what += f" within {format_quantity(limit, 's')}"
         else:
