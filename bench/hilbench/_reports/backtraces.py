@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from hilbench._record.backtrace import Backtrace, Thread
 from hilbench._record.details import Details
-from hilbench._reports.phrases import counted, one_line, visible
+from hilbench._reports.phrases import counted, visible
 
 _MOST_GROUPS = 16
 _MOST_NAMED = 4  # threads of one group
@@ -100,14 +100,13 @@ def backtrace_lines(details: Details, most_frames: int = 64) -> list[str]:
     groups = thread_groups(details)
     lines = []
     for group in groups[:_MOST_GROUPS]:
-        lines.append(one_line(group.title))
+        lines.append(_visible_line(group.title))
         frame_lines = _frame_lines(group.thread.backtrace, most_frames)
         lines += [f"  {_visible_line(line)}" for line in frame_lines]
     if rest := groups[_MOST_GROUPS:]:
         lines.append(f"... and threads at {counted(len(rest), 'more place')}")
-    return lines + [one_line(note) for note in symbol_notes(groups)]
+    return lines + [_visible_line(note) for note in symbol_notes(groups)]
 
 
 def _visible_line(text: str) -> str:
-    """Unlike `one_line`, it keeps the spaces that align a column."""
     return visible(text).replace("\n", " ").replace("\t", " ")

@@ -7,7 +7,8 @@ from hilbench._record import PYTHON_KIND, Record, ScenarioResult
 from hilbench._record.details import Details
 from hilbench._reports.basis import emulation_of_times
 from hilbench._reports.page import charts, memory, soak
-from hilbench._reports.page.crashes import crash_tables
+from hilbench._reports.page.crashes import crash_notes, crash_tiles
+from hilbench._reports.page.flame_graph import profile_tiles
 from hilbench._reports.page.gauges import Gauge, gauge
 from hilbench._reports.page.glossary import DISTRIBUTIONS, KINDS, requirement_title
 from hilbench._reports.page.settings import describe_settings
@@ -53,7 +54,8 @@ class ScenarioSection:
             *soak.soak_charts(result, emulation_of_times(record.target)),
             *_confusions(result.details),
             *memory.caps_tried(result.details),
-            *crash_tables(result.details, record.rules),
+            *profile_tiles(result.details.profile, record.target),
+            *crash_tiles(result.details, record.rules),
             *_other_details(result),
             *_logs(result.details),
         ]
@@ -133,6 +135,8 @@ class ScenarioSection:
 def _notes(result: ScenarioResult) -> Iterator[str]:
     details = result.details
     yield from details.notes
+    yield from crash_notes(details)
+    yield from details.profile.notes if details.profile else ()
     if details.disturbances:
         yield f"Some samples were disturbed: {'; '.join(details.disturbances)}."
     # A scenario's reason gives only its gravest objections, so the lesser ones are told here.

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 MOST_ROWS = 12
 # Fewer points read better one by one, and a small run is then spared the loading of matplotlib.
@@ -39,7 +39,47 @@ class Log:
     text: str
 
 
-Tile = Chart | Table | Log
+class Call(NamedTuple):
+    """One row of a backtrace. A row with no number stands for several calls."""
+
+    number: str
+    function: str
+    is_inlined: bool = False
+    source: str = ""
+    place: str = ""  # its module and offset
+
+
+@dataclass(frozen=True)
+class Calls:
+    """A tile that holds one thread's backtrace."""
+
+    title: str
+    rows: Sequence[Call]
+    cut_short: str = ""
+    registers: Sequence[tuple[str, str]] = ()
+
+
+class Box(NamedTuple):
+    """A function in a flame graph. Its place and width are percentages of the whole."""
+
+    left: float
+    width: float
+    name: str
+    description: str  # shown when the pointer rests on it
+    style: str  # a class of style.css
+
+
+@dataclass(frozen=True)
+class Flame:
+    """A tile that holds a flame graph."""
+
+    title: str
+    rows: Sequence[Sequence[Box]]  # the deepest calls first
+    legend: Sequence[tuple[str, str]]  # each style, and what has it
+    note: str
+
+
+Tile = Chart | Table | Log | Calls | Flame
 
 
 def log_tail(title: str, text: str) -> Log:
