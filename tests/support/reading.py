@@ -14,7 +14,7 @@ from hilbench._reports.terminal import print_record
 
 
 def drawn(suffix, *records):
-    return formats()[suffix].render(records).decode()
+    return formats()[suffix].render(records).decode("utf-8-sig")
 
 
 def terminal(record, width=None):
@@ -61,8 +61,9 @@ def csv_row(record, measurement):
 
 
 def junit_properties(record):
+    """A scenario's go by their own keys, without its name."""
     properties = ElementTree.fromstring(drawn(".xml", record)).iter("property")
-    return {element.get("name"): element.get("value") for element in properties}
+    return {element.get("name").split("/")[-1]: element.get("value") for element in properties}
 
 
 def formats_lacking(phrase, record):

@@ -8,6 +8,7 @@ from hilbench._record.simulation import Simulation
 from hilbench._record.target_info import Clock, TargetInfo
 
 _HARMLESS_SETTINGS = {"runs", "timeout", "expect", "profile"}
+_CHOOSE_CASES = ("dataset", "sample", "seed", "out_of_scope")
 # The fields of a `Launch`, and what a note calls each.
 _LAUNCH_LABELS = {"arguments": "arguments", "environment": "environment", "setup": "set-up"}
 
@@ -52,6 +53,27 @@ def changed_settings(
     after = _comparable_settings(new_record, new)
     keys = (before.keys() & after.keys()) - _HARMLESS_SETTINGS
     return sorted(key for key in keys if before[key] != after[key])
+
+
+def ask_same_cases(
+    old_record: Record, old: ScenarioResult, new_record: Record, new: ScenarioResult
+) -> bool:
+    """Whether two runs of an accuracy scenario chose the same cases, with the same labels."""
+    before, after = (
+        _with_hashes({key: result.settings.get(key) for key in _CHOOSE_CASES}, record)
+        for record, result in ((old_record, old), (new_record, new))
+    )
+    return bool(before == after)
+
+
+def _with_hashes(value: Any, record: Record) -> Any:
+    """With each input file as its hash, at any depth."""
+    if isinstance(value, dict):
+        return {key: _with_hashes(item, record) for key, item in value.items()}
+    if isinstance(value, str):
+        name = PurePosixPath(value).name
+        return [file.sha256 for file in record.inputs if file.name == name] or value
+    return value
 
 
 def changed_launch(old: ScenarioResult, new: ScenarioResult) -> list[str]:

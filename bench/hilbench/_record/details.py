@@ -61,6 +61,22 @@ class Confusion(_ClosedModel):
     count: int  # of cases
 
 
+class Answer(_ClosedModel):
+    """One case, and what the subject answered. Long texts are cut."""
+
+    sample: int  # its index in the series
+    name: str  # its input, or its sample's path
+    expected: str  # its label, or the reference's answer
+    answer: str  # empty if the reply held none
+
+
+class KeptAnswers(_ClosedModel):
+    """The cases of one series, except those whose answer is just the expected text."""
+
+    cases: list[Answer]
+    omitted: int = 0  # how many more did not fit
+
+
 class CapTrial(_ClosedModel):
     """One step in the search for the smallest memory cap."""
 
@@ -96,6 +112,7 @@ class Details(_ClosedModel):
     mappings: list[MappingUse] = []  # near the peak
     timeline: list[tuple[float, int, int]] = []  # seconds since exec; resident and anonymous bytes
     confusions: list[Confusion] = []  # the most frequent first
+    answers: dict[str, KeptAnswers] = {}  # by series: correct, rejected or agrees
     trials: list[CapTrial] = []  # of a search for the smallest memory cap
     time_spent: dict[str, TimeSpent] = {}  # on a simulated board, by series
     virtual: bool | None = None  # whether a soak's idle time was skipped

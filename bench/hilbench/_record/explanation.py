@@ -7,7 +7,8 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-# The edition of the method. Raise it when two runs would be explained differently.
+# The edition of the method. Raise it when two runs would be explained differently, and have
+# `verify` either keep the old method for old records or say that it does not check them.
 METHOD = 1
 # These stand for a function: a module's code that has no symbols, and the whole of a module that
 # has symbols in only one of the runs.
@@ -20,7 +21,7 @@ Caveat = Literal[
     "new_has_no_profile",
     "too_few_samples",  # sampling noise could hide a function that accounts for the change
     "not_cpu_time",  # the CPU time moved by much less than the figure
-    "spread_out",  # the CPU time moved, but the functions that stand out hold little of that
+    "spread_out",  # the whole moved, but the parts that stand out hold little of that
     "mean_did_not_move",  # or not the same way as the figure, and a profile is of the mean
     "only_in_tail",  # the median did not move
     "no_symbols",  # some of the change is in code that has no names
@@ -48,7 +49,7 @@ class ChangedCase(BaseModel):
 
     model_config = ConfigDict(extra="forbid")
 
-    number: int  # among the cases that were asked, from 1
+    number: int  # among the cases that the figure counts, from 1
     is_worse: bool
     name: str | None = None  # its input, or its sample's path
     expected: str | None = None
@@ -68,7 +69,7 @@ class Explanation(BaseModel):
     change: int | float = 0  # what the shares are of: seconds, or bytes
     per: str = ""  # what the functions' times are for: one mean "start" or "request"
     contributions: list[Contribution] = []  # the largest first, then those that offset them
-    cases: list[ChangedCase] = []  # the worse ones first
+    cases: list[ChangedCase] = []  # first those that moved the way that the figure did
     worse_cases: int = 0  # listed or not
     better_cases: int = 0
     omitted: int = 0  # how many more contributions or cases there are

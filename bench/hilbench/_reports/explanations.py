@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from hilbench._record import Record, Unit
+from hilbench._record import Comparison, Record, Unit
 from hilbench._record.explanation import Caveat, ChangedCase, Contribution, Explanation
 from hilbench._reports.basis import emulation_of_times
 from hilbench._reports.phrases import counted, one_line
@@ -20,7 +20,7 @@ _SAYINGS: dict[Caveat, str] = {
         "The profiles do not account for most of the change. They hold only CPU time, so look for"
         " a sleep, or a wait for storage, a lock or another program."
     ),
-    "spread_out": "Most of the change is spread over functions that each moved too little to name.",
+    "spread_out": "Most of the change is spread over parts that each moved too little to name.",
     "mean_did_not_move": (
         "The profiles do not account for the change. They are of the mean, which did not move with"
         " this figure."
@@ -52,6 +52,13 @@ class Account(NamedTuple):
     headings: tuple[str, ...]
     rows: list[tuple[str, ...]]
     notes: list[str]  # sentences, with keys of a suite between backticks
+    text_columns: int = 0  # how many of the first columns hold names and answers
+
+
+def describe_baseline(comparison: Comparison) -> str:
+    """When the earlier run began, and its build."""
+    label = one_line(comparison.label)
+    return f"{comparison.started} (build {label})" if label else comparison.started
 
 
 def describe(explanation: Explanation, record: Record) -> Account:
@@ -59,13 +66,13 @@ def describe(explanation: Explanation, record: Record) -> Account:
     notes = list(_notes(explanation, record))
     title = f"{explanation.scenario}: {explanation.measurement}, by {explanation.by}"
     if explanation.by == "case":
-        return Account(title + _case_counts(explanation), *_case_table(explanation), notes)
+        return Account(title + _case_counts(explanation), *_case_table(explanation), notes, 4)
     if not explanation.contributions:
         return Account(title, (), [], notes)
     numbers = ("Before", "After", "Change", "Share")
     if explanation.by == "mapping":
         rows = [(_cell(each.name), *_numbers(each, "bytes")) for each in explanation.contributions]
-        return Account(f"{title} (near the peak)", ("Mapping", *numbers), rows, notes)
+        return Account(f"{title} (near the peak)", ("Mapping", *numbers), rows, notes, 1)
     basis = f"CPU time for each {explanation.per}"
     if emulation := emulation_of_times(record.target):
         basis += f"; {emulation}"
@@ -73,7 +80,7 @@ def describe(explanation: Explanation, record: Record) -> Account:
         (_cell(each.name) + _fate(each), _cell(each.module), *_numbers(each, "s"))
         for each in explanation.contributions
     ]
-    return Account(f"{title} ({basis})", ("Function", "In", *numbers), rows, notes)
+    return Account(f"{title} ({basis})", ("Function", "In", *numbers), rows, notes, 2)
 
 
 def _cell(text: str) -> str:
@@ -111,13 +118,16 @@ def _case_table(explanation: Explanation) -> tuple[tuple[str, ...], list[tuple[s
 
 def _case_cells(case: ChangedCase) -> tuple[str, ...]:
     name = f"case {case.number:,}" if case.name is None else _cell(case.name)
-    texts = [_answer(text) for text in (case.expected, case.old, case.new)]
+    unknown = ["(not recorded)"] * 3
+    if not case.errors:
+        unknown[1:] = ["(right)", "(wrong)"] if case.is_worse else ["(wrong)", "(right)"]
+    texts = map(_answer, (case.expected, case.old, case.new), unknown)
     errors = [f"{case.errors[0]:,} to {case.errors[1]:,}"] if case.errors else []
     return name, *texts, "worse" if case.is_worse else "better", *errors
 
 
-def _answer(text: str | None) -> str:
-    return "(not recorded)" if text is None else _cell(text) or "(nothing)"
+def _answer(text: str | None, if_unknown: str) -> str:
+    return if_unknown if text is None else _cell(text) or "(nothing)"
 
 
 def _notes(explanation: Explanation, record: Record) -> Iterator[str]:

@@ -1,4 +1,7 @@
-"""JUnit XML: a suite for each record, a case for each scenario, and measurements as properties."""
+"""JUnit XML: a suite for each record, a case for each scenario, and measurements as properties.
+
+It keeps to junit-10.xsd, the schema of Jenkins's xunit plugin, where only a suite has properties.
+"""
 
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
@@ -6,6 +9,7 @@ from xml.etree.ElementTree import Element
 
 from hilbench._record import Record, ScenarioResult
 from hilbench._reports import Format
+from hilbench._reports.backtraces import backtrace_lines
 from hilbench._reports.basis import basis_of
 from hilbench._reports.conditions import (
     describe_arguments,
@@ -40,6 +44,7 @@ def _add_properties(parent: Element, pairs: Iterator[tuple[str, str]]) -> None:
 
 def _run_properties(record: Record, pairs: Sequence[Pairing]) -> Iterator[tuple[str, str]]:
     yield "verdict", record.verdict
+    yield "label", record.label
     yield "subject", record.subject.name
     yield "target", record.target.name
     yield "emulated", EMULATED_FLAGS[record.target.emulated]
@@ -58,6 +63,9 @@ def _run_properties(record: Record, pairs: Sequence[Pairing]) -> Iterator[tuple[
             name = f"{prefix}.{prediction.scenario}.{prediction.name}"
             yield f"{name}.error", plain_number(prediction.error)
             yield f"{name}.in_band", "true" if prediction.is_in_band else "false"
+    for result in record.scenarios:
+        for key, value in _scenario_properties(record, result):
+            yield f"{result.name}/{key}", value
 
 
 def _scenario_properties(record: Record, result: ScenarioResult) -> Iterator[tuple[str, str]]:
@@ -90,12 +98,12 @@ def _scenario_properties(record: Record, result: ScenarioResult) -> Iterator[tup
             yield f"time_spent.{series}.{part}", plain_number(seconds)
 
 
-def _add_case(suite: Element, class_name: str, record: Record, result: ScenarioResult) -> None:
+def _add_case(suite: Element, class_name: str, result: ScenarioResult) -> None:
     time = f"{result.duration or 0:.3f}"
     case = _add(suite, "testcase", classname=class_name, name=result.name, time=time)
-    _add_properties(case, _scenario_properties(record, result))
     if result.verdict != "pass":
-        _add(case, _TAGS[result.verdict], message=result.reason).text = visible(result.reason)
+        text = "\n".join([result.reason, *backtrace_lines(result.details)])
+        _add(case, _TAGS[result.verdict], message=result.reason).text = visible(text)
     elif scenario_verdict(result) == "unlimited":  # a case with nothing inside is a pass
         _add(case, "skipped", message=NOTHING_REQUIRED)
     for stream, tag in _OUTPUT_TAGS.items():
@@ -110,7 +118,7 @@ def _add_suite(root: Element, record: Record, pairs: Sequence[Pairing]) -> None:
     suite = _add(root, "testsuite", name=name, timestamp=record.started, time=f"{seconds:.3f}")
     _add_properties(suite, _run_properties(record, pairs))
     for result in record.scenarios:
-        _add_case(suite, name, record, result)
+        _add_case(suite, name, result)
     # A CI server shows skipped cases as green, so a verdict that no scenario carries gets a case of
     # its own.
     scenario_verdicts = {result.verdict for result in record.scenarios}
@@ -127,6 +135,7 @@ def render(records: Sequence[Record]) -> bytes:
     for element in (root, *root):
         for attribute, tag in _TOTALS.items():
             element.set(attribute, str(len(element.findall(f".//{tag}"))))
+    del root.attrib["skipped"]  # the schema allows it only on a suite
     ElementTree.indent(root)
     return bytes(ElementTree.tostring(root, encoding="utf-8", xml_declaration=True) + b"\n")
 

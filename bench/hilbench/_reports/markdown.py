@@ -1,146 +1,150 @@
 """A summary for a CI job's page or a pull request."""
 
-import html
-import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from hilbench._record import Change, Comparison, Record
+from hilbench._record import Record
 from hilbench._reports import Format, predictions, simulation
-from hilbench._reports.basis import marks_of_change
+from hilbench._reports.backtraces import backtrace_lines
 from hilbench._reports.conditions import (
     describe_arguments,
     describe_exposure,
     describe_fault,
     describe_hardware,
 )
-from hilbench._reports.phrases import (
-    change_cells,
-    describe_target,
-    join_nonempty,
-    one_line,
-    visible,
+from hilbench._reports.markdown_comparison import comparison_blocks
+from hilbench._reports.markdown_text import (
+    Block,
+    Line,
+    Rank,
+    code,
+    escape,
+    fenced,
+    fit,
+    paragraph,
+    row,
+    table,
 )
+from hilbench._reports.phrases import counted, describe_target, join_nonempty
 from hilbench._reports.requirements import Requirement, requirements
 from hilbench._reports.verdicts import scenario_verdict, verdict_label, worst_verdict
 
+# Follows the first heading. By it, the bench knows its own summary and a workflow its comment.
+MARKER = "<!-- hilbench summary -->"
+
 _MARKS = {"pass": "✅", "fail": "❌", "unlimited": "➖", "unjudged": "➖", "undecided": "❔"}
-_NEEDS_ESCAPE = re.compile(
-    r"[\\`*\[\]|~#!$]"  # markup, or a formula
-    r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore, except within a word
-    r"|:(?=\S)|(?<=www)\.",  # what a forge would turn into an emoji or a link
-    re.IGNORECASE,
-)
+_MOST_FRAMES = 24  # of each thread
 _REQUIREMENT_HEADINGS = ("Scenario", "Requirement", "Limit", "Figure", "Margin", "Verdict", "Basis")
-_CHANGE_HEADINGS = (
-    "Scenario",
-    "Measurement",
-    "Baseline",
-    "Now",
-    "Change",
-    "Threshold",
-    "Finding",
-    "Basis",
-)
 _PREDICTION_HEADINGS = ("Scenario", "Measurement", "Simulated", "Band", "Board", "Error", "Finding")
-
-
-def _escape(text: str) -> str:
-    escaped = _NEEDS_ESCAPE.sub(r"\\\g<0>", one_line(visible(text)))
-    # An @ would still mention someone if it were escaped.
-    return html.escape(escaped, quote=False).replace("@", "@<!---->")
 
 
 def _verdict(verdict: str) -> str:
     return f"{_MARKS.get(verdict, '⚠️')} **{verdict_label(verdict)}**"
 
 
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    rule = ["---" for _ in headings]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
+def _needs_attention(requirement: Requirement) -> bool:
+    return requirement.verdict not in ("pass", "unlimited")
 
 
-def _requirement_cells(row: Requirement) -> list[str]:
-    scenario = f"{row.scenario} ({row.id})" if row.id else row.scenario
-    basis = row.basis.full
-    if row.is_outcome:
-        basis = join_nonempty("; ", describe_fault(row.result), describe_exposure(row.result))
-    cells = (scenario, row.name, row.limit, row.figure, row.margin)
-    return [*map(_escape, cells), _verdict(row.verdict), _escape(basis)]
+def _requirement_row(each: Requirement) -> Line:
+    scenario = f"{each.scenario} ({each.id})" if each.id else each.scenario
+    basis = each.basis.full
+    if each.is_outcome:
+        basis = join_nonempty("; ", describe_fault(each.result), describe_exposure(each.result))
+    cells = (scenario, each.name, each.limit, each.figure, each.margin)
+    rank = Rank.PROBLEM if _needs_attention(each) else Rank.REST
+    return row([*map(escape, cells), _verdict(each.verdict), escape(basis)], rank)
 
 
-def _change_cells(record: Record, change: Change) -> list[str]:
-    cells = (change.scenario, change.measurement or change.basis, *change_cells(change))
-    return [*map(_escape, cells), change.verdict, marks_of_change(record, change)]
+def _requirement_table(rows: Iterable[Requirement]) -> Block:
+    return table(_REQUIREMENT_HEADINGS, map(_requirement_row, rows))
 
 
-def _changes(record: Record, comparison: Comparison) -> str:
-    changes = [change for change in comparison.changes if change.verdict != "unchanged"]
-    if not changes:
-        return "No figure moved past its threshold from the baseline."
-    return _table(_CHANGE_HEADINGS, [_change_cells(record, change) for change in changes])
+def _bullets(texts: Iterable[str], rank: Rank) -> Block:
+    return Block([Line(f"- {text}", rank) for text in texts])
 
 
-def _remarks(record: Record, rows: Sequence[Requirement]) -> Iterator[str]:
+def _problems(record: Record, rows: Sequence[Requirement]) -> Iterator[str]:
     for result in record.scenarios:
         if result.verdict != "pass":
-            yield f"{_verdict(scenario_verdict(result))} " + _escape(
-                f"{result.name}: {result.reason}"
-            )
-    for row in rows:
-        if row.basis.warmup:
-            yield "⚠️ **WARM-UP** " + _escape(f"{row.scenario}, {row.name}: {row.basis.warmup}")
+            reason = escape(f"{result.name}: {result.reason}")
+            yield f"{_verdict(scenario_verdict(result))} {reason}"
+    for each in rows:
+        if each.basis.warmup:
+            yield "⚠️ **WARM-UP** " + escape(f"{each.scenario}, {each.name}: {each.basis.warmup}")
     if record.left_out:
-        yield "⚠️ **LEFT OUT** " + _escape(", ".join(record.left_out))
-    if record.baseline:
-        for note in (*record.baseline.gaps, *record.baseline.notes):
-            yield f"Baseline: {_escape(note)}"
+        yield "⚠️ **LEFT OUT** " + escape(", ".join(record.left_out))
+
+
+def _backtraces(record: Record) -> Iterator[Block]:
+    for result in record.scenarios:
+        if result.verdict != "pass":
+            lines = backtrace_lines(result.details, _MOST_FRAMES)
+            yield fenced(f"Backtrace in {escape(result.name)}:", lines, Rank.CAUSE)
+
+
+def _background(record: Record) -> Iterator[str]:
     for result in record.scenarios:
         if result.description.strip():
-            yield _escape(f"About {result.name}: {result.description}")
+            yield f"About {result.name}: {result.description}"
         if arguments := describe_arguments(result):
-            yield _escape(f"Arguments of {result.name}: {arguments}")
-        yield from map(_escape, simulation.describe_time_spent(result))
+            yield f"Arguments of {result.name}: {arguments}"
+        yield from simulation.describe_time_spent(result)
     if profile := record.target.simulation:
-        yield from map(_escape, simulation.describe_profile(profile))
-        yield from map(_escape, simulation.describe_sources(profile))
+        yield from simulation.describe_profile(profile)
+        yield from simulation.describe_sources(profile)
 
 
-def _paragraphs(record: Record) -> Iterator[str]:
-    title = _escape(f"{record.subject.name} on {describe_target(record.target)}")
-    yield f"## {_verdict(record.verdict)}: {title}"
-    if record.reason:
-        yield f"Reason: {_escape(record.reason)}"
-    yield _escape(describe_hardware(record.target))
+def _heading(record: Record) -> Block:
+    title = escape(f"{record.subject.name} on {describe_target(record.target)}")
+    build = f", build {code(record.label)}" if record.label else ""
+    return paragraph(f"## {_verdict(record.verdict)}: {title}{build}", Rank.VERDICT)
+
+
+def _run_blocks(record: Record) -> Iterator[Block]:
+    """With a baseline, all that is as it should be is folded away."""
     rows = requirements(record)
-    yield _table(_REQUIREMENT_HEADINGS, map(_requirement_cells, rows))
-    yield "\n".join(f"- {remark}" for remark in _remarks(record, rows))
+    background = _bullets(map(escape, _background(record)), Rank.REST)
+    yield _heading(record)
+    if record.reason:
+        yield paragraph(f"Reason: {escape(record.reason)}", Rank.PROBLEM)
+    yield paragraph(escape(describe_hardware(record.target)), Rank.CAUSE)
+    yield _requirement_table(filter(_needs_attention, rows) if record.baseline else rows)
+    yield _bullets(_problems(record, rows), Rank.PROBLEM)
+    yield from _backtraces(record)
     if record.baseline:
-        yield _changes(record, record.baseline)
+        yield from comparison_blocks(record, record.baseline)
+        rest = [each for each in rows if not _needs_attention(each)]
+        met = sum(each.verdict == "pass" for each in rest)
+        yield _requirement_table(rest).folded(f"{counted(met, 'requirement')} met")
+        background = background.folded("About this run")
+    yield background
     if record.target.clock == "simulated":
-        yield f"{simulation.BAND} {simulation.LIMITS}"
+        yield paragraph(f"{simulation.BAND} {simulation.LIMITS}", Rank.PROBLEM)
 
 
-def _pairing_paragraphs(pairing: predictions.Pairing) -> Iterator[str]:
-    yield f"## {_escape(pairing.title)}"
-    yield pairing.summary
-    if pairing.predictions:
-        rows = [(each.scenario, each.name, *each.cells) for each in pairing.predictions]
-        yield _table(_PREDICTION_HEADINGS, [list(map(_escape, row)) for row in rows])
-        yield predictions.ERROR
-    yield "\n".join(f"- Note: {_escape(remark)}" for remark in pairing.remarks)
+def _pairing_blocks(pairing: predictions.Pairing) -> Iterator[Block]:
+    yield paragraph(f"## {escape(pairing.title)}\n\n{pairing.summary}", Rank.CAUSE)
+    rows = [
+        row(map(escape, (each.scenario, each.name, *each.cells)), Rank.REST)
+        for each in pairing.predictions
+    ]
+    yield table(_PREDICTION_HEADINGS, rows, note=predictions.ERROR)
+    yield _bullets((f"Note: {escape(remark)}" for remark in pairing.remarks), Rank.REST)
 
 
 def render(records: Sequence[Record]) -> bytes:
-    paragraphs = []
+    blocks = []
     if len(records) > 1:
         heading = f"# {_verdict(worst_verdict(records))} over {len(records)} runs"
-        simulated = sum(record.target.clock == "simulated" for record in records)
-        paragraphs.append(f"{heading} ({simulated} simulated)" if simulated else heading)
+        if simulated := sum(record.target.clock == "simulated" for record in records):
+            heading += f" ({simulated} simulated)"
+        blocks.append(paragraph(heading, Rank.VERDICT))
     for record in records:
-        paragraphs += _paragraphs(record)
+        blocks += _run_blocks(record)
     for pairing in predictions.pairings(records):
-        paragraphs += _pairing_paragraphs(pairing)
-    return (join_nonempty("\n\n", *paragraphs) + "\n").encode()
+        blocks += _pairing_blocks(pairing)
+    blocks.insert(1, paragraph(MARKER, Rank.VERDICT))
+    return fit(blocks).encode()
 
 
 FORMATS = {".md": Format("summary.md", render)}

@@ -63,6 +63,7 @@ _COLUMNS = [
     "board",
     "board_value",
     "in_band",
+    "label",
 ]
 _NUMBER_COLUMNS = {
     "value",
@@ -100,6 +101,7 @@ def _run_cells(record: Record) -> dict[str, str]:
         "clock": record.target.clock,
         "started": record.started,
         "run_verdict": record.verdict,
+        "label": record.label,
         "cpu": describe_cpu(record.target),
         "ram": plain_number(record.target.ram),
     }
@@ -182,7 +184,8 @@ def render(records: Sequence[Record]) -> bytes:
     rows += [row for pairing in pairings(records) for row in _prediction_rows(pairing)]
     for row in rows:
         writer.writerow({column: _escape(column, cell) for column, cell in row.items()})
-    return output.getvalue().encode()
+    # Without the byte order mark, Excel reads the file in the system's old code page.
+    return output.getvalue().encode("utf-8-sig")
 
 
 FORMATS = {".csv": Format("measurements.csv", render)}

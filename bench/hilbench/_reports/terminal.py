@@ -10,6 +10,7 @@ from rich.text import Text
 
 from hilbench._record import Change, Comparison, Record, ScenarioResult
 from hilbench._reports import simulation
+from hilbench._reports.backtraces import backtrace_lines
 from hilbench._reports.basis import marks_of_change, origin_of
 from hilbench._reports.conditions import (
     describe_arguments,
@@ -17,7 +18,7 @@ from hilbench._reports.conditions import (
     describe_fault,
     describe_hardware,
 )
-from hilbench._reports.explanations import NUMBER_HEADINGS, Account, describe
+from hilbench._reports.explanations import NUMBER_HEADINGS, Account, describe, describe_baseline
 from hilbench._reports.phrases import (
     change_cells,
     describe_target,
@@ -42,6 +43,7 @@ _STYLES = {
     "unproven": "yellow",
 }
 _RIGHT_ALIGNED = {"Figure", "Threshold", "Simulated", "Board", "Error", *NUMBER_HEADINGS}
+_MOST_FRAMES = 8  # of each thread
 _LOG_WIDTH = 200  # columns
 _NARROW = 110  # with fewer columns, a scenario's name gets a line of its own
 _NARROW_LIMIT_WIDTH = 12  # columns: a list of outcomes can wrap, and a name cannot
@@ -49,8 +51,10 @@ _NARROW_NAME_WIDTH = 25  # columns that the basis may not take from a measuremen
 
 
 def explain(result: ScenarioResult, folder: Path) -> str:
-    """Why a scenario did not pass, and where its logs are."""
+    """Why a scenario did not pass, where it crashed or hung, and where its logs are."""
     text = f"{result.name}: {result.reason}"
+    for line in backtrace_lines(result.details, _MOST_FRAMES):
+        text += f"\n  {line}"
     if result.logs:
         text += f"\n  logs: {folder / result.logs}"
     return printable(text)
@@ -94,7 +98,6 @@ def _describe_change(change: Change) -> str:
 
 
 def _print_explanation(console: Console, account: Account) -> None:
-    _print_line(console)
     _print_line(console, Text(printable(account.title), style="bold"))
     if account.rows:
         table = _table(*account.headings)
@@ -103,6 +106,8 @@ def _print_explanation(console: Console, account: Account) -> None:
         _print_table(console, table)
     for note in account.notes:
         _print_line(console, printable(note))
+    if account.notes:
+        _print_line(console)
 
 
 def print_comparison(comparison: Comparison, record: Record, console: Console) -> None:
@@ -121,10 +126,12 @@ def print_comparison(comparison: Comparison, record: Record, console: Console) -
     for change in comparison.changes:
         if change.verdict != "unchanged":
             _print_line(console, _verdict(change.verdict), " ", printable(_describe_change(change)))
-    for explanation in comparison.explanations:
-        _print_explanation(console, describe(explanation, record))
     for note in (*comparison.gaps, *comparison.notes):
         _print_line(console, printable(f"Note: {note}"))
+    if comparison.explanations:
+        _print_line(console)
+    for explanation in comparison.explanations:
+        _print_explanation(console, describe(explanation, record))
 
 
 def _cells(row: Requirement) -> list[Text]:
@@ -182,13 +189,15 @@ def _print_remarks(record: Record, folder: Path, console: Console) -> None:
             warning = printable(f" {row.scenario}, {row.name}: {row.basis.warmup}")
             _print_line(console, Text("WARM-UP", style="yellow"), warning)
     for result in record.scenarios:
-        if result.verdict != "pass" and result.logs:
+        if result.verdict != "pass" and (result.logs or backtrace_lines(result.details)):
             _print_line(console, _verdict(scenario_verdict(result)), " ", explain(result, folder))
 
 
 def print_record(record: Record, folder: Path, console: Console) -> None:
     target = describe_target(record.target)
     _print_line(console, printable(f"{record.subject.name} on {target}"))
+    if record.label:
+        _print_line(console, printable(f"Build: {one_line(record.label)}"))
     if hardware := describe_hardware(record.target):
         _print_line(console, printable(hardware))
     if profile := record.target.simulation:
@@ -199,7 +208,7 @@ def print_record(record: Record, folder: Path, console: Console) -> None:
     _print_table(console, _narrow_table(record) if is_narrow else _wide_table(record))
     _print_remarks(record, folder, console)
     if record.baseline:
-        heading = f"Against the baseline of {record.baseline.started}, on {target}:\n"
+        heading = f"Against the baseline of {describe_baseline(record.baseline)}, on {target}:\n"
         _print_line(console, printable(heading))
         print_comparison(record.baseline, record, console)
     if record.left_out:

@@ -6,6 +6,8 @@ import re
 import zlib
 from pathlib import Path
 
+from hilbench._reports.bencher import PREFIX
+from hilbench._reports.markdown import MARKER
 from hilbench._results.manifest import check_manifest_allows
 from hilbench_base.cache import cache_root, content_key, file_sha256
 from hilbench_base.errors import UsageError
@@ -18,8 +20,11 @@ _LARGEST_PDF_STREAM = 64 << 20  # bytes, once inflated
 _BEGINNINGS = {
     ".html": r'\s*<!DOCTYPE html>.{0,1000}<meta name="generator" content="hilbench">',
     ".xml": r'<\?xml [^>]*>\s*<testsuites name="hilbench"',
-    ".csv": r"subject,target,emulated,clock,started,run_verdict,",
+    ".csv": r"\ufeff?subject,target,emulated,clock,started,run_verdict,",
+    ".json": rf'\{{\n "{PREFIX}[^\n]+": \{{\n  "[a-z-]+": \{{\n   "value": ',
     ".md": (
+        rf"##? \S+ \*\*[A-Z ]+\*\*[^\n]+\n\n{MARKER}\n"
+        r"|"  # or as earlier releases wrote it
         r"(# \S+ \*\*[A-Z ]+\*\* over \d+ runs( \(\d+ simulated\))?\n\n)?"
         r"## \S+ \*\*[A-Z ]+\*\*: [^\n]+ on [^\n]+\n\n"
         r".*\| Scenario \| Requirement \| Limit \|"
@@ -32,6 +37,11 @@ _FIX = "move it, or choose another --out"
 
 
 def is_our_report(path: Path) -> bool:
+    """By how it begins, or else by its hash, which alone tells our folded stacks from others."""
+    return _looks_like_ours(path) or _remembered_hash(path) == file_sha256(path)
+
+
+def _looks_like_ours(path: Path) -> bool:
     suffix = path.suffix.lower()
     if suffix == ".pdf":
         return _is_our_pdf(path.read_bytes())
@@ -69,9 +79,15 @@ def _check_replaceable(path: Path) -> None:
         return
     if not is_our_report(path):
         raise UsageError(f"{path}: exists, and is not a report of the bench's; {_FIX}")
-    with contextlib.suppress(OSError):
-        if _hash_file(path).read_bytes() not in (b"", file_sha256(path).encode()):
-            raise UsageError(f"{path}: has been changed since the bench wrote it; {_FIX}")
+    if _remembered_hash(path) not in ("", file_sha256(path)):
+        raise UsageError(f"{path}: has been changed since the bench wrote it; {_FIX}")
+
+
+def _remembered_hash(report: Path) -> str:
+    try:
+        return _hash_file(report).read_text(errors="replace")
+    except OSError:
+        return ""
 
 
 def _hash_file(report: Path) -> Path:

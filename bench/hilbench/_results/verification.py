@@ -43,14 +43,10 @@ def _without_wording(comparison: Comparison) -> object:
     return changes, len(comparison.gaps)
 
 
-def _has_other_method(comparison: Comparison) -> bool:
-    return comparison.explained_by not in (None, METHOD)
-
-
 def _is_explained_alike(recorded: Comparison, recomputed: Comparison) -> bool:
     if recorded.explained_by is None:  # an earlier release explained nothing
         return not recorded.explanations
-    return _has_other_method(recorded) or recorded.explanations == recomputed.explanations
+    return recorded.explained_by == METHOD and recorded.explanations == recomputed.explanations
 
 
 def _describe_scope(record: Record) -> Iterator[str]:
@@ -63,11 +59,6 @@ def _describe_scope(record: Record) -> Iterator[str]:
         yield (
             f"the comparison with the baseline, made under rules {record.rules}, "
             "is taken as recorded"
-        )
-    if record.baseline and _has_other_method(record.baseline):
-        yield (
-            f"not checked: what explains the changes, which method {record.baseline.explained_by}"
-            f" worked out; this hilbench has method {METHOD}"
         )
     if unknown := ", ".join(sorted(unknown_kinds(record))):
         yield f"figures of these kinds are taken as recorded, since none is installed: {unknown}"
@@ -155,6 +146,9 @@ class Verification:
             if baseline_path.exists():
                 yield f"it holds no comparison with {EVIDENCE}/{BASELINE}"
             return
+        if (record.baseline.explained_by or 0) > METHOD:
+            problem = "its changes were explained by a newer hilbench's method"
+            raise UsageError(f"{self.folder / RECORD}: {problem}; upgrade it")
         baseline = read_record(baseline_path)
         if record.rules == RULES and not unknown_kinds(record):
             recomputed = compare(baseline, record, record.baseline.threshold)

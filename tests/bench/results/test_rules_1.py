@@ -68,7 +68,8 @@ def test_a_change_to_it_is_still_found(cli, old, change, message):
     assert (code, message in output) == (1, True), output
 
 
-@pytest.mark.parametrize("suffix", sorted(formats()))
+# Bencher's format is of one run, and these have no profile to fold.
+@pytest.mark.parametrize("suffix", sorted(formats().keys() - {".json", ".folded"}))
 def test_it_reports_in_every_format(cli, old, suffix):
     out = old / f"report{suffix}"
     code, output = cli("report", old / "mixed", old / "with-baseline", "--out", out)
@@ -79,6 +80,12 @@ def test_it_reports_in_every_format(cli, old, suffix):
     else:
         text = out.read_text()
     assert all(name in text for name in ("tiny", "mapped", "endures", "test_size"))
+
+
+def test_its_sound_figures_export_to_bencher(cli, old):
+    assert cli("report", old / "mixed", "--out", old / "figures.json")[0] == 0
+    text = (old / "figures.json").read_text()
+    assert ("/start/startup_p95 (emulated" in text, "/dies/" in text) == (True, False)
 
 
 def test_it_compares_with_an_old_run(cli, old):

@@ -64,7 +64,7 @@ def test_a_description_and_the_arguments_stay_text_in_every_format(run, bench):
         assert (description in text, arguments in text) == (True, True), text
 
     properties = {
-        each.get("name"): each.get("value")
+        each.get("name").split("/")[-1]: each.get("value")
         for each in ElementTree.parse(out / "junit.xml").iter("property")
     }
     assert (properties["description"].splitlines()[0], properties["arguments"]) == (

@@ -3,25 +3,15 @@
 import math
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import NamedTuple
 
 from hilbench._judging.attribution.alignment import align
-from hilbench._judging.attribution.shares import Part, is_most_of, net_change, rank
+from hilbench._judging.attribution.shares import Attribution, Part, is_most_of, net_change, rank
 from hilbench._judging.hypothesis_tests import bonferroni_level
 from hilbench._judging.thresholds import ALPHA
-from hilbench._record.explanation import UNNAMED, WHOLE_MODULE, Caveat, Contribution
+from hilbench._record.explanation import UNNAMED, WHOLE_MODULE, Caveat
 from hilbench._record.profile import Profile
 
 _FEWEST_TESTED = 10  # samples; a function with fewer cannot stand out, so it is not a test
-
-
-class Attribution(NamedTuple):
-    """The fields of an `Explanation` that come from the profiles."""
-
-    change: float
-    contributions: list[Contribution]
-    omitted: int
-    caveats: list[Caveat]
 
 
 def cpu_seconds(profile: Profile) -> float:

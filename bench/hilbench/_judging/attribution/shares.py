@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from hilbench._record.explanation import Contribution
+from hilbench._record.explanation import Caveat, Contribution
 
 MOST_LISTED = 10
 _MOST_OFFSETTING = 3  # of those, if there are more than enough that moved with the change
@@ -19,6 +19,15 @@ class Part(NamedTuple):
     module: str
     old: float
     new: float
+
+
+class Attribution(NamedTuple):
+    """The fields of an `Explanation` that say how a change is shared out."""
+
+    change: float
+    contributions: list[Contribution]
+    omitted: int
+    caveats: list[Caveat]
 
 
 def is_most_of(part: float, change: float) -> bool:

@@ -26,6 +26,7 @@ from hilbench._scenarios.answers import (
 )
 from hilbench._scenarios.cases import Case, CaseChooser, Selection, read_reference
 from hilbench._scenarios.error_rates import ERROR_RATES, Normalisation, add_errors
+from hilbench._scenarios.kept_answers import Scored, keep_answers
 from hilbench._scenarios.kinds.base import Scenario
 from hilbench._scenarios.tensors import TensorDataset
 from hilbench._subject.conversation import Conversation, check_requests
@@ -188,7 +189,7 @@ class Accuracy(Scenario):
             self._count_errors(cases, findings)
         self._explain_missing_answers(run, findings)
         if not breakdown and self.reference:
-            self._score_agreement(read_reference(self.reference, cases), findings)
+            self._score_agreement(cases, read_reference(self.reference, cases), findings)
         if not breakdown and self.reference_target == testbed.target.name:
             findings.lack("agrees", f"{testbed.target.name} is its own reference")
         take_figures(run, findings)
@@ -210,7 +211,7 @@ class Accuracy(Scenario):
         elif doubts := list(run.reasons_to_distrust()):
             findings.lack("agrees", f"on {self.reference_target}, {doubts[0]}")
         else:
-            self._score_agreement([_best(ranking) for ranking in rankings], findings)
+            self._score_agreement(selection.cases, list(map(_best, rankings)), findings)
             _state_sample_sizes(findings, selection.dataset_size)
 
     def _ask(
@@ -275,18 +276,24 @@ class Accuracy(Scenario):
     def _score(self, cases: list[Case], rankings: list[Ranking], findings: Findings) -> None:
         """Against the labels. A case that has none is left out."""
         mistakes: list[tuple[str, str | None]] = []  # the label, and the answer
+        scored: dict[str, list[Scored]] = {}  # by series
         for case, ranking in zip(cases, rankings, strict=True):
             if case.expected is None:
                 continue
             is_right = self._is_same(_best(ranking), case.expected)
             is_in_scope = case.expected != self.out_of_scope
-            findings.add("correct" if is_in_scope else "rejected", int(is_right))
+            series = "correct" if is_in_scope else "rejected"
+            findings.add(series, int(is_right))
+            scored.setdefault(series, []).append(
+                Scored(case.name, case.expected, _best(ranking), is_right)
+            )
             if self.candidates and is_in_scope:
                 is_listed = any(self._is_same(each, case.expected) for each in ranking)
                 findings.add("among_top_k", int(is_listed))
             if not is_right:
                 mistakes.append((case.expected, _best(ranking)))
         _explain_mistakes(mistakes, findings)
+        findings.details.answers = {series: keep_answers(each) for series, each in scored.items()}
 
     def _count_errors(self, cases: list[Case], findings: Findings) -> None:
         """With no answer, all of the label counts as deleted."""
@@ -314,9 +321,16 @@ class Accuracy(Scenario):
             causes.append(f"{keys} found nothing in {len(unmatched):,} {of_all}, such as {example}")
         findings.details.diagnosis = "; ".join(filter(None, causes))
 
-    def _score_agreement(self, reference_answers: list[str | None], findings: Findings) -> None:
-        pairs = zip(findings.answers, reference_answers, strict=True)
-        findings.samples["agrees"] = [int(self._is_same(*pair)) for pair in pairs]
+    def _score_agreement(
+        self, cases: list[Case], references: list[str | None], findings: Findings
+    ) -> None:
+        scored = [
+            Scored(case.name, reference, answer, self._is_same(answer, reference))
+            for case, reference, answer in zip(cases, references, findings.answers, strict=True)
+        ]
+        findings.samples["agrees"] = [int(case.is_right) for case in scored]
+        # The next run may have another reference.
+        findings.details.answers["agrees"] = keep_answers(scored, is_expected_fixed=False)
 
 
 def _explain_mistakes(mistakes: list[tuple[str, str | None]], findings: Findings) -> None:

@@ -11,6 +11,7 @@ from pydantic import Field
 from hilbench._judging.findings import Findings, Metric
 from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
+from hilbench._scenarios.kept_mappings import keep_mappings
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.observation import observe
@@ -23,7 +24,6 @@ from hilbench_base.errors import BenchError, UsageError
 from hilbench_base.fields import Pattern
 
 _MOST_SAMPLES = 32
-_MOST_MAPPINGS = 200
 # What is counted from ready to the last reply, and where each count comes from.
 _ACTIVITY_SOURCES = {
     "minor_faults": "/proc/PID/stat",
@@ -168,8 +168,7 @@ def _add_peak(trace: Trace, findings: Findings) -> None:
     findings.set("pss", [peak.pss], source)
     findings.set("anonymous", [peak.anonymous], source)
     findings.set("file_backed", [peak.rss - peak.anonymous], source)
-    largest_first = sorted(trace.mappings, key=lambda mapping: -mapping.rss)
-    findings.details.mappings = largest_first[:_MOST_MAPPINGS]
+    findings.details.mappings = keep_mappings(trace.mappings)
     findings.details.timeline = [
         (round(max(time, 0), 6), rss, anonymous) for time, rss, anonymous in trace.timeline
     ]
