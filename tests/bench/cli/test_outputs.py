@@ -26,7 +26,8 @@ def records(tmp_path):
     return paths
 
 
-@pytest.mark.parametrize("suffix", formats())
+# Folded stacks are known only by their hash, so a copy of them counts as a user's.
+@pytest.mark.parametrize("suffix", sorted(formats().keys() - {".folded"}))
 def test_a_report_replaces_our_own_and_nothing_else(cli, records, tmp_path, suffix):
     out = tmp_path / f"out{suffix}"
     out.write_text("# Notes on hilbench\n")
