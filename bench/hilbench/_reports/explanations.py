@@ -98,7 +98,7 @@ def _numbers(contribution: Contribution, unit: Unit) -> tuple[str, ...]:
     old, new = contribution.old, contribution.new
     before, after = (format_quantity(value, unit) if value else "0" for value in (old, new))
     change = ("+" if new > old else "−") + format_quantity(abs(new - old), unit, 3)
-    return before, after, change, f"{contribution.share:,.0%}".replace("-", "−")
+    return before, after, change, f"{100 * contribution.share:,.0f} %".replace("-", "−")
 
 
 def _case_counts(explanation: Explanation) -> str:

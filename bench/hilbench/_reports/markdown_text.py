@@ -24,7 +24,7 @@ _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 # A forge finds these once the escapes are gone, so each is split by a comment.
 _SPLIT_AFTER = re.compile(
     r"@|#(?=\w)|\bGH-(?=\d)|!(?=\d)"  # a mention, an issue or a merge request
-    r"|:(?!\d\d\\:)(?=[\w+\\-]+:)",  # an emoji, and not a time of day
+    r"|:(?!\d\d[\\+-])(?=[\w+\\-]+:)",  # an emoji, and not a time of day
     re.IGNORECASE,
 )
 _COMMIT = re.compile(r"\b[0-9a-f]{7,40}\b", re.IGNORECASE)

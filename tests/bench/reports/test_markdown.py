@@ -121,7 +121,7 @@ def test_what_matters_comes_first_and_the_rest_is_folded():
         made.scenarios.insert(0, made_up.memory())
     shown, _, folded = drawn(".md", held_to(old, new)).partition("<details>")
     assert shown.startswith("## ❌ **FAIL**")
-    assert "| `softmax` | `my-app` | 50 ms | 100 ms | +50 ms | 100% |" in shown
+    assert "| `softmax` | `my-app` | 50 ms | 100 ms | +50 ms | 100 % |" in shown
     assert "emulated, instruction clock)" in shown
     assert ("footprint" in shown, folded.count("| footprint | peak_rss |")) == (False, 2)
 

@@ -31,7 +31,7 @@ def test_the_largest_comes_first_and_a_scenario_is_explained_once():
     assert (explanation.measurement, explanation.caveats) == ("startup_median", [])
     text = " ".join(terminal(held_to(old, new)).split())
     assert "(CPU time for each start; emulated, instruction clock)" in text
-    assert "softmax my-app 30 ms 39 ms +9 ms 90%" in text
+    assert "softmax my-app 30 ms 39 ms +9 ms 90 %" in text
 
 
 def test_an_improvement_is_explained_and_no_change_is_not():
@@ -45,7 +45,7 @@ def test_an_improvement_is_explained_and_no_change_is_not():
 def test_a_function_may_be_new_or_gone():
     new = profiled_run({"matmul": 60, "softmax": 30, "parse_json": 30})
     text = " ".join(terminal(held_to(profiled_run(USUAL), new)).split())
-    assert "parse_json (new) my-app 0 30 ms +30 ms 150% parse (gone) my-app 10 ms 0" in text
+    assert "parse_json (new) my-app 0 30 ms +30 ms 150 % parse (gone) my-app 10 ms 0" in text
 
 
 @pytest.mark.parametrize(
@@ -116,6 +116,27 @@ def test_a_sleep_is_not_put_down_to_a_function():
     new = profiled_run(USUAL | {"parse": 15}, asleep=45)
     explanation = explained(profiled_run(USUAL), new)
     assert (shares(explanation), explanation.caveats) == ([("parse", 0.1)], ["not_cpu_time"])
+
+
+def test_a_sleep_is_not_suspected_where_the_profiles_are_too_coarse_to_tell():
+    old, new = (profiled_run(USUAL, asleep=time, sample_count=100) for time in (0, 2))
+    assert explained(old, new).caveats == ["too_few_samples"]
+
+
+def test_throughput_and_instructions_are_explained_as_the_time_of_a_request():
+    def serving(parse):
+        functions = USUAL | {"parse": parse}
+        total = sum(functions.values())
+        samples = {"latency": [total * MS] * 100, "request_instructions": [total * 10**6] * 100}
+        plan = made_up.scenario("latency", "replies")
+        result = made_up.judged(plan, {"profile": profile(functions)}, samples=samples)
+        return made_up.record(result, clock="instructions")
+
+    for name in ("throughput", "request_instructions"):
+        old, new = serving(10), serving(30)
+        old.scenarios[0].measurements = {name: old.scenarios[0].measurements[name]}
+        explanation = explained(old, new)
+        assert (explanation.measurement, shares(explanation)) == (name, [("parse", 1)])
 
 
 def test_a_change_in_the_tail_is_called_that():

@@ -54,7 +54,7 @@ def test_mappings_are_paired_across_work_folders_versions_and_random_names():
         ("", 2 * MIB),
     )
     assert moved(old, new) == ([("[anonymous]", 2 * MIB), ("[heap]", MIB)], [])
-    assert "[heap] 1 MiB 2 MiB +1 MiB 33%" in " ".join(terminal(held_to(old, new)).split())
+    assert "[heap] 1 MiB 2 MiB +1 MiB 33 %" in " ".join(terminal(held_to(old, new)).split())
 
 
 def test_a_leak_of_many_small_mappings_is_kept_in_a_small_record():

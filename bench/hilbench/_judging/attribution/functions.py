@@ -46,6 +46,11 @@ class _Noise:
         tests = sum(max(part.old, part.new) >= least for part in parts)
         self._deviations = -NormalDist().inv_cdf(bonferroni_level(ALPHA, tests) / 2)
 
+    @property
+    def of_whole(self) -> float:
+        """Two standard deviations of the difference in all CPU time, if its count is Poisson's."""
+        return 2 * math.sqrt(math.fsum(each.seconds * each.step for each in self._samplings))
+
     def of(self, part: Part) -> float:
         # Taking the larger time for the true one errs on the side of naming nothing.
         seconds = max(part.old, part.new)
@@ -87,10 +92,11 @@ def attribute_to_functions(
     caveats: list[Caveat] = []
     if not (contributions and is_most_of(net_change(moved), change)):
         could_hide = any(noise.of(part) > abs(change) / 2 for part in parts)
-        if not is_most_of(in_profiles, change):
-            caveats.append("not_cpu_time")
-        else:
+        if is_most_of(in_profiles, change):
             caveats.append("too_few_samples" if could_hide else "spread_out")
+        else:
+            is_by_chance = abs(change - in_profiles) <= noise.of_whole
+            caveats.append("too_few_samples" if is_by_chance else "not_cpu_time")
     if any(each.name in (UNNAMED, WHOLE_MODULE) for each in contributions):
         caveats.append("no_symbols")
     return Attribution(change, contributions, omitted, caveats)
