@@ -100,6 +100,7 @@ PIECES = [
 PIECES += [*"`|\\<>&*_[]()!~:=+ a", "```", "&#64;", "<!--", "-->"]
 
 
+@pytest.mark.slow
 @settings(max_examples=100)
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=6).map("".join).filter(str.strip))
 def test_users_text_reads_as_written_and_does_nothing(text):
@@ -126,6 +127,7 @@ def test_what_matters_comes_first_and_the_rest_is_folded():
     assert ("footprint" in shown, folded.count("| footprint | peak_rss |")) == (False, 2)
 
 
+@pytest.mark.slow
 def test_a_huge_run_fits_a_comment_and_keeps_its_failures_and_their_causes():
     old, new = (profiled_run({"softmax": time}) for time in (50, 100))
     for made in old, new:
