@@ -17,6 +17,7 @@ from hilbench._reports import formats
 from support import made_up
 from support.bench import hilbench
 from support.made_up import MIB, record
+from support.made_up_failures import crashed, hung, profiled
 from support.made_up_simulation import physical, simulated, start
 
 AWKWARD_TEXT = "<script>document.title='run'</script><img src=x.png>模型太短" + "W" * 200
@@ -110,6 +111,44 @@ def test_a_failing_run(show):
         assert phrase in text
     assert made_up.file("model.bin").sha256 in page.inner_text("#provenance")
     assert "hilbench run suite.yaml --target stand-in" in page.inner_text("#provenance")
+
+
+def test_a_crash_and_a_hang_with_their_backtraces(show):
+    run = record(crashed(), hung())
+    page = show(run)
+    assert page.title() == "my-app on stand-in: FAIL"
+    crash, main, workers = page.locator(".backtrace").all()
+    first, awkward, unnamed = (row.all_inner_texts() for row in cells_of(crash))
+    assert first == ["0", "store inlined", "src/decode.c:32", "app+0x10a3c"]
+    assert "</code><script>" in awkward[1]
+    assert unnamed == ["2", "no symbol", "", "libeach.so+0x2d4"]
+    assert "waits in read, on standard input" in main.inner_text()
+    assert "and 2 more: waits in futex" in workers.inner_text()
+    printed = "".join(pdf_pages(run))
+    for text in ("src/decode.c:32", "its stack is damaged", "beef000c", "has no symbols", "futex"):
+        assert text in page.inner_text("#evidence")
+        assert text in printed
+
+
+def cells_of(tile):
+    return [row.locator("td") for row in tile.locator("tr:has(td)").all()]
+
+
+def test_a_flame_graph_sets_each_function_on_its_caller_at_its_share(show):
+    run = record(profiled())
+    page = show(run)
+    assert page.title() == "my-app on stand-in: PASS"
+    assert page.inner_text(".profiled h4") == "Flame graph of one start (emulated)"
+    whole, infer, multiply = (
+        page.locator(f'.flame span[title^="{name},"]').bounding_box()
+        for name in ("main", "infer", "multiply")
+    )
+    assert multiply["width"] / whole["width"] == pytest.approx(0.6, abs=0.01)
+    assert (multiply["x"], multiply["y"] + multiply["height"]) == pytest.approx(
+        (infer["x"], infer["y"]), abs=1
+    )
+    (printed,) = [text for text in pdf_pages(run) if "Flame graph" in text]
+    assert all(text in printed for text in ("multiply", "infer", "[kernel]", "60.0%"))
 
 
 def test_a_passing_run_and_an_incomplete_one(show):
