@@ -13,7 +13,11 @@ from hilbench._symbols.registers import Registers, decode_registers
 
 # Where NT_PRSTATUS has the registers, and their size.
 _REGISTERS = {"EM_ARM": (72, 72), "EM_AARCH64": (112, 272), "EM_X86_64": (112, 216)}
-_EMULATORS = {"EM_ARM": "qemu-arm", "EM_AARCH64": "qemu-aarch64", "EM_X86_64": "qemu-x86_64"}
+_EMULATORS = {
+    "EM_ARM": ("qemu-arm", "cortex-a7"),
+    "EM_AARCH64": ("qemu-aarch64", "cortex-a53"),  # gdb hangs on a signal frame with SVE
+    "EM_X86_64": ("qemu-x86_64", "qemu64"),
+}
 _GDB_SCRIPT = """
 import json
 def frames():
@@ -37,13 +41,13 @@ class Core(NamedTuple):
     memory: Memory
 
 
-def crash(program, how, folder, root="/"):
+def crash(program, how, folder, root="/", cpu=None):
     """Runs a program that writes its memory map to "maps", as crash.c does, and then crashes."""
     with program.open("rb") as stream:
-        machine = ELFFile(stream)["e_machine"]
+        emulator, usual_cpu = _EMULATORS[ELFFile(stream)["e_machine"]]
     folder.mkdir(exist_ok=True)
     subprocess.run(
-        [_EMULATORS[machine], "-s", "262144", "-L", root, program, how],
+        [emulator, "-cpu", cpu or usual_cpu, "-s", "262144", "-L", root, program, how],
         cwd=folder,
         capture_output=True,
         timeout=60,
@@ -68,18 +72,34 @@ def read_core(path, maps):
         offset, size = _REGISTERS[core["e_machine"]]
         registers = decode_registers(status["n_descdata"][offset : offset + size])
         sp = registers.values.get("sp") or registers.values["rsp"]
-        regions, pieces = list(files), {}
-        for segment in core.iter_segments("PT_LOAD"):
+        regions, pieces = [], {}
+        for index, segment in enumerate(core.iter_segments("PT_LOAD"), 1):
             start, end = segment["p_vaddr"], segment["p_vaddr"] + segment["p_memsz"]
             is_code = segment["p_flags"] & 3 == 1
-            if any(file.start < end and start < file.end for file in files):
-                continue
-            regions.append(Region(start, end, "r-xp" if is_code else "rw-p", 0, ""))
-            if is_code:
+            region = Region(start, end, "r-xp" if is_code else "rw-p", 0, "")
+            if file := next((one for one in files if one.start <= start < one.end), None):
+                region = region._replace(offset=file.offset + start - file.start, path=file.path)
+            regions.append(region)
+            if file:
+                if not segment["p_filesz"]:
+                    _fill_in(path, core, index, region)
+            elif is_code:
                 pieces[start] = segment.data()
             elif start < sp + 65536 and sp < end:
                 pieces[max(sp, start)] = segment.data()[max(sp - start, 0) : sp + 65536 - start]
     return Core(path, registers, Memory(sorted(regions), pieces))
+
+
+def _fill_in(path, core, index, region):
+    """QEMU leaves out a file's first pages, and without them gdb cannot place a PIE."""
+    size = region.end - region.start
+    content = Path(region.path).read_bytes()[region.offset :][:size].ljust(size, b"\0")
+    header = core.get_segment(index).header
+    with path.open("r+b") as stream:
+        header.p_offset, header.p_filesz = stream.seek(0, 2), size
+        stream.write(content)
+        stream.seek(core["e_phoff"] + index * core["e_phentsize"])
+        stream.write(core.structs.Elf_Phdr.build(header))
 
 
 def gdb_frames(program, core, root="/"):

@@ -125,14 +125,15 @@ class CallFrames:
     def _read_common(self, position: int) -> _Common:
         cursor, end, link = self._open(position)
         version, letters = cursor.unsigned(1), cursor.string()
-        if link is not None or version not in (1, 3, 4) or letters[:1] not in (b"", b"z"):
+        if link is not None or version not in (1, 3, 4) or letters[:1] not in b"zS":
             raise DamagedError("an entry has an unknown format")
         if version == 4:
             cursor.take(2)  # the sizes of an address and of a segment
         code_unit, data_unit = cursor.uleb(), cursor.sleb()
         return_column = cursor.unsigned(1) if version == 1 else cursor.uleb()
         encoding = _ABSOLUTE
-        augmentation = Cursor(cursor.take(cursor.uleb()) if letters else b"")
+        has_augmentation = letters.startswith(b"z")
+        augmentation = Cursor(cursor.take(cursor.uleb()) if has_augmentation else b"")
         for letter in letters[1:8].decode(errors="replace"):
             if letter == "R":
                 encoding = augmentation.unsigned(1)
@@ -142,7 +143,7 @@ class CallFrames:
                 self._pointer(augmentation, augmentation.unsigned(1) & 0x0F)
         program = cursor.take(end - cursor.position)
         preamble = Preamble(code_unit, data_unit, return_column, b"S" in letters, program)
-        return _Common(preamble, encoding, bool(letters))
+        return _Common(preamble, encoding, has_augmentation)
 
     def _pointer(self, cursor: Cursor, encoding: int) -> int:
         base = (self._address or 0) + cursor.position if encoding & 0x70 == _RELATIVE else 0

@@ -53,7 +53,9 @@ class Unit:
 
     def _calls(self, address: int) -> list[_Die]:
         """The function at an address, and each call that is inlined there."""
-        scope = next((one for start, end, one in self._functions if start <= address < end), None)
+        # Assembly has an entry for each of a function's names, and gdb shows the last.
+        found = [entry for start, end, entry in self._functions if start <= address < end]
+        scope = found[-1] if found else None
         calls = []
         for _ in range(_MAX_DEPTH):
             if scope is None:

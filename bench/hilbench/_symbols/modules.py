@@ -8,6 +8,7 @@ from hilbench._symbols.debug_files import DebugFiles
 from hilbench._symbols.elf import Elf
 from hilbench._symbols.memory import Memory, Region, region_at
 from hilbench._symbols.module import Module
+from hilbench._symbols.sites import Sites
 
 _NO_MEMORY = Memory(())
 
@@ -17,6 +18,7 @@ class Mapping(NamedTuple):
 
     module: Module | None  # None for code that the process made itself
     bias: int  # what the process adds to the module's addresses
+    sites: Sites | None = None  # None if the module's file could not be read
 
 
 class Modules:
@@ -25,6 +27,7 @@ class Modules:
     def __init__(self, files: DebugFiles) -> None:
         self._files = files
         self._modules: dict[str, Module] = {}
+        self._sites: dict[Module, Sites] = {}
         self._mappings: dict[Region, Mapping] = {}
 
     def code_at(
@@ -71,5 +74,7 @@ class Modules:
             if segment.offset < end and region.offset < segment.offset + segment.size:
                 bias -= segment.address - segment.offset
                 break
-        self._mappings[region] = Mapping(module, bias)
+        if module.elf and module not in self._sites:
+            self._sites[module] = Sites(module, module.elf)
+        self._mappings[region] = Mapping(module, bias, self._sites.get(module))
         return self._mappings[region]

@@ -8,9 +8,10 @@ from pathlib import Path
 from hilbench._record.backtrace import Backtrace, Frame
 from hilbench._symbols.debug_files import DebugFiles
 from hilbench._symbols.memory import Memory, Region
-from hilbench._symbols.modules import Modules
+from hilbench._symbols.modules import Mapping, Modules
 from hilbench._symbols.registers import Registers
-from hilbench._symbols.unwinder import RawFrame, SiteCache, Stop, Walk
+from hilbench._symbols.stops import Stop
+from hilbench._symbols.unwinder import RawFrame, Walk
 
 MAX_FRAMES = 64  # in a backtrace, with the inlined ones
 MAX_CHAIN = 256  # calls in a profile's stack
@@ -30,31 +31,36 @@ class Symbols:
         """
         self._files = DebugFiles(find_file, debug_sources)
         self._modules = Modules(self._files)
-        self._sites: SiteCache = {}
 
     def close(self) -> None:
         self._files.close()
 
     def backtrace(self, registers: Registers, memory: Memory) -> Backtrace:
-        raw_frames, stop = self._unwind(registers, memory, MAX_FRAMES)
+        walk = Walk(self._modules, registers, memory)
+        stop, raw_frames = walk.run(MAX_FRAMES), walk.frames
         frames = [frame for raw in raw_frames for frame in self._named(raw, memory.regions)]
         if len(frames) > MAX_FRAMES:
             frames, stop = frames[:MAX_FRAMES], Stop.TOO_DEEP
         notes = self.notes(memory.regions, [raw.address for raw in raw_frames])
+        if walk.last_call is not None:
+            frame = self.frames_at(walk.last_call, memory.regions)[0]
+            notes.append(f"By the link register, the last call was made by {frame}.")
         return Backtrace(tuple(frames), _phrase(stop, frames), tuple(notes))
 
     def call_chain(self, registers: Registers, memory: Memory) -> list[int]:
         """An address in the current or calling instruction of each frame, the innermost first."""
-        return [raw.address for raw in self._unwind(registers, memory, MAX_CHAIN)[0]]
+        walk = Walk(self._modules, registers, memory)
+        walk.run(MAX_CHAIN)
+        return [raw.address for raw in walk.frames]
 
     def frames_at(self, address: int, regions: Sequence[Region]) -> list[Frame]:
         """The calls that are inlined at an address, the innermost first, and then its function."""
-        module, bias = self._modules.code_at(address, regions) or (None, 0)
+        module, bias, _ = self._modules.code_at(address, regions) or Mapping(None, 0)
         return list(module.frames_at(address - bias)) if module else [Frame(address)]
 
     def function_at(self, address: int, regions: Sequence[Region]) -> Frame:
         """The function, with no line. If it has no name, its offset is its start, where known."""
-        module, bias = self._modules.code_at(address, regions) or (None, 0)
+        module, bias, _ = self._modules.code_at(address, regions) or Mapping(None, 0)
         return module.function_at(address - bias) if module else Frame(address)
 
     def notes(self, regions: Sequence[Region], addresses: Iterable[int]) -> list[str]:
@@ -62,13 +68,6 @@ class Symbols:
         mappings = (self._modules.code_at(address, regions) for address in addresses)
         modules = dict.fromkeys(mapping.module for mapping in mappings if mapping)
         return list(dict.fromkeys(note for module in modules if module for note in module.notes()))
-
-    def _unwind(
-        self, registers: Registers, memory: Memory, limit: int
-    ) -> tuple[list[RawFrame], Stop]:
-        walk = Walk(self._modules, self._sites, registers, memory)
-        stop = walk.run(limit)
-        return walk.frames, stop
 
     def _named(self, raw: RawFrame, regions: Sequence[Region]) -> list[Frame]:
         frames = self.frames_at(raw.address, regions)

@@ -1,41 +1,24 @@
 """Walking a stack from the innermost frame to the thread's first function."""
 
-from enum import Enum
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
-from hilbench._symbols.cursor import DamagedError
-from hilbench._symbols.expressions import evaluate
-from hilbench._symbols.landmarks import signal_return
+from hilbench._symbols.context import Context
+from hilbench._symbols.landmarks import Call, signal_return
 from hilbench._symbols.memory import Memory, region_at
-from hilbench._symbols.module import Module
-from hilbench._symbols.modules import Modules
-from hilbench._symbols.registers import (
-    AARCH64,
-    ARM,
-    MACHINES,
-    Machine,
-    Registers,
-)
-from hilbench._symbols.rules import CFA, Expression, Rule, Value
-from hilbench._symbols.sites import Site, read_site
+from hilbench._symbols.modules import Mapping, Modules
+from hilbench._symbols.registers import ARM, CPSR, MACHINES, THUMB_STATE, Machine, Registers
+from hilbench._symbols.rules import Site, entry_rule
+from hilbench._symbols.stops import Stop, StopError
 
-SiteCache = dict[tuple[Module, int, bool], Site]
-
-
-class Stop(Enum):
-    """Why a walk ended, as a phrase about its last frame."""
-
-    COMPLETE = ""
-    NO_REGISTERS = "the thread's registers were not captured"
-    TOO_DEEP = "the stack is deeper than the {count} frames that are kept"
-    NOT_CAPTURED = "the stack beyond {frame} was not captured"
-    LOST_REGISTER = "the caller of {frame} is found through a register that was not saved"
-    NO_RULE = "{frame} has no unwind tables, and its code does not show where its caller is"
-    NO_FILE = "the code of {frame} could not be read"
-    SMASHED = "the stack is damaged: the return address of {frame} does not follow a call"
-    NO_PROGRESS = "the stack is damaged: the caller of {frame} would lie below it, or off the stack"
-    DAMAGED_RULE = "the unwind tables of {frame} are damaged"
-    WILD_JUMP = "the thread jumped to an address with no code, as it does when its stack is smashed"
+_MAX_SCAN = 512  # words of the stack in which a proof of a caller is looked for
+_MAX_PROOFS = 6  # calls that are tried
+_MAX_FIRST_FRAME = 128  # bytes
+_NO_CALLER = (Stop.NO_RULE, Stop.LOST_LINK, Stop.BAD_GUESS)
+_NULL_PAGE = 4096
+_TAIL_CALL_REGISTERS = (0, 1, 2, 3, 12)  # on ARM
 
 
 class RawFrame(NamedTuple):
@@ -46,125 +29,185 @@ class RawFrame(NamedTuple):
     is_signal_frame: bool = False
 
 
-class _StopError(Exception):
-    """Ends a walk."""
-
-    def __init__(self, stop: Stop) -> None:
-        self.stop = stop
-
-
 class Walk:
-    """One stack being unwound."""
+    """One stack being unwound. A caller counts only if its address follows a call."""
 
-    def __init__(
-        self, modules: Modules, sites: SiteCache, registers: Registers, memory: Memory
-    ) -> None:
-        self._modules, self._sites, self._memory = modules, sites, memory
-        self._machine: Machine = MACHINES[registers.machine]
-        self._mask = (1 << 8 * self._machine.word) - 1
-        named = registers.values
-        self._values = {
-            n: named[name] for n, name in enumerate(self._machine.names) if name in named
-        }
-        self._is_caller = False
+    def __init__(self, modules: Modules, registers: Registers, memory: Memory) -> None:
+        self._modules, self._memory = modules, memory
+        self._machine = MACHINES[registers.machine]
+        names, given = self._machine.names, registers.values
+        self._values = {number: given[name] for number, name in enumerate(names) if name in given}
         self.frames: list[RawFrame] = []
+        self.last_call: int | None = None  # a clue to where a wild return came from
 
     def run(self, limit: int) -> Stop:
         """Fills `frames`."""
         if self._machine.pc not in self._values:
             return Stop.NO_REGISTERS
         try:
-            while True:
-                self._step(limit)
-        except _StopError as error:
+            return self._walk(self._innermost(), limit)
+        except StopError as error:
             return error.stop
-        except DamagedError:
-            return Stop.DAMAGED_RULE
 
-    def _step(self, limit: int) -> None:
-        machine, is_caller = self._machine, self._is_caller
-        pc = self._values[machine.pc]
-        address = pc & ~1 if machine is ARM else pc
-        site = self._site(pc, address)
-        if not site.is_possible:
-            raise _StopError(Stop.SMASHED)
-        if len(self.frames) == limit:
-            raise _StopError(Stop.TOO_DEEP)
-        if site.rule and site.rule.is_signal_frame:
-            self.frames.append(RawFrame(address, is_caller=False, is_signal_frame=True))
-        else:
-            self.frames.append(RawFrame(address - is_caller, is_caller))
-        if site.is_first:
-            raise _StopError(Stop.COMPLETE)
-        if site.rule is None:
-            raise _StopError(Stop.NO_RULE)
-        self._apply(site.rule)
+    def _innermost(self) -> Context:
+        context = Context(self._machine, self._memory, self._values, is_caller=False)
+        if self._machine is ARM:
+            if CPSR in self._values:
+                self._values[ARM.pc] |= bool(self._values[CPSR] & THUMB_STATE)
+            elif (mapping := self._mapping(context.address)) and mapping.sites:
+                self._values[ARM.pc] |= mapping.sites.is_thumb(context.address - mapping.bias)
+        return context
 
-    def _site(self, pc: int, address: int) -> Site:
-        machine, memory, is_caller = self._machine, self._memory, self._is_caller
-        mapping = self._modules.code_at(address, memory.regions, memory)
+    def _walk(self, context: Context, limit: int) -> Stop:
+        site = self._site(context)
+        while len(self.frames) < limit:
+            if site.rule and site.rule.is_signal_frame:
+                self.frames.append(RawFrame(context.address, False, is_signal_frame=True))
+            else:
+                self.frames.append(RawFrame(context.address - context.is_caller, context.is_caller))
+            if site.is_first:
+                return Stop.COMPLETE
+            try:
+                context = self._caller(context, site)
+            except StopError as error:
+                is_lost = context.is_caller and error.stop in _NO_CALLER
+                return Stop.COMPLETE if is_lost and self._calls_main(context) else error.stop
+            if self._is_bottom(context):
+                return Stop.COMPLETE
+            site = self._site(context)
+            if not site.is_possible:
+                return Stop.BAD_RETURN
+        return Stop.TOO_DEEP
+
+    def _is_bottom(self, context: Context) -> bool:
+        return not context.pc and _holds_arguments(self._machine, self._memory, context.sp)
+
+    def _mapping(self, address: int) -> Mapping | None:
+        mapping = self._modules.code_at(address, self._memory.regions, self._memory)
+        if mapping and mapping.sites and mapping.sites.machine is not self._machine:
+            return mapping._replace(sites=None)
+        return mapping
+
+    def _site(self, context: Context) -> Site:
+        mapping = self._mapping(context.address)
         if mapping is None:
-            if is_caller:
-                return Site(None, is_possible=False)
-            if machine.link is None:
-                return Site(Rule(Value(machine.sp, 8), Value(machine.sp, 0, True), {}))
-            return Site(Rule(Value(machine.sp), Value(machine.link), {}))
-        module, bias = mapping
-        if module is None or module.elf is None:
-            return Site(signal_return(machine, memory.read, pc))
-        key = module, pc - bias, is_caller
-        if key not in self._sites:
-            self._sites[key] = read_site(machine, *key)
-        return self._sites[key]
+            return Site(is_possible=False) if context.is_caller else self._wild_site(context)
+        if mapping.sites:
+            return mapping.sites.at(context.pc - mapping.bias, context.is_caller)
+        return Site(signal_return(self._machine, self._memory.read, context.pc))
 
-    def _apply(self, rule: Rule) -> None:
-        """Moves to the caller's registers."""
-        machine, values = self._machine, self._values
-        sp = values.get(machine.sp)
-        if sp is None:
-            raise _StopError(Stop.NO_REGISTERS)
-        values[CFA] = self._required(rule.cfa)
-        caller = {number: values[number] for number in machine.preserved if number in values}
-        for number, recipe in rule.registers.items():
-            value = self._value(recipe) if recipe else None
-            if value is not None:
-                caller[number] = value
-            elif not self._is_popped(recipe, sp):
-                caller.pop(number, None)
-        caller_sp = caller.setdefault(machine.sp, values[CFA])
-        if not rule.is_signal_frame and caller_sp < sp + self._is_caller:
-            raise _StopError(Stop.NO_PROGRESS)
-        pc = self._required(rule.return_address)
-        if machine is AARCH64 and self._memory.regions:  # without pointer authentication's code
-            pc &= (1 << (self._memory.regions[-1].end - 1).bit_length()) - 1
-        caller[machine.pc] = pc
-        self._values, self._is_caller = caller, not rule.is_signal_frame
+    def _caller(self, context: Context, site: Site) -> Context:
+        if site.rule and site.is_certain:
+            return context.caller(site.rule)
+        mapping = self._mapping(context.address)
+        if mapping is None or mapping.sites is None:
+            raise StopError(Stop.NO_CODE)
+        if proven := self._proven_caller(context, mapping, scans=False):
+            return proven
+        if site.rule:
+            caller = context.caller(site.rule)
+            if self._is_bottom(caller) or self._could_call(caller, context, mapping):
+                return caller
+        if proven := self._proven_caller(context, mapping, scans=True):
+            return proven
+        raise StopError(Stop.BAD_GUESS if site.rule else Stop.NO_RULE)
 
-    def _is_popped(self, recipe: Value | Expression | None, sp: int) -> bool:
-        """Tables go on giving a register's slot after an epilogue has restored it from there."""
-        if not isinstance(recipe, Value) or recipe.base not in self._values:
+    def _could_call(self, caller: Context, callee: Context, mapping: Mapping) -> bool:
+        """Tests a guess, which might have found an old return address on the stack."""
+        if not self._site(caller).is_possible:
             return False
-        return not self._is_caller and self._values[recipe.base] + recipe.offset < sp
+        home = self._mapping(caller.address)
+        call = home and home.sites and home.sites.call_before(caller.pc - home.bias)
+        if not home or not home.sites or not call or call.target is None:
+            return True
+        if home.sites.may_go_anywhere(call.target):
+            return True
+        pc = callee.pc - mapping.bias
+        return home == mapping and home.sites.leads_to(call.target, pc, callee.is_caller)
 
-    def _value(self, recipe: Value | Expression) -> int | None:
-        values, word = self._values, self._machine.word
-        if isinstance(recipe, Value):
-            if recipe.base not in values:
-                return None
-            value: int | None = values[recipe.base] + recipe.offset & self._mask
-        else:
-            stack = [values[CFA]] if CFA in values else []
-            value = evaluate(recipe.code, stack, values, self._memory, word)
-        return self._memory.number(value, word) if recipe.is_stored and value is not None else value
+    def _proven_caller(self, context: Context, mapping: Mapping, scans: bool) -> Context | None:
+        """For a function whose start is not known: a direct call gives the start of its target.
 
-    def _required(self, recipe: Value | Expression | None) -> int:
-        value = self._value(recipe) if recipe else None
-        if value is not None:
-            return value
-        if isinstance(recipe, Value):
-            if recipe.base not in self._values:
-                raise _StopError(Stop.LOST_REGISTER)
-            slot = self._values[recipe.base] + recipe.offset
-            if region_at(slot, self._memory.regions) is None:
-                raise _StopError(Stop.NO_PROGRESS)
-        raise _StopError(Stop.NOT_CAPTURED)
+        That is proof if a path leads from there to this frame, and the rule along that path finds
+        the return address of the same call.
+        """
+        assert mapping.sites
+        for address, target in islice(self._direct_calls(context, mapping, scans), _MAX_PROOFS):
+            pc = context.pc - mapping.bias
+            if rule := mapping.sites.rule_if_called_at(target, pc, context.is_caller):
+                with suppress(StopError):
+                    if (caller := context.caller(rule)).pc == address:
+                        return caller
+        return None
+
+    def _direct_calls(
+        self, context: Context, mapping: Mapping, scans: bool
+    ) -> Iterator[tuple[int, int]]:
+        """Return addresses in the link register and on the stack, each with its call's target."""
+        machine, word = self._machine, self._machine.word
+        candidates = [context.values[machine.link]] if machine.link in context.values else []
+        if scans and machine.sp in context.values:
+            stack = self._memory.read(context.values[machine.sp], _MAX_SCAN * word)
+            starts = range(0, len(stack), word)
+            candidates += [
+                int.from_bytes(stack[start : start + word], "little") for start in starts
+            ]
+        # Only this module is looked at, so that a stale address costs no copy of another file.
+        region = region_at(context.address, self._memory.regions)
+        if region is None or mapping.sites is None:
+            return
+        for address in dict.fromkeys(map(context.unsigned, candidates)):
+            if region.start <= address < region.end:
+                call = mapping.sites.call_before(address - mapping.bias)
+                if call and call.target is not None:
+                    yield address, call.target
+
+    def _wild_site(self, context: Context) -> Site:
+        """Where no code is. A call through a bad pointer has left its return address as usual.
+
+        A return through a smashed stack has not, and its target may be a secret.
+        """
+        rule = entry_rule(self._machine)
+        try:
+            caller = context.caller(rule)
+        except StopError as error:
+            stop = Stop.WILD_RETURN if error.stop is Stop.BAD_FRAME else error.stop
+            raise StopError(stop) from None
+        mapping = self._mapping(caller.address)
+        if mapping and mapping.sites is None:  # nothing can be checked
+            if context.address < _NULL_PAGE:
+                return Site(rule)
+        elif mapping and mapping.sites:
+            call = mapping.sites.call_before(caller.pc - mapping.bias)
+            if call and (self._machine is not ARM or self._leads_here(call, context, mapping)):
+                return Site(rule)
+            self.last_call = caller.address - 1 if call else None
+        raise StopError(Stop.WILD_RETURN)
+
+    def _leads_here(self, call: Call, context: Context, mapping: Mapping) -> bool:
+        """On ARM, `pop {pc}` leaves the link register as some earlier call set it."""
+        holders = {n for n, value in context.values.items() if value | 1 == context.pc | 1}
+        if call.register in holders:
+            return True
+        if holders.isdisjoint(_TAIL_CALL_REGISTERS):
+            return False
+        return call.target is None or bool(mapping.sites and mapping.sites.may_pass_on(call.target))
+
+    def _calls_main(self, context: Context) -> bool:
+        """Whether a frame calls through a pointer, from just below the process's arguments."""
+        mapping = self._mapping(context.address)
+        call = mapping and mapping.sites and mapping.sites.call_before(context.pc - mapping.bias)
+        if not call or call.target is not None:
+            return False
+        slots = range(context.sp, context.sp + _MAX_FIRST_FRAME, self._machine.word)
+        return any(_holds_arguments(self._machine, self._memory, slot) for slot in slots)
+
+
+def _holds_arguments(machine: Machine, memory: Memory, address: int) -> bool:
+    """Whether argc and argv are here, as the kernel left them for a process's entry."""
+    word = machine.word
+    count, first = memory.number(address, word), memory.number(address + word, word)
+    if not count or not first or memory.number(address + (count + 1) * word, word) != 0:
+        return False
+    region = region_at(address, memory.regions)
+    return region is not None and address + (count + 1) * word < first < region.end

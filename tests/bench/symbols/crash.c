@@ -96,7 +96,7 @@ KEEP int dispatch(void) {
     if (is("strlen")) sink = strlen((char *)nowhere);
     if (is("abort")) abort();
     if (is("null")) sink = no_function(1);
-    if (is("wild")) sink = ((int (*)(int))((char *)nowhere + 0x12340))(1);
+    if (is("wild")) sink = ((int (*)(int))((char *)nowhere + 0x2340))(1);
     if (is("thread") && !pthread_create(&thread, 0, in_thread, 0)) pthread_join(thread, 0);
     if (is("signal") || is("siginfo")) {
         if (is("signal")) action = (struct sigaction){.sa_handler = handler};
