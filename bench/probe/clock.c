@@ -40,10 +40,6 @@ void clock_prepare_job(bool may_idle) {
     clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &time, NULL);
 }
 
-static void tell_simulator(SimulatorCommand command) {
-    simulator_call(&(SimulatorCall){.magic = SIMULATOR_MAGIC, .command = command});
-}
-
 void clock_stop(void) {
     is_stopped = is_simulated;
     if (is_stopped) tell_simulator(SIMULATOR_STOP);

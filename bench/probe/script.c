@@ -16,6 +16,7 @@
 #include "held_files.h"
 #include "memory.h"
 #include "output_log.h"
+#include "profile.h"
 #include "readiness.h"
 #include "replies.h"
 #include "step.h"
@@ -50,6 +51,7 @@ Error script_check(Words steps) {
 }
 
 void script_between_steps(void) {
+    profile_service();
     timing_report_conditions(false);
     events_flush(false);
 }

@@ -19,6 +19,8 @@ typedef enum {
     SIMULATOR_START, /* it again */
     SIMULATOR_START_AFTER_GLANCE, /* the same, but a short stop passes as a sleep */
     SIMULATOR_YIELD,              /* the host's CPU for a moment, while the guest stands still */
+    SIMULATOR_COUNT_BLOCKS,       /* from now on, for a profile */
+    SIMULATOR_LOG_BLOCKS,         /* that were counted, and count no more */
 } SimulatorCommand;
 
 /* It is aligned so that it lies within one page. Times are in nanoseconds. */
@@ -45,6 +47,19 @@ __attribute__((noinline, unused)) static void simulator_call(SimulatorCall *call
 #else
 static inline void simulator_call(SimulatorCall *call) { (void)call; }
 #endif
+
+/* For a command that has no answer. */
+static inline void tell_simulator(SimulatorCommand command) {
+    simulator_call(&(SimulatorCall){.magic = SIMULATOR_MAGIC, .command = command});
+}
+
+/* A page of code is known by the sum of its words. */
+enum { SIMULATOR_PAGE = 4096 };
+static inline uint64_t simulator_page_sum(const uint64_t *page) {
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < SIMULATOR_PAGE / sizeof *page; i++) sum += page[i];
+    return sum;
+}
 
 /* Reads the board's clock. Its times are 0 if this is no simulated board.
  *

@@ -1,6 +1,8 @@
 /* The step that keeps several requests in flight. */
 #include "asking.h"
+#include "blocked.h"
 #include "events.h"
+#include "profile.h"
 #include "replies.h"
 #include "step.h"
 #include "streams.h"
@@ -41,6 +43,16 @@ static Error await_the_rest(bool may_hang_up) {
     return error;
 }
 
+/* A server that takes one connection at a time leaves the other clients waiting. */
+static bool is_warm(void) { return replies_have_come() || subject_is_idle(); }
+
+/* Lets the warm-up finish first, so that none of it is in the profile. */
+static void begin_profile(void) {
+    if (!profile_is_waiting()) return;
+    wait_within_timeout(is_warm, timing_tick());
+    profile_begin();
+}
+
 /* Asks `count` requests round and round, each as soon as a client is idle. The list begins again
  * after the first `warmup`. */
 static Error ask_together(Words *arguments) {
@@ -55,6 +67,7 @@ static Error ask_together(Words *arguments) {
     for (int64_t asked = 0;;) {
         for (int i = 0; i < clients_count() && asked < count; i++) {
             if (!is_idle(i)) continue;
+            if (asked == warmup) begin_profile();
             if (!requests.size || asked == warmup) requests = *arguments;
             replies_ask(i, take_word(&requests));
             asked++;

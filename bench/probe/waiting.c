@@ -5,6 +5,7 @@
 #include "blocked.h"
 #include "events.h"
 #include "memory.h"
+#include "profile.h"
 #include "step.h"
 #include "streams.h"
 #include "tasks.h"
@@ -56,18 +57,20 @@ static bool has_ended(void) { return tree_is_gone() || tree_has_failed(); }
 void waiting_serve(int64_t patience) { waiting_serve_or_read(patience, -1); }
 
 bool waiting_serve_or_read(int64_t patience, int other) {
-    struct pollfd fds[2 + MOST_STREAM_FDS];
+    struct pollfd fds[3 + MOST_STREAM_FDS];
     fds[0] = (struct pollfd){tree_fd(), POLLIN, 0};
     fds[1] = (struct pollfd){other, POLLIN, 0};
-    size_t count = 2 + streams_prepare(fds + 2);
+    fds[2] = (struct pollfd){profile_fd(), POLLIN, 0};
+    size_t count = 3 + streams_prepare(fds + 3);
     patience = streams_limit_patience(patience);
     int64_t due = now() + patience;
     ppoll(fds, count, &(struct timespec){patience / SECOND, patience % SECOND}, NULL);
     if (patience <= SECOND) timing_overslept(now() - due); /* the kernel rounds longer sleeps up */
-    streams_service(fds + 2);
+    streams_service(fds + 3);
     if (fds[0].revents) tree_service();
     if (has_ended()) streams_drain();
     memory_tick();
+    profile_service();
     return fds[1].revents;
 }
 

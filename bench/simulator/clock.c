@@ -27,6 +27,7 @@ static struct {
     bool has_started, has_slept; /* the second is since the last reading of the guest's clock */
     int64_t lead;                /* of the guest's clock over the count of instructions, then */
     int64_t sleep;
+    uint64_t reading_until; /* the count of instructions by which a reading is over */
     bool is_stopped;
     Totals uncounted, at_stop; /* the cycles of the times that it was stopped; and all, last time */
 } board;
@@ -38,6 +39,8 @@ bool clock_set_up(double hertz, const char *log) {
 }
 
 void clock_note_sleep(void) { board.has_slept = true; }
+bool clock_is_stopped(void) { return board.is_stopped; }
+bool clock_is_being_read(void) { return totals.instructions < board.reading_until; }
 
 /* The guest's clock gains a nanosecond for each instruction, and jumps while the guest sleeps.
  *
@@ -112,6 +115,7 @@ static Stamp take_stamp(void) {
 static void tell_time(SimulatorCall *call) {
     bool is_fresh = call->guest_time && totals.instructions - call->instructions <= LONGEST_READING;
     call->instructions = totals.instructions;
+    board.reading_until = is_fresh ? 0 : totals.instructions + LONGEST_READING;
     if (!is_fresh) {
         call->board_time = SIMULATOR_READ_AGAIN;
         return;

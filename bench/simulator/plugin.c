@@ -3,6 +3,7 @@
  * This file takes its options, and passes what QEMU reports to the parts of the model. */
 #include <stdlib.h>
 
+#include "block_counts.h"
 #include "clock.h"
 #include "core.h"
 #include "fatal.h"
@@ -20,6 +21,10 @@ static struct {
     bool is_attached;
 } guest;
 static bool has_crypto;
+static PluginId plugin_id;
+static bool watches_for_profile;
+
+static void register_hooks(PluginId id);
 
 /* QEMU has no memory yet when it loads a plugin, and the host does not yet know the disks. */
 static void attach(void) {
@@ -28,13 +33,30 @@ static void attach(void) {
     guest.is_attached = true;
 }
 
+/* Counting needs another hook on each block, which would slow every run. So the first profile has
+ * all code translated again. */
+static void begin_profile(void) {
+    if (!watches_for_profile) qemu_plugin_reset(plugin_id, register_hooks);
+    watches_for_profile = true;
+    block_counts_begin();
+}
+
+static void answer(SimulatorCall *call) {
+    if (call->command == SIMULATOR_COUNT_BLOCKS)
+        begin_profile();
+    else if (call->command == SIMULATOR_LOG_BLOCKS)
+        block_counts_end();
+    else
+        clock_answer(call);
+}
+
 static void on_call(unsigned cpu, AccessInfo info, uint64_t address, void *data) {
     (void)cpu, (void)data;
     const QemuAddress *place = qemu_plugin_get_hwaddr(info, address);
     if (!place || qemu_plugin_hwaddr_is_io(place) || address % _Alignof(SimulatorCall)) return;
     if (!guest.is_attached) attach();
     SimulatorCall *call = guest_memory_at(qemu_plugin_hwaddr_phys_addr(place), sizeof *call);
-    if (call && call->magic == SIMULATOR_MAGIC) clock_answer(call);
+    if (call && call->magic == SIMULATOR_MAGIC) answer(call);
 }
 
 static void on_access(unsigned cpu, AccessInfo info, uint64_t address, void *data) {
@@ -83,6 +105,7 @@ static void watch(QemuInstruction *instruction) {
 
 static void on_translation(PluginId id, QemuBlock *block) {
     (void)id;
+    if (watches_for_profile) block_counts_watch(block);
     core_watch(block);
     memory_watch(block);
     for (size_t i = 0; i < qemu_plugin_tb_n_insns(block); i++)
@@ -92,6 +115,11 @@ static void on_translation(PluginId id, QemuBlock *block) {
 static void on_flush(PluginId id) {
     (void)id;
     core_forget_blocks();
+}
+
+static void register_hooks(PluginId id) {
+    qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
+    qemu_plugin_register_flush_cb(id, on_flush);
 }
 
 typedef struct {
@@ -128,10 +156,11 @@ EXPORTED int qemu_plugin_install(PluginId id, const void *info, int count, char 
         .write_request = number(options, "storage_write_request_ps") / 1e12,
     });
     if (!clock_set_up(board.clock, text(options, "stamps"))) fatal("cannot open its log");
+    if (!block_counts_set_up(text(options, "blocks"))) fatal("cannot open its log");
     has_crypto = number(options, "crypto");
     guest.memory_file = strdup(text(options, "memory"));
     guest.disks_file = strdup(text(options, "disks"));
-    qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation);
-    qemu_plugin_register_flush_cb(id, on_flush);
+    plugin_id = id;
+    register_hooks(id);
     return 0;
 }

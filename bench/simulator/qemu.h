@@ -23,6 +23,8 @@ typedef void ExecutionHook(unsigned cpu, void *data);
 typedef void AccessHook(unsigned cpu, AccessInfo info, uint64_t address, void *data);
 
 void qemu_plugin_register_vcpu_tb_trans_cb(PluginId id, TranslationHook *hook);
+/* As soon as it can, QEMU throws away all its translations and our hooks, and then calls this. */
+void qemu_plugin_reset(PluginId id, void (*done)(PluginId));
 /* QEMU has thrown all its translations away. */
 void qemu_plugin_register_flush_cb(PluginId id, void (*hook)(PluginId));
 void qemu_plugin_register_vcpu_tb_exec_cb(QemuBlock *block, ExecutionHook *hook, int registers,

@@ -1,4 +1,4 @@
-"""What a simulated board had done at each of the probe's time stamps."""
+"""What a simulated board had done at each of the probe's time stamps, and in each block of code."""
 
 import bisect
 import os
@@ -42,11 +42,29 @@ class Work(NamedTuple):
 _STAMP = struct.Struct(f"={1 + len(Work._fields)}q")
 
 
+class BlockCount(NamedTuple):
+    """The runs of one block of code, during a profile. simulator/block_counts.c writes it."""
+
+    address: int  # or KERNEL, for all of the kernel's blocks
+    page_sum: int  # of the page that it is in; see simulator_call.h
+    instructions: int
+    cycles: int
+
+
+KERNEL = 0
+_BLOCK_COUNT = struct.Struct("=4Q")
+
+
+def block_log_beside(stamps: Path) -> Path:
+    return stamps.with_name("blocks")
+
+
 class StampLog:
     """The simulator's log of stamps, which grows while its guest runs."""
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("rb", buffering=0)
+        self._block_log = block_log_beside(path)
 
     def work_between(self, start: int, end: int) -> Work:
         """Both are the board's time in nanoseconds, as the probe's events give it."""
@@ -54,6 +72,16 @@ class StampLog:
             after - before for before, after in zip(self._at(start), self._at(end), strict=True)
         )
         return Work._make([*(time / _NANOSECONDS_PER_SECOND for time in times), instructions])
+
+    def take_block_counts(self) -> list[BlockCount]:
+        """Those of the profile that has just ended. The kernel's comes last."""
+        log = self._block_log.read_bytes()
+        self._block_log.write_bytes(b"")
+        is_whole = len(log) % _BLOCK_COUNT.size == 0
+        counts = list(map(BlockCount._make, _BLOCK_COUNT.iter_unpack(log))) if is_whole else []
+        if not counts or counts[-1].address != KERNEL:
+            raise BenchError("the simulator's log is cut off; is the host's temporary folder full?")
+        return counts
 
     def close(self) -> None:
         self._file.close()

@@ -27,6 +27,7 @@ from hilbench._probe.readings import (
     Unanswered,
     Wait,
 )
+from hilbench._probe.sampling import SampleLog
 from hilbench._probe.snapshots import Snapshots
 from hilbench._probe.stamps import StampLog, Work
 from hilbench._probe.survey import Survey
@@ -104,6 +105,7 @@ class Trace:
     files: SentFiles = field(default_factory=SentFiles)
     life: Life = field(default_factory=Life)
     survey: Survey = field(default_factory=Survey)
+    sampled: SampleLog = field(default_factory=SampleLog)  # for a profile
 
     armed: bool = False  # the fault was shown to be in place
     eviction_failed: bool = False  # a file could not be evicted
@@ -166,7 +168,8 @@ class Trace:
         """Takes in one event of messages.h."""
         name, event = decode_event(message)
         own = (self._add_progress, self._add_ending, self._add_measurement, self._add_fault)
-        for add in (*own, self.files.add, self.life.add, self.survey.add, self.snapshots.add):
+        parts = (self.files, self.life, self.survey, self.snapshots, self.sampled)
+        for add in (*own, *(part.add for part in parts)):
             if add(name, event):
                 return
         raise MalformedMessage(f"the bench does not know the event {name!r}")

@@ -27,7 +27,7 @@ class Profile(BaseModel):
 
     per: str  # "start" or "request"
     source: str  # how it was sampled, as a phrase
-    sample_count: int = Field(ge=1)
+    sample_count: int = Field(ge=1)  # on a simulated board, each instruction is a sample
     functions: list[Function]
     stacks: list[Stack]
     notes: list[str] = []  # sentences on what it lacks, such as symbols

@@ -13,7 +13,7 @@ from hilbench._probe.trace import Trace
 from hilbench_base.errors import BenchError
 from support.bench import running_probe
 
-VALID = {"number": b"7", "flag": b"1", "text": b"stdout", "bytes": b"\0", "texts": [b"a"]}
+VALID = {"number": b"7", "flag": b"1", "text": b"stdout", "bytes": bytes(16), "texts": [b"a"]}
 INVALID = {
     "number": [b"", b"7x", b" 7", b"-"],
     "flag": [b"2", b""],

@@ -1,5 +1,6 @@
 """How long each request takes, asked one at a time or by several clients at once."""
 
+import functools
 import math
 from collections.abc import Sequence
 from itertools import cycle, islice
@@ -21,6 +22,8 @@ from hilbench._subject.observation import fail_timed_run, look_for_crashes
 from hilbench._subject.overhead import state_request_overhead, state_startup_overhead
 from hilbench._subject.overlap import overlapping_times
 from hilbench._subject.payload import Payload
+from hilbench._subject.profiling import ProfileSwitch, add_profile
+from hilbench._subject.profiling.workloads import RequestWorkload
 from hilbench._subject.reported_figures import take_figures
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.simulated_samples import SimulatedSamples
@@ -87,6 +90,7 @@ class Latency(ScenarioWithRequests):
     repeat: int | None = Field(default=None, ge=1, le=1_000_000)
     warmup: int = Field(default=3, ge=0, le=100_000)
     clients: int = Field(default=1, ge=1, le=_MOST_CLIENTS)
+    profile: ProfileSwitch = False
 
     def metric_table(self) -> dict[str, Metric]:
         """With several clients the latencies overlap, so their sum is not the time that passed."""
@@ -169,6 +173,11 @@ class Latency(ScenarioWithRequests):
             state_startup_overhead(testbed, findings)
         else:
             state_request_overhead(testbed, findings)
+        if self.profile:
+            workload = functools.partial(
+                RequestWorkload, testbed, timed, requests, self._warmup_count, self.clients
+            )
+            add_profile(testbed, findings, workload)
 
     def _record_together(
         self, trace: Trace, stopwatch: Stopwatch, simulated: SimulatedSamples, findings: Findings

@@ -11,13 +11,15 @@ from pydantic import Field
 
 from hilbench._judging.findings import Findings, Metric
 from hilbench._judging.statistics import percentile, percentile_interval
-from hilbench._probe.script import Tracing
+from hilbench._probe.script import Script, Tracing
 from hilbench._probe.trace import Trace
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._subject.conversation import Conversation
 from hilbench._subject.instruction_counts import record_instructions
 from hilbench._subject.observation import fail_timed_run, look_for_crashes
 from hilbench._subject.overhead import state_startup_overhead
+from hilbench._subject.profiling import ProfileSwitch, add_profile
+from hilbench._subject.profiling.workloads import StartWorkload, Workload
 from hilbench._subject.reported_figures import take_figures
 from hilbench._subject.run import SubjectRun
 from hilbench._subject.simulated_samples import SimulatedSamples
@@ -77,6 +79,7 @@ class Startup(ScenarioWithRequests):
     runs: int = Field(default=20, ge=1, le=100_000)
     # A warm-up fills the page cache for a warm start, and an emulator's code cache for either.
     warmup: int = Field(default=1, ge=1, le=1000)
+    profile: ProfileSwitch = False
 
     def sample_files(self) -> Mapping[str, Path]:
         """Only the first request is sent."""
@@ -105,6 +108,8 @@ class Startup(ScenarioWithRequests):
         if self.cache == "warm" and not findings.details.failure:
             look_for_crashes(attempt_on_fresh_copy, findings)
         state_startup_overhead(testbed, findings)
+        if self.profile:
+            add_profile(testbed, findings, starts.workload)
 
 
 class _Starts:
@@ -123,6 +128,7 @@ class _Starts:
         self._stopwatch = Stopwatch(testbed, findings)
         self._simulated = SimulatedSamples(testbed.target, findings)
         self._first_run: SubjectRun | None = None
+        self._to_ready: list[TimedSample] = []
 
     def attempt(
         self, tracing: Tracing, label: str = "traced", *, fresh: bool = False
@@ -131,12 +137,7 @@ class _Starts:
         is_timed = tracing == Tracing.OFF
         first_run = self._first_run
         conversation = Conversation(self._testbed, self._requests, tracing)
-        if self._is_cold:
-            made_by_setup = self._testbed.deploy(list_files=True)
-            conversation.script.evict(["."])
-            conversation.script.evict(made_by_setup, required=False)
-        elif fresh or first_run is None:
-            self._testbed.deploy()
+        self._deploy(conversation.script, fresh=fresh or first_run is None)
         if is_timed:
             conversation.script.measure_time()
         # Asking at once times the first reply best, but a banner after the ready line must first
@@ -150,6 +151,19 @@ class _Starts:
             self._first_run = run
         return run
 
+    def _deploy(self, script: Script, *, fresh: bool = False) -> None:
+        if self._is_cold:
+            made_by_setup = self._testbed.deploy(list_files=True)
+            script.evict(["."])
+            script.evict(made_by_setup, required=False)
+        elif fresh:
+            self._testbed.deploy()
+
+    def workload(self) -> Workload:
+        """The starts that were recorded, for a profile."""
+        assert self._first_run
+        return StartWorkload(self._testbed, self._first_run, self._to_ready, self._deploy)
+
     def record_warmup(self, trace: Trace) -> None:
         samples = _times_from_exec(trace)
         for series, sample in zip(("warmup", "first_reply_warmup"), samples, strict=False):
@@ -157,6 +171,7 @@ class _Starts:
 
     def record(self, trace: Trace) -> None:
         samples = _times_from_exec(trace)
+        self._to_ready.append(samples[0])
         stolen = self._stopwatch.measure_stolen_time(samples, trace, reads_disk=self._is_cold)
         for series, sample, lost in zip(("startup", "first_reply"), samples, stolen, strict=False):
             self._stopwatch.record(series, [sample], [lost])

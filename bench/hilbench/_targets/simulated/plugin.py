@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 
 from hilbench._probe.program import SOURCE as PROBE_SOURCE
+from hilbench._probe.stamps import block_log_beside
 from hilbench._targets.qemu import MEMORY_FILE
 from hilbench._targets.simulated.cpus import CPUS
 from hilbench._targets.simulated.profile import Profile
@@ -70,6 +71,7 @@ def plugin_options(plugin: Path, profile: Profile, stamps: Path, disks: Path) ->
         "storage_write_request_ps": round(profile.storage.write_request * _PICOSECONDS),
         "memory": MEMORY_FILE,
         "stamps": stamps,
+        "blocks": block_log_beside(stamps),
         "disks": disks,
     }
     plugin_option = ",".join(f"{key}={value}".replace(",", ",,") for key, value in values.items())
