@@ -12,6 +12,7 @@ class Flow(Enum):
 
     NEXT = auto()
     CALL = auto()
+    LAST_CALL = auto()  # one that data follows, so that it cannot return
     BRANCH = auto()  # to the target, or on
     JUMP = auto()  # to the target
     COMPUTED = auto()  # to somewhere that a register or a table gives

@@ -21,7 +21,7 @@ class Function:
         paths = Paths(machine, decode, None if end is None else range(start, end))
         for step, instruction, _ in paths.visits(Step(start, State({}, {})), MAX_INSTRUCTIONS):
             self._at.setdefault(step.address, step.state)
-            if instruction.flow is Flow.CALL:
+            if instruction.flow in (Flow.CALL, Flow.LAST_CALL):
                 self._calls.setdefault(step.address + instruction.size, step.state)
             elif instruction.flow is Flow.COMPUTED:
                 self._computed_jumps.append(step.state)
