@@ -8,6 +8,10 @@ subject:
     - clawtool data clinc150 --out build/clinc150
     - clawtool export intents build/clinc150/train.jsonl --out build/clinc150.pcla
   binary: {armv7: build/armv7/pico-claw, aarch64: build/aarch64/pico-claw, x86_64: build/x86_64/pico-claw}
+  symbols:
+    armv7: build/armv7/pico-claw.debug
+    aarch64: build/aarch64/pico-claw.debug
+    x86_64: build/x86_64/pico-claw.debug
   files: [build/clinc150.pcla]
   args: [--weights, clinc150.pcla]
   ready: ^READY

@@ -9,6 +9,10 @@ subject:
     - clawtool export cnn build/tiny/pretrainedResnet_quant.tflite --out build/resnet.pcnn
     - clawtool export cnn build/tiny/kws_ref_model.tflite --out build/keywords.pcnn
   binary: {armv7: build/armv7/pico-cnn, aarch64: build/aarch64/pico-cnn, x86_64: build/x86_64/pico-cnn}
+  symbols:
+    armv7: build/armv7/pico-cnn.debug
+    aarch64: build/aarch64/pico-cnn.debug
+    x86_64: build/x86_64/pico-cnn.debug
   files: [build/resnet.pcnn, build/keywords.pcnn]
   ready: ^READY
   error_reply: ^(?!0000)

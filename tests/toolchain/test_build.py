@@ -6,7 +6,7 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from hilbench_toolchain.compiler import zig_cc
+from hilbench_toolchain.compiler import symbols_path, zig_cc
 from support.claw import DEADLINE, HOST, clawtool
 
 
@@ -16,13 +16,44 @@ from support.claw import DEADLINE, HOST, clawtool
 def test_build_gives_a_static_program(tmp_path, arch, machine):
     result = clawtool("build", "--arch", arch, "--out", tmp_path / "new")
     assert result.returncode == 0, result.stderr
-    programs = sorted((tmp_path / "new").iterdir())
-    assert [path.name for path in programs] == ["pico-claw", "pico-cnn"]
-    for program in programs:
-        with program.open("rb") as file:
-            elf = ELFFile(file)
+    names = sorted(path.name for path in (tmp_path / "new").iterdir())
+    assert names == ["pico-claw", "pico-claw.debug", "pico-cnn", "pico-cnn.debug"]
+    for program in (tmp_path / "new/pico-claw", tmp_path / "new/pico-cnn"):
+        with program.open("rb") as file, symbols_path(program).open("rb") as copy_file:
+            elf, copy = ELFFile(file), ELFFile(copy_file)
             assert elf.get_machine_arch() == machine
             assert not list(elf.iter_segments("PT_INTERP"))
+            assert loaded(elf) == loaded(copy)
+            assert ".note.gnu.build-id" in loaded(elf)
+            for name in (".symtab", ".debug_info", ".debug_line"):
+                assert copy.get_section_by_name(name)
+                assert not elf.get_section_by_name(name)
+
+
+def loaded(elf):
+    sections = [one for one in elf.iter_sections() if one["sh_addr"]]
+    return {one.name: (one["sh_addr"], one.data()) for one in sections}
+
+
+@pytest.mark.slow
+def test_cc_gives_the_lines_of_todays_sources_wherever_they_are(tmp_path):
+    def build(folder, header):
+        folder.mkdir()
+        (folder / "my main.c").write_text('#include "code.h"\n')
+        (folder / "code.h").write_text(header + "int main(void) { return 0; }\n")
+        result = clawtool("cc", "--arch", HOST, "--out", folder / "it", folder / "my main.c")
+        assert result.returncode == 0, result.stderr
+        with (folder / "it.debug").open("rb") as file:
+            dwarf = ELFFile(file).get_dwarf_info()
+            rows = dwarf.line_program_for_CU(next(dwarf.iter_CUs())).get_entries()
+            return (folder / "it").read_bytes(), next(row.state.line for row in rows if row.state)
+
+    first, line = build(tmp_path / "a b", "")
+    assert line == 1
+    assert build(tmp_path / "moved", "") == (first, 1)
+    longer, line = build(tmp_path / "longer", "/* A comment. */\n")
+    assert line == 2
+    assert longer != first  # by its build id
 
 
 @pytest.mark.slow

@@ -60,15 +60,15 @@ def _global_options(
 
 @app.command()
 def build(arch: ArchOption, out: FolderOption) -> None:
-    """Build a static pico-claw and pico-cnn."""
+    """Build a static pico-claw and pico-cnn, each with its symbols in NAME.debug."""
     from hilbench_toolchain.engine import build_claw, build_cnn
 
     print_status(
         f"Building the engines for {arch} (the first build for an architecture also compiles musl)"
     )
     name = cast(Arch, arch.value)
-    copy_to_output(build_claw(name), out / "pico-claw", executable=True)
-    copy_to_output(build_cnn(name), out / "pico-cnn", executable=True)
+    _copy_with_symbols(build_claw(name), out / "pico-claw")
+    _copy_with_symbols(build_cnn(name), out / "pico-cnn")
 
 
 @app.command()
@@ -79,13 +79,21 @@ def cc(
         list[Path], typer.Argument(metavar="SOURCE...", help="C11 files. Warnings are errors.")
     ],
 ) -> None:
-    """Build a static program from your own C files."""
-    from hilbench_toolchain.compiler import compile_with_includes
+    """Build a static program from your own C files, with its symbols in FILE.debug."""
+    from hilbench_toolchain.compiler import compile_with_includes, symbols_path
 
     check_output(out, sources)
+    check_output(symbols_path(out), sources)
     print_status(f"Building {out.name} for {arch}")
     program = compile_with_includes("program", sources, cast(Arch, arch.value))
+    _copy_with_symbols(program, out)
+
+
+def _copy_with_symbols(program: Path, out: Path) -> None:
+    from hilbench_toolchain.compiler import symbols_path
+
     copy_to_output(program, out, executable=True)
+    copy_to_output(symbols_path(program), symbols_path(out))
 
 
 @app.command()

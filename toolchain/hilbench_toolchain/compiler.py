@@ -16,7 +16,7 @@ from typing import TypeVar
 from hilbench_base.architectures import ARCHITECTURES, Arch, Architecture
 from hilbench_base.cache import cached, check_not_full, content_key, writing_to_cache
 from hilbench_base.errors import BenchError, UsageError
-from hilbench_base.processes import run_program
+from hilbench_base.processes import ProgramResult, run_program
 from hilbench_toolchain import compiler_cache
 
 _Result = TypeVar("_Result")
@@ -32,6 +32,12 @@ COMMON_FLAGS = (
     "-Werror",
     "-D_GNU_SOURCE",
 )
+# Given -g, zig would not strip, and would build a second libc. It passes these on unread.
+_DEBUG_FLAGS = (
+    *("-Xclang", "-debug-info-kind=constructor"),
+    *("-Xclang", "-dwarf-version=4"),
+    "-fdebug-compilation-dir=.",
+)
 _ELF32_FLAGS = slice(36, 40)  # e_flags
 _OLDEST_GLIBC = "2.28"
 _DEADLINE = 900  # seconds
@@ -41,18 +47,32 @@ int main(int count, char **words) { return printf("%d %s", count, *words); }
 
 
 def compile_static(
-    name: str, sources: Sequence[Path], arch: Arch, flags: Sequence[str] = ()
+    name: str,
+    sources: Sequence[Path],
+    arch: Arch,
+    flags: Sequence[str] = (),
+    *,
+    with_symbols: bool = False,
 ) -> Path:
     """Builds the .c and .o files of `sources`. List headers too: they are part of the cache key.
 
     A file named *_neon.c may use NEON on ARMv7. Its functions must take and return integers and
     pointers only, and be called only after a check of AT_HWCAP.
+
+    The program is stripped. `with_symbols` puts an unstripped copy at its `symbols_path`.
     """
     architecture = ARCHITECTURES[arch]
     neon_flags = architecture.zig_neon_flags
+    if with_symbols:
+        flags = [*flags, *_DEBUG_FLAGS]
     options = [*architecture.zig_flags, *COMMON_FLAGS, "-static", "-s", *flags]
     names = [source.name for source in sources]
     key = content_key(name, version("ziglang"), *options, *neon_flags, *names, *sources)
+    if with_symbols:
+        # Neither the key nor the program may depend on where the sources are.
+        home = os.path.commonpath([source.parent for source in sources])
+        flags = [*flags, f"-fdebug-prefix-map={home.rstrip('/')}/="]
+        options += [flags[-1], f"-Wl,--build-id=0x{key}"]
 
     def build(folder: Path) -> None:
         inputs = [str(source) for source in sources if source.suffix != ".h"]
@@ -60,14 +80,39 @@ def compile_static(
             if neon_flags and source.endswith("_neon.c"):
                 inputs[index] = str(folder / f"{index}.o")
                 zig_cc([*neon_flags, *COMMON_FLAGS, *flags, "-c", source, "-o", inputs[index]])
-        zig_cc([*options, *inputs, "-o", str(folder / name)])
-        if neon_flags:
-            _mark_soft_float(folder / name, architecture)
+        programs = [folder / name]
+        if with_symbols:
+            programs.append(_link_twice([*options, *inputs], folder / name))
+        else:
+            zig_cc([*options, *inputs, "-o", str(folder / name)])
+        for program in programs if neon_flags else ():
+            _mark_soft_float(program, architecture)
 
     def make(folder: Path) -> None:
         _with_working_compiler(arch, lambda: build(folder))
 
     return cached("programs", key, make) / name
+
+
+def symbols_path(program: Path) -> Path:
+    return program.with_name(f"{program.name}.debug")
+
+
+def _link_twice(arguments: list[str], program: Path) -> Path:
+    """Builds a program, and repeats zig's own call of the linker without -s. Returns that copy."""
+    copy = symbols_path(program)
+    with compiler_cache.environment() as variables:
+        verbose = variables | {"ZIG_VERBOSE_LINK": "1"}
+        printed = _zig(["cc", *arguments, "-o", str(program)], verbose).stderr
+        # zig does not quote the paths that it prints, so each is known by its end.
+        call = re.search(
+            rf"^ld\.lld (.*) -s (.*) -o {re.escape(str(program))} (.*)$", printed, re.M
+        )
+        if call is None:
+            raise BenchError("zig did not say how it calls the linker, so reinstall ziglang")
+        inputs = re.findall(r"(--[\w-]+|.+?\.[oa])(?: |$)", call[3])
+        _zig(["ld.lld", *call[1].split(), *call[2].split(), "-o", str(copy), *inputs], variables)
+    return copy
 
 
 def compile_for_host(name: str, sources: Sequence[Path], flags: Sequence[str]) -> Path:
@@ -123,7 +168,7 @@ def _mark_soft_float(program: Path, architecture: Architecture) -> None:
 
 
 def compile_with_includes(name: str, sources: Sequence[Path], arch: Arch) -> Path:
-    """As `compile_static`, but the preprocessor's output stands in for headers not listed."""
+    """As `compile_static` with symbols. The preprocessor's output stands in for the headers."""
     for source in sources:
         if not source.is_file():
             raise UsageError(f"{source}: no such file")
@@ -134,10 +179,12 @@ def compile_with_includes(name: str, sources: Sequence[Path], arch: Arch) -> Pat
     # Absolute, so that a file whose name starts with a dash is not taken for an option.
     sources = [source.absolute() for source in sources]
     # Without -c, zig builds a libc to link.
-    options = [*ARCHITECTURES[arch].zig_flags, *COMMON_FLAGS, "-c", "-E", "-P"]
+    options = [*ARCHITECTURES[arch].zig_flags, *COMMON_FLAGS, "-c", "-E"]
     c_files = [str(source) for source in sources if source.suffix == ".c"]
     expanded = _with_working_compiler(arch, lambda: [zig_cc([*options, file]) for file in c_files])
-    return compile_static(name, sources, arch, [f"-DHILBENCH_INCLUDES_{content_key(*expanded)}"])
+    # The numbers of lines count, for the symbols, but the folders of their files do not.
+    key = content_key(*(re.sub(r'(?m)^(# \d+ ").*/', r"\1", text) for text in expanded))
+    return compile_static(name, sources, arch, [f"-DHILBENCH_INCLUDES_{key}"], with_symbols=True)
 
 
 def zig_cc(arguments: list[str]) -> str:
@@ -145,13 +192,18 @@ def zig_cc(arguments: list[str]) -> str:
 
     Only the C library is kept between calls: zig would trust an object file that has been damaged.
     """
-    command = [sys.executable, "-m", "ziglang", "cc", *arguments]
     with compiler_cache.environment() as variables:
-        result = run_program(command, _DEADLINE, name="the compiler", env=os.environ | variables)
-        if result.exit_code:
-            check_not_full(_without_quoted_source(result.stderr))
-            raise UsageError(f"the compiler failed:\n{result.stderr.strip()}")
-    return result.stdout
+        return _zig(["cc", *arguments], variables).stdout
+
+
+def _zig(arguments: list[str], variables: dict[str, str]) -> ProgramResult:
+    command = [sys.executable, "-m", "ziglang", *arguments]
+    result = run_program(command, _DEADLINE, name="the compiler", env=os.environ | variables)
+    if result.exit_code:
+        diagnostics = re.sub(r"(?m)^ld\.lld -.*\n", "", result.stderr)
+        check_not_full(_without_quoted_source(diagnostics))
+        raise UsageError(f"the compiler failed:\n{diagnostics.strip()}")
+    return result
 
 
 def _without_quoted_source(diagnostics: str) -> str:

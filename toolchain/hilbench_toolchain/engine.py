@@ -18,11 +18,11 @@ def cnn_sources() -> list[Path]:
 
 
 def build_claw(arch: Arch) -> Path:
-    return compile_static("pico-claw", claw_sources(), arch, FLAGS)
+    return compile_static("pico-claw", claw_sources(), arch, FLAGS, with_symbols=True)
 
 
 def build_cnn(arch: Arch) -> Path:
-    return compile_static("pico-cnn", cnn_sources(), arch, FLAGS)
+    return compile_static("pico-cnn", cnn_sources(), arch, FLAGS, with_symbols=True)
 
 
 def _sources(engine: str) -> list[Path]:
