@@ -42,7 +42,7 @@ _PLANTED = [
     ((500, 300, 150, 50, 0, 0), 3, "startup"),
     ((100, 400, 0, 0, 500, 0), 1, "startup"),
 ]
-_PLANTED_TURNS = 11  # in each round: 1% of it, with its calls and the kernel's share
+_PLANTED_TURNS = 10  # in each round, which has 1,000
 
 
 def _build(folder: Path, target: str, **defines: int) -> dict[str, str]:

@@ -11,6 +11,7 @@
 enum { MOST_CPUS = 1024, ANY_CPU = -1 };
 /* Bytes. A user other than root may lock 516 KiB for each CPU, unless the system says otherwise. */
 enum { LARGEST_RING = 1 << 20, SMALLEST_RING = 32 << 10, STACKS_IN_A_RING = 32 };
+enum { LEAST_ROOM = 128 }; /* bytes, for the smallest sample and a count of those lost before it */
 enum { PERIOD_SPREAD = 20, STACK_PERIOD_SPREAD = 100 }; /* percent, from least to most */
 
 /* One CPU's. */
@@ -190,7 +191,7 @@ static unsigned long head_of(const Ring *ring) {
 
 bool perf_rings_are_full(void) {
     for (const Ring *ring = perf.rings; ring < perf.rings + perf.count; ring++)
-        if (head_of(ring) - ring->tail > perf.size - perf.size / STACKS_IN_A_RING) return true;
+        if (head_of(ring) - ring->tail > perf.size - LEAST_ROOM) return true;
     return false;
 }
 

@@ -27,6 +27,7 @@ class Effort:
     # A process that is shorter than the period gives no stack, so the probe takes more than it
     # sends.
     longest_stack_period: float = 1e-3
+    shortest_stack_period: float = 0
     stack_size: int = 32 << 10  # bytes
     host_time: float = 30  # after which no further run is begun
     link_budget: int = 32 << 20  # bytes
@@ -46,6 +47,12 @@ EFFORTS = {
 }
 
 
+# Several clients run at the subject's priority, so the probe may wait for its turn to empty a ring.
+# The CPU time of their requests also varies with how those happen to overlap.
+_CLIENTS_STACK_PERIOD = 250e-6
+_CLIENTS_TOLERANCE = 0.15
+
+
 def machine_of(testbed: Testbed) -> MachineName:
     match testbed.target.arch:
         case "aarch64" | "x86_64" as machine:
@@ -54,12 +61,15 @@ def machine_of(testbed: Testbed) -> MachineName:
             return "arm"
 
 
-def effort_for(testbed: Testbed) -> Effort:
+def effort_for(testbed: Testbed, *, has_clients: bool) -> Effort:
     target = testbed.target
     if target.counts_instructions:
         effort = EFFORTS[target.clock]
     else:
         effort = EFFORTS["emulated" if target.emulated else "real"]
+    if has_clients:
+        tolerance = max(effort.tolerance, _CLIENTS_TOLERANCE)
+        effort = replace(effort, shortest_stack_period=_CLIENTS_STACK_PERIOD, tolerance=tolerance)
     if "serial" in target.provenance.get("transport", ""):
         effort = replace(effort, samples=5000, stacks=200, stack_size=8192, link_budget=256 << 10)
     # The kernel lowers its limit when sampling takes it long, and holds back a timer that beats it.
@@ -96,12 +106,12 @@ class Plan:
         lacking = effort.stacks - stacks_so_far
         runs_left = min(max(self.runs - run, 1), _RUNS_FOR_THE_STACKS)
         stacks = max(lacking / runs_left, effort.stacks / self.runs)
-        spacing = max(self.cpu * self.stretch / stacks, _FASTEST_STACKS * self.period)
-        longest = max(effort.longest_stack_period, _FASTEST_STACKS * self.period)
-        stride = math.ceil(spacing / longest)
+        shortest = max(effort.shortest_stack_period, _FASTEST_STACKS * self.period)
+        spacing = max(self.cpu * self.stretch / stacks, shortest)
+        stride = min(math.ceil(spacing / effort.longest_stack_period), int(spacing / shortest))
         return Sampling(
             REGISTER_SETS[self.machine],
-            effort.link_budget - sent_so_far // 2,
+            effort.link_budget - sent_so_far,
             self.period,
             spacing / stride,
             effort.stack_size,

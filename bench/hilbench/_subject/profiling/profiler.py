@@ -40,7 +40,8 @@ class _OwnTimes(NamedTuple):
 def take_profile(testbed: Testbed, workload: Workload) -> Profile:
     """It raises NoProfile, or whatever a run raises."""
     namer = Namer(testbed.symbols, machine_of(testbed))
-    plan = Plan(effort_for(testbed), machine_of(testbed), workload.cpu * workload.count)
+    effort = effort_for(testbed, has_clients=workload.overlaps)
+    plan = Plan(effort, machine_of(testbed), workload.cpu * workload.count)
     sampler = _Sampler(testbed, workload, plan, namer)
     own = sampler.count_cycles() if testbed.target.simulation else sampler.sample_time()
     functions, stacks = for_record(divide_among_callers(own.seconds, sampler.tally.callers))

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 from hilbench._record.profile import Function, Stack
 from hilbench._subject.profiling.naming import UNKNOWN
@@ -43,6 +44,12 @@ def divide_among_callers(
 
 
 def _shortened(calls: Calls) -> Calls:
+    """Unknown functions that call each other within one module count as one."""
+    pairs = pairwise(calls[1:])
+    calls = (
+        *calls[:2],
+        *(call for before, call in pairs if call != before or call.name != UNKNOWN),
+    )
     if len(calls) <= MOST_DEPTH:
         return calls
     half = MOST_DEPTH // 2

@@ -2,11 +2,13 @@
 
 import dataclasses
 import errno
+import math
 import os
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from statistics import fmean
 
+from hilbench._probe.readings import RecordedReply
 from hilbench._probe.sampling import Sampling
 from hilbench._probe.script import Script, Tracing
 from hilbench._probe.trace import Trace
@@ -88,7 +90,7 @@ class Workload:
         return 1
 
     def drift(self, trace: Trace) -> float:
-        """By what fraction the work that a stretch added differs from the work before it."""
+        """By what fraction the work that a stretch added differs, in the first round's trace."""
         return 0
 
     def _converse(self, sampling: Sampling, stretch: int) -> Conversation:
@@ -144,8 +146,8 @@ class RequestWorkload(Workload):
         self._clients = clients
         self.count = len(self._measured)
         self.overlaps = clients > 1
-        self.elapsed = self._mean_time(timed.trace, 0, self.count)
-        self.cpu = self._mean_cpu(timed) / NANOSECONDS_PER_SECOND
+        self.elapsed = self._mean_time(timed.trace)
+        self.cpu = self._mean_cpu(timed.trace, 0, self.count)
 
     def longest_stretch(self, budget: int) -> int:
         most = _MOST_PROCESSES if self._like.is_one_shot else _MOST_REQUESTS
@@ -157,13 +159,16 @@ class RequestWorkload(Workload):
 
     def drift(self, trace: Trace) -> float:
         """As when the subject caches its answers, or its data grow with each request."""
-        before = self._mean_time(trace, 0, self.count)
-        return abs(self._mean_time(trace, self.count, None) / before - 1)
+        before = self._mean_cpu(trace, 0, self.count)
+        added = self._mean_cpu(trace, self.count, trace.reply_count - len(self._warmup))
+        return abs(added / before - 1) if before else math.inf
 
     def _converse(self, sampling: Sampling, stretch: int) -> Conversation:
         measured = self._measured * stretch
         conversation = self._conversation(self._warmup + measured)
         self._testbed.deploy()
+        if stretch > 1 and sampling.round == 0:  # for `drift`
+            conversation.script.measure_time()
         sampling.prepare(conversation.script)
         conversation.start()
         if self.overlaps:  # that step begins the profile itself
@@ -175,27 +180,32 @@ class RequestWorkload(Workload):
         conversation.script.add("end-profile")
         return conversation
 
-    def _mean_time(self, trace: Trace, start: int, end: int | None) -> float:
-        """Of those requests after the warm-up."""
+    def _mean_time(self, trace: Trace) -> float:
         replies = sorted(trace.replies, key=lambda reply: reply.answered)
         if self.overlaps:
             ends = [min(reply.asked for reply in replies), *(reply.answered for reply in replies)]
             times = [later - earlier for earlier, later in pairwise(ends)]
         else:
             times = [reply.answered - reply.asked for reply in replies]
-        return fmean(times[len(self._warmup) :][start:end])
+        return fmean(times[len(self._warmup) :])
 
-    def _mean_cpu(self, timed: SubjectRun) -> float:
-        """In nanoseconds. Each reply comes with the total since exec."""
-        replies = sorted(timed.trace.replies, key=lambda reply: reply.answered)
-        first = replies[0]
-        if self._warmup:
-            before = replies[len(self._warmup) - 1].spent.cpu
-        elif timed.is_one_shot:
-            before = 0
-        elif timed.settings.announces_itself:
-            before = timed.trace.spent_at_ready.cpu
-        else:  # nothing was read between its start-up and its first reply
-            latency = round((first.answered - first.asked) * NANOSECONDS_PER_SECOND)
-            before = max(first.spent.cpu - latency, 0)
-        return (replies[-1].spent.cpu - before) / self.count
+    def _mean_cpu(self, trace: Trace, start: int, end: int) -> float:
+        """In seconds, for that range of the requests after the warm-up."""
+        replies = sorted(trace.replies, key=lambda reply: reply.answered)
+        # Each is the total since exec, once so many requests had been answered.
+        totals = [self._cpu_before(replies[0], trace), *(reply.spent.cpu for reply in replies)]
+        first, last = len(self._warmup) + start, len(self._warmup) + end
+        if self.overlaps:  # the probe then reads it at only some replies, and repeats it between
+            fresh = [at for at in range(first, last + 1) if not at or totals[at] != totals[at - 1]]
+            if len(fresh) > 1:
+                first, last = fresh[0], fresh[-1]
+        return (totals[last] - totals[first]) / (last - first) / NANOSECONDS_PER_SECOND
+
+    def _cpu_before(self, first: RecordedReply, trace: Trace) -> int:
+        if self._like.is_one_shot:
+            return 0
+        if self._like.settings.announces_itself:
+            return trace.spent_at_ready.cpu
+        # Nothing was read between its start-up and its first reply.
+        latency = round((first.answered - first.asked) * NANOSECONDS_PER_SECOND)
+        return max(first.spent.cpu - latency, 0)

@@ -117,6 +117,14 @@ def test_a_functions_time_is_divided_as_its_stacks_are():
     }
 
 
+def test_unknown_functions_of_one_module_are_one_call():
+    in_a, in_b, named = Function("[unknown]", "a"), Function("[unknown]", "b"), Function("f")
+    spot = Spot("p", in_b, False)
+    callers = {spot: Counter([(in_a, in_a, named, named, in_a, in_b)])}
+    (calls,) = stacks.divide_among_callers({spot: 1}, callers)
+    assert calls[1:] == (in_a, named, named, in_a, in_b)
+
+
 def test_a_huge_profile_is_bounded_and_keeps_its_times():
     chance = random.Random(1)
     functions = [Function(f"f{number}") for number in range(2500)]

@@ -157,7 +157,7 @@ def test_a_tight_link_gets_fewer_stacks_and_the_same_shares(bench, target):
 @pytest.mark.needs("qemu")
 def test_compare_names_the_function_that_adds_a_hundredth(tmp_path_factory):
     folders = []
-    for defines in ({}, {"GUILTY": 3, "EXTRA": 11, "PADDING": 1236}):
+    for defines in ({}, {"GUILTY": 3, "EXTRA": 10, "PADDING": 1236}):
         scenario = {"request": "mix=1000,300,300,250,20,130", "repeat": 30}
         bench = Bench(tmp_path_factory.mktemp("build"))
         folders.append(take(bench, EXACT, {"s": scenario}, samples=50_000, **defines).folder)
