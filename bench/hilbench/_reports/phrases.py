@@ -170,7 +170,7 @@ def plain_number(value: float | None) -> str:
     return "" if value is None else f"{Decimal(repr(value)):f}"
 
 
-def unique_names(names: Iterable[str]) -> list[str]:
+def unique_names(names: Iterable[str], separator: str = "-") -> list[str]:
     """The names, with a number added to the second and later uses of each."""
     repeats: Counter[str] = Counter()
     unique: dict[str, None] = {}  # an ordered set
@@ -178,6 +178,6 @@ def unique_names(names: Iterable[str]) -> list[str]:
         candidate = name
         while candidate in unique:
             repeats[name] += 1
-            candidate = f"{name}-{repeats[name] + 1}"
+            candidate = f"{name}{separator}{repeats[name] + 1}"
         unique[candidate] = None
     return list(unique)

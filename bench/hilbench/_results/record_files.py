@@ -44,7 +44,15 @@ def read_record(path: Path) -> Record:
 
 def read_record_as_stored(path: Path) -> Record:
     """The record with nothing filled in, which is what `verify` must check."""
-    data = _read_json(path)
+    return parse_record(path, read_record_bytes(path))
+
+
+def parse_record(path: Path, content: bytes) -> Record:
+    """With nothing filled in. `path` is for errors to name."""
+    try:
+        data = pydantic_core.from_json(content.decode("utf-8-sig"), allow_inf_nan=False)
+    except ValueError as error:
+        raise DamagedRecord(path, f"not valid JSON: {error}") from None
     _check_versions(path, data)
     try:
         return Record.model_validate(data)
@@ -54,16 +62,14 @@ def read_record_as_stored(path: Path) -> Record:
         raise DamagedRecord(path, f"{location}: {first['msg'].lower()}") from None
 
 
-def _read_json(path: Path) -> Any:
+def read_record_bytes(path: Path) -> bytes:
     try:
         if not path.is_file() or path.stat().st_size > LARGEST_RECORD:
             limit = f"{LARGEST_RECORD >> 30} GiB"
             raise UsageError(f"{path}: not a regular file within the limit of {limit}")
-        return pydantic_core.from_json(path.read_text(encoding="utf-8-sig"), allow_inf_nan=False)
+        return path.read_bytes()
     except OSError as error:
         raise UsageError(f"{path}: cannot read it ({error.strerror})") from None
-    except ValueError as error:
-        raise DamagedRecord(path, f"not valid JSON: {error}") from None
 
 
 def _check_versions(path: Path, data: Any) -> None:

@@ -86,7 +86,7 @@ def _canvas() -> Iterator[_Canvas]:
     canvas.picture = f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
-def _scale(values: Sequence[float], unit: Unit) -> tuple[float, str]:
+def axis_scale(values: Sequence[float], unit: Unit) -> tuple[float, str]:
     """The largest multiple of the unit that the values reach two of, and its label."""
     largest = max(map(abs, values))
     for scale, label in _SCALES[unit]:
@@ -108,7 +108,7 @@ def histogram(
     The limit is drawn if it is near enough to leave them room. A count that `has_own_unit`, such as
     tokens/s, is left for the chart's title to name.
     """
-    scale, scale_label = _scale(samples, unit)
+    scale, scale_label = axis_scale(samples, unit)
     if has_own_unit and scale == 1:
         scale_label = ""
     spanned = [*samples, *(band or ())]
@@ -157,8 +157,8 @@ def timeline(
     times = [time for line in lines for time, _ in line.points]
     values = [value for line in lines for _, value in line.points]
     values += [end for _, *ends in band for end in ends]
-    time_scale, time_label = _scale(times, "s")
-    scale, scale_label = _scale(values, unit)
+    time_scale, time_label = axis_scale(times, "s")
+    scale, scale_label = axis_scale(values, unit)
     low, high = min(values), max(values)
     with _canvas() as canvas:
         axes = canvas.axes
