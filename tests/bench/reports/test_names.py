@@ -1,12 +1,14 @@
 """Runs of one board are never shown as several boards, nor two boards as one."""
 
 import csv
+import re
 from xml.etree import ElementTree
 
 import pytest
 
 from hilbench._record import ReportInfo
 from hilbench._record.target_info import TargetInfo
+from hilbench._reports import formats
 from hilbench._reports.names import run_names
 from support import made_up
 from support.bench import in_process
@@ -87,3 +89,8 @@ def test_the_other_formats_say_which_run_of_the_board_each_is(tmp_path):
     assert "**FAIL**: my-app on gw, run 2 of 2" in report(tmp_path, ".md", *runs)
     rows = csv.DictReader(report(tmp_path, ".csv", *runs, run(3, model="Other")).splitlines())
     assert [row["target"] for row in rows] == ["gw [Made-up]", "gw [Made-up]", "gw [Other]"]
+
+
+def test_the_help_lists_every_format():
+    _, printed = in_process("report", "--help")
+    assert set(re.findall(r"(?<= )\.[a-z]+", printed)) == set(formats())

@@ -7,7 +7,7 @@ from hilbench._cli.shared import argument, option, print_progress
 from hilbench_base.errors import UsageError
 from hilbench_base.output import check_output
 
-_FORMATS = ".html, .pdf, .xml (JUnit), .md, .csv or .txt (LAVA)"
+_FORMATS = ".html, .pdf, .md, .csv, .xml (JUnit), .txt (LAVA), .json (Bencher) or .folded (stacks)"
 _OUT = option("--out", "FILE", f"Ends in {_FORMATS}.")
 # These head each run with its target's name, which must then say which run it is.
 _HEADED_BY_TARGET = (".md", ".xml", ".txt")
