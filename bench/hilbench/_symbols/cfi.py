@@ -93,10 +93,8 @@ class CallFrames:
 
     def _open(self, position: int) -> tuple[Cursor, int, int | None]:
         """An entry's body, its end, and its CIE's position unless it is a CIE or padding."""
-        cursor, width = Cursor(self._content, position), 4
-        size = cursor.unsigned(4)
-        if size == 0xFFFFFFFF:
-            size, width = cursor.unsigned(8), 8
+        cursor = Cursor(self._content, position)
+        size, width = cursor.initial_length()
         start, end = cursor.position, cursor.position + size
         if size > _MAX_ENTRY_SIZE or end > len(self._content):
             raise DamagedError("an entry is too long")

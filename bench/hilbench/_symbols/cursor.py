@@ -35,10 +35,23 @@ class Cursor:
     def signed(self, size: int) -> int:
         return int.from_bytes(self.take(size), "little", signed=True)
 
+    def byte(self) -> int:
+        if not 0 <= self.position < len(self.content):
+            raise DamagedError("an entry is cut off")
+        self.position += 1
+        return self.content[self.position - 1]
+
+    def initial_length(self) -> tuple[int, int]:
+        """The size of what follows, and the size of an offset in it."""
+        size = self.unsigned(4)
+        return (self.unsigned(8), 8) if size == 0xFFFFFFFF else (size, 4)
+
     def uleb(self) -> int:
-        value = 0
-        for shift in range(0, 70, 7):
-            byte = self.take(1)[0]
+        if (value := self.byte()) < 0x80:
+            return value
+        value &= 0x7F
+        for shift in range(7, 70, 7):
+            byte = self.byte()
             value |= (byte & 0x7F) << shift
             if byte < 0x80:
                 return value

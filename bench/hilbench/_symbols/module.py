@@ -9,8 +9,8 @@ from hilbench._record.backtrace import Frame
 from hilbench._symbols.cfi import CallFrames
 from hilbench._symbols.cursor import DamagedError
 from hilbench._symbols.debug_files import DebugFiles
-from hilbench._symbols.dwarf import Dwarf
-from hilbench._symbols.dwarf_unit import Position
+from hilbench._symbols.dwarf.info import Dwarf
+from hilbench._symbols.dwarf.unit import Position
 from hilbench._symbols.ehabi import ExceptionTables
 from hilbench._symbols.elf import Elf
 from hilbench._symbols.names import function_name, printable
@@ -126,7 +126,13 @@ class Module:
         elf = self._described_by(".debug_info")
         if elf is None:
             return None
-        return self._guarded("debug information", lambda: Dwarf(elf, self._files.supplement(elf)))
+        supplement = self._guarded("debug file", lambda: self._files.supplement(elf))
+        if supplement is None and elf.section(".gnu_debugaltlink"):
+            self._notes.append(
+                f"The debug information of {self.name} needs a file that dwz made, which was not "
+                "found. Name its folder in `symbols:`."
+            )
+        return self._guarded("debug information", lambda: Dwarf(elf, supplement))
 
     @cached_property
     def _call_frames(self) -> list[CallFrames]:

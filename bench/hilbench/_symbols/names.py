@@ -37,6 +37,11 @@ _RUST_SIGNS = {
 }
 
 
+def text_at(strings: bytes, offset: int = 0) -> str:
+    """A string of a file, which need be neither UTF-8 nor short."""
+    return strings[offset : offset + MAX_MANGLED_NAME].partition(b"\0")[0].decode(errors="replace")
+
+
 def printable(text: str) -> str:
     if len(text) > MAX_NAME:
         text = text[: MAX_NAME - 1] + "…"

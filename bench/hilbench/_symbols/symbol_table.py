@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from hilbench._symbols.cursor import DamagedError
 from hilbench._symbols.elf import Elf
-from hilbench._symbols.names import MAX_MANGLED_NAME
+from hilbench._symbols.names import text_at
 from hilbench._symbols.registers import ARM
 
 _MAX_SYMBOLS = 2_000_000
@@ -89,8 +89,7 @@ class SymbolTable:
         return min(found)[1] if found else None
 
     def _name(self, offset: int) -> str:
-        name = self._strings[offset : offset + MAX_MANGLED_NAME].partition(b"\0")[0]
-        return name.partition(b"@")[0].decode(errors="replace")  # without its version
+        return text_at(self._strings, offset).partition("@")[0]  # without its version
 
 
 def _rows(table: bytes, word: int) -> Iterator[tuple[int, int, int, int, int]]:
