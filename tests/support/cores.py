@@ -3,6 +3,7 @@
 import json
 import resource
 import subprocess
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from elftools.elf.elffile import ELFFile
 
 from hilbench._symbols.memory import Memory, Region
 from hilbench._symbols.registers import Registers, decode_registers
+from hilbench._symbols.symbols import Symbols
 
 # Where NT_PRSTATUS has the registers, and their size.
 _REGISTERS = {"EM_ARM": (72, 72), "EM_AARCH64": (112, 272), "EM_X86_64": (112, 216)}
@@ -39,6 +41,29 @@ class Core(NamedTuple):
     path: Path
     registers: Registers
     memory: Memory
+
+
+def unwind(core, copies=None, debug_sources=()):
+    """The backtrace, from the host's own files. `copies` stands in for some, by their paths."""
+
+    def find_file(path):
+        copy = (copies or {}).get(Path(path), Path(path))
+        return copy if copy and copy.is_file() else None
+
+    with closing(Symbols(find_file, debug_sources)) as symbols:
+        return symbols.backtrace(core.registers, core.memory)
+
+
+def calls(backtrace):
+    return [(frame.function, frame.file, frame.line) for frame in backtrace.frames]
+
+
+def functions(backtrace):
+    return [frame.function for frame in backtrace.frames]
+
+
+def places(backtrace):
+    return [frame.place for frame in backtrace.frames if not frame.is_inlined]
 
 
 def crash(program, how, folder, root="/", cpu=None):
@@ -107,7 +132,6 @@ def gdb_frames(program, core, root="/"):
     script = core.path.with_suffix(".py")
     script.write_text(_GDB_SCRIPT)
     settings = [f"set sysroot {root}", f"set debug-file-directory {root}/usr/lib/debug"]
-    settings += [f"set solib-search-path {program.parent}", "set debuginfod enabled off"]
     command = ["gdb-multiarch", "-nx", "-batch", *(f"-iex={one}" for one in settings)]
     output = subprocess.run(
         [*command, "-x", script, program, core.path], capture_output=True, text=True, timeout=60

@@ -18,6 +18,7 @@ class Stop(Enum):
     BAD_RETURN = "the stack is damaged: the return address of {frame} does not follow a call"
     BAD_FRAME = "the stack is damaged: the caller of {frame} has no place on it"
     BAD_GUESS = "{frame} has no unwind tables and no caller was found: the stack may be damaged"
+    FAILED = "the bench failed to find the caller of {frame}"
     WILD_RETURN = "the stack may be damaged: the thread returned or jumped to where no code is"
 
 

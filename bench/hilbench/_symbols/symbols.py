@@ -78,7 +78,9 @@ class Symbols:
 
 def _phrase(stop: Stop, frames: Sequence[Frame]) -> str:
     names = [frame.function or frame.place for frame in frames]
-    phrase = stop.value.format(frame=names[-1] if names else "", count=MAX_FRAMES)
+    phrase = stop.value.format(
+        frame=names[-1] if names else "the innermost frame", count=MAX_FRAMES
+    )
     if stop in (Stop.TOO_DEEP, Stop.NOT_CAPTURED):
         # Inlined frames count only if nothing else repeats.
         own = [name for name, frame in zip(names, frames, strict=True) if not frame.is_inlined]

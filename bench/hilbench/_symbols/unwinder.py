@@ -1,5 +1,6 @@
 """Walking a stack from the innermost frame to the thread's first function."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
@@ -13,6 +14,7 @@ from hilbench._symbols.registers import ARM, CPSR, MACHINES, THUMB_STATE, Machin
 from hilbench._symbols.rules import Site, entry_rule
 from hilbench._symbols.stops import Stop, StopError
 
+_log = logging.getLogger("hilbench")
 _MAX_SCAN = 512  # words of the stack in which a proof of a caller is looked for
 _MAX_PROOFS = 6  # calls that are tried
 _MAX_FIRST_FRAME = 128  # bytes
@@ -48,6 +50,9 @@ class Walk:
             return self._walk(self._innermost(), limit)
         except StopError as error:
             return error.stop
+        except Exception:  # a backtrace is an aid, and must never cost a verdict
+            _log.debug("the unwinder failed", exc_info=True)
+            return Stop.FAILED
 
     def _innermost(self) -> Context:
         context = Context(self._machine, self._memory, self._values, is_caller=False)
@@ -94,7 +99,12 @@ class Walk:
             return Site(is_possible=False) if context.is_caller else self._wild_site(context)
         if mapping.sites:
             return mapping.sites.at(context.pc - mapping.bias, context.is_caller)
-        return Site(signal_return(self._machine, self._memory.read, context.pc))
+        if rule := signal_return(self._machine, self._memory.read, context.pc):
+            return Site(rule)
+        name = mapping.module.name if mapping.module else ""
+        if context.is_caller:  # the stack and the heap of an old program may be executable
+            return Site(is_possible=not name.startswith("[") or name == "[vdso]")
+        return Site(entry_rule(self._machine) if name == "[vectors]" else None)  # ARM's helpers
 
     def _caller(self, context: Context, site: Site) -> Context:
         if site.rule and site.is_certain:

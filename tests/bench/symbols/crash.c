@@ -6,6 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef THUMB
+#pragma clang attribute push(__attribute__((target("thumb"))), apply_to = function)
+#endif
+
 #define KEEP __attribute__((noinline))
 
 int call_back(int (*function)(int), int number); /* library.c */
@@ -119,3 +123,7 @@ int main(int count, char **words) {
     how = words[count - 1];
     return dispatch() + 1;
 }
+
+#ifdef THUMB
+#pragma clang attribute pop
+#endif
