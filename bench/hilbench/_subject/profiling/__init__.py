@@ -22,7 +22,7 @@ def add_profile(testbed: Testbed, findings: Findings, workload: Callable[[], Wor
     try:
         if findings.details.failure:
             raise NoProfile("the subject failed")
-        findings.details.profile = take_profile(testbed, workload())
+        findings.details.profile = take_profile(testbed, workload(), findings.details.time_spent)
     except (NoProfile, Skipped, HilbenchError, OSError) as why:
         findings.note(f"There is no profile: {why}.")
     except Exception as bug:  # not even that may change a verdict

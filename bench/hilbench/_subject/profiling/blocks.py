@@ -64,7 +64,9 @@ class BlockTally:
                 self.cycles[spots] += block.cycles
                 self.instructions += block.instructions
 
-    def seconds(self, count: int, cpu: float, sampled: Mapping[Spot, float]) -> dict[Spot, float]:
+    def seconds(
+        self, count: int, cpu: float, most_in_kernel: float, sampled: Mapping[Spot, float]
+    ) -> dict[Spot, float]:
         """For one of `count` starts or requests, which took `cpu` on the instruction clock.
 
         Samples say which process ran code that several share, and who called the kernel.
@@ -89,7 +91,8 @@ class BlockTally:
         if times and in_kernel > 0 and self.kernel_instructions:
             busiest = max(times, key=lambda spot: times[spot])
             callers = sharers.get("kernel") or {Spot(busiest.process, None, in_kernel=True): 1}
-            divide(in_kernel * self.kernel_cycles / self.kernel_instructions * cycle, callers)
+            estimate = in_kernel * self.kernel_cycles / self.kernel_instructions * cycle
+            divide(min(estimate, most_in_kernel), callers)
         return times
 
     def _owners(

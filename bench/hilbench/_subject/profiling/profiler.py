@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from hilbench._probe.sampling import REGISTER_SETS, Sampling
 from hilbench._record.profile import Profile
+from hilbench._record.simulation import TimeSpent
 from hilbench._subject.profiling.blocks import BlockTally
 from hilbench._subject.profiling.naming import Namer
 from hilbench._subject.profiling.plan import MOST_RUNS, Plan, effort_for, machine_of
@@ -37,13 +38,18 @@ class _OwnTimes(NamedTuple):
     sample_count: int
 
 
-def take_profile(testbed: Testbed, workload: Workload) -> Profile:
-    """It raises NoProfile, or whatever a run raises."""
+def take_profile(
+    testbed: Testbed, workload: Workload, time_spent: Mapping[str, TimeSpent]
+) -> Profile:
+    """`time_spent` is that of the measured runs. It raises NoProfile, or whatever a run raises."""
     namer = Namer(testbed.symbols, machine_of(testbed))
     effort = effort_for(testbed, has_clients=workload.overlaps)
     plan = Plan(effort, machine_of(testbed), workload.cpu * workload.count)
     sampler = _Sampler(testbed, workload, plan, namer)
-    own = sampler.count_cycles() if testbed.target.simulation else sampler.sample_time()
+    if testbed.target.simulation:
+        own = sampler.count_cycles(time_spent[workload.series].in_kernel)
+    else:
+        own = sampler.sample_time()
     functions, stacks = for_record(divide_among_callers(own.seconds, sampler.tally.callers))
     if not stacks:
         raise NoProfile(f"the subject took too little CPU time for each {workload.per} to sample")
@@ -89,7 +95,7 @@ class _Sampler:
             source += " (emulated)"
         return _OwnTimes(seconds, source, tally.sample_count)
 
-    def count_cycles(self) -> _OwnTimes:
+    def count_cycles(self, most_in_kernel: float) -> _OwnTimes:
         """Sampling disturbs the caches, so the runs in which cycles are counted have none."""
         workload = self._workload
         blocks = BlockTally(self._testbed, self.tally.namer)
@@ -101,7 +107,7 @@ class _Sampler:
             count += workload.count
         self._sample()
         source = "the simulator's count of every cycle, on the simulated board's clock"
-        seconds = blocks.seconds(count, workload.cpu, self.tally.seconds)
+        seconds = blocks.seconds(count, workload.cpu, most_in_kernel, self.tally.seconds)
         return _OwnTimes(seconds, source, max(blocks.instructions, 1))
 
     def _sample(self) -> None:

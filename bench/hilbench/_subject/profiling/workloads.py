@@ -56,6 +56,7 @@ class Workload:
     """Runs the subject as it was run for the figures, but sampled."""
 
     per: str  # "start" or "request"
+    series: str  # that holds their measured times
     count: int  # of those, in one run
     # The means for one of those in the measured runs, in seconds.
     cpu: float  # by the kernel's clock
@@ -105,6 +106,7 @@ class StartWorkload(Workload):
     """One start, from exec to ready."""
 
     per = "start"
+    series = "startup"
     count = 1
 
     def __init__(
@@ -135,6 +137,7 @@ class RequestWorkload(Workload):
     """The requests that follow the warm-up."""
 
     per = "request"
+    series = "latency"
 
     def __init__(
         self, testbed: Testbed, timed: SubjectRun, one_round: list[str], warmup: int, clients: int
