@@ -31,7 +31,7 @@ _LARGEST_FIGURE = 1e30
 _PROGRESS_INTERVAL = 3  # seconds
 # What a history needs, of the parts of a record that can be large.
 _KEPT_DETAILS = ("failure", "interruption", "unproven", "disturbances", "runs", "widest_factors")
-_KEPT_PROVENANCE = ("qemu", "simulator")
+_KEPT_PROVENANCE = ("qemu", "qemu_options", "simulator")
 _NO_DETAILS = Details()  # its copies share its empty lists
 
 
@@ -152,7 +152,9 @@ def _slim(record: Record) -> None:
     record.baseline = None
     record.report.logo = None
     provenance = record.target.provenance
-    record.target.provenance = {key: provenance.get(key) for key in _KEPT_PROVENANCE}
+    record.target.provenance = {
+        key: provenance[key] for key in _KEPT_PROVENANCE if key in provenance
+    }
     for result in record.scenarios:
         result.samples = {}
         kept = {key: getattr(result.details, key) for key in _KEPT_DETAILS}

@@ -60,12 +60,18 @@ def test_a_step_gives_the_levels_on_either_side():
     assert (round(step.before), round(step.after)) == (10_000_000, 10_370_000)
 
 
+def test_a_level_of_zero_is_given_as_zero():
+    (step,) = movements(ACCURACY, [0, 0, 0, 0.35, 0.35, 0.35])
+    assert (step.before, step.after) == (0, pytest.approx(0.35))
+
+
 def test_several_steps_do_not_hide_one_another_and_a_stall_is_none():
     levels = [1] * 10 + [1.3] * 10 + [1] * 10 + [1.4] * 10 + [1.8] * 10
     levels[4] = levels[24] = 2
     assert found(TIME, noisy(levels)) == [("step", build) for build in (10, 20, 30, 40)]
 
 
+@pytest.mark.slow
 def test_slight_steps_are_a_creep_only_if_they_go_one_way():
     def staircase(*rises):
         return [1e7 * (1 + sum(rises[: build // 8]) / 1000) for build in range(48)]
@@ -93,6 +99,7 @@ def test_a_first_run_or_two_in_a_row_that_waited_for_the_disk_are_no_step():
     assert found(EXACT_TIME, noisy(times, spread=0.001)) == []
 
 
+@pytest.mark.slow
 def test_discrete_figures():
     flaky = [(68 - (build in (3, 9, 10, 22, 31, 32, 33, 41))) / 72 for build in range(50)]
     assert found(ACCURACY, flaky) == []
@@ -103,6 +110,7 @@ def test_discrete_figures():
     assert [kind for kind, _ in found(MEMORY, pages)] == ["creep"]
 
 
+@pytest.mark.slow
 def test_a_long_history_has_each_step_once_wherever_its_windows_meet():
     builds = [49, 86, 122, 159, 190]
     levels = [1.2 ** (sum(build >= each for each in builds) % 2) for build in range(200)]

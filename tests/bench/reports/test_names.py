@@ -66,6 +66,7 @@ def test_a_run_that_never_reached_its_board_joins_the_nearest_and_joins_no_two()
     ("failed", "sentence"),
     [(1, "The latest run passed, but an earlier one did not"), (3, "The latest run did not pass")],
 )
+@pytest.mark.slow
 def test_the_page_counts_runs_and_hides_no_failure(tmp_path, failed, sentence):
     runs = [run(day, "crashes" if day == failed else "stops") for day in (3, 1, 2)]
     page = report(tmp_path, ".html", *runs, runs[0])  # the last is a copy

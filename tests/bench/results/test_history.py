@@ -102,6 +102,7 @@ def test_the_records_of_an_earlier_release_are_drawn(tmp_path):
     assert "<svg" in (tmp_path / "history.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_command_names_damage_in_both_places_and_destroys_nothing(tmp_path):
     results, page = tmp_path / "results", tmp_path / "history.html"
     DAMAGE["not valid JSON"](save(run(2, peak(8)), results / "bad"))

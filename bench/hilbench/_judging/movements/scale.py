@@ -29,6 +29,7 @@ LEAST_CREEP = 0.5
 
 _SECONDS_PER_INSTRUCTION = 1e-9
 _RATIO_FLOOR = 0.005
+_ROUNDING = 1e-6
 _NEGLIGIBLE = 1e-3  # of a figure's typical value
 
 
@@ -52,6 +53,8 @@ class Scale:
         return np.asarray(scaled / self.threshold)
 
     def invert(self, scaled: float) -> float:
+        if abs(scaled) < _ROUNDING:  # a fitted level of 0 is seldom quite 0
+            return 0
         return float(np.sinh(scaled * self.threshold) * self.floor / self.threshold)
 
 

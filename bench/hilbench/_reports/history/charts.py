@@ -1,4 +1,4 @@
-"""Where everything goes in a figure's chart and in a scenario's strip. The template draws them.
+"""Where everything goes in a figure's chart. The template draws it.
 
 A history may have hundreds of charts, whose builds need names and tool tips. So they are inline
 SVG, and not pictures as in the report.
@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from hilbench._judging.movements import Movement
 from hilbench._reports.history.series import Point, Series
 from hilbench._reports.history.tracks import Track
 from hilbench._reports.page.charts import axis_scale
@@ -19,7 +20,6 @@ _LONGEST_NAME = 19  # characters, on the axis
 _CHARACTER_WIDTH = 7.6
 _LEAST_REACH = 0.75  # thresholds on either side of the middle, so that a trifle looks like one
 _LIMIT_REACH = 2  # times the range of the figures; a limit that is further would flatten them
-_UNSOUND = ("broken", "fail", "error", "incomplete", "skipped")
 
 
 class Frame(NamedTuple):
@@ -198,15 +198,32 @@ class Chart:
     def movements(self) -> Iterator[tuple[Mark, Mark]]:
         """The two ends of each. A creep slopes, and any other is upright between two builds."""
         for movement in self._series.movements:
-            start, end = (self._points[index].position for index in (movement.start, movement.end))
             tone = "worse" if self._series.is_worse(movement.after - movement.before) else "better"
             if movement.kind == "creep":
-                low, high = self._low, self._high
-                ys = [self._y(min(max(y, low), high)) for y in (movement.before, movement.after)]
-                yield Mark(self._x(start), ys[0], "creep", tone), Mark(self._x(end), ys[1])
+                for first, last in self._slopes(movement):
+                    yield first._replace(text="creep", kind=tone), last
             else:
-                x = self._x(end - 0.5)
+                x = self._x(self._points[movement.end].position - 0.5)
                 yield Mark(x, FRAME.top, movement.kind, tone), Mark(x, FRAME.bottom)
+
+    def _slopes(self, creep: Movement) -> Iterator[tuple[Mark, Mark]]:
+        """A creep in pieces, each lifted by the steps that came before it."""
+        scale = self._series.scale
+        level, final = scale.apply([creep.before, creep.after])
+        slope = (final - level) / (creep.end - creep.start)
+
+        def place(index: int) -> Mark:
+            value = scale.invert(level + slope * (index - creep.start))
+            y = self._y(min(max(value, self._low), self._high))
+            return Mark(self._x(self._points[index].position), y)
+
+        first = creep.start
+        for step in self._series.movements:
+            if step.kind == "step" and creep.start < step.end <= creep.end:
+                yield place(first), place(step.start)
+                before, after = scale.apply([step.before, step.after])
+                level, first = level + after - before, step.end
+        yield place(first), place(creep.end)
 
     @property
     def names(self) -> list[Mark]:
@@ -229,24 +246,3 @@ class Chart:
                     Mark(x, FRAME.height - 7, name, "moved" if position in stepped else "")
                 )
         return marks
-
-
-class Spell(NamedTuple):
-    """Builds in a row that came out alike, as a part of a strip."""
-
-    state: str
-    left: float  # per cent
-    width: float
-    builds: str
-
-
-def strip(track: Track, states: Sequence[str | None]) -> list[Spell]:
-    """From the state of each build. What did not pass comes last, to be drawn on top."""
-    spells = []
-    for state, group in itertools.groupby(enumerate(states), key=lambda pair: pair[1]):
-        positions = [position for position, _ in group]
-        if state:
-            names = dict.fromkeys(track.builds[positions[end]].name for end in (0, -1))
-            left, width = (100 * count / len(states) for count in (positions[0], len(positions)))
-            spells.append(Spell(state, round(left, 2), round(width, 2), " to ".join(names)))
-    return sorted(spells, key=lambda spell: spell.state in _UNSOUND)

@@ -26,7 +26,8 @@ class Chapter(NamedTuple):
 
     @property
     def is_too_short(self) -> bool:
-        return all(len(series.points) < _FEWEST_BUILDS for series in self.series)
+        counts = [len(series.points) for series in self.series] or [len(self.track.builds)]
+        return max(counts) < _FEWEST_BUILDS
 
     @property
     def nothing_found(self) -> str:
@@ -34,7 +35,7 @@ class Chapter(NamedTuple):
         if any(finding.figures for finding in self.findings):
             return ""
         if not self.series:
-            return "No run has a sound figure."
+            return "There is no sound figure to follow."
         if self.is_too_short:
             return f"Too few {self.track.noun}s have sound figures to show a step or a creep."
         return "No step or creep stands out from the noise."

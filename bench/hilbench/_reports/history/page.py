@@ -9,6 +9,7 @@ from hilbench._reports.history import charts
 from hilbench._reports.history.findings import listed
 from hilbench._reports.history.overview import Chapter, History
 from hilbench._reports.history.series import Series
+from hilbench._reports.history.strips import strip
 from hilbench._reports.history.tracks import Build
 from hilbench._reports.page.document import templates
 from hilbench._reports.phrases import figure_and_limit
@@ -74,5 +75,6 @@ def draw(history: History) -> str:
         charts=charts,
         last_limit_change=_last_limit_change,
         listed_builds=_listed_builds,
+        spells=strip,
         state_labels=_STATE_LABELS,
     )

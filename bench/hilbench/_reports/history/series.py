@@ -11,11 +11,12 @@ from typing import NamedTuple
 from hilbench._judging.likeness import clock_of
 from hilbench._judging.movements import Movement, find_movements
 from hilbench._judging.movements.scale import Scale, scale_of
-from hilbench._record import PYTHON_KIND, Measurement, ScenarioResult
+from hilbench._record import Measurement, ScenarioResult
 from hilbench._reports.basis import basis_of
 from hilbench._reports.history.runs import Run, changed_scenario, changed_surroundings
 from hilbench._reports.history.tracks import Track
-from hilbench._reports.page.glossary import label
+from hilbench._reports.page.glossary import requirement_title
+from hilbench._reports.requirements import measurement_row
 from hilbench._reports.verdicts import ShownVerdict, measurement_verdict
 
 
@@ -73,10 +74,8 @@ class Series:
 
     @property
     def title(self) -> str:
-        is_users_name = (
-            self.latest.result.kind == PYTHON_KIND or self.latest.measurement.self_reported
-        )
-        return self.name if is_users_name else label(self.name)
+        latest = self.latest
+        return requirement_title(measurement_row(latest.run.record, latest.result, self.name))
 
     @functools.cached_property
     def marks(self) -> str:

@@ -97,6 +97,7 @@ def test_no_figure_of_a_broken_or_unfinished_run_is_used(told):
     assert "may lie in the 4 builds between" in text
 
 
+@pytest.mark.slow
 def test_a_blurred_step_joins_the_build_that_another_figure_places(told):
     times = [0.3 + 0.004 * (number % 3) + 0.06 * (number >= 10) for number in range(20)]
     times[9] = 0.337

@@ -89,6 +89,7 @@ def test_the_pdf_has_the_findings_on_page_one_and_the_charts_after(page_text):
     assert all("partly emulated · partly simulated" in text for text in rest)
 
 
+@pytest.mark.slow
 def test_a_limit_that_changes_or_lies_far_off_is_drawn_as_it_was(tmp_path):
     limits = [0.35, 0.35, 60, 60]
     records = [run(number, made_up.startup([0.3], limit)) for number, limit in enumerate(limits)]
@@ -99,3 +100,13 @@ def test_a_limit_that_changes_or_lies_far_off_is_drawn_as_it_was(tmp_path):
     assert FRAME.above == far < FRAME.top < near < next(chart.dots).y
     assert chart.limit_label.text == "limit ≤ 60 s, off the scale"
     assert "Before b2 the limit was ≤ 350 ms." in draw(history)
+
+
+def test_a_creep_is_drawn_along_its_figure_on_both_sides_of_a_step(tmp_path):
+    records = [run(number, peak(6 + number / 25 + 2 * (number >= 8))) for number in range(16)]
+    ((track, (series,), _),) = history_of(tmp_path, records).chapters
+    chart = Chart(track, series)
+    heights = {dot.x: dot.y for dot in chart.dots}
+    ends = [end for piece in chart.movements if piece[0].text == "creep" for end in piece]
+    assert len(ends) == 4
+    assert [end.y for end in ends] == pytest.approx([heights[end.x] for end in ends], abs=2)
