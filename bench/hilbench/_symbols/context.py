@@ -30,8 +30,13 @@ class Context(NamedTuple):
     def address(self) -> int:
         return self.pc & ~1 if self.machine is ARM else self.pc
 
-    def caller(self, rule: Rule) -> "Context":
-        """Raises StopError."""
+    def has_lost_link(self, rule: Rule) -> bool:
+        """Whether the return address was left in the link register, which a call overwrites."""
+        link = self.machine.link
+        return self.is_caller and link is not None and rule.return_address == Value(link)
+
+    def caller(self, rule: Rule, return_address: int | None = None) -> "Context":
+        """Raises StopError. `return_address` stands in for one that was lost."""
         machine, values = self.machine, self.values
         if machine.sp not in values:
             raise StopError(Stop.NO_REGISTERS)
@@ -49,9 +54,7 @@ class Context(NamedTuple):
         caller_sp = caller.setdefault(machine.sp, values[CFA])
         if not rule.is_signal_frame and caller_sp < sp:
             raise StopError(Stop.BAD_FRAME)
-        if rule.return_address == Value(machine.link or CFA) and self.is_caller:
-            raise StopError(Stop.LOST_LINK)
-        pc = self.unsigned(self._required(rule.return_address))
+        pc = return_address or self.unsigned(self._required(rule.return_address))
         if machine is ARM and rule.is_signal_frame and caller.get(CPSR, 0) & THUMB_STATE:
             pc |= 1
         if (pc, caller_sp) == (self.pc, sp):

@@ -4,7 +4,8 @@ On ARM, an address of Thumb code is odd here, as it is in the link register.
 """
 
 import re
-from collections.abc import Callable
+import struct
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from hilbench._symbols.cursor import signed
@@ -58,6 +59,19 @@ def arm_call(word: int, end: int) -> Call | None:
     if word >> 24 & 15 == 0xB:
         return Call(end + 4 + 4 * signed(word, 24))
     return Call(register=word & 15) if word & 0x0FFFFFF0 == 0x012FFF30 else None
+
+
+def direct_arm_calls(code: bytes, address: int) -> Iterator[tuple[int, int]]:
+    """The return address and target of whatever reads as a direct call, in ARM or in Thumb."""
+    for end, (word,) in enumerate(struct.iter_unpack("<I", code[: len(code) & ~3]), 1):
+        if (call := arm_call(word, address + 4 * end)) and call.target:
+            yield address + 4 * end, call.target
+    for found in re.finditer(rb"(?s)(?=.[\xf0-\xf7].[\xc0-\xff])", code):
+        end = address + found.start() + 4
+        first, second = struct.unpack_from("<HH", code, found.start())
+        call = thumb_call(first, second, end)
+        if not end & 1 and call and call.target:
+            yield end | 1, call.target
 
 
 def aarch64_call(word: int, end: int) -> Call | None:

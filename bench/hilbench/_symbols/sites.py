@@ -3,11 +3,17 @@
 On ARM, an address of Thumb code is odd here, as it is in the link register.
 """
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 from hilbench._symbols.code.analysis import Code
 from hilbench._symbols.elf import Elf
-from hilbench._symbols.landmarks import Call, call_before, ends_thread, signal_return
+from hilbench._symbols.landmarks import (
+    Call,
+    call_before,
+    direct_arm_calls,
+    ends_thread,
+    signal_return,
+)
 from hilbench._symbols.module import Module
 from hilbench._symbols.registers import ARM
 from hilbench._symbols.rules import Rule, Site, Value, entry_rule
@@ -15,6 +21,8 @@ from hilbench._symbols.rules import Rule, Site, Value, entry_rule
 # gdb stops at main. The kernel calls the others.
 _FIRST_FUNCTIONS = ("main", "_start", "_dl_start_user", "_dlstart")
 _MAX_ENTRY_SIZE = 96  # bytes of the code at a program's entry
+_MUSL_THREAD_STARTS = ("start", "start_c11")
+_MAX_SEARCHED_CODE = 8 << 20  # bytes
 _MAX_SITES = 1 << 17
 
 
@@ -26,6 +34,8 @@ class Sites:
         self._code = [Code(elf.machine, elf.read, is_thumb) for is_thumb in (False, True)]
         self.at = lru_cache(maxsize=_MAX_SITES)(self._read)
         self.call_before = lru_cache(maxsize=_MAX_SITES)(self._call_before)
+        self.rule_if_called_at = lru_cache(maxsize=_MAX_SITES)(self._rule_if_called_at)
+        self.may_go_anywhere = lru_cache(maxsize=_MAX_SITES)(self._may_go_anywhere)
 
     def _call_before(self, pc: int) -> Call | None:
         return call_before(self.machine, self._elf.read, pc)
@@ -42,19 +52,37 @@ class Sites:
         tops = self._elf.read(address, 32)[3::4]
         return bool(address & 2) or 2 * sum(top >> 4 == 14 for top in tops) < len(tops)
 
-    def rule_if_called_at(self, start: int, pc: int, is_caller: bool) -> Rule | None:
+    def _rule_if_called_at(self, start: int, pc: int, is_caller: bool) -> Rule | None:
         """The rule at `pc`, if a path leads there from a function's start."""
         (code, start), (same_code, address) = self._split(start), self._split(pc)
         return code.function(start, None).rule_at(address, is_caller) if code is same_code else None
 
-    def leads_to(self, start: int, pc: int, is_caller: bool) -> bool:
-        """Whether a path leads from a function's start to `pc`, where the caller is still known."""
-        return self.rule_if_called_at(start, pc, is_caller) is not None
-
-    def may_go_anywhere(self, start: int) -> bool:
+    def _may_go_anywhere(self, start: int) -> bool:
         """Whether a function has a computed jump, as a switch and a linker's stub do."""
         code, start = self._split(start)
         return code.function(start, None).has_computed_jump
+
+    def calls_of_function(self, pc: int) -> list[int] | None:
+        """The return addresses of all direct calls of the function at `pc`, if they are known."""
+        symbol = self._module.symbol_at(self._split(pc)[1] - 1)
+        if symbol is None or self._arm_calls is None:
+            return None
+        return self._arm_calls.get(symbol.start | symbol.is_thumb, [])
+
+    @cached_property
+    def _arm_calls(self) -> dict[int, list[int]] | None:
+        """Return addresses by their calls' targets, in a static program."""
+        code = [segment for segment in self._elf.loaded if segment.is_code]
+        if self.machine is not ARM or self._elf.segment("PT_DYNAMIC"):
+            return None
+        if sum(segment.size for segment in code) > _MAX_SEARCHED_CODE:
+            return None
+        calls: dict[int, list[int]] = {}
+        for segment in code:
+            content = self._elf.read(segment.address, segment.size)
+            for address, target in direct_arm_calls(content, segment.address):
+                calls.setdefault(target, []).append(address)
+        return calls
 
     def may_pass_on(self, start: int) -> bool:
         """Whether a function can end in a tail call through a pointer."""
@@ -63,16 +91,14 @@ class Sites:
     def _read(self, pc: int, is_caller: bool) -> Site:
         """`pc` is a return address if `is_caller`."""
         site = self._find(pc, is_caller)
-        if (
-            is_caller
-            and site.rule
-            and site.rule.return_address == entry_rule(self.machine).return_address
-        ):
-            # musl's first function of a thread has no need to keep its return address.
-            symbol = self._module.symbol_at(self._split(pc)[1] - 1)
-            if self.machine.link and symbol and symbol.name in ("start", "start_c11"):
-                return Site(is_first=True)
-        return site
+        symbol = self._module.symbol_at(self._split(pc)[1] - is_caller)
+        name = symbol.name if symbol else None
+        # musl's first function of a thread never returns, so on ARM it keeps no return address.
+        is_lost = (
+            is_caller and site.rule and site.rule.return_address == entry_rule(ARM).return_address
+        )
+        is_first = name in _FIRST_FUNCTIONS or bool(is_lost and name in _MUSL_THREAD_STARTS)
+        return site._replace(is_first=True) if is_first else site
 
     def _find(self, pc: int, is_caller: bool) -> Site:
         machine, module, read = self.machine, self._module, self._elf.read
@@ -84,9 +110,6 @@ class Sites:
             # Only tables can vouch for a signal's return that is written in some other way.
             rule = module.exact_rule(inside)
             return Site(rule) if rule and rule.is_signal_frame else Site(is_possible=False)
-        symbol = module.symbol_at(inside)
-        if symbol and symbol.name in _FIRST_FUNCTIONS:
-            return Site(is_first=True)
         if is_caller and ends_thread(machine, read, pc):
             return Site(is_first=True)
         if rule := module.exact_rule(inside):

@@ -11,7 +11,7 @@ class Stop(Enum):
     TOO_DEEP = "only the innermost {count} frames are kept"
     NOT_CAPTURED = "the stack beyond {frame} was not captured"
     LOST_REGISTER = "the caller of {frame} is found through a register whose value is not known"
-    LOST_LINK = "{frame} did not keep its return address, as a function that never returns need not"
+    LOST_LINK = "{frame} never returns, and so did not keep its return address"
     NO_RULE = "{frame} has no unwind tables, and its code does not show where its caller is"
     NO_CODE = "the code of {frame} could not be read"
     DAMAGED_RULE = "the unwind tables of {frame} are damaged"

@@ -45,6 +45,12 @@ class Symbols:
         if walk.last_call is not None:
             frame = self.frames_at(walk.last_call, memory.regions)[0]
             notes.append(f"By the link register, the last call was made by {frame}.")
+        for raw in walk.with_deduced_caller:
+            name = self.function_at(raw.address, memory.regions).function
+            notes.append(
+                f"{name} kept no return address. Its caller is the only one of the program's "
+                "calls of it that fits the stack."
+            )
         return Backtrace(tuple(frames), _phrase(stop, frames), tuple(notes))
 
     def call_chain(self, registers: Registers, memory: Memory) -> list[int]:

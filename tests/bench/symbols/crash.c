@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __clang__
+__attribute__((nomerge)) void abort(void);
+#endif
 #ifdef THUMB
 #pragma clang attribute push(__attribute__((target("thumb"))), apply_to = function)
 #endif
@@ -90,6 +93,18 @@ KEEP int smash(int byte, int returns) {
     return (returns ? 0 : leaf(1)) + buffer[1];
 }
 
+KEEP int check(int number) {
+    if (!number) abort();
+    return number + sink;
+}
+
+/* Nothing on the stack tells its two calls apart. */
+KEEP int check_either(int number) {
+    if (number == 7) abort();
+    if (!sink) abort();
+    return number;
+}
+
 KEEP int dispatch(void) {
     int numbers[] = {3, 2, 1};
     pthread_t thread;
@@ -99,6 +114,8 @@ KEEP int dispatch(void) {
     if (is("qsort")) qsort(numbers, 3, sizeof *numbers, compare);
     if (is("strlen")) sink = strlen((char *)nowhere);
     if (is("abort")) abort();
+    if (is("check")) sink = check(sink);
+    if (is("either")) sink = check_either(sink);
     if (is("null")) sink = no_function(1);
     if (is("wild")) sink = ((int (*)(int))((char *)nowhere + 0x2340))(1);
     if (is("thread") && !pthread_create(&thread, 0, in_thread, 0)) pthread_join(thread, 0);

@@ -100,6 +100,18 @@ def test_the_same_frames_are_found_with_no_symbols_and_no_tables(crashed, tmp_pa
         assert "crash has no symbols" in backtrace.notes[0]
 
 
+@pytest.mark.parametrize("build", ["arm", "thumb"])
+def test_the_caller_of_abort_is_named_only_if_no_other_fits(crashed, build):
+    """Clang's abort() for ARM keeps no return address, and gdb gets no further."""
+    for how, callers in (("abort", ["dispatch", "main"]), ("check", ["check", "dispatch", "main"])):
+        backtrace = with_symbols(*crashed(build, how))
+        assert functions(backtrace)[-len(callers) - 1 :] == ["abort", *callers]
+        assert backtrace.notes[0].startswith("abort kept no return address")
+    backtrace = with_symbols(*crashed(build, "either"))
+    assert functions(backtrace)[-1] == "abort"
+    assert backtrace.cut_short == "abort never returns, and so did not keep its return address"
+
+
 def test_signed_return_addresses_are_followed(crashed):
     program, core = crashed("signed", "chain")
     assert core.registers.values["x30"] >> 48

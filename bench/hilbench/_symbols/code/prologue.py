@@ -42,9 +42,8 @@ class Function:
         rules = [self._rule(state, is_caller=True) for state in self._computed_jumps]
         # A tail call through a pointer is a computed jump too, but has no frame.
         framed = [rule for rule in rules if rule and rule.cfa != entry_rule(self._machine).cfa]
-        framed = [
-            rule for rule in framed if rule.return_address != Value(self._machine.link or CFA)
-        ]
+        lost = entry_rule(self._machine).return_address
+        framed = [rule for rule in framed if rule.return_address != lost]
         return framed[0] if framed and all(rule[:2] == framed[0][:2] for rule in framed) else None
 
     def _depth(self, state: State, register: int) -> int | None:
