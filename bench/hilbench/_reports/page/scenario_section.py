@@ -48,6 +48,7 @@ class ScenarioSection:
             if measurement.value is not None
         }
         self.tiles: list[Tile] = [
+            *crash_tiles(result.details, record.rules),
             *self._histograms(),
             *memory.memory_over_time(result, record.target),
             *memory.memory_by_mapping(result.details),
@@ -55,7 +56,6 @@ class ScenarioSection:
             *_confusions(result.details),
             *memory.caps_tried(result.details),
             *profile_tiles(result.details.profile, record.target),
-            *crash_tiles(result.details, record.rules),
             *_other_details(result),
             *_logs(result.details),
         ]
