@@ -43,7 +43,7 @@ EFFORTS = {
     # The simulator gives the own times, and samples only divide them.
     "simulated": Effort(6000, 20e-6, longest_stack_period=200e-6, host_time=10, tolerance=0.1),
     "real": Effort(20_000, 100e-6),
-    "emulated": Effort(5000, 1e-3, stacks=2000, longest_stack_period=4e-3),  # interrupts are dear
+    "emulated": Effort(10_000, 500e-6, longest_stack_period=2e-3),  # interrupts are dear
 }
 
 

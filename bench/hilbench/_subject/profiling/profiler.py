@@ -18,7 +18,10 @@ from hilbench._subject.testbed import Testbed
 from hilbench_base.units import format_quantity
 
 _COUNTED_STARTS = 3
-_FEW_SAMPLES = 0.25  # of those that were wanted
+# Of the samples that were wanted.
+_ENOUGH_SAMPLES = 0.9
+_FEW_SAMPLES = 0.25
+_MORE_RUNS = 4  # times those that were planned: an emulator on a busy host misses most periods
 _NOTABLE_LOSS = 0.01  # of the samples
 _NOTABLE_WAIT = 0.2  # of the time
 _NOTABLE_FUNCTION = 0.005  # of the time
@@ -127,9 +130,9 @@ class _Sampler:
             self._count += workload.count * stretch
             self._has_children |= len(trace.sampled.spaces) > 1
             runs += 1
-            has_enough = tally.sample_count >= effort.samples or runs >= self._plan.runs
+            has_enough = tally.sample_count >= _ENOUGH_SAMPLES * effort.samples
             is_spent = time.monotonic() > deadline or tally.size > effort.link_budget / 2
-            if has_enough or is_spent or runs == MOST_RUNS:
+            if has_enough or is_spent or runs >= min(_MORE_RUNS * self._plan.runs, MOST_RUNS):
                 return
 
     def notes(self, seconds: float) -> Iterator[str]:
