@@ -101,7 +101,8 @@ def read_core(path, maps):
         for index, segment in enumerate(core.iter_segments("PT_LOAD"), 1):
             start, end = segment["p_vaddr"], segment["p_vaddr"] + segment["p_memsz"]
             is_code = segment["p_flags"] & 3 == 1
-            region = Region(start, end, "r-xp" if is_code else "rw-p", 0, "")
+            name = "[vectors]" if start == 0xFFFF0000 else ""
+            region = Region(start, end, "r-xp" if is_code else "rw-p", 0, name)
             if file := next((one for one in files if one.start <= start < one.end), None):
                 region = region._replace(offset=file.offset + start - file.start, path=file.path)
             regions.append(region)
