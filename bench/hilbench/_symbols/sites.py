@@ -91,14 +91,21 @@ class Sites:
     def _read(self, pc: int, is_caller: bool) -> Site:
         """`pc` is a return address if `is_caller`."""
         site = self._find(pc, is_caller)
-        symbol = self._module.symbol_at(self._split(pc)[1] - is_caller)
+        code, address = self._split(pc)
+        symbol = self._module.symbol_at(address - is_caller)
         name = symbol.name if symbol else None
-        # musl's first function of a thread never returns, so on ARM it keeps no return address.
-        is_lost = (
-            is_caller and site.rule and site.rule.return_address == entry_rule(ARM).return_address
-        )
-        is_first = name in _FIRST_FUNCTIONS or bool(is_lost and name in _MUSL_THREAD_STARTS)
+        is_first = name in _FIRST_FUNCTIONS
+        if is_caller and self._has_lost_link(site):
+            # Tables know nothing of what inline assembly pushes, as in __aeabi_uldivmod.
+            by_code = self._from_code(code, address, is_caller)
+            if by_code.rule and by_code.is_certain and not self._has_lost_link(by_code):
+                site = by_code
+            is_first |= name in _MUSL_THREAD_STARTS  # these never return, so they keep none
         return site._replace(is_first=True) if is_first else site
+
+    def _has_lost_link(self, site: Site) -> bool:
+        link = self.machine.link
+        return bool(link and site.rule and site.rule.return_address == Value(link))
 
     def _find(self, pc: int, is_caller: bool) -> Site:
         machine, module, read = self.machine, self._module, self._elf.read

@@ -105,6 +105,15 @@ KEEP int check_either(int number) {
     return number;
 }
 
+#ifdef __arm__
+/* Its unwind table says that it has no frame, as those of the compiler's own helpers do. */
+KEEP __attribute__((naked)) int in_assembly(int number __attribute__((unused))) {
+    __asm__("push {r4, lr}; bl leaf; pop {r4, pc}");
+}
+#else
+#define in_assembly leaf
+#endif
+
 KEEP int dispatch(void) {
     int numbers[] = {3, 2, 1};
     pthread_t thread;
@@ -114,6 +123,7 @@ KEEP int dispatch(void) {
     if (is("qsort")) qsort(numbers, 3, sizeof *numbers, compare);
     if (is("strlen")) sink = strlen((char *)nowhere);
     if (is("abort")) abort();
+    if (is("assembly")) sink = in_assembly(sink + 7);
     if (is("check")) sink = check(sink);
     if (is("either")) sink = check_either(sink);
     if (is("null")) sink = no_function(1);

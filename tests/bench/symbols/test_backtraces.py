@@ -112,6 +112,12 @@ def test_the_caller_of_abort_is_named_only_if_no_other_fits(crashed, build):
     assert backtrace.cut_short == "abort never returns, and so did not keep its return address"
 
 
+def test_a_frame_that_inline_assembly_makes_is_passed(crashed):
+    backtrace = with_symbols(*crashed("arm", "assembly"))
+    assert functions(backtrace) == ["store", "leaf", "in_assembly", "dispatch", "main"]
+    assert backtrace.notes == ()
+
+
 def test_signed_return_addresses_are_followed(crashed):
     program, core = crashed("signed", "chain")
     assert core.registers.values["x30"] >> 48
