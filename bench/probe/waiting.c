@@ -3,7 +3,9 @@
 #include <poll.h>
 
 #include "blocked.h"
+#include "core_file.h"
 #include "events.h"
+#include "hang.h"
 #include "memory.h"
 #include "profile.h"
 #include "step.h"
@@ -124,14 +126,14 @@ static bool stops_may_explain(int64_t held, int64_t limit) {
 }
 
 WaitResult wait_for(bool (*condition)(void), int64_t limit, int64_t tick) {
-    const int64_t start = now();
+    const int64_t start = now() - core_time();
     const int64_t lost_before = time_lost();
     const int64_t held_before = tracer_held();
     Excused excused = {.updated_at = start};
     int64_t spent_at_heartbeat = 0;
     int64_t patience = 0;
     for (;;) {
-        int64_t spent = now() - start;
+        int64_t spent = now() - core_time() - start;
         int64_t held = tracer_held() - held_before;
         int64_t lost = time_lost() - lost_before;
         int64_t left = limit + allowance_for_stops(held, limit) + excused.total + lost - spent;
@@ -189,6 +191,7 @@ Error waiting_report(WaitResult result) {
     if (result == LATE || result == SLOWED_BY_TRACING) {
         bool is_listening = subject_is_listening();
         put_number(event("late"), is_listening);
+        hang_note();
     }
     return result == MET ? NULL : STOP;
 }

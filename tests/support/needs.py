@@ -17,7 +17,9 @@ _BY_FIXTURE = {
     "vocabulary": "download",
 }
 _BY_PARAMETER = {r"(qemu|sim)-[\w-]+": "qemu", r"\.pdf": "apt"}
-_INSTALLED_PROGRAMS = re.compile(r"qemu-.*|mmdebstrap|ssh(-.*)?|ser2net|chromium|gcc|cc|fc-list")
+_INSTALLED_PROGRAMS = re.compile(
+    r"qemu-.*|mmdebstrap|ssh(-.*)?|ser2net|chromium|gcc|cc|gdb.*|fc-list"
+)
 
 
 def mark_evident_needs(item):
