@@ -3,6 +3,7 @@
 
 #include "blocked.h"
 #include "events.h"
+#include "hang.h"
 #include "replies.h"
 #include "step.h"
 #include "streams.h"
@@ -162,6 +163,7 @@ static Error shut_down(Words *arguments) {
     put_number(words, result != MET);
     timing_put(words, (Spent){after.cpu - before.cpu, after.queued - before.queued,
                               after.stalled - before.stalled, after.turns - before.turns});
+    if (result != MET) hang_note();
     return tree_kill();
 }
 STEP("shut-down", shut_down, "patience:number");

@@ -104,6 +104,8 @@ def test_a_child_that_needs_sigkill_fails_any_limit(bench):
     result = run(bench, scenario, args="ignore-term sleep-child default-term")
     assert result.code == 1
     assert "after SIGTERM, and needed SIGKILL" in result.scenario["reason"]
+    (child,) = result.scenario["details"]["hang"]
+    assert child["doing"].startswith("waits in ")
     assert in_process("verify", result.folder)[0] == 0
 
 

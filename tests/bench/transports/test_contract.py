@@ -139,7 +139,9 @@ def check_endings_and_output(target):
     assert (killed.signal, killed.exit_code) == ("SIGBUS", None)
     exited = run("exit=135")
     assert (exited.signal, exited.exit_code) == (None, 135)
-    assert run("daemon", "hang", timeout=0.5).timed_out
+    hung = run("daemon", "hang", timeout=0.5)
+    assert hung.timed_out
+    assert any(thread.backtrace.frames for thread in hung.hang)
 
     shell_syntax = "'\"; $(echo expanded) `echo too` 你好\\"
     long_argument = "x" * 20_000

@@ -17,6 +17,7 @@ from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._scenarios.simulated_idle import simulated_share
 from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.deadlines import with_overtime
+from hilbench._subject.logs import record_hang
 from hilbench._subject.observation import fail_timed_run, observe
 from hilbench._subject.payload import Payload
 from hilbench._subject.reported_figures import take_figures
@@ -179,6 +180,8 @@ class _Lives:
         if trace.stopped_by == signal.SIGKILL:
             kill = _describe_kill(shutdown.elapsed, findings)
             findings.note(f"shutdown_time is a lower bound: {kill}.")
+            if "shutdown_time" in self._scenario.limits:
+                record_hang(trace, findings)
 
         if board := self._testbed.target.simulation:
             self._record_simulated_idling(trace, board)

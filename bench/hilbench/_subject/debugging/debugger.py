@@ -18,12 +18,13 @@ from hilbench._subject.debugging.activity import describe_activity
 from hilbench._subject.debugging.core_file import write_core
 from hilbench._subject.debugging.mapped_files import MappedFiles
 from hilbench._subject.payload import Payload
-from hilbench._symbols.registers import decode_registers
+from hilbench._symbols.registers import MachineName, decode_registers
 from hilbench._symbols.symbols import Symbols
 from hilbench_base.output import atomic_write
 
 CORE_NAME = "core"  # in a scenario's folder of logs
 _LARGEST_CORE = 512 << 20  # bytes
+_MACHINES: dict[str, MachineName] = {"armv7": "arm", "aarch64": "aarch64", "x86_64": "x86_64"}
 _NOT_STOPPED = Backtrace(cut_short="the thread could not be stopped, so it has no registers")
 
 
@@ -36,7 +37,7 @@ class Debugger:
         self.notes: list[str] = []  # sentences for the report
         self._files = MappedFiles(probe, target, payload)
         self._symbol_files = payload.debugging.symbols
-        self._machine = "arm" if target.arch == "armv7" else str(target.arch)
+        self.machine = _MACHINES[str(target.arch)]
         self._core = core if payload.debugging.keep_core else None
 
     @functools.cached_property
@@ -74,7 +75,7 @@ class Debugger:
         ]
 
     def _activity(self, thread: CapturedThread) -> str:
-        return describe_activity(thread, decode_registers(thread.registers), self._machine)
+        return describe_activity(thread, decode_registers(thread.registers), self.machine)
 
     def _thread(self, snapshot: Snapshot, thread: CapturedThread) -> Thread:
         registers = decode_registers(thread.registers)

@@ -53,14 +53,6 @@ _CLIENTS_STACK_PERIOD = 250e-6
 _CLIENTS_TOLERANCE = 0.15
 
 
-def machine_of(testbed: Testbed) -> MachineName:
-    match testbed.target.arch:
-        case "aarch64" | "x86_64" as machine:
-            return machine
-        case _:
-            return "arm"
-
-
 def effort_for(testbed: Testbed, *, has_clients: bool) -> Effort:
     target = testbed.target
     if target.counts_instructions:
@@ -70,7 +62,7 @@ def effort_for(testbed: Testbed, *, has_clients: bool) -> Effort:
     if has_clients:
         tolerance = max(effort.tolerance, _CLIENTS_TOLERANCE)
         effort = replace(effort, shortest_stack_period=_CLIENTS_STACK_PERIOD, tolerance=tolerance)
-    if "serial" in target.provenance.get("transport", ""):
+    if testbed.probe.has_slow_link:
         effort = replace(effort, samples=5000, stacks=200, stack_size=8192, link_budget=256 << 10)
     # The kernel lowers its limit when sampling takes it long, and holds back a timer that beats it.
     rate = (testbed.probe.read(_RATE_LIMIT) or "").strip()

@@ -10,7 +10,7 @@ from hilbench._record.profile import Profile
 from hilbench._record.simulation import TimeSpent
 from hilbench._subject.profiling.blocks import BlockTally
 from hilbench._subject.profiling.naming import Namer
-from hilbench._subject.profiling.plan import MOST_RUNS, Plan, effort_for, machine_of
+from hilbench._subject.profiling.plan import MOST_RUNS, Plan, effort_for
 from hilbench._subject.profiling.stacks import divide_among_callers, for_record
 from hilbench._subject.profiling.tally import Spot, Tally
 from hilbench._subject.profiling.workloads import NoProfile, Workload
@@ -45,9 +45,9 @@ def take_profile(
     testbed: Testbed, workload: Workload, time_spent: Mapping[str, TimeSpent]
 ) -> Profile:
     """`time_spent` is that of the measured runs. It raises NoProfile, or whatever a run raises."""
-    namer = Namer(testbed.symbols, machine_of(testbed))
+    namer = Namer(testbed.symbols, testbed.debugger.machine)
     effort = effort_for(testbed, has_clients=workload.overlaps)
-    plan = Plan(effort, machine_of(testbed), workload.cpu * workload.count)
+    plan = Plan(effort, testbed.debugger.machine, workload.cpu * workload.count)
     sampler = _Sampler(testbed, workload, plan, namer)
     if testbed.target.simulation:
         own = sampler.count_cycles(time_spent[workload.series].in_kernel)
