@@ -12,7 +12,7 @@ import jinja2
 from markupsafe import Markup
 
 from hilbench._record import Record, ReportInfo
-from hilbench._reports import conditions, phrases, predictions, simulation
+from hilbench._reports import conditions, explanations, phrases, predictions, simulation
 from hilbench._reports.basis import marks_of_change
 from hilbench._reports.names import boards_of, run_names
 from hilbench._reports.page import glossary
@@ -115,6 +115,7 @@ def templates() -> jinja2.Environment:
     }
     environment.globals |= {
         "conditions": conditions,
+        "explanations": explanations,
         "marks_of_change": marks_of_change,
         "glossary": glossary,
         "macro_name": lambda tile: type(tile).__name__.lower(),
