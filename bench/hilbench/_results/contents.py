@@ -28,6 +28,7 @@ _EVIDENCE_FILE = re.compile(
     rf"|\.?{re.escape(BASELINE)}(\.\d+\.draft)?"
     r"|\d{2,}-[^/]+/.+\.(log|jsonl)"
     r"|\d{2,}-[^/]+/(reference/)?outputs/.+"
+    r"|\d{2,}-[^/]+/(reference/)?(core|\.core\.\d+\.draft)"
 )
 _NOT_OURS = "the bench did not write it"
 _CHANGED = "it has been changed since the run that wrote it"

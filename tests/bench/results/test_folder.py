@@ -104,6 +104,7 @@ def test_the_plugin_refuses_too(bench):
 
 
 def test_a_killed_run_is_moved_aside(bench, killed):
+    put(killed, {"evidence/01-s1/core": "as `keep_core` leaves one"})
     before = state_of(killed)
     assert bench.run(MEMORY).code == 0
     (aside,) = killed.glob("earlier/*")
