@@ -9,7 +9,7 @@
 #include "step.h"
 #include "tasks.h"
 
-enum { MOST_THREADS = 256 };
+enum { MOST_THREADS = 256, MOST_RUNNING = 64 };
 #define LONGEST_HALTING (2 * SECOND) /* for one thread */
 #define ALL_HALTING (20 * SECOND)
 
@@ -43,10 +43,17 @@ static bool read_activity(Sleeper *thread) {
     return true;
 }
 
-static size_t list_threads(Sleeper threads[MOST_THREADS]) {
+/* A fork bomb would take the machine while we looked at it, so that is killed at once. */
+static bool is_multiplying(const Load *before) {
+    Load load = machine_load();
+    if (tasks_count() > MOST_RUNNING && load.running > MOST_RUNNING) return true;
+    return tasks_were_ever_several() && load.tasks - before->tasks > MOST_THREADS;
+}
+
+static size_t list_threads(Sleeper threads[MOST_THREADS], const Load *before) {
     size_t task_count, count = 0;
     const Task *tasks = tasks_list(&task_count);
-    for (size_t i = 0; i < task_count; i++) {
+    for (size_t i = 0; i < task_count && !is_multiplying(before); i++) {
         if (count == MOST_THREADS) {
             snapshot_report_limit("Only the first 256 threads have a backtrace.");
             break;
@@ -70,14 +77,17 @@ void hang_report(void) {
     static Sleeper threads[MOST_THREADS];
     static Buffer snapshot;
     was_late = false;
-    size_t count = list_threads(threads);
+    Load before = machine_load();
+    size_t count = is_multiplying(&before) ? 0 : list_threads(threads, &before);
     int64_t deadline = now() + ALL_HALTING;
     for (size_t first = 0; first < count; first++) {
         if (threads[first].is_sent) continue;
+        if (is_multiplying(&before)) break;
         pid_t process = threads[first].process;
         snapshot_add_process(&snapshot, first ? "same-hang" : "hang", process, threads[first].tid);
         for (size_t i = first; i < count; i++) {
             if (threads[i].process != process) continue;
+            if (is_multiplying(&before)) break;
             add_thread(&snapshot, &threads[i], deadline);
             threads[i].is_sent = true;
             snapshot_send(&snapshot);
@@ -86,6 +96,8 @@ void hang_report(void) {
             deadline += now() - before_sending;
         }
     }
+    if (is_multiplying(&before))
+        snapshot_report_limit("It had too many threads at work for each to get a backtrace.");
 }
 
 /* For an open job, whose subject is about to be asked to stop. */

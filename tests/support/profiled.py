@@ -1,19 +1,19 @@
 """The subject whose time is spent in known functions, built with its symbols."""
 
+import shutil
 from pathlib import Path
 
-from hilbench_base.architectures import ARCHITECTURES
 from hilbench_base.cache import cached, content_key
-from hilbench_toolchain.compiler import COMMON_FLAGS, zig_cc
+from hilbench_toolchain.compiler import compile_static, symbols_path
 
 SOURCE = Path(__file__).parents[1] / "specimens/profiled.c"
 
 
 def profiled(arch, **defines):
-    flags = [*ARCHITECTURES[arch].zig_flags, *COMMON_FLAGS, "-static"]
-    flags += [f"-D{name}={value}" for name, value in defines.items()]
-
-    def build(folder):
-        zig_cc([*flags, str(SOURCE), "-o", str(folder / "profiled")])
-
-    return cached("programs", content_key("profiled", SOURCE, *flags), build) / "profiled"
+    """The toolchain's unstripped copy, since any other such build compiles a second C library."""
+    flags = [f"-D{name}={value}" for name, value in defines.items()]
+    copy = symbols_path(compile_static("profiled", [SOURCE], arch, flags, with_symbols=True))
+    key = content_key("profiled", copy)
+    return (
+        cached("programs", key, lambda folder: shutil.copy(copy, folder / "profiled")) / "profiled"
+    )
