@@ -58,6 +58,7 @@ class ConsoleLog:
         self._secrets: set[bytes] = set()
         self._lock = threading.RLock()
         self._partial_line = b""
+        self._is_in_frame = False
         self._backlog = bytearray()  # from between sessions, which goes in the next one's log
         self._path: Path | None = None
         self._bytes_written = 0
@@ -82,9 +83,11 @@ class ConsoleLog:
         with self._lock:
             line = self.redact(line.strip(b"\r"))
             self._check_for_alarm(line)
-            if line.startswith((frames.TO_PROBE, frames.FROM_PROBE)):
-                # Of a frame, only a kernel message that landed inside it is worth keeping.
+            if self._is_in_frame or line.startswith((frames.TO_PROBE, frames.FROM_PROBE)):
+                # A frame may hold the subject's stack. Only a kernel message that landed inside it
+                # is kept, and the frame then goes on in the next line.
                 message = _KERNEL_MESSAGE.search(line)
+                self._is_in_frame = message is not None
                 line = message[0] if message else b""
             if line:
                 self._backlog += line + b"\n"
