@@ -8,15 +8,18 @@ C_FILES := $(shell find bench/probe bench/simulator benchmarks engine scenarios 
 # The tests start the bench hundreds of times, and without bytecode each start compiles it again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: qualify test check lint format host-packages venv-package
+.PHONY: qualify test pytest check lint format host-packages venv-package
 
 qualify: host-packages $(VENV)/.installed-export
 	$(BIN)/pytest bench --target qemu-a7 --target sim-h3
 
+# With -j2, the Debian packages are installed beside Python's, and the linters run beside the tests.
+test: lint pytest
+
 # Many tests wait for a guest or a deadline, so there are more workers than cores.
-test: PACKAGES += $(TEST_PACKAGES)
-test: host-packages lint
-	$(BIN)/pytest tests -n 3 --dist worksteal --durations 10
+pytest: PACKAGES += $(TEST_PACKAGES)
+pytest: host-packages $(VENV)/.installed-dev
+	MAKEFLAGS= $(BIN)/pytest tests -n 3 --dist worksteal --durations 10
 
 # These spend even more of their time waiting.
 check: lint
@@ -42,7 +45,8 @@ status = $(shell dpkg-query -Wf '$${db:Status-Status}' $(1) 2>/dev/null)
 missing = $(strip $(foreach name,$(1),$(if $(filter installed,$(call status,$(name))),,$(name))))
 install = $(if $(1),$(APT) update; $(APT) install -y --no-install-recommends $(1),@:)
 
-host-packages:
+# Two apt commands cannot run at once.
+host-packages: | venv-package
 	$(call install,$(call missing,$(PACKAGES)))
 
 # Debian's own Python cannot make an environment without it.

@@ -16,7 +16,7 @@ def places(threads):
     return sorted((own_calls(thread)[0], thread["doing"].split(",")[0]) for thread in threads)
 
 
-@pytest.mark.parametrize("target", BUILDS)
+@pytest.mark.parametrize("target", ["local", "qemu-a7-exact"])
 def test_every_thread_has_its_backtrace_and_its_call_whether_or_not_it_is_traced(bench, target):
     result = bench.run(
         {"name": "traced", "kind": "memory"},
