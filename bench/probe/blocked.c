@@ -21,8 +21,6 @@ static const long waiters[] = {
 };
 #define IS_AMONG(call, list) is_among((call).number, list, COUNT(list))
 
-/* A thread's state, as /proc gives it. */
-enum { SLEEPING = 'S', IN_DISK_WAIT = 'D', ZOMBIE = 'Z', DEAD = 'X' };
 enum { UNKNOWN_CALL = -1 };
 
 static bool is_among(long number, const long *list, size_t count) {
@@ -31,8 +29,7 @@ static bool is_among(long number, const long *list, size_t count) {
     return false;
 }
 
-/* Any thread that has ended is a ZOMBIE. */
-static char state_of(const Task *task) {
+char thread_state(const Task *task) {
     static Buffer text;
     if (task->leaving || !read_file(&text, "/proc/%d/task/%d/stat", task->process, task->tid))
         return ZOMBIE;
@@ -57,7 +54,7 @@ bool subject_is_running(void) {
     size_t count;
     const Task *tasks = tasks_list(&count);
     for (size_t i = count; i--;)
-        if (state_of(&tasks[i]) != ZOMBIE) return true;
+        if (thread_state(&tasks[i]) != ZOMBIE) return true;
     return false;
 }
 
@@ -66,7 +63,7 @@ bool subject_is_asleep(void) {
     const Task *tasks = tasks_list(&count);
     bool has_sleeper = false;
     for (size_t i = 0; i < count; i++) {
-        char state = state_of(&tasks[i]);
+        char state = thread_state(&tasks[i]);
         if (state == SLEEPING)
             has_sleeper = true;
         else if (state != ZOMBIE)
@@ -96,12 +93,12 @@ bool subject_is_idle(void) {
     size_t count;
     const Task *tasks = tasks_list(&count);
     for (size_t i = 0; i < count; i++)
-        if (state_of(&tasks[i]) != ZOMBIE && !waits_without_a_timer(&tasks[i])) return false;
+        if (thread_state(&tasks[i]) != ZOMBIE && !waits_without_a_timer(&tasks[i])) return false;
     return subject_is_asleep();
 }
 
 static Awaited awaited_by(const Task *task) {
-    if (state_of(task) != SLEEPING) return AWAITS_NO_INPUT;
+    if (thread_state(task) != SLEEPING) return AWAITS_NO_INPUT;
     Registers call = call_of(task);
     if (call.number < 0) return AWAITS_UNKNOWN;
     if (IS_AMONG(call, pollers)) return AWAITS_ANY;
@@ -125,7 +122,7 @@ bool subject_awaits_disk(void) {
     size_t count;
     const Task *tasks = tasks_list(&count);
     for (size_t i = 0; i < count; i++)
-        if (state_of(&tasks[i]) == IN_DISK_WAIT) return true;
+        if (thread_state(&tasks[i]) == IN_DISK_WAIT) return true;
     return false;
 }
 

@@ -11,6 +11,11 @@ typedef enum {
     AWAITS_STDIN,
 } Awaited;
 
+/* A thread's state, as /proc gives it. */
+enum { SLEEPING = 'S', IN_DISK_WAIT = 'D', ZOMBIE = 'Z', DEAD = 'X' };
+
+/* Any thread that has ended is a ZOMBIE. */
+char thread_state(const Task *task);
 /* Any of its threads is left. */
 bool subject_is_running(void);
 /* All of them sleep. */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "blocked.h"
 #include "events.h"
 #include "halt.h"
 #include "procfs.h"
@@ -27,13 +28,12 @@ typedef struct {
 } Sleeper;
 
 /* False if it has ended. */
-static bool read_activity(Sleeper *thread) {
+static bool read_activity(const Task *task, Sleeper *thread) {
     static Buffer text;
+    *thread = (Sleeper){.tid = task->tid, .process = task->process};
     Activity *activity = &thread->activity;
-    if (!read_file(&text, "/proc/%d/task/%d/stat", thread->process, thread->tid)) return false;
-    const char *name_end = strrchr(text.data, ')');
-    if (!name_end || strchr("ZX", name_end[2])) return false;
-    *activity->state = name_end[2];
+    *activity->state = thread_state(task);
+    if (*activity->state == ZOMBIE) return false;
     read_file(&text, "/proc/%d/syscall", thread->tid);
     snprintf(activity->call, sizeof activity->call, "%s", text.data);
     if (sscanf(text.data, "%*d %lx", &thread->first_argument) == 1)
@@ -58,8 +58,7 @@ static size_t list_threads(Sleeper threads[MOST_THREADS], const Load *before) {
             snapshot_report_limit("Only the first 256 threads have a backtrace.");
             break;
         }
-        threads[count] = (Sleeper){.tid = tasks[i].tid, .process = tasks[i].process};
-        if (!tasks[i].leaving && read_activity(&threads[count])) count++;
+        if (read_activity(&tasks[i], &threads[count])) count++;
     }
     return count;
 }
@@ -69,7 +68,8 @@ static void add_thread(Buffer *snapshot, const Sleeper *thread, int64_t deadline
     halt_thread(thread->tid, smaller(now() + LONGEST_HALTING, deadline), &registers);
     snapshot_add_thread(snapshot, thread->tid, &thread->activity, &registers, &(RegisterSet){0});
     snapshot_add_stack(snapshot, thread->tid, &registers);
-    if (*thread->activity.state == 'S') registers_repeat_call(thread->tid, thread->first_argument);
+    if (*thread->activity.state == SLEEPING)
+        registers_repeat_call(thread->tid, thread->first_argument);
     halt_release(thread->tid);
 }
 
