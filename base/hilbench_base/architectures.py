@@ -4,7 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 Arch = Literal["armv7", "aarch64", "x86_64"]
-
+# The kernels that a guest can boot: those of three Debian releases, and a cut-down 5.10.
+Linux = Literal["5.10", "6.1", "6.12", "minimal"]
 
 # The least and the most with which the bench's own guest boots.
 GUEST_RAM = ("64 MiB", "2 GiB")
@@ -19,6 +20,7 @@ class Guest(NamedTuple):
     ram: int = 512 << 20  # bytes
     cores: int = 2  # except on the instruction clock, where two do not boot
     boot_options: tuple[str, ...] = ()  # for its kernel, besides those of every guest
+    linux: Linux | None = None  # None for the one that its recipe names
 
 
 @dataclass(frozen=True)
@@ -73,6 +75,7 @@ ARCHITECTURES: dict[Arch, Architecture] = {
                 Guest("qemu-a7-novfp", _A7_WITHOUT_VFP),
                 Guest("qemu-a7-exact", "cortex-a7", counts_instructions=True),
                 Guest("qemu-a7-novfp-exact", _A7_WITHOUT_VFP, counts_instructions=True),
+                Guest("qemu-a7-minimal", "cortex-a7", ram=64 << 20, linux="minimal"),
             ),
         ),
         hard_float_flag=0x400,

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from hilbench_base.architectures import Linux
 from hilbench_base.config import FilePath, Section, YamlDocument
 
 
@@ -36,5 +37,5 @@ class Recipe(Section):
     overlay: FilePath
 
 
-def shipped_recipe(name: str) -> Recipe:
+def shipped_recipe(name: str, linux: Linux | None = None) -> Recipe:
     return YamlDocument(Path(__file__).parent / "recipes" / f"{name}.yaml").parse(Recipe)

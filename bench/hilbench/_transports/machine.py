@@ -17,7 +17,7 @@ from hilbench._transports.base import Attempt, Transport, Wiring
 from hilbench._transports.login import Login
 from hilbench._transports.password import SettingsWithPassword
 from hilbench._transports.shell import Shell
-from hilbench_base.architectures import EMULATIONS, GUEST_RAM, GUESTS, Arch, Guest
+from hilbench_base.architectures import EMULATIONS, GUEST_RAM, GUESTS, Arch, Guest, Linux
 from hilbench_base.cache import cached, file_sha256
 from hilbench_base.config import FilePath, NestedError, any_case
 from hilbench_base.errors import BenchError, UsageError
@@ -41,7 +41,7 @@ _SD_CARD_SIZE = 256 << 20  # bytes
 _VIRT_MEMORY = 512 << 20  # bytes
 _LONGEST_QEMU_MESSAGE = 8192  # bytes
 _FILE_KEYS = ("kernel", "dtb", "initrd", "rootfs")
-_OWN_GUEST_KEYS = ("machine", "like", "arch", "cpu", "cores", "memory", "ram")
+_OWN_GUEST_KEYS = ("machine", "like", "arch", "cpu", "cores", "memory", "ram", "linux")
 _NETWORK_OPTIONS = {"-nic", "-netdev", "-net"}
 _DISK_OPTION = re.compile(r"^--?(drive|blockdev|hd[a-d])$")
 CARD_PLACE = "/data"
@@ -80,6 +80,7 @@ class Machine(SettingsWithPassword):
     cores: int | None = Field(default=None, ge=1)
     memory: _Bytes | None = None
     ram: _Capacity | None = None  # the same, as a simulated board's profile calls it
+    linux: Annotated[Linux | None, any_case] = None  # for the bench's own image
     kernel: FilePath | None = None
     dtb: FilePath | None = None
     initrd: FilePath | None = None
@@ -96,6 +97,10 @@ class Machine(SettingsWithPassword):
             return self._check_own_guest()
         if self.like:
             raise NestedError(("like",), f"can go only with {', '.join(_OWN_GUEST_KEYS[2:])}")
+        if self.linux and (self.kernel or not self._soc_model):
+            raise NestedError(("linux",), "is only for the bench's own image; remove it")
+        if self.linux == "minimal":
+            raise NestedError(("linux",), "minimal has no drivers for this machine; choose 5.10")
         if self._soc_model:
             return self
         if not self.kernel:
@@ -130,6 +135,7 @@ class Machine(SettingsWithPassword):
             cpu=self.cpu or guest.cpu,
             ram=self.ram or self.memory or guest.ram,
             cores=self.cores or guest.cores,
+            linux=self.linux or guest.linux,
         )
 
     @contextlib.contextmanager
@@ -216,7 +222,7 @@ class Machine(SettingsWithPassword):
     def _with_our_image(self) -> Self:
         """A copy, with the bench's own files in place of those that are not given."""
         model = _SOC_MODELS[self.machine]
-        image = build_image(shipped_recipe(model.recipe), {})
+        image = build_image(shipped_recipe(model.recipe, self.linux), {})
         our_files = {
             "kernel": image.kernel,
             "dtb": image.device_tree(model.device_tree),

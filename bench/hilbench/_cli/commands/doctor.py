@@ -19,7 +19,8 @@ def doctor(names: Annotated[list[str] | None, _TARGETS] = None, lab: LabOption =
     from itertools import chain
 
     from hilbench._targets import find_targets
-    from hilbench._tools.doctor import check_host, check_target
+    from hilbench._tools.doctor.host import check_host
+    from hilbench._tools.doctor.target import check_target
 
     targets = find_targets(names or [], lab)
     needs_qemu = not targets or any(target.emulator for target in targets)

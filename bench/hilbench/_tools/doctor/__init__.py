@@ -1,0 +1,1 @@
+"""`hilbench doctor`: what the host or a target lacks, and the fix for each."""
