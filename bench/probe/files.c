@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "link.h"
+#include "ram_window.h"
 #include "requests.h"
 #include "sha256.h"
 
@@ -16,7 +17,7 @@
 static struct {
     int fd;          /* of the draft, or -1 */
     int write_error; /* the first errno */
-    Sha256 hash;     /* of what came in frames */
+    Sha256 hash;     /* of what came in frames or through the window */
 } upload = {.fd = -1};
 
 void file_abandon(void) {
@@ -29,6 +30,7 @@ Error file_begin(Words *arguments, Buffer *reply) {
     file_abandon();
     upload.write_error = 0;
     sha256_start(&upload.hash);
+    ram_window_mark(); /* the host may have been interrupted while it wrote there */
     unlink(DRAFT);
     mode_t mode = take_number(arguments);
     upload.fd = open(DRAFT, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
@@ -51,6 +53,27 @@ Error file_append(Words *arguments, Buffer *reply) {
     sha256_add(&upload.hash, data.data, data.size);
     store(data);
     return storage_error();
+}
+
+/* The host has written so many bytes at the start of the window. */
+Error file_append_window(Words *arguments, Buffer *reply) {
+    (void)reply;
+    Words data = ram_window_content(take_number(arguments));
+    if (!data.size) return failure("the window does not hold so many bytes");
+    sha256_add(&upload.hash, data.data, data.size);
+    store(data);
+    ram_window_mark();
+    return storage_error();
+}
+
+/* Of what has been hashed so far. */
+Error file_digest(Words *arguments, Buffer *reply) {
+    (void)arguments;
+    Sha256 so_far = upload.hash;
+    char digest[SHA256_HEX_SIZE];
+    sha256_finish(&so_far, digest);
+    put_text(reply, digest);
+    return NULL;
 }
 
 /* On a stream that loses nothing, so many bytes follow the reply as they are. The host sends them

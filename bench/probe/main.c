@@ -6,6 +6,7 @@
 #include "clock.h"
 #include "fields.h"
 #include "link.h"
+#include "ram_window.h"
 #include "requests.h"
 
 static void clean_up(void) {
