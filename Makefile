@@ -37,7 +37,7 @@ format: $(VENV)/.installed-dev
 	$(BIN)/ruff format
 	@$(BIN)/clang-format -i $(C_FILES)
 
-PACKAGES := qemu-system-arm mmdebstrap debian-archive-keyring gpg e2fsprogs ca-certificates
+PACKAGES := qemu-system-arm mmdebstrap debian-archive-keyring e2fsprogs ca-certificates
 TEST_PACKAGES := $(shell find tests -name packages.txt -exec cat {} +)
 APT := $(if $(filter 0,$(shell id -u)),,sudo) env DEBIAN_FRONTEND=noninteractive \
   apt-get -qq -o DPkg::Lock::Timeout=300

@@ -41,3 +41,16 @@ def name_progress(target: str) -> None:
         return True
 
     logging.getLogger("hilbench").addFilter(add_name)
+
+
+def heartbeat(text: str, interval: float = 20) -> Callable[[], None]:
+    """Returns a function to call often during a wait. It logs the text every `interval` seconds."""
+    due = time.monotonic() + interval
+
+    def beat() -> None:
+        nonlocal due
+        if time.monotonic() >= due:
+            due = time.monotonic() + interval
+            logging.getLogger("hilbench").info("%s", text)
+
+    return beat

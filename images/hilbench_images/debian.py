@@ -3,23 +3,18 @@
 import logging
 import re
 import shutil
+import tempfile
 from pathlib import Path
 
 from hilbench_base.cache import file_sha256
 from hilbench_base.errors import BenchError
-from hilbench_base.processes import tool_output
+from hilbench_images.mmdebstrap import extract
 from hilbench_images.recipe import Packages
 
 _log = logging.getLogger("hilbench")
-# mmdebstrap refuses chrootless mode as root for fear of maintainer scripts, but the variant
-# `extract` runs none.
-_OPTIONS = (
-    "--mode=chrootless",
-    "--variant=extract",
-    "--skip=check/qemu,check/chrootless,cleanup/apt/cache",
-)
-_WITHOUT_SECURITY = '--setup-hook=sed -i /-security/d "$1/etc/apt/sources.list"'
+_WITHOUT_SECURITY = '--setup-hook=sed -i "/ [a-z]*-security /d" "$1/etc/apt/sources.list"'
 _TIMEOUT = 1200  # seconds
+_VERIFY_TIMEOUT = 120  # seconds
 
 
 def unpack(
@@ -30,16 +25,9 @@ def unpack(
     Returns the name, version, architecture and hash of each. They have Debian's security updates
     only if `updated`.
     """
-    arguments = [
-        *_OPTIONS,
-        *(() if updated else (_WITHOUT_SECURITY,)),
-        f"--arch={wanted.arch}",
-        f"--include={','.join(wanted.packages)}",
-        release,
-        str(root),
-    ]
+    options = [f"--arch={wanted.arch}", f"--include={','.join(wanted.packages)}"]
     try:
-        tool_output("mmdebstrap", "mmdebstrap", arguments, _TIMEOUT)
+        extract(release, options if updated else [_WITHOUT_SECURITY, *options], root, _TIMEOUT)
     except BenchError as error:
         if not _security_suite_lacks(wanted.arch, str(error)):
             raise
@@ -49,8 +37,15 @@ def unpack(
             wanted.arch,
         )
         shutil.rmtree(root, ignore_errors=True)
-        tool_output("mmdebstrap", "mmdebstrap", [_WITHOUT_SECURITY, *arguments], _TIMEOUT)
+        extract(release, [_WITHOUT_SECURITY, *options], root, _TIMEOUT)
     return [_describe(archive) for archive in sorted(root.glob("var/cache/apt/archives/*.deb"))]
+
+
+def verify_release(release: str) -> None:
+    """Fetches its index. Raises UnverifiedRelease if the keyring does not vouch for that."""
+    impatient = ["--aptopt=Acquire::Retries 0", "--aptopt=Acquire::http::Timeout 15"]
+    with tempfile.TemporaryDirectory(prefix="hilbench-release-") as folder:
+        extract(release, ["--dry-run", *impatient], Path(folder, "root"), _VERIFY_TIMEOUT)
 
 
 def _security_suite_lacks(arch: str, apt_error: str) -> bool:

@@ -15,7 +15,7 @@ def test_the_image_matches_its_manifest_and_is_cached_by_content(tmp_path):
     program.write_text("one")
     image = build_image(recipe, {"tool": program})
     files = {entry.name: entry for entry in read_archives(image.initramfs.read_bytes())}
-    assert {"init", "bin/busybox", "usr/sbin/dropbear", "lib/modules/virtio_blk.ko"} < set(files)
+    assert {"init", "bin/busybox", "usr/sbin/dropbear", "modules/virtio_blk.ko"} < set(files)
     assert files["sbin/tool"].content == b"one"
     assert image.manifest["initramfs_sha256"] == file_sha256(image.initramfs)
     versions = {package["name"]: package["version"] for package in image.manifest["packages"]}

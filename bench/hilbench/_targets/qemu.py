@@ -20,7 +20,7 @@ from hilbench_base.architectures import EMULATIONS, Arch, Emulation, Guest
 from hilbench_base.cache import cached, content_key
 from hilbench_images.image import Image, build_image, make_disk
 from hilbench_images.qemu import qemu_program, qemu_version
-from hilbench_images.recipe import shipped_recipe
+from hilbench_images.recipe import Recipe, shipped_recipe
 
 _log = logging.getLogger("hilbench")
 
@@ -83,6 +83,7 @@ class QemuTarget(Target):
         self.name = guest.name
         self.clock = "instructions" if guest.counts_instructions else "host"
         self._arch = arch
+        self._linux = guest.linux
         size = _mebibytes(guest)
         self._memory = f"memory-backend-file,id=ram,size={size}M,mem-path={MEMORY_FILE}"
         self._options = _machine_options(EMULATIONS[arch], guest)
@@ -91,6 +92,7 @@ class QemuTarget(Target):
 
     def open(self) -> None:
         qemu_program(self._arch)
+        _ = self.recipe
 
     def arch(self) -> Arch:
         return self._arch
@@ -139,13 +141,17 @@ class QemuTarget(Target):
         return {"qemu": self._version, "qemu_options": self._options, "image": self._image.manifest}
 
     @functools.cached_property
+    def recipe(self) -> Recipe:
+        return shipped_recipe(self._arch, self._linux)
+
+    @functools.cached_property
     def _version(self) -> str:
         return qemu_version(self._arch)
 
     @functools.cached_property
     def _image(self) -> Image:
         programs = {"hilbench-probe": probe_program(self._arch)}
-        return build_image(shipped_recipe(self._arch), programs)
+        return build_image(self.recipe, programs)
 
     def _snapshot(self, logs: Path) -> Path:
         key = content_key(self._version, self._image.folder.name, _DRIVE, *self._options)

@@ -12,6 +12,7 @@ kernel:
   modules: [virtio_mmio, virtio_console, virtio_blk, virtio_net, crc32c_generic, ext4, loop, dm_mod,
             gpio_mxc, sdhci_esdhc_imx, sunxi_mmc]
   device_trees: [imx6ul-14x14-evk, sun8i-h3-orangepi-pc]
+  others: [5.10, 6.12, minimal]
 userland:
   arch: armel                 # soft-float, so that the same image boots on a CPU with no VFP
   packages: [busybox-static, dropbear-bin]

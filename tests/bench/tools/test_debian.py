@@ -45,6 +45,8 @@ def out(tmp_path, monkeypatch):
     put(tmp_path, {"tools/mmdebstrap": MMDEBSTRAP})
     (tmp_path / "tools/mmdebstrap").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}/tools:{os.environ['PATH']}")
+    put(tmp_path, {"keyring.gpg": "no key"})
+    monkeypatch.setenv("HILBENCH_DEBIAN_KEYRING", str(tmp_path / "keyring.gpg"))
     monkeypatch.setenv("HILBENCH_CACHE", str(tmp_path / "cache"))
     return tmp_path / "out"
 

@@ -23,9 +23,8 @@ def doctor(names: Annotated[list[str] | None, _TARGETS] = None, lab: LabOption =
     from hilbench._tools.doctor.target import check_target
 
     targets = find_targets(names or [], lab)
-    needs_qemu = not targets or any(target.emulator for target in targets)
     statuses = set()
-    for check in chain(check_host(needs_qemu=needs_qemu), *map(check_target, targets)):
+    for check in chain(check_host(targets), *map(check_target, targets)):
         print(printable(f"{check.status:<8} {check.text}"), flush=True)
         statuses.add(check.status)
     if "PROBLEM" in statuses:

@@ -3,29 +3,46 @@
 import importlib.util
 import shutil
 import tempfile
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from hilbench._reports.pdf import check_font, load_weasyprint
+from hilbench._targets.base import Target
+from hilbench._targets.qemu import QemuTarget
 from hilbench._targets.simulated.plugin import plugin_api
 from hilbench._tools.doctor.check import Check, Status
-from hilbench_base.architectures import EMULATIONS
+from hilbench_base.architectures import EMULATIONS, GUESTS, Emulation
 from hilbench_base.cache import cache_root
-from hilbench_base.errors import BenchError, HilbenchError
+from hilbench_base.errors import BenchError, HilbenchError, UsageError
 from hilbench_base.extras import EXTRAS, install_command
 from hilbench_base.processes import find_program
+from hilbench_images import mirror
+from hilbench_images.debian import verify_release
+from hilbench_images.kernels import minimal
+from hilbench_images.mmdebstrap import UnverifiedRelease
+from hilbench_images.qemu import qemu_program
+from hilbench_images.recipe import shipped_recipe
 
 _LEAST_FREE_SPACE = 2 << 30
-_KEYRING = Path("/usr/share/keyrings/debian-archive-keyring.gpg")
+_DEFAULT_GUEST = "qemu-a7"
 # The programs that build a guest's image, and the package of each.
-_IMAGE_TOOLS = {"mmdebstrap": "mmdebstrap", "mke2fs": "e2fsprogs", "gpg": "gpg"}
+_IMAGE_TOOLS = {"mmdebstrap": "mmdebstrap", "mke2fs": "e2fsprogs"}
 
 
-def check_host(*, needs_qemu: bool) -> Iterator[Check]:
+def check_host(targets: Sequence[Target]) -> Iterator[Check]:
+    """What those targets need is a problem if it is missing. With none, that is qemu-a7."""
+    needs_qemu = not targets or any(target.emulator for target in targets)
     yield _check(f"the cache in {cache_root()}", _check_cache, "PROBLEM")
-    yield _check(
+    tools = _check(
         "tools for the QEMU targets", _check_guest_tools, "PROBLEM" if needs_qemu else "note"
     )
+    yield tools
+    if needs_qemu and tools.status == "ok":
+        yield from map(_check_release, _releases(targets))
+    for arch, emulation in EMULATIONS.items():
+        if emulation.package != _default_emulation().package:
+            yield _check(f"QEMU for {arch}", partial(qemu_program, arch), "note")
+    yield _check("tools that build the kernel of qemu-a7-minimal", minimal.check_tools, "note")
     yield _check("a QEMU that can simulate boards", plugin_api, "note")
     yield _check("OpenSSH, for ssh config and signatures", _check_openssh, "note")
     for name, extra in EXTRAS.items():
@@ -59,17 +76,51 @@ def _check_cache() -> None:
         raise BenchError(f"only {free >> 20:,} MiB are free; {fix}")
 
 
+def _default_emulation() -> Emulation:
+    arch, _ = GUESTS[_DEFAULT_GUEST]
+    return EMULATIONS[arch]
+
+
 def _check_guest_tools() -> None:
-    packages = {qemu.program: qemu.package for qemu in EMULATIONS.values()} | _IMAGE_TOOLS
-    missing = [] if _KEYRING.exists() else ["debian-archive-keyring"]
-    for program, package in packages.items():
+    qemu = _default_emulation()
+    missing = []
+    for program, package in ({qemu.program: qemu.package} | _IMAGE_TOOLS).items():
         try:
             find_program(program, package)
         except HilbenchError:
-            if package not in missing:
-                missing.append(package)
+            missing.append(package)
     if missing:
         raise BenchError(f"some are missing; run: sudo apt-get install {' '.join(missing)}")
+
+
+def _releases(targets: Sequence[Target]) -> list[str]:
+    """The Debian releases that their guests are made from."""
+    recipes = [target.recipe for target in targets if isinstance(target, QemuTarget)]
+    arch, _ = GUESTS[_DEFAULT_GUEST]
+    releases = set()
+    for recipe in recipes or [shipped_recipe(arch)]:
+        releases |= {recipe.release, recipe.kernel_release}
+    return sorted(releases)
+
+
+def _check_release(release: str) -> Check:
+    what = f"the signature of Debian's {release}"
+    try:
+        keyring = mirror.keyring()
+    except HilbenchError as error:
+        return Check("PROBLEM", f"{what}: {error}")
+    try:
+        verify_release(release)
+    except (UnverifiedRelease, UsageError) as error:
+        return Check("PROBLEM", f"{what}: {error}")
+    except BenchError as error:
+        causes = [line for line in str(error).splitlines() if line.startswith("E: ")]
+        return Check(
+            "note",
+            f"{what} was not checked ({causes[0].removeprefix('E: ') if causes else error}), so"
+            f" only guests that are in the cache will boot; to use a mirror, set {mirror.MIRROR}",
+        )
+    return Check("ok", f"{what}, by {keyring}")
 
 
 def _check_openssh() -> None:
