@@ -89,6 +89,14 @@ class MemoryUsage(NamedTuple):
         return self.anonymous + self.shared + self.swapped
 
 
+class MemoryDoubt(NamedTuple):
+    """The most by which any reading of a run may be wrong, on a kernel that hides pages."""
+
+    repeated: int = 0  # may have counted once for each process that shares them
+    lag: int = 0  # of the kernel's counters of anonymous and shared memory, either way
+    file_lag: int = 0  # of its counter of mapped files
+
+
 class Resources(NamedTuple):
     """What else the tree holds at that moment."""
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from hilbench._probe.crash import crash_from_event
 from hilbench._probe.files import SentFiles
+from hilbench._probe.kernel_features import absence_of
 from hilbench._probe.life import Life
 from hilbench._probe.messages import MalformedMessage, decode_event
 from hilbench._probe.readings import (
@@ -13,6 +14,7 @@ from hilbench._probe.readings import (
     Conditions,
     Effects,
     FileAccess,
+    MemoryDoubt,
     MemoryUsage,
     Output,
     Pause,
@@ -96,6 +98,7 @@ class Trace:
     samples: list[MemoryUsage] = field(default_factory=list)
     resources: list[Resources] = field(default_factory=list)
     peak: MemoryUsage | None = None
+    memory_doubt: MemoryDoubt = MemoryDoubt()  # noqa: RUF009
     activity: list[Activity] = field(default_factory=list)
     pools: list[Pool] = field(default_factory=list)
     pools_source: str = ""
@@ -118,6 +121,7 @@ class Trace:
     transcript_has_gap: bool = False
     kernel_log: list[str] = field(default_factory=list)
 
+    kernel_lacks: set[str] = field(default_factory=set)  # names in kernel_features.py
     skip_reason: str | None = None  # what the target lacks
     error: str | None = None  # the bench's or the board's trouble, never the subject's
     complete: bool = False  # the last event has come
@@ -253,6 +257,10 @@ class Trace:
                 self.bad_reply = event["problem"]
             case "unable":
                 self.skip_reason = self.skip_reason or event["reason"]
+            case "unable-without":
+                self.skip_reason = self.skip_reason or absence_of(event["feature"])
+            case "lacks":
+                self.kernel_lacks.add(event["feature"])
             case "error":
                 self.error = self.error or event["reason"]
             case "end":
@@ -276,6 +284,8 @@ class Trace:
                 self.samples.append(self._usage(event))
             case "peak":
                 self.peak = self._usage(event)
+            case "memory-doubt":
+                self.memory_doubt = MemoryDoubt(**event)
             case "resources":
                 self.resources.append(Resources(**_unknown_as_none(event)))
             case "activity":
