@@ -41,11 +41,16 @@ def unpack(
     return [_describe(archive) for archive in sorted(root.glob("var/cache/apt/archives/*.deb"))]
 
 
-def verify_release(release: str) -> None:
+def verify_release(release: str, arch: str) -> None:
     """Fetches its index. Raises UnverifiedRelease if the keyring does not vouch for that."""
     impatient = ["--aptopt=Acquire::Retries 0", "--aptopt=Acquire::http::Timeout 15"]
     with tempfile.TemporaryDirectory(prefix="hilbench-release-") as folder:
-        extract(release, ["--dry-run", *impatient], Path(folder, "root"), _VERIFY_TIMEOUT)
+        extract(
+            release,
+            ["--dry-run", f"--arch={arch}", *impatient],
+            Path(folder, "root"),
+            _VERIFY_TIMEOUT,
+        )
 
 
 def _security_suite_lacks(arch: str, apt_error: str) -> bool:

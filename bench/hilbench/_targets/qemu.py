@@ -137,6 +137,9 @@ class QemuTarget(Target):
         if self._root:
             self._root.use_disk(probe, _ROOT_PLACE)
 
+    def spare_modules(self, names: Sequence[str]) -> list[Path] | None:
+        return self._image.spare_modules(names)
+
     def provenance(self) -> dict[str, Any]:
         return {"qemu": self._version, "qemu_options": self._options, "image": self._image.manifest}
 

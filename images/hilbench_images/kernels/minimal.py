@@ -28,7 +28,7 @@ TOOLS = {
     "bc": "bc",
     "xz": "xz-utils",
 }
-_SOURCE = Packages(arch="amd64", packages=["linux-source-5.10"])  # any architecture has the same
+_SOURCE = Packages(arch="armhf", packages=["linux-source-5.10"])
 # Most of the source is for other machines. Only its Kconfig files and Makefiles are read.
 _UNUSED = (
     *("drivers/gpu", "drivers/net", "drivers/media", "drivers/staging", "drivers/scsi"),

@@ -12,6 +12,9 @@ kernel:
   modules: [virtio_mmio, virtio_console, virtio_blk, virtio_net, crc32c_generic, ext4, loop, dm_mod,
             gpio_mxc, sdhci_esdhc_imx, sunxi_mmc]
   device_trees: [imx6ul-14x14-evk, sun8i-h3-orangepi-pc]
+  # For power cuts.
+  spare_modules: [fuse, vfat, nls_cp437, nls_ascii, nls_utf8,
+                  nandsim, ubi, ubifs, lzo, deflate, zstd]
   others: [5.10, 6.12, minimal]
 userland:
   arch: armel                 # soft-float, so that the same image boots on a CPU with no VFP

@@ -5,6 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import starmap
 
 from hilbench._reports.pdf import check_font, load_weasyprint
 from hilbench._targets.base import Target
@@ -38,7 +39,7 @@ def check_host(targets: Sequence[Target]) -> Iterator[Check]:
     )
     yield tools
     if needs_qemu and tools.status == "ok":
-        yield from map(_check_release, _releases(targets))
+        yield from starmap(_check_release, _releases(targets).items())
     for arch, emulation in EMULATIONS.items():
         if emulation.package != _default_emulation().package:
             yield _check(f"QEMU for {arch}", partial(qemu_program, arch), "note")
@@ -93,24 +94,25 @@ def _check_guest_tools() -> None:
         raise BenchError(f"some are missing; run: sudo apt-get install {' '.join(missing)}")
 
 
-def _releases(targets: Sequence[Target]) -> list[str]:
-    """The Debian releases that their guests are made from."""
+def _releases(targets: Sequence[Target]) -> dict[str, str]:
+    """The Debian releases that their guests are made from, with an architecture of each."""
     recipes = [target.recipe for target in targets if isinstance(target, QemuTarget)]
     arch, _ = GUESTS[_DEFAULT_GUEST]
-    releases = set()
-    for recipe in recipes or [shipped_recipe(arch)]:
-        releases |= {recipe.release, recipe.kernel_release}
-    return sorted(releases)
+    return {
+        release: recipe.kernel.arch
+        for recipe in recipes or [shipped_recipe(arch)]
+        for release in (recipe.release, recipe.kernel_release)
+    }
 
 
-def _check_release(release: str) -> Check:
+def _check_release(release: str, arch: str) -> Check:
     what = f"the signature of Debian's {release}"
     try:
         keyring = mirror.keyring()
     except HilbenchError as error:
         return Check("PROBLEM", f"{what}: {error}")
     try:
-        verify_release(release)
+        verify_release(release, arch)
     except (UnverifiedRelease, UsageError) as error:
         return Check("PROBLEM", f"{what}: {error}")
     except BenchError as error:
