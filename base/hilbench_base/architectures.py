@@ -34,6 +34,13 @@ class Emulation:
     guests: tuple[Guest, ...]  # the first is the default
 
 
+class Compat(NamedTuple):
+    """The 32-bit architecture that a 64-bit kernel may also run, and that the probe follows."""
+
+    arch: Arch
+    uname_machine: str  # what `uname -m` prints on a system that presents itself as that
+
+
 @dataclass(frozen=True)
 class Architecture:
     """One architecture, by the names that Linux, ELF, Debian, zig and QEMU give it."""
@@ -45,6 +52,7 @@ class Architecture:
     debian: str
     zig_flags: tuple[str, ...]  # for a static program that runs on every CPU of the architecture
     emulation: Emulation | None = None
+    compat: Compat | None = None
     # These three are for an architecture whose floating-point unit is optional.
     hard_float_flag: int = 0  # in the e_flags of a program that needs the unit
     soft_float_flag: int = 0  # and of one that does not
@@ -56,7 +64,7 @@ _A7_WITHOUT_VFP = "cortex-a7,vfp=off,neon=off"
 ARCHITECTURES: dict[Arch, Architecture] = {
     "armv7": Architecture(
         display_name="ARMv7",
-        uname_machines=("armv7l", "armv8l"),
+        uname_machines=("armv7l",),
         cpuinfo_pattern="*ture:?7*",  # "CPU architecture: 7"
         elf_machine="EM_ARM",
         debian="armhf",
@@ -85,11 +93,12 @@ ARCHITECTURES: dict[Arch, Architecture] = {
     ),
     "aarch64": Architecture(
         display_name="aarch64",
-        uname_machines=("aarch64",),
+        uname_machines=("aarch64", "armv8l"),
         cpuinfo_pattern="*ture:?8*",
         elf_machine="EM_AARCH64",
         debian="arm64",
         zig_flags=("-target", "aarch64-linux-musl", "-mcpu=generic"),
+        compat=Compat("armv7", "armv8l"),
         emulation=Emulation(
             program="qemu-system-aarch64",
             package="qemu-system-arm",
