@@ -9,7 +9,7 @@ import pytest
 import yaml
 
 from hilbench._tools.debian_root import unpack_into
-from support import stand_ins
+from support import adb_stand_ins, stand_ins
 from support.bench import HOST_ARCH, Bench, eventually, hilbench, run_suite, specimen
 
 
@@ -17,6 +17,15 @@ from support.bench import HOST_ARCH, Bench, eventually, hilbench, run_suite, spe
 def _own_ssh_state(monkeypatch, tmp_path):
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.delenv("SSH_AUTH_SOCK", raising=False)
+
+
+@pytest.fixture(autouse=True)
+def _own_adb_server(monkeypatch, tmp_path):
+    """No test can reach the user's. None can start here either, since there is no such folder."""
+    monkeypatch.setenv("ADB_SERVER_SOCKET", f"localfilesystem:{tmp_path}/absent/adb")
+    monkeypatch.delenv("ANDROID_SERIAL", raising=False)
+    for name, value in adb_stand_ins.NO_SEARCH.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture(scope="session")

@@ -29,6 +29,7 @@ from hilbench_base.cache import file_sha256
 from hilbench_base.errors import BenchError
 
 _LOADER_BYTES_PER_LINE = 48
+_ANDROID_FOLDER = "/data/local/tmp"  # the only one in which its shell may write and run a program
 
 # A board may have no `id`. Of the fields after "Uid:", the first is the real user id.
 _GET_USER_ID = 'while read -r u v w;do [ "$u" = Uid: ]&&r=$v;done </proc/self/status'
@@ -96,8 +97,10 @@ def start_probe(
     shell.ask(f"set -- {' '.join(map(_quoted, folders))}")
     loader = 'sudo -n "$f"' if sudo else '"$f"'
     arguments = f'{len(probe):x} {zlib.crc32(probe):x} {cached_name} {loader_name}p "$@"'
-    # When the probe ends, the shell says so and leaves its loop for the prompt.
-    launch = f"{loader} {arguments};echo {PROBE_ENDED} $?;break"
+    # When the probe ends, the shell says so. It must not take the rest of an upload for commands,
+    # so it exits, or on a terminal leaves its loop.
+    leave = "break" if shell.settings.through_terminal else "exit"
+    launch = f"{loader} {arguments};echo {PROBE_ENDED} $?;{leave}"
     if not _upload_probe(shell, launch, probe):
         raise no_work_folder([f"none of {', '.join(folders)} has room for the probe"])
     return StartedProbe(arch, folders)
@@ -114,6 +117,8 @@ def _machine_command() -> str:
 
 def _default_folders(shell: Shell) -> list[str]:
     folders = ["/var/tmp", "/data"]
+    if shell.ask(f"[ -d {_ANDROID_FOLDER} ]&&r=yes"):
+        folders.insert(0, _ANDROID_FOLDER)
     home = shell.ask("r=$HOME")
     if home.startswith("/") and home != "/":
         folders.append(home)

@@ -87,6 +87,11 @@ class Shell:
         match = self._reader.match
         return match if isinstance(match, re.Match) else None
 
+    def unmatched_lines(self) -> list[str]:
+        """What had come, and matched nothing, when the last `expect` gave up."""
+        text = (self._reader.before or b"")[-_LONGEST_MATCH:].decode(errors="replace")
+        return [line.strip() for line in text.splitlines() if line.strip()]
+
     def send_command(self, command: str) -> None:
         if self.settings.through_terminal:
             line = f"{len(command)} {command}\n"

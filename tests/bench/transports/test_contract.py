@@ -9,6 +9,7 @@ import yaml
 from hilbench._run.execute import execute
 from hilbench._targets import find_target
 from hilbench_base.processes import background_program, run_program
+from support.adb_stand_ins import adb_device, debian_adbd, old_adbd
 from support.bench import MIB, SCRIPTS, eventually, specimen
 from support.servers import scripted_server
 from support.stand_ins import OWN_NAMESPACES, QUIET, console, free_port, is_listening, ser2net, sshd
@@ -65,6 +66,16 @@ def serial_port(folder, stack):
 @board("command")
 def serial_command(folder, stack):
     return {"serial": {"command": shlex.join([*OWN_NAMESPACES, "busybox", "ash", "-i"])}}
+
+
+@board("adb")
+def adb_to_debians_daemon(folder, stack):
+    return {"adb": stack.enter_context(adb_device(debian_adbd()))}
+
+
+@board("old-adb")
+def adb_to_a_daemon_that_has_only_a_terminal(folder, stack):
+    return {"adb": stack.enter_context(adb_device(old_adbd()))}
 
 
 @board("labgrid-ssh")
