@@ -22,6 +22,7 @@
 
 #define PREFIX "hilbench-run-"
 #define LOADER_PREFIX "hilbench-boot-"
+#define LASTING_PREFIX "hilbench-cut-" /* and the user's id */
 
 enum { MOST_TRIES = 5 };
 
@@ -60,17 +61,29 @@ static void sweep(const char *parent) {
     closedir(entries);
 }
 
-static bool make_folder(const char *parent) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/" PREFIX "XXXXXX", parent);
-    if (!mkdtemp(path) || !realpath(path, workdir.path) || chdir(workdir.path)) return false;
+static bool enter_folder(const char *path) {
+    if (!realpath(path, workdir.path) || chdir(workdir.path)) return false;
     workdir.lock = open(".", O_RDONLY | O_CLOEXEC);
     if (workdir.lock < 0 || flock(workdir.lock, LOCK_EX)) return false;
     workdir.journal = open("journal", O_RDWR | O_CREAT | O_CLOEXEC, 0700);
     return workdir.journal >= 0;
 }
 
+static bool make_folder(const char *parent) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" PREFIX "XXXXXX", parent);
+    return mkdtemp(path) && enter_folder(path);
+}
+
 /* Judged by trying, since ramfs reports no free space and still works. */
+static Error begin_work(const char *parent) {
+    if (!write_all(workdir.journal, "\n", 1) || ftruncate(workdir.journal, 0))
+        return system_failure("%s", parent);
+    undo_use(workdir.journal);
+    shelf_place_in(parent);
+    return access("journal", X_OK) ? failure("%s is noexec", parent) : NULL;
+}
+
 static Error try_folder(const char *parent) {
     sweep(parent);
     /* Until it is locked, another probe may sweep it away. */
@@ -78,11 +91,7 @@ static Error try_folder(const char *parent) {
         if (errno != ENOENT || tries == MOST_TRIES) return system_failure("%s", parent);
         workdir_close();
     }
-    if (!write_all(workdir.journal, "\n", 1) || ftruncate(workdir.journal, 0))
-        return system_failure("%s", parent);
-    undo_use(workdir.journal);
-    shelf_place_in(parent);
-    return access("journal", X_OK) ? failure("%s is noexec", parent) : NULL;
+    return begin_work(parent);
 }
 
 int64_t workdir_room(void) {
@@ -97,15 +106,19 @@ static bool is_in_memory(void) {
            (status.f_type == TMPFS_MAGIC || (uint32_t)status.f_type == RAMFS_MAGIC);
 }
 
+static void describe(Buffer *reply) {
+    put_text(reply, workdir.path);
+    put_number(reply, workdir_room());
+    put_number(reply, is_in_memory());
+}
+
 Error workdir_open(Words *arguments, Buffer *reply) {
     char causes[768] = "";
     while (arguments->size) {
         workdir_close();
         Error error = try_folder(take_text(arguments));
         if (!error) {
-            put_text(reply, workdir.path);
-            put_number(reply, workdir_room());
-            put_number(reply, is_in_memory());
+            describe(reply);
             return NULL;
         }
         size_t used = strlen(causes);
@@ -113,6 +126,46 @@ Error workdir_open(Words *arguments, Buffer *reply) {
     }
     workdir_close();
     return failure("no usable work folder (%s)", causes);
+}
+
+static const char *lasting_path(const char *parent) {
+    static char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/" LASTING_PREFIX "%u", parent, (unsigned)geteuid());
+    return path;
+}
+
+/* In a shared folder, somebody else may have taken the name. */
+static bool is_own_folder(const char *path) {
+    struct stat status;
+    if (lstat(path, &status)) return false;
+    errno = EEXIST;
+    return S_ISDIR(status.st_mode) && status.st_uid == geteuid();
+}
+
+/* It has the same path after a power cut, and no sweep takes it. Only the holder of the board's
+ * lock may ask for it, or drop it. */
+Error workdir_open_lasting(Words *arguments, Buffer *reply) {
+    const char *parent = take_text(arguments), *path = lasting_path(parent);
+    bool resumes = take_number(arguments);
+    workdir_close();
+    if (!resumes && is_own_folder(path)) trees_remove(AT_FDCWD, path);
+    bool is_there = resumes ? is_own_folder(path) : !mkdir(path, 0700);
+    Error error = is_there && enter_folder(path) ? begin_work(parent) : system_failure("%s", path);
+    if (error)
+        workdir_close();
+    else
+        describe(reply);
+    return error;
+}
+
+/* Removes what a run left that ended while the power was off. */
+Error workdir_drop_lasting(Words *arguments, Buffer *reply) {
+    (void)reply;
+    const char *path = lasting_path(take_text(arguments));
+    if (!is_own_folder(path)) return NULL;
+    scratch_remove(path);
+    trees_remove(AT_FDCWD, path);
+    return NULL;
 }
 
 Error workdir_remove(Words *arguments, Buffer *reply) {

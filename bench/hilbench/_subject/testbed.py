@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hilbench._probe.client import Probe
+from hilbench._probe.kernel_features import lacks_capability
+from hilbench._probe.power import PowerCutMeans
 from hilbench._probe.roots import NEEDS_MOUNTS
 from hilbench._probe.script import Script, Tracing
 from hilbench._probe.trace import Trace
@@ -42,6 +44,7 @@ class Testbed:
     logs: Path
     emulator_pid: int | None = None  # of the process on this host that emulates the target
     samples: Mapping[str, Path] = field(default_factory=dict)  # files that the requests name
+    power: PowerCutMeans | None = None  # how its power can be cut, if it can
     # Why the subject may miss its timeout on a real board, though it met it on a simulated one.
     timeout_doubts: list[str] = field(default_factory=list)
     has_escaped_tracing: bool = False  # in an earlier run
@@ -61,6 +64,13 @@ class Testbed:
     def symbols(self) -> Symbols:
         """Names the addresses of whatever the subject runs."""
         return self.debugger.symbols
+
+    def carry_on_with(self, probe: Probe) -> None:
+        """After a power cut, which leaves the subject's folder and takes the probe and the root."""
+        self.probe = probe
+        self.__dict__.pop("debugger", None)
+        if self.payload.root:
+            self.payload.root.deploy(probe)
 
     def script(
         self, keep: int | None = None, timeout: float | None = None, tracing: Tracing = Tracing.ON
@@ -97,9 +107,7 @@ class Testbed:
     def require(self, capability: str, purpose: str) -> None:
         """Skips the scenario on a target that lacks the capability."""
         if capability not in self.target.capabilities:
-            raise Skipped(
-                f"{self.target.name} lacks the capability '{capability}', needed {purpose}"
-            )
+            raise Skipped(lacks_capability(self.target.name, capability, purpose))
 
     def run(
         self, script: Script, label: str, watch: Callable[[Trace], object] | None = None

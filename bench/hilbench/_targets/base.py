@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, get_args
 
 from hilbench._probe.client import Probe
+from hilbench._probe.power import PowerCutMeans
 from hilbench._probe.roots import Root
 from hilbench._record.target_info import Clock, TargetInfo
 from hilbench._targets.discovery import discover
@@ -15,6 +16,8 @@ from hilbench_base.architectures import Arch
 
 BoardWideFault = Literal["strict-alignment", "read-error"]
 BOARD_WIDE_FAULTS: tuple[BoardWideFault, ...] = get_args(BoardWideFault)
+# What a lab file may allow. No target allows a cut of its real power unasked.
+OptIn = Literal[BoardWideFault, "power-cut"]
 STARTED_IN_QEMU = "the bench started it in QEMU"
 ON_DEMAND = "on demand"
 
@@ -62,6 +65,10 @@ class Target(abc.ABC):
         self.open()
         return ON_DEMAND
 
+    def power_cut_means(self) -> PowerCutMeans | None:
+        """How a scenario can cut the power in a session, if it can."""
+        return None
+
     def make_space(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:  # noqa: B027
         """Gives up what the bench keeps there to save time, if files need the space.
 
@@ -89,9 +96,13 @@ class Target(abc.ABC):
             try:
                 yield probe
             except Exception:
-                probe.ping()
+                self._check_is_up(probe)
                 raise
-            probe.ping()
+            self._check_is_up(probe)
+
+    def _check_is_up(self, probe: Probe) -> None:
+        """`probe` is the one that the session began with."""
+        probe.ping()
 
     def describe(self, probe: Probe) -> TargetInfo:
         info = discover(probe, self.name, self.emulator, physical=self.physical)

@@ -32,10 +32,17 @@ class Power(Section):
 
     def power_cycle(self) -> None:
         try:
-            self._run("off", self.off)
-            time.sleep(self.pause)
+            self.switch_off()
         finally:  # not even Ctrl-C leaves it off
-            self._run("on", self.on)
+            self.switch_on()
+
+    def switch_off(self) -> None:
+        """It returns after the pause."""
+        self._run("off", self.off)
+        time.sleep(self.pause)
+
+    def switch_on(self) -> None:
+        self._run("on", self.on)
 
     def _run(self, label: str, command: str) -> None:
         """The command may hold a password, so no message repeats it.

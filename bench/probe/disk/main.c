@@ -1,0 +1,162 @@
+/* Takes a command on each line, and answers each with a line. Numbers are decimal.
+ *
+ *   load MODULE                     ok
+ *   loop BLOCKS FORMAT              ok
+ *   nand ERASE_BLOCKS MODULE CHIP   ok
+ *   mount TYPE OPTIONS              ok, or why it did not mount
+ *   unmount, freeze, record         ok
+ *   restore [OFFSET SIZE SOURCE]... ok
+ *   sync                            the size of the index before and after
+ *   check                           ok, or read-only if the kernel has given up on writing
+ *
+ * Any other trouble ends the program. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "../cut_disk.h"
+#include "disk.h"
+
+enum { MOST_TRIES = 3000, MICROSECONDS_BETWEEN_TRIES = 10000 };
+
+static const Device *device;
+static bool is_mounted;
+
+void require(bool is_done, const char *what) {
+    if (is_done) return;
+    perror(what);
+    exit(1);
+}
+
+void load_module(const char *path, const char *parameters) {
+    int fd = open(path, O_RDONLY);
+    require(fd >= 0 && (!syscall(SYS_finit_module, fd, parameters, 0) || errno == EEXIST), path);
+    close(fd);
+    unlink(path);
+}
+
+static const char *next_word(void) {
+    const char *word = strtok(NULL, " \n");
+    return word ? word : "";
+}
+
+static const char *load(void) {
+    load_module(next_word(), "");
+    return "ok";
+}
+
+static const char *open_loop(void) {
+    int64_t blocks = atoll(next_word());
+    device = loop_open(blocks, next_word());
+    return "ok";
+}
+
+static const char *open_nand(void) {
+    int64_t erase_blocks = atoll(next_word());
+    const char *module = next_word();
+    device = nand_open(erase_blocks, module, atoi(next_word()));
+    return "ok";
+}
+
+static const char *mount_disk(void) {
+    const char *type = next_word(), *options = next_word();
+    const char *source = device->attach();
+    is_mounted = source && !mount(source, CUT_DISK, type, MS_NOATIME, options);
+    return is_mounted ? "ok" : strerror(errno);
+}
+
+/* The namespace of a job that has just ended may hold it for a moment more. */
+static const char *unmount_disk(void) {
+    require(!is_mounted || !umount(CUT_DISK), "cannot unmount the disk");
+    is_mounted = false;
+    for (int tries = 1; !device->detach(); tries++) {
+        require(errno == EBUSY && tries < MOST_TRIES, "cannot let go of the disk");
+        usleep(MICROSECONDS_BETWEEN_TRIES);
+    }
+    return "ok";
+}
+
+static const char *freeze(void) {
+    image_freeze();
+    return "ok";
+}
+
+static const char *record(void) {
+    image_record();
+    return "ok";
+}
+
+static const char *restore(void) {
+    static Piece *pieces;
+    static size_t capacity;
+    size_t count = 0;
+    for (const char *offset; *(offset = next_word()); count++) {
+        if (count == capacity) {
+            capacity = 2 * capacity + 1;
+            pieces = realloc(pieces, capacity * sizeof *pieces);
+            require(pieces, "cannot hold the list of writes");
+        }
+        pieces[count].offset = atoll(offset);
+        pieces[count].size = atoll(next_word());
+        pieces[count].source = atoll(next_word());
+    }
+    image_restore(pieces, count, device->write_chunk);
+    return "ok";
+}
+
+static const char *sync_disk(void) {
+    static char sizes[48];
+    long long before = image_index_size();
+    int fd = open(CUT_DISK, O_RDONLY);
+    require(fd >= 0 && !syncfs(fd), "cannot sync the disk");
+    close(fd);
+    sprintf(sizes, "%lld %lld", before, (long long)image_index_size());
+    return sizes;
+}
+
+static const char *check(void) {
+    struct statvfs status;
+    return statvfs(CUT_DISK, &status) || status.f_flag & ST_RDONLY ? "read-only" : "ok";
+}
+
+static const struct {
+    const char *name;
+    const char *(*run)(void);
+} commands[] = {
+    {"load", load},        {"loop", open_loop},       {"nand", open_nand},
+    {"mount", mount_disk}, {"unmount", unmount_disk}, {"freeze", freeze},
+    {"record", record},    {"restore", restore},      {"sync", sync_disk},
+    {"check", check},
+};
+
+static const char *run(const char *name) {
+    for (size_t i = 0; i < sizeof commands / sizeof *commands; i++)
+        if (!strcmp(commands[i].name, name)) return commands[i].run();
+    return "unknown command";
+}
+
+/* With no write-back on a timer, a subject that does the same again leaves the same log. */
+static void stop_timed_write_back(void) {
+    int fd = open("/proc/sys/vm/dirty_writeback_centisecs", O_WRONLY);
+    require(fd >= 0 && dprintf(fd, "%d", 3600 * 100) > 0, "cannot delay write-back");
+    close(fd);
+}
+
+int main(void) {
+    char *line = NULL;
+    size_t capacity = 0;
+    stop_timed_write_back();
+    require(!mkdir(CUT_DISK, 0755), CUT_DISK);
+    while (getline(&line, &capacity, stdin) > 1) {
+        puts(run(strtok(line, " \n")));
+        fflush(stdout);
+    }
+    return 0;
+}
