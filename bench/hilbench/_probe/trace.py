@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from hilbench._probe.crash import crash_from_event
+from hilbench._probe.disk_use import DiskUse
 from hilbench._probe.files import SentFiles
 from hilbench._probe.kernel_features import absence_of
 from hilbench._probe.life import Life
@@ -106,6 +107,7 @@ class Trace:
     timeline: list[tuple[float, int, int]] = field(default_factory=list)  # time, rss, anonymous
     files_written: list[str] = field(default_factory=list)  # files on disk
     files: SentFiles = field(default_factory=SentFiles)
+    disk_use: DiskUse = field(default_factory=DiskUse)  # for a power cut
     life: Life = field(default_factory=Life)
     survey: Survey = field(default_factory=Survey)
     sampled: SampleLog = field(default_factory=SampleLog)  # for a profile
@@ -172,7 +174,7 @@ class Trace:
         """Takes in one event of messages.h."""
         name, event = decode_event(message)
         own = (self._add_progress, self._add_ending, self._add_measurement, self._add_fault)
-        parts = (self.files, self.life, self.survey, self.snapshots, self.sampled)
+        parts = (self.files, self.life, self.survey, self.snapshots, self.sampled, self.disk_use)
         for add in (*own, *(part.add for part in parts)):
             if add(name, event):
                 return
