@@ -19,7 +19,8 @@ class TargetInfo(BaseModel):
     emulated: bool | None = None  # None if that could not be told
     evidence: str = ""  # why it is taken to be emulated, physical or neither
     clock: Clock = "board"  # the one that its times are from
-    arch: Arch | None = None
+    arch: Arch | None = None  # the one that the subject runs as
+    kernel_arch: Arch | None = None  # None in the records of earlier releases
     model: str = ""  # of the machine
     cpu: str = ""  # the CPU's model
     kernel: str = ""  # its release
