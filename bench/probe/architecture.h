@@ -9,10 +9,18 @@
  *   ARCH_POLL_CALLS            its own calls that wait as poll does, each followed by a comma
  *   ARCH_CALLS                 its own rows for the table in calls.c
  *   ARCH_FLOAT_REGISTERS       the type of the ELF note with its floating-point registers
+ *   ARCH_FRAME_PC              in a signal's frame, how many words after the stack pointer the
+ *                              program counter is saved
  *   RawRegisters               what PTRACE_GETREGSET gives for NT_PRSTATUS
  *   arch_decode                makes Registers of those
  *   arch_rewind_call           changes them so that an interrupted call is made again, if it can
- *   arch_misaligned_load       a load that its kernel would fix up, if it has one */
+ *   arch_misaligned_load       a load that its kernel would fix up, if it has one
+ *
+ * It may also define these:
+ *
+ *   ARCH_RUNS_AARCH32          its kernel may run ARMv7 threads, and the probe follows those too
+ *   ARCH_MIXES_ABIS            a native thread can make the system calls of another ABI
+ *   ARCH_COMPLETE(tid, regs)   adds to a stopped thread's Registers what NT_PRSTATUS lacks */
 #pragma once
 #include <elf.h>
 #include <errno.h>
@@ -37,4 +45,8 @@
 #include "architecture_riscv64.h"
 #else
 #error "the probe does not know this architecture; describe it in architecture.h"
+#endif
+
+#if !defined(ARCH_COMPLETE)
+#define ARCH_COMPLETE(tid, registers)
 #endif

@@ -1,16 +1,22 @@
 /* aarch64, as architecture.h describes it. */
 #pragma once
+#include "architecture_aarch32.h"
+#include "architecture_aarch32_calls.h"
 
 #define ARCH_AUDIT AUDIT_ARCH_AARCH64
 #define ARCH_FLOAT_REGISTERS NT_PRFPREG
+#define ARCH_FRAME_PC 1
 #define ARCH_MMAP SYS_mmap
 #define ARCH_MMAP_OFFSET_UNIT 1
 #define ARCH_PREAD_OFFSET 3
 #define ARCH_CALL_ZERO_IS_UNKNOWN false
 #define ARCH_POLL_CALLS
 #define ARCH_CALLS(ROW)                                                                            \
+    ROW(sendfile64, CALL_READS)                                                                    \
     ROW(settimeofday, CALL_CHANGES)                                                                \
     ROW(clock_settime, CALL_CHANGES)
+
+#define ARCH_RUNS_AARCH32
 
 typedef struct user_regs_struct RawRegisters;
 enum {
@@ -21,7 +27,7 @@ enum {
 static inline Registers arch_decode(const RawRegisters *raw) {
     const unsigned long long *x = raw->regs;
     return (Registers){
-        .is_native = true,
+        .word_size = sizeof *x,
         .is_entering = !x[AARCH64_IS_RETURNING],
         .number = x[AARCH64_NUMBER],
         .result = x[0],

@@ -3,6 +3,7 @@
 
 #define ARCH_AUDIT AUDIT_ARCH_X86_64
 #define ARCH_FLOAT_REGISTERS NT_PRFPREG
+#define ARCH_FRAME_PC 1
 #define ARCH_MMAP SYS_mmap
 #define ARCH_MMAP_OFFSET_UNIT 1
 #define ARCH_PREAD_OFFSET 3
@@ -12,11 +13,13 @@
     ROW(settimeofday, CALL_CHANGES)                                                                \
     ROW(clock_settime, CALL_CHANGES)
 
+#define ARCH_MIXES_ABIS /* by int 0x80 */
+
 typedef struct user_regs_struct RawRegisters;
 
 static inline Registers arch_decode(const RawRegisters *raw) {
     return (Registers){
-        .is_native = true,
+        .word_size = sizeof raw->rax,
         .is_entering = (long)raw->rax == -ENOSYS,
         .number = raw->orig_rax,
         .result = raw->rax,

@@ -1,11 +1,11 @@
 #include "blocked.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "architecture.h"
 #include "procfs.h"
+#include "sleeping_call.h"
 #include "streams.h"
 
 /* The calls in which a thread may sleep: for input, for any of several descriptors, and for
@@ -19,9 +19,14 @@ static const long waiters[] = {
     SYS_pause,
 #endif
 };
+#if defined(SYS_futex_time64)
+static const long futexes[] = {SYS_futex, SYS_futex_time64};
+static const long sigtimedwaits[] = {SYS_rt_sigtimedwait, SYS_rt_sigtimedwait_time64};
+#else
+static const long futexes[] = {SYS_futex};
+static const long sigtimedwaits[] = {SYS_rt_sigtimedwait};
+#endif
 #define IS_AMONG(call, list) is_among((call).number, list, COUNT(list))
-
-enum { UNKNOWN_CALL = -1 };
 
 static bool is_among(long number, const long *list, size_t count) {
     for (size_t i = 0; i < count; i++)
@@ -36,18 +41,6 @@ char thread_state(const Task *task) {
     const char *name_end = strrchr(text.data, ')');
     if (!name_end || name_end[2] == DEAD) return ZOMBIE;
     return name_end[2];
-}
-
-/* The call that it sleeps in, with its first four arguments. */
-static Registers call_of(const Task *task) {
-    static Buffer text;
-    Registers call = {0};
-    unsigned long *argument = call.arguments;
-    read_file(&text, "/proc/%d/syscall", task->tid);
-    int fields = sscanf(text.data, "%ld %lx %lx %lx %lx", &call.number, &argument[0], &argument[1],
-                        &argument[2], &argument[3]);
-    if (fields != 5 || (ARCH_CALL_ZERO_IS_UNKNOWN && call.number == 0)) call.number = UNKNOWN_CALL;
-    return call;
 }
 
 bool subject_is_running(void) {
@@ -81,9 +74,9 @@ static Awaited input_behind(const Task *task, unsigned long fd) {
 
 static bool waits_without_a_timer(const Task *task) {
     enum { FUTEX_TIMEOUT = 3, SIGTIMEDWAIT_TIMEOUT = 2 }; /* among their arguments */
-    Registers call = call_of(task);
-    if (call.number == SYS_futex) return !call.arguments[FUTEX_TIMEOUT];
-    if (call.number == SYS_rt_sigtimedwait) return !call.arguments[SIGTIMEDWAIT_TIMEOUT];
+    Registers call = sleeping_call(task->tid);
+    if (IS_AMONG(call, futexes)) return !call.arguments[FUTEX_TIMEOUT];
+    if (IS_AMONG(call, sigtimedwaits)) return !call.arguments[SIGTIMEDWAIT_TIMEOUT];
     if (IS_AMONG(call, readers)) return input_behind(task, call.arguments[0]) != AWAITS_NO_INPUT;
     return IS_AMONG(call, waiters);
 }
@@ -99,7 +92,7 @@ bool subject_is_idle(void) {
 
 static Awaited awaited_by(const Task *task) {
     if (thread_state(task) != SLEEPING) return AWAITS_NO_INPUT;
-    Registers call = call_of(task);
+    Registers call = sleeping_call(task->tid);
     if (call.number < 0) return AWAITS_UNKNOWN;
     if (IS_AMONG(call, pollers)) return AWAITS_ANY;
     if (IS_AMONG(call, readers)) return input_behind(task, call.arguments[0]);
@@ -114,7 +107,12 @@ Awaited subject_awaits(void) {
     return most_definite;
 }
 
-bool subject_is_listening(void) { return subject_is_asleep() && subject_awaits() > AWAITS_UNKNOWN; }
+bool subject_is_listening(void) {
+    if (!subject_is_asleep()) return false;
+    Awaited awaited = subject_awaits();
+    if (awaited == AWAITS_UNKNOWN && sleeping_call_await_answers()) awaited = subject_awaits();
+    return awaited > AWAITS_UNKNOWN;
+}
 
 bool subject_awaits_disk(void) {
     /* If something besides us is at work, the clock is not racing. */

@@ -5,7 +5,7 @@
 /* The input that any sleeping thread waits for, the most definite last. */
 typedef enum {
     AWAITS_NO_INPUT,
-    AWAITS_UNKNOWN, /* before 5.15, an ARM kernel does not say */
+    AWAITS_UNKNOWN, /* the kernel does not say, or the thread is of a foreign ABI */
     AWAITS_CHANNEL, /* in a read of its socket or serial line */
     AWAITS_ANY,     /* in poll or one of its kin */
     AWAITS_STDIN,

@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <unistd.h>
 
 #include "architecture.h"
@@ -55,7 +56,9 @@ static const Rule rules[] = {
     CALL(close_range, CALL_DROPS),
     CALL(dup3, CALL_DROPS),
     CALL(unlinkat, REMOVES),
+#if defined(SYS_renameat)
     CALL(renameat, REMOVES | CALL_RENAMES),
+#endif
     CALL(renameat2, REMOVES | CALL_RENAMES),
     CALL(linkat, CALL_CHANGES | CALL_RENAMES),
     CALL(read, CALL_READS),
@@ -146,9 +149,11 @@ static struct {
 
 void calls_want(unsigned classes) { job.wanted |= classes | CALL_TRACES; }
 unsigned calls_wanted(void) { return job.wanted; }
+bool calls_are_observed(void) { return job.wanted & ~CALL_TRACES; }
 
 /* The filter's instructions. A jump skips `yes` of them if its test holds, and `no` if not. */
-enum { LONGEST_RULE = 5, OTHER_INSTRUCTIONS = 5 };
+enum { LONGEST_RULE = 5 };
+enum { FOREIGN_MARK = 0x7f7f }; /* for the tracer; it is no exit status */
 typedef struct sock_filter Instruction;
 #define LOAD(offset) ((Instruction)BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset))
 #define JUMP(test, value, yes, no) ((Instruction)BPF_JUMP(BPF_JMP | (test) | BPF_K, value, yes, no))
@@ -171,22 +176,68 @@ static Instruction *add_rule(Instruction *next, const Rule *rule) {
     return next;
 }
 
-bool calls_filter(void) {
-    static Instruction filter[LONGEST_RULE * COUNT(rules) + OTHER_INSTRUCTIONS];
-    Instruction *next = filter;
-    /* A 32-bit subject on a 64-bit kernel numbers its calls differently, so each stops it. */
-    *next++ = LOAD(offsetof(struct seccomp_data, arch));
-    *next++ = JUMP(BPF_JEQ, ARCH_AUDIT, 1, 0);
-    *next++ = RETURN(SECCOMP_RET_TRACE);
-    *next++ = LOAD(offsetof(struct seccomp_data, nr));
+static Instruction *add_native_rules(Instruction *next) {
     for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++)
         if (rule->classes & job.wanted) next = add_rule(next, rule);
+    return next;
+}
+
+#if defined(ARCH_RUNS_AARCH32)
+/* Each of an ARMv7 thread's calls gets the rules of the native call that it stands for. */
+static Instruction *add_aarch32_rules(Instruction *next) {
+    for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++) {
+        if (!(rule->classes & job.wanted)) continue;
+        bool is_shared = rule->number >= AARCH32_SHARED_FROM && rule->number < AARCH32_ONLY;
+        if (is_shared) next = add_rule(next, rule);
+        for (long number = 0; number < AARCH32_SHARED_FROM; number++) {
+            if (aarch32_native_number(number) != rule->number) continue;
+            Rule own = *rule;
+            own.number = number;
+            if (aarch32_moves_flags(number)) own.test = ALWAYS;
+            next = add_rule(next, &own);
+        }
+    }
+    return next;
+}
+#endif
+
+/* The part of the filter for one ABI. A call of any other goes on to the next part, with its ABI
+ * still in the accumulator. */
+static Instruction *add_abi(Instruction *next, uint32_t abi,
+                            Instruction *(*add_rules)(Instruction *next)) {
+    *next++ = JUMP(BPF_JEQ, abi, 1, 0);
+    Instruction *leap = next++;
+    *next++ = LOAD(offsetof(struct seccomp_data, nr));
+    next = add_rules(next);
     *next++ = RETURN(SECCOMP_RET_ALLOW);
+    *leap = JUMP(BPF_JA, next - leap - 1, 0, 0);
+    return next;
+}
+
+bool calls_filter(void) {
+    static Instruction filter[BPF_MAXINSNS];
+    _Static_assert(COUNT(rules) * LONGEST_RULE * 4 < BPF_MAXINSNS, "two ABIs need room to spare");
+    Instruction *next = filter;
+    *next++ = LOAD(offsetof(struct seccomp_data, arch));
+    next = add_abi(next, ARCH_AUDIT, add_native_rules);
+#if defined(ARCH_RUNS_AARCH32)
+    next = add_abi(next, AUDIT_ARCH_ARM, add_aarch32_rules);
+#endif
+    *next++ = RETURN(calls_are_observed() ? SECCOMP_RET_TRACE | FOREIGN_MARK : SECCOMP_RET_ALLOW);
     struct sock_fprog program = {next - filter, filter};
     if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0) return true;
     /* Without CAP_SYS_ADMIN, the kernel first wants a promise that exec will gain no privileges. */
     return prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0;
+}
+
+bool calls_stop_is_foreign(pid_t tid) {
+    unsigned long mark = 0;
+#if defined(ARCH_MIXES_ABIS)
+    ptrace(PTRACE_GETEVENTMSG, tid, 0, &mark);
+#endif
+    (void)tid;
+    return mark == FOREIGN_MARK;
 }
 
 static bool applies(const Rule *rule, const Registers *call) {
@@ -197,7 +248,6 @@ static bool applies(const Rule *rule, const Registers *call) {
 }
 
 unsigned calls_classes_of(const Registers *call) {
-    if (!call->is_native) return CALL_RELEASES | CALL_CHANGES | CALL_WRITES;
     unsigned classes = 0;
     for (const Rule *rule = rules; rule < rules + COUNT(rules); rule++)
         if (rule->number == call->number && applies(rule, call)) classes |= rule->classes;

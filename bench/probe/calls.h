@@ -25,9 +25,13 @@ enum {
  * spared its cost. */
 void calls_want(unsigned classes);
 unsigned calls_wanted(void);
+/* Whether a figure or a fault's evidence rests on them. */
+bool calls_are_observed(void);
 /* Makes the wanted calls, in this process and its descendants, stop. False if the kernel has no
  * seccomp filters. */
 bool calls_filter(void);
+/* At the filter's stop: whether a native thread is making a call of another ABI. */
+bool calls_stop_is_foreign(pid_t tid);
 
 /* All the classes that a call is in. */
 unsigned calls_classes_of(const Registers *call);

@@ -77,21 +77,23 @@ static bool is_blocked(pid_t tid, int number) { return signal_is_in_set(tid, "Si
 
 /* A handler runs below a frame in which the kernel has saved the stack pointer and the program
  * counter of the fault. */
-static bool is_below_frame(const Task *task, uintptr_t stack_pointer) {
+static bool is_below_frame(const Task *task, const Registers *registers) {
     enum { NEAR = 1 << 20 };
-    static uintptr_t words[(256 << 10) / sizeof(uintptr_t)];
+    static _Alignas(uint64_t) char words[256 << 10];
     const Signals *signals = &task->signals;
-    uintptr_t stack = stack_pointer / sizeof *words * sizeof *words;
+    const size_t word_size = registers->word_size;
+    if (!word_size) return false;
+    uintptr_t stack = registers->stack_pointer / word_size * word_size;
     uintptr_t at_fault = signals->stack_pointer;
     size_t size = sizeof words;
     if (stack < at_fault && at_fault - stack < size) size = at_fault - stack;
     /* Just above the fault, it has either jumped out, or it has an alternate stack there. */
     bool is_just_above = stack >= at_fault && stack - at_fault < NEAR;
     if (is_just_above && !is_blocked(task->tid, signals->fault.number)) return false;
-    size_t count = read_memory(task->tid, stack, words, size) / sizeof *words;
-    for (size_t i = 0; i + 2 < count; i++)
-        if (words[i] == at_fault &&
-            (words[i + 1] == signals->program_counter || words[i + 2] == signals->program_counter))
+    long count = read_memory(task->tid, stack, words, size) / word_size;
+    for (long sp = 0, pc = registers_frame_pc(registers); sp < count && pc < count; sp++, pc++)
+        if (pc >= 0 && word_at(words, sp, word_size) == at_fault &&
+            word_at(words, pc, word_size) == signals->program_counter)
             return true;
     return false;
 }
@@ -101,7 +103,7 @@ bool crash_note_stop(Task *task) {
     if (signals->state != IN_HANDLER) return true;
     Registers registers = registers_read(task->tid);
     if (registers.was_killed) return false;
-    bool is_below = is_below_frame(task, registers.stack_pointer);
+    bool is_below = is_below_frame(task, &registers);
     /* Its stack may have gone while we read it. */
     if (registers_read(task->tid).was_killed) return false;
     signals->is_below_frame = is_below;

@@ -35,6 +35,7 @@ typedef struct {
     bool was_diverted;
     bool is_below_frame; /* at its last stop, which was at `last_stop` */
     int64_t last_stop;
+    bool has_run_handler; /* of any signal */
     bool has_exited;
 } Signals;
 

@@ -1,7 +1,6 @@
 /* What the subject does with a watched file, and whether it reads its standard input. */
 #include <fcntl.h>
 #include <string.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
 #include "architecture.h"
@@ -86,12 +85,15 @@ typedef struct {
     uint64_t size;
 } Extent;
 
-static int64_t size_of_vector(pid_t tid, unsigned long address, unsigned long count) {
-    static struct iovec parts[1024];
-    if (count > COUNT(parts)) count = COUNT(parts);
-    count = read_memory(tid, address, parts, count * sizeof *parts) / sizeof *parts;
+/* Of readv and its kin. Each part is two of the thread's words: an address and a size. */
+static int64_t size_of_vector(pid_t tid, const Registers *call) {
+    enum { MOST_PARTS = 1024 };
+    static uint64_t words[2 * MOST_PARTS];
+    const size_t part_size = 2 * call->word_size;
+    size_t count = call->arguments[2] < MOST_PARTS ? call->arguments[2] : MOST_PARTS;
+    count = read_memory(tid, call->arguments[1], words, count * part_size) / part_size;
     int64_t size = 0;
-    for (size_t i = 0; i < count; i++) size += parts[i].iov_len;
+    for (size_t i = 0; i < count; i++) size += word_at(words, 2 * i + 1, call->word_size);
     return size;
 }
 
@@ -101,7 +103,7 @@ static int64_t offset_in_memory(pid_t tid, unsigned long address, size_t size) {
     return offset;
 }
 
-/* A 32-bit thread passes it in two registers. */
+/* On a 32-bit machine it takes two arguments. */
 static int64_t offset_in_registers(const unsigned long *halves) {
     if (sizeof *halves == sizeof(int64_t)) return halves[0];
     return (uint64_t)halves[1] << 32 | halves[0];
@@ -122,16 +124,15 @@ static Extent extent_of(pid_t tid, const Registers *call) {
     case SYS_pread64:
         return (Extent){offset_in_registers(argument + ARCH_PREAD_OFFSET), argument[2]};
     case SYS_readv:
-        return (Extent){AT_POSITION, size_of_vector(tid, argument[1], argument[2])};
+        return (Extent){AT_POSITION, size_of_vector(tid, call)};
     case SYS_preadv:
     case SYS_preadv2:
-        return (Extent){offset_in_registers(argument + 3),
-                        size_of_vector(tid, argument[1], argument[2])};
+        return (Extent){offset_in_registers(argument + 3), size_of_vector(tid, call)};
     case SYS_splice:
     case SYS_copy_file_range:
         return (Extent){offset_in_memory(tid, argument[1], sizeof(int64_t)), argument[4]};
     case SYS_sendfile:
-        return (Extent){offset_in_memory(tid, argument[2], sizeof(long)), argument[3]};
+        return (Extent){offset_in_memory(tid, argument[2], call->word_size), argument[3]};
     default: /* sendfile64 */
         return (Extent){offset_in_memory(tid, argument[2], sizeof(int64_t)), argument[3]};
     }

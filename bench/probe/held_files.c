@@ -46,15 +46,13 @@ static struct {
     bool on_disk_too;
     bool to_be_listed; /* in the report */
     bool saw_rename;   /* so a file that is not at its path is looked for */
-    bool searches_descriptors;
     bool too_many;
     Buffer text; /* the file of /proc last read */
 } held;
 
 void held_files_follow(void) { calls_want(CALL_CREATES | CALL_RENAMES); }
 void held_files_note_rename(void) { held.saw_rename = true; }
-void held_files_search_descriptors(void) { held.searches_descriptors = true; }
-bool held_files_are_in_ram(void) { return held.count_in_ram || held.searches_descriptors; }
+bool held_files_are_in_ram(void) { return held.count_in_ram; }
 
 static Error follow_files(Words *arguments) {
     held_files_follow();
@@ -173,16 +171,12 @@ static void search_near(const HeldFile *file) {
 }
 
 static void note_descriptor(pid_t tid, long fd) {
-    struct stat status, link;
+    struct stat status;
     if (!descriptor_stat(tid, fd, &status) || !S_ISREG(status.st_mode)) return;
     HeldFile *file = find(status.st_dev, status.st_ino);
-    if (file) {
-        set_size(file, size_of(&status));
-        if (!file->path && status.st_nlink) set_path(file, descriptor_path(tid, fd));
-    } else if (held.searches_descriptors) {
-        bool is_writable = lstat(descriptor_link(tid, fd), &link) == 0 && link.st_mode & S_IWUSR;
-        if (is_writable) note_file(tid, fd, O_CREAT);
-    }
+    if (!file) return;
+    set_size(file, size_of(&status));
+    if (!file->path && status.st_nlink) set_path(file, descriptor_path(tid, fd));
 }
 
 static void read_segments(void) {
@@ -201,7 +195,7 @@ static void read_segments(void) {
 /* Finds each by its name, its id or a descriptor. One that is only mapped gets no size. */
 static void read_sizes(bool in_ram) {
     static pid_t processes[MOST_TASKS];
-    bool has_nameless = held.searches_descriptors;
+    bool has_nameless = false;
     bool has_segments = false;
     for (HeldFile *file = held.files; file < held.files + held.count; file++) {
         struct stat status;

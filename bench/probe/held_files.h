@@ -9,8 +9,6 @@ void held_files_follow(void);
 /* A call of the class CALL_CREATES has succeeded. */
 void held_files_note_made(pid_t tid, const Registers *call, long result);
 void held_files_note_rename(void);
-/* For a subject whose calls cannot be read. */
-void held_files_search_descriptors(void);
 
 bool held_files_are_in_ram(void);
 /* Adds to a reading of these address spaces what they hold and do not map, and makes `shared` all

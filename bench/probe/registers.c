@@ -10,16 +10,47 @@
 
 #include "architecture.h"
 
-static bool transfer(int request, pid_t tid, RawRegisters *raw) {
+/* An NT_PRSTATUS set. Its size tells which of these it is. */
+typedef union {
+    RawRegisters native;
+#if defined(ARCH_RUNS_AARCH32)
+    Aarch32Registers aarch32;
+#endif
+} AnyRegisters;
+
+/* Returns the size, or 0. */
+static size_t fetch(pid_t tid, AnyRegisters *raw) {
     struct iovec set = {raw, sizeof *raw};
-    return ptrace(request, tid, NT_PRSTATUS, &set) == 0 && set.iov_len == sizeof *raw;
+    return ptrace(PTRACE_GETREGSET, tid, NT_PRSTATUS, &set) ? 0 : set.iov_len;
+}
+
+static Registers decode(const AnyRegisters *raw, size_t size) {
+    if (size == sizeof raw->native) return arch_decode(&raw->native);
+#if defined(ARCH_RUNS_AARCH32)
+    if (size == sizeof raw->aarch32) {
+        Registers registers = aarch32_decode(&raw->aarch32);
+        aarch32_make_native(&registers);
+        return registers;
+    }
+#endif
+    return (Registers){.number = -1};
+}
+
+static bool rewind_call(pid_t tid, AnyRegisters *raw, size_t size,
+                        const unsigned long *first_argument) {
+#if defined(ARCH_RUNS_AARCH32)
+    if (size == sizeof raw->aarch32) return aarch32_rewind_call(tid, &raw->aarch32, first_argument);
+#endif
+    return size == sizeof raw->native && arch_rewind_call(tid, &raw->native, first_argument);
 }
 
 Registers registers_read(pid_t tid) {
-    RawRegisters raw;
-    errno = 0;
-    if (transfer(PTRACE_GETREGSET, tid, &raw)) return arch_decode(&raw);
-    return (Registers){.number = -1, .was_killed = errno == ESRCH};
+    AnyRegisters raw;
+    size_t size = fetch(tid, &raw);
+    if (!size) return (Registers){.number = -1, .was_killed = errno == ESRCH};
+    Registers registers = decode(&raw, size);
+    ARCH_COMPLETE(tid, &registers);
+    return registers;
 }
 
 bool registers_read_set(pid_t tid, int type, RegisterSet *set) {
@@ -29,21 +60,35 @@ bool registers_read_set(pid_t tid, int type, RegisterSet *set) {
 }
 
 Registers registers_decode(const RegisterSet *set) {
-    RawRegisters raw;
-    if (set->size != sizeof raw) return (Registers){.number = -1};
+    AnyRegisters raw;
     memcpy(&raw, set->bytes, sizeof raw);
-    return arch_decode(&raw);
+    return decode(&raw, set->size);
 }
 
-static void repeat(pid_t tid, const unsigned long *first_argument) {
-    RawRegisters raw;
-    if (!transfer(PTRACE_GETREGSET, tid, &raw) || arch_decode(&raw).result != -EINTR) return;
-    if (arch_rewind_call(tid, &raw, first_argument)) transfer(PTRACE_SETREGSET, tid, &raw);
+int registers_frame_pc(const Registers *registers) {
+#if defined(ARCH_RUNS_AARCH32)
+    if (registers->word_size == sizeof(uint32_t)) return AARCH32_FRAME_PC;
+#endif
+    (void)registers;
+    return ARCH_FRAME_PC;
 }
 
-void registers_repeat_interrupted_call(pid_t tid) { repeat(tid, NULL); }
+static void repeat(pid_t tid, const unsigned long *first_argument, bool may_follow_handler) {
+    AnyRegisters raw;
+    size_t size = fetch(tid, &raw);
+    Registers call = decode(&raw, size);
+    if (call.result != -EINTR) return;
+    if (!may_follow_handler && call.keeps_first_argument) first_argument = &call.arguments[0];
+    if (rewind_call(tid, &raw, size, first_argument))
+        ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &(struct iovec){&raw, size});
+}
+
+void registers_repeat_interrupted_call(pid_t tid, bool has_run_handler) {
+    repeat(tid, NULL, has_run_handler);
+}
+
 void registers_repeat_call(pid_t tid, unsigned long first_argument) {
-    repeat(tid, &first_argument);
+    repeat(tid, &first_argument, false);
 }
 
 size_t read_memory(pid_t tid, uint64_t address, void *into, size_t size) {
@@ -54,4 +99,9 @@ size_t read_memory(pid_t tid, uint64_t address, void *into, size_t size) {
     ssize_t size_read = pread(fd, into, size, address);
     close(fd);
     return size_read < 0 ? 0 : size_read;
+}
+
+uint64_t word_at(const void *words, size_t index, size_t word_size) {
+    if (word_size == sizeof(uint32_t)) return ((const uint32_t *)words)[index];
+    return ((const uint64_t *)words)[index];
 }

@@ -149,7 +149,7 @@ static void add_around_calls(Buffer *snapshot, pid_t tid, Range stack, const Buf
 void snapshot_add_stack(Buffer *snapshot, pid_t tid, const RegisterSet *registers) {
     static Buffer code;
     Registers decoded = registers_decode(registers);
-    if (!decoded.is_native) return;
+    if (decoded.word_size != sizeof(uintptr_t)) return;
     Range stack = survey(tid, decoded.stack_pointer, &code);
     size_t size = smaller(stack.end - stack.start, SEARCHED_STACK);
     size_t whole = snapshot_add_memory(snapshot, tid, stack.start, smaller(size, WHOLE_STACK));

@@ -7,10 +7,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "abi.h"
 #include "calls.h"
 #include "effects.h"
 #include "events.h"
 #include "exposure.h"
+#include "fault_kill.h"
 #include "held_files.h"
 #include "launch.h"
 #include "memory.h"
@@ -26,7 +28,9 @@ static struct {
     pid_t root;
     bool saw_exec; /* of the root; until then it runs the probe's code */
     bool uses_ptrace, escaped;
-    int last_space; /* the number given to the newest address space */
+    bool met_foreign; /* a program of an ABI that cannot be followed */
+    bool is_blind;    /* to something that such a program did, and that the job must see */
+    int last_space;   /* the number given to the newest address space */
     int64_t stops;
     int64_t held;       /* the time that those took us */
     int64_t held_alone; /* the part of that in which no other thread could run */
@@ -34,7 +38,7 @@ static struct {
 } tracer;
 
 bool tracer_saw_exec(void) { return tracer.saw_exec; }
-bool tracer_was_escaped(void) { return tracer.escaped; }
+bool tracer_was_escaped(void) { return tracer.escaped || tracer.is_blind; }
 int64_t tracer_held(void) { return tracer.held; }
 
 void tracer_begin(pid_t process) {
@@ -44,7 +48,7 @@ void tracer_begin(pid_t process) {
 
 /* Without seccomp filters, the only way to stop at some calls is to stop at all of them. */
 static bool has_no_filter(void) {
-    return tracer.saw_exec && calls_wanted() & ~CALL_TRACES && !launch_has_filter();
+    return tracer.saw_exec && calls_are_observed() && !launch_has_filter();
 }
 
 static void resume(const Task *task, int signal) {
@@ -87,6 +91,17 @@ void tracer_release_orphans(void) {
         if (tasks[i].held) release_if_orphan(task_find(tasks[i].tid));
 }
 
+static void go_blind(void) {
+    if (!tracer.is_blind) unable(abi_why_foreign());
+    tracer.is_blind = true;
+}
+
+static void on_exec(pid_t tid) {
+    if (abi_of(tid) != ABI_FOREIGN) return;
+    tracer.met_foreign = true;
+    if (calls_are_observed()) go_blind();
+}
+
 static void on_wanted_call(Task *task) {
     unsigned classes = calls_classes_of(&task->call) & calls_wanted();
     if (classes & CALL_ALLOCATES) memory_count_allocation();
@@ -99,7 +114,6 @@ static void on_wanted_call(Task *task) {
     if (classes & CALL_CHANGES) effects_note_call(&task->call);
     if (classes & CALL_TRACES) tracer.uses_ptrace = true;
     if (classes & CALL_TRACES && task->call.number == SYS_clone) tracer.escaped = true;
-    if (!task->call.is_native) held_files_search_descriptors();
     task->awaited = classes & (CALL_CREATES | CALL_OPENS);
     if (classes & CALL_WRITES && writes_note_call(task->tid, &task->call))
         task->awaited |= CALL_WRITES;
@@ -109,7 +123,7 @@ static void on_wanted_call(Task *task) {
 
 static void on_call_stop(Task *task) {
     Registers registers = registers_read(task->tid);
-    if (registers.is_entering || !registers.is_native) {
+    if (registers.is_entering || !registers.word_size) {
         task->call = registers;
         crash_note_call(task);
         if (has_no_filter()) on_wanted_call(task);
@@ -118,6 +132,7 @@ static void on_call_stop(Task *task) {
     if (task->awaited & CALL_PRINTS) streams_drain();
     unsigned succeeded = registers.result >= 0 ? task->awaited : 0;
     if (succeeded & CALL_CREATES) held_files_note_made(task->tid, &task->call, registers.result);
+    if (succeeded & CALL_CREATES) kill_note_open(task->tid, &task->call, registers.result);
     if (succeeded & CALL_OPENS) effects_note_open(task->tid, &task->call, registers.result);
     if (succeeded & CALL_WRITES) writes_note_result(task->tid, &task->call, registers.result);
     task->awaited = 0;
@@ -134,9 +149,16 @@ static bool ignores(pid_t tid, int number) {
  * then interrupts. */
 static void on_signal(Task *task, int number) {
     crash_note_signal(task, number);
-    if (!ignores(task->tid, number)) return;
-    tracer.ignored_signals++;
-    registers_repeat_interrupted_call(task->tid);
+    /* Its death would be seen, but not an exit from its handler. */
+    if (tracer.met_foreign && task->signals.state == IN_HANDLER &&
+        signal_is_in_set(task->tid, "SigCgt:", number) && abi_of(task->tid) == ABI_FOREIGN)
+        go_blind();
+    if (ignores(task->tid, number)) {
+        tracer.ignored_signals++;
+        registers_repeat_interrupted_call(task->tid, task->signals.has_run_handler);
+    } else {
+        task->signals.has_run_handler = true;
+    }
 }
 
 /* 0 at a signal or a system call. */
@@ -163,10 +185,12 @@ static int handle_stop(Task *task, int status) {
         /* Here, since its exit may come in this same batch. */
         if (!tracer.saw_exec) launch_report_start();
         tracer.saw_exec = true;
+        on_exec(tid);
         break;
     case PTRACE_EVENT_SECCOMP:
         task->call = registers_read(tid);
-        if (tracer.saw_exec) on_wanted_call(task);
+        if (calls_stop_is_foreign(tid)) go_blind();
+        if (tracer.saw_exec && !tracer.is_blind) on_wanted_call(task);
         break;
     case PTRACE_EVENT_EXIT:
         memory_sample();

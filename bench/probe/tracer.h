@@ -13,7 +13,7 @@ void tracer_on_stop(pid_t tid, int status, bool killing);
 void tracer_release_orphans(void);
 bool tracer_saw_exec(void);
 /* It has made a process that cannot be traced, as LeakSanitizer does. That one's filtered calls
- * would all fail. */
+ * would all fail. Or the job must see what a process of a foreign ABI does. */
 bool tracer_was_escaped(void);
 /* Nanoseconds that threads have been held so far. Being stopped and woken costs them about as much
  * again. */

@@ -66,10 +66,6 @@ static void note_mmap(pid_t tid, const Registers *call) {
 }
 
 bool writes_note_call(pid_t tid, const Registers *call) {
-    if (!call->is_native) {
-        wear_give_up("the calls of a 32-bit program cannot be read on a 64-bit kernel");
-        return false;
-    }
     writes_tick();
     int64_t offset;
     WornFile *file;
