@@ -78,6 +78,7 @@ static void repeat(pid_t tid, const unsigned long *first_argument, bool may_foll
     size_t size = fetch(tid, &raw);
     Registers call = decode(&raw, size);
     if (call.result != -EINTR) return;
+    ARCH_COMPLETE(tid, &call);
     if (!may_follow_handler && call.keeps_first_argument) first_argument = &call.arguments[0];
     if (rewind_call(tid, &raw, size, first_argument))
         ptrace(PTRACE_SETREGSET, tid, NT_PRSTATUS, &(struct iovec){&raw, size});

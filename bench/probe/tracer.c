@@ -20,6 +20,7 @@
 #include "readiness.h"
 #include "streams.h"
 #include "tasks.h"
+#include "write_back.h"
 #include "writes.h"
 
 enum { SYSCALL_STOP = SIGTRAP | 0x80 };
@@ -104,6 +105,7 @@ static void on_exec(pid_t tid) {
 
 static void on_wanted_call(Task *task) {
     unsigned classes = calls_classes_of(&task->call) & calls_wanted();
+    write_back_before_call(task->tid, &task->call);
     if (classes & CALL_ALLOCATES) memory_count_allocation();
     if (classes & CALL_RELEASES || (classes & CALL_DROPS && held_files_are_in_ram()))
         memory_sample();

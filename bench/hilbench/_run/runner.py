@@ -166,6 +166,7 @@ class Runner:
                 logs=logs,
                 emulator_pid=self._target.emulator_pid(),
                 samples=scenario.sample_files(),
+                power=self._target.power_cut_means(),
             )
             try:
                 yield testbed
