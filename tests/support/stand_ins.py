@@ -154,12 +154,13 @@ def console(script, *, loss=0.0, chatter=0.0):
 
 
 @contextlib.contextmanager
-def ser2net(device):
+def ser2net(device, protocol="raw"):
     """Yields the TCP port on which it serves the device."""
     port = free_port()
+    telnet = {"raw": "", "telnet": "telnet,", "rfc2217": "telnet(rfc2217),"}[protocol]
     config = [
         "connection: &board",
-        f"  accepter: tcp(nodelay),127.0.0.1,{port}",
+        f"  accepter: {telnet}tcp(nodelay),127.0.0.1,{port}",
         f"  connector: serialdev(nouucplock),{device},115200n81,local",
         "  options: {chardelay: false}",
     ]

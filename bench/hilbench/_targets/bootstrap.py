@@ -21,6 +21,7 @@ from typing import NamedTuple
 from hilbench._probe import frames
 from hilbench._probe.link import FragmentSizer, LinkError
 from hilbench._probe.program import loader_program, probe_program
+from hilbench._probe.upload_progress import UploadProgress
 from hilbench._targets.discovery import arch_of
 from hilbench._transports.console import PROBE_ENDED
 from hilbench._transports.shell import Shell
@@ -142,9 +143,11 @@ def _type_loader(shell: Shell, loader: bytes) -> None:
     """Builds up the variable `a`. A line checks `k` first, so one that is repeated adds nothing."""
     step = _LOADER_BYTES_PER_LINE if shell.settings.through_terminal else len(loader)
     shell.ask("a=;k=0")
+    progress = UploadProgress("the probe's loader", len(loader))
     for offset in range(0, len(loader), step):
         piece = _printf_format(loader[offset : offset + step])
         shell.ask(f"[ $k = {offset} ]&&a=$a'{piece}'&&k={offset + step}")
+        progress.sent(step)
 
 
 def _write_loader(shell: Shell, folders: Sequence[str], name: str, arch: Arch) -> None:
@@ -174,6 +177,7 @@ def _upload_probe(shell: Shell, launch: str, probe: bytes) -> bool:
     last_progress = time.monotonic()
     overdue = 0  # answers that were given up on, and may yet come
     is_waiting = False
+    progress = UploadProgress("the probe", len(probe))
 
     def send(offset: int, size: int) -> None:
         # To the loader, a frame's session is the offset of its payload.
@@ -204,7 +208,11 @@ def _upload_probe(shell: Shell, launch: str, probe: bytes) -> bool:
             overdue -= 1
             continue
         fragments.adjust(arrived=reported != received)
-        if reported != received:
+        if reported is not None and reported != received:
+            if received is None:
+                progress.reused(reported)
+            else:
+                progress.sent(reported - received)
             received = reported
             last_progress = time.monotonic()
         elif received is None and settings.is_lossy:

@@ -91,6 +91,11 @@ class Connector:
         self._lock_timeout = 0
         return self._connect(min(_QUICK_CONNECT_TIMEOUT, self._timeouts.connect), retry=False)
 
+    def await_boot(self) -> Connection:
+        """A connection to a board that has just been switched on. It is not power-cycled again."""
+        self.console_log.boot.expect()
+        return self._connect(self._timeouts.boot)
+
     def recover(self, lost: Connection, error: LinkError) -> str:
         """Gets the board back if it can, and says what happened to it."""
         _log.info("%s: %s; reconnecting", self._name, error)
@@ -141,7 +146,7 @@ class Connector:
         assert power_cycle
         _log.info("%s: switching it off and on", self._name)
         power_cycle()
-        return self._connect(self._timeouts.boot)
+        return self.await_boot()
 
     def _connect(self, timeout: float, *, retry: bool = True) -> Connection:
         """Tries for `timeout` seconds. Time spent waiting for another run's lock does not count."""

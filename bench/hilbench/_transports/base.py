@@ -96,6 +96,11 @@ class TransportSettings(Section):
         return cls.parse_short_form is not TransportSettings.parse_short_form
 
     @classmethod
+    def takes_url(cls, url: str) -> bool:
+        """Whether that name of a target is a URL of this transport's."""
+        return bool(cls.url_scheme) and url.lower().startswith(f"{cls.url_scheme}://")
+
+    @classmethod
     def parse_url(cls, url: str) -> Any:
         """The keys that a URL stands for. By default, the short form follows the scheme."""
         return cls.parse_short_form(url.partition("://")[2])

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from hilbench._probe import frames
 from hilbench._probe.link import Stream
+from hilbench._transports.boot import BootWatch
 from hilbench_base.errors import BenchError
 from hilbench_base.text import quote
 
@@ -32,6 +33,7 @@ _THREAD_TIMEOUT = 30
 _PANIC = re.compile(rb"Kernel panic - not syncing[ -~]*")
 _REBOOT = re.compile(
     rb"reboot: (Restarting|Power down|System halted)|Booting Linux on|^U-Boot( SPL)? \d"
+    rb"|^Starting kernel \.\.\."
 )
 _PROBE_EXIT = re.compile(PROBE_ENDED.encode() + rb" (\d+)")
 _KERNEL_MESSAGE = re.compile(rb"\[ *\d+\.\d+\] .*", re.DOTALL)
@@ -54,6 +56,7 @@ class ConsoleLog:
     def __init__(self) -> None:
         self.panic: str | None = None  # since the probe started
         self.earlier_panic: str | None = None  # while the probe before it ran, or between the two
+        self.boot = BootWatch()
         self._alarm: str | None = None
         self._secrets: set[bytes] = set()
         self._lock = threading.RLock()
@@ -78,6 +81,7 @@ class ConsoleLog:
             self._partial_line = partial_line[-_LONGEST_LINE:]
             for line in lines:
                 self.add_line(line)
+            self.boot.see(self._partial_line)
 
     def add_line(self, line: bytes) -> None:
         with self._lock:
@@ -90,6 +94,7 @@ class ConsoleLog:
                 self._is_in_frame = message is not None
                 line = message[0] if message else b""
             if line:
+                self.boot.see(line)
                 self._backlog += line + b"\n"
                 del self._backlog[:-_LARGEST_BACKLOG]
                 self._flush()
@@ -97,6 +102,11 @@ class ConsoleLog:
     def alarm(self) -> str | None:
         """Why the probe will not answer, if the console has shown a reason."""
         return self._alarm
+
+    def raise_alarm(self, reason: str) -> None:
+        """The bench itself knows that the probe will not answer."""
+        with self._lock:
+            self._alarm = self._alarm or reason
 
     def clear_alarm(self) -> None:
         """A new probe runs, so whatever was wrong is over."""

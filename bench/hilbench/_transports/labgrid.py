@@ -6,6 +6,7 @@ labgrid supplies the address, the console and the power switch, and nothing else
 import contextlib
 import dataclasses
 import functools
+import logging
 import os
 import shlex
 import tempfile
@@ -23,6 +24,7 @@ from pydantic import model_validator
 from hilbench._probe.link import LinkError, Stream
 from hilbench._transports.base import Attempt, Transport, Wiring
 from hilbench._transports.console import Console
+from hilbench._transports.network_console import NetworkConsole
 from hilbench._transports.password import SettingsWithPassword
 from hilbench._transports.serial import SerialTransport
 from hilbench._transports.shell import Shell
@@ -31,6 +33,7 @@ from hilbench_base.config import FilePath, any_case, suggest
 from hilbench_base.errors import BenchError, HilbenchError, UsageError
 from hilbench_base.extras import explain_missing_extras
 
+_log = logging.getLogger("hilbench")
 _LABGRID_LOCK = threading.RLock()  # labgrid keeps one stack of steps for all threads
 # Drivers differ on whether a size is the least or the most, and on whether a timeout is in s or
 # in ms, so both are small.
@@ -198,7 +201,7 @@ class _LabgridBoard:
             self._target.activate(power)
             power.on()
 
-        console = None
+        console = self._telnet_console()
         if console_driver:
             is_power_switch = console_driver is power
             console = _DriverConsole(self._target, console_driver, is_power_switch=is_power_switch)
@@ -206,9 +209,30 @@ class _LabgridBoard:
         wiring = Wiring(_LabgridTransport(transport, self._first_driver(QEMUDriver)))
         if not transport.console:
             wiring.side_console = console
+        elif getattr(console_driver, "txdelay", 0):
+            _log.warning(
+                "labgrid's txdelay lets only %.0f bytes a second through; "
+                "the bench sends lost bytes again, so try without it",
+                getattr(console_driver, "txchunk", 1) / console_driver.txdelay,
+            )
         if power:
             wiring.power_cycle = functools.partial(self._power_cycle, power)
         return wiring
+
+    def _telnet_port(self) -> Any:
+        """labgrid has drivers for raw ports and for RFC 2217, but none for plain telnet."""
+        from labgrid.resource import NetworkSerialPort
+
+        port = _first_instance(self._target.resources, NetworkSerialPort)
+        return port if port and port.protocol == "telnet" else None
+
+    def _telnet_console(self) -> Console | None:
+        from labgrid.util.proxy import proxymanager
+
+        if not (resource := self._telnet_port()):
+            return None
+        host, port = proxymanager.get_host_and_port(resource)
+        return NetworkConsole(host, port, "telnet", None)
 
     def _find_driver(self, protocol: Any) -> Any:
         """The driver that labgrid prefers, or None if there is none."""
@@ -235,7 +259,8 @@ class _LabgridBoard:
             for driver_class in target_factory.drivers.values()
             if issubclass(driver_class, PowerProtocol) and getattr(driver_class, "bindings", None)
         ]
-        self._add_first_that_binds([SerialDriver])
+        if not self._telnet_port():
+            self._add_first_that_binds([SerialDriver])
         self._add_first_that_binds(power_drivers)
 
     def _add_first_that_binds(self, driver_classes: list[Any]) -> None:

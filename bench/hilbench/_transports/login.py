@@ -5,40 +5,36 @@ The prompt is never guessed: a shell is whatever passes a test.
 
 import contextlib
 import dataclasses
-import re
 import time
 
 from hilbench._probe import frames
 from hilbench._probe.client import Probe
 from hilbench._probe.link import BoardBusy, Link, LinkError
 from hilbench._transports.base import Attempt
+from hilbench._transports.screen import (
+    AUTOBOOT_COUNTDOWN,
+    BOOT_LOADER_PROMPT,
+    LIKE_A_SHELL_PROMPT,
+    LOGIN_PROMPT,
+    LOGIN_REFUSED,
+    PASSWORD_PROMPT,
+    PRESS_ENTER,
+    PROMPT_PAUSE,
+    QUESTION,
+    SILENCE,
+    ScreenReader,
+)
 from hilbench._transports.shell import LOOP, Shell
 from hilbench_base.errors import BenchError
-from hilbench_base.text import quote
 
 # In seconds.
-_PROMPT_PAUSE = 0.25  # of quiet after an unfinished line, which is then taken for a prompt
-_SILENCE = 1.5  # of quiet after a whole line, or with no output at all
 _SHELL_TEST_TIMEOUT = 3
 _LINE_EDITOR_DELAY = 0.1  # it may discard what is typed ahead
 
 _MOST_REFUSALS = 3  # one may be due to a lost character
-_SCREEN_SIZE = 8192  # bytes
 _CTRL_C = b"\3"
-
-_ANYTHING = re.compile(rb".+", re.DOTALL)
-_NOISE = re.compile(
-    rb"\[ *\d+\.\d+\] [^\n]*\n"  # a kernel message
-    rb"|\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(\a|\x1b\\)|\x1b[78=>c]"  # terminal sequences
-    rb"|\xff[\xfb-\xfe].|[\0\r]",  # telnet's options
-    re.DOTALL,
-)
-_LOGIN_PROMPT = re.compile(rb"(?<!last )(login|username): *$", re.IGNORECASE)
-_PASSWORD_PROMPT = re.compile(rb"password: *$", re.IGNORECASE)
-_BOOT_LOADER_PROMPT = re.compile(rb"^(=>|U-Boot ?[>#]|barebox.*) $")
-_AUTOBOOT_COUNTDOWN = re.compile(rb"stop autoboot", re.IGNORECASE)
-_LOGIN_REFUSED = re.compile(rb"^Login incorrect", re.MULTILINE)
-_SER2NET_PORT_TAKEN = b"Port already in use"
+_CTRL_U = b"\x15"  # erases the line
+_ECHO_TEST = b"xx"  # two, since one may be lost
 
 
 class Login:
@@ -50,52 +46,122 @@ class Login:
         self._user = user
         self._password = password
         self._deadline = time.monotonic() + attempt.timeout
-        self._last_line = b""
+        self._screens = ScreenReader(shell, attempt.console_log, self._deadline)
+        self._boot = attempt.console_log.boot
+        self._silences = 0
+        self._refusals = 0
+        self._gave_user = False  # and has typed nothing since but Enter
+        self._gave_password = False  # and has not seen it refused
+        self._not_shells: set[bytes] = set()  # prompts that have failed the test
         attempt.console_log.hide(password)
 
     def run(self, *, booting: bool) -> None:
-        """Leaves the shell in its LOOP. `booting` says that the machine has just been started."""
-        refusals = 0
-        silences = 0
-        gave_user = False
-        screen = self._read_screen(_SILENCE if booting else _PROMPT_PAUSE)
+        """Leaves the shell in its LOOP. `booting` says that QEMU has just been started."""
+        log = self._attempt.console_log
+        if booting:
+            log.clear_alarm()
+            self._boot.expect(self._attempt.timeout / 2)
+        screen = self._screens.read(PROMPT_PAUSE)
         while time.monotonic() < self._deadline:
-            prompt = screen.rpartition(b"\n")[2]
-            if _LOGIN_REFUSED.search(screen):
-                refusals += 1
-            if refusals == _MOST_REFUSALS:
-                raise BenchError(
-                    f"the console refused the login of {self._user}; check user and password_env"
-                )
-            if frames.FROM_PROBE in screen:
-                self._end_old_probe()
-            elif _LOGIN_PROMPT.search(prompt):
-                self._enter(self._user)
-                gave_user = True
-            elif _PASSWORD_PROMPT.search(prompt):
-                # A prompt that did not follow our user name is not given our password.
-                self._enter(self._password if gave_user and self._password else "")
-                gave_user = False
-            elif _BOOT_LOADER_PROMPT.search(prompt):  # one of our own bytes has stopped the boot
-                self._enter("boot")
-            elif prompt.strip() and not _AUTOBOOT_COUNTDOWN.search(prompt):
-                gave_user = False
-                if self._is_shell():
-                    return
-                self._shell.write(_CTRL_C + b"\n")
-            elif not screen.strip() and booting:
-                self._enter("")
-            elif not screen.strip():
-                silences += 1
-                self._wake_console(silences, echoes=bool(screen))
-            screen = self._read_screen(_SILENCE)
-        raise LinkError(f"the console gave no shell in time: {self._describe_last_output()}")
+            if booting and log.panic:
+                raise LinkError(log.panic)
+            if self._may_type(screen) and self._answer(screen, booting=booting):
+                self._boot.end()
+                return
+            screen = self._screens.read(SILENCE)
+        raise LinkError(self._describe_failure(booting=booting))
 
-    def _describe_last_output(self) -> str:
-        line = self._attempt.console_log.redact(self._last_line).decode(errors="replace")
-        if not line:
-            return "it was silent; check the cable and the baud rate"
-        return f"its last words were {quote(line)}"
+    def _describe_failure(self, *, booting: bool) -> str:
+        if words := self._screens.last_words():
+            return f"the console gave no shell in time: its last words were {words}"
+        if booting:
+            return (
+                f"its kernel printed nothing in {self._attempt.timeout:.0f} s; check that it is "
+                "built for this machine and CPU, and that `append` names its console"
+            )
+        return "the console gave no shell in time: it was silent; check the cable and the baud rate"
+
+    def _may_type(self, screen: bytes) -> bool:
+        """While a kernel boots, only a prompt is answered: it shows that someone is listening."""
+        if not self._boot.is_booting:
+            return True
+        prompt = screen.rpartition(b"\n")[2]
+        if BOOT_LOADER_PROMPT.search(prompt):
+            return True
+        signs = (LOGIN_PROMPT, PASSWORD_PROMPT, LIKE_A_SHELL_PROMPT, PRESS_ENTER)
+        if any(sign.search(prompt) for sign in signs):
+            self._boot.end()
+        return not self._boot.is_booting
+
+    def _answer(self, screen: bytes, *, booting: bool) -> bool:
+        """Does what the screen calls for. True if it was a shell's."""
+        prompt = screen.rpartition(b"\n")[2]
+        if LOGIN_REFUSED.search(screen):
+            self._count_refusal()
+        if frames.FROM_PROBE in screen:
+            self._end_old_probe()
+        elif LOGIN_PROMPT.search(prompt):
+            self._give_user()
+        elif PASSWORD_PROMPT.search(prompt):
+            self._give_password()
+        elif BOOT_LOADER_PROMPT.search(prompt):  # one of our own bytes has stopped the boot
+            self._enter("boot")
+            self._boot.begin()
+        elif prompt.strip() and not AUTOBOOT_COUNTDOWN.search(prompt):
+            return self._answer_unknown_prompt(prompt)
+        elif not screen.strip() and booting:
+            self._enter("")
+        elif not screen.strip():
+            self._silences += 1
+            self._wake_console(self._silences, echoes=bool(screen))
+        return False
+
+    def _answer_unknown_prompt(self, prompt: bytes) -> bool:
+        """It is a shell's, or a login's in another language. True if it is a shell's.
+
+        In any language, a question that hides what is typed wants a password. One that shows it,
+        and is no shell's prompt, wants a name.
+        """
+        is_question = bool(QUESTION.search(prompt))
+        may_want_password = is_question or self._gave_user
+        if may_want_password and not LIKE_A_SHELL_PROMPT.search(prompt) and not self._echoes():
+            self._give_password()
+        elif is_question and prompt in self._not_shells and not self._gave_user:
+            self._give_user()
+        else:
+            self._gave_user = False
+            if self._is_shell():
+                return True
+            self._not_shells.add(prompt)
+            self._shell.write(_CTRL_C + b"\n")
+        return False
+
+    def _give_user(self) -> None:
+        if self._gave_password:  # and here is the login again, whatever it has said
+            self._count_refusal()
+        self._enter(self._user)
+        self._gave_user = True
+
+    def _give_password(self) -> None:
+        """A prompt that did not follow our user name is not given our password."""
+        self._enter(self._password if self._gave_user and self._password else "")
+        self._gave_password = self._gave_user
+        self._gave_user = False
+
+    def _count_refusal(self) -> None:
+        self._gave_password = False
+        self._refusals += 1
+        if self._refusals == _MOST_REFUSALS:
+            raise BenchError(
+                f"the console refused the login of {self._user}; check user and password_env"
+            )
+
+    def _echoes(self) -> bool:
+        """Whether typing draws anything but asterisks. What it types is erased."""
+        self._shell.write(_ECHO_TEST)
+        shown = self._screens.read(SILENCE)
+        self._shell.write(_CTRL_U)
+        return bool(shown.strip(b"*"))
 
     def _enter(self, text: str) -> None:
         self._shell.write(text.encode() + b"\n")
@@ -112,32 +178,6 @@ class Login:
             self._end_old_probe()
         self._shell.write(_CTRL_C + b"\n" if step == 4 else b"\n")
 
-    def _read_screen(self, timeout: float) -> bytes:
-        """What comes before the next pause, without noise.
-
-        Kernel messages do not put the pause off, since they may never stop.
-        """
-        received = b""
-        screen = b""
-        quiet_until = time.monotonic() + timeout
-        while (remaining := min(quiet_until, self._deadline) - time.monotonic()) > 0:
-            output = self._shell.expect([_ANYTHING], remaining)
-            if not output:
-                break
-            self._attempt.console_log.add(output[0])
-            received = (received + output[0])[-_SCREEN_SIZE:]
-            if _SER2NET_PORT_TAKEN in received:
-                raise BoardBusy("another client of the console server")
-            self._last_line = received.strip().rpartition(b"\n")[2] or self._last_line
-            without_noise = _NOISE.sub(b"", received)
-            if without_noise != screen:
-                screen = without_noise
-                pause = _SILENCE if screen.endswith(b"\n") else _PROMPT_PAUSE
-                quiet_until = time.monotonic() + pause
-            if frames.FROM_PROBE in screen:
-                break
-        return screen
-
     def _is_shell(self) -> bool:
         self._enter(LOOP)
         time.sleep(_LINE_EDITOR_DELAY)
@@ -153,7 +193,7 @@ class Login:
         """
         stream = self._shell.stream
         settings = self._shell.settings
-        impatient = dataclasses.replace(settings, deadline=_SILENCE, resend=_SILENCE / 2)
+        impatient = dataclasses.replace(settings, deadline=SILENCE, resend=SILENCE / 2)
         try:
             link = Link(stream, impatient, owner=self._attempt.holder)
         except BoardBusy as busy:

@@ -4,11 +4,10 @@ import contextlib
 import fcntl
 import os
 import re
-import socket
 import termios
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, PrivateAttr, ValidationInfo, field_validator, model_validator
 
@@ -16,20 +15,39 @@ from hilbench._probe.link import SERIAL, BoardBusy, LinkError, Stream
 from hilbench._transports.base import Attempt, Transport, Wiring
 from hilbench._transports.console import Console
 from hilbench._transports.login import Login
+from hilbench._transports.network_console import NetworkConsole, Protocol
 from hilbench._transports.password import SettingsWithPassword
 from hilbench._transports.shell import Shell
-from hilbench._transports.streams import FileStream, connect_tcp, on_terminal
-from hilbench_base.config import FilePath
+from hilbench._transports.streams import FileStream, on_terminal
+from hilbench_base.config import FilePath, NestedError, any_case
 from hilbench_base.errors import BenchError
 from hilbench_base.fields import Text
 from hilbench_base.processes import busiest_process
 
 _SLOWEST_BAUD = 9600
-_CONNECT_TIMEOUT = 10  # seconds
+_URL = re.compile(r"(\w+)://(.*)", re.DOTALL)
+# "socket" is pyserial's name for a raw port.
+_PROTOCOL_OF_SCHEME = {"rfc2217": "rfc2217", "telnet": "telnet", "socket": "raw"}
+_TELNET_PORT = "23"
+
+
+def _parse_console_url(scheme: str, rest: str) -> dict[str, Any]:
+    """No message repeats the URL, since it may hold a password."""
+    protocol = _PROTOCOL_OF_SCHEME.get(scheme.lower())
+    if not protocol:
+        raise ValueError("a console's URL must begin with rfc2217://, telnet:// or socket://")
+    address = re.fullmatch(r"(\[[\w:.%]+\]|[\w.-]+)(?::([0-9]+))?/?", rest)
+    port = address and (address[2] or (protocol == "telnet" and _TELNET_PORT))
+    if not address or not port:
+        raise ValueError(
+            f"a console's URL must be {scheme}://HOST:PORT, with nothing more; "
+            "user, password_env and baud are keys of their own"
+        )
+    return {"protocol": protocol, "host": address[1].strip("[]"), "port": port}
 
 
 class Serial(SettingsWithPassword):
-    """A console: a tty, a raw TCP port, or a command that provides one."""
+    """A console: a tty, a port of a console server, or a command that provides one."""
 
     list_order = 20
 
@@ -37,16 +55,42 @@ class Serial(SettingsWithPassword):
     baud: int = 115200
     host: Text | None = None
     port: int | None = Field(default=None, ge=1, le=65535)
+    protocol: Annotated[Protocol, any_case] = "raw"
     command: Text | None = None
     user: Text = "root"
     _lab_folder: Path = PrivateAttr()
 
+    @classmethod
+    def takes_url(cls, url: str) -> bool:
+        return url.lower().startswith(tuple(f"{scheme}://" for scheme in _PROTOCOL_OF_SCHEME))
+
+    @classmethod
+    def parse_url(cls, url: str) -> dict[str, Any]:
+        return cls.parse_short_form(url)
+
     @staticmethod
     def parse_short_form(text: str) -> dict[str, Any]:
-        """HOST:PORT, or the path of a device."""
+        """A URL, or HOST:PORT, or the path of a device."""
+        if url := _URL.fullmatch(text.strip()):
+            return _parse_console_url(*url.groups())
         if address := re.fullmatch(r"\[?([^/]+?)\]?:([0-9]+)", text):
             return {"host": address[1], "port": address[2]}
         return {"device": text}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _expand_url(cls, data: Any) -> Any:
+        """A URL may stand for the device, as it does in pyserial."""
+        device = data.get("device") if isinstance(data, dict) else None
+        if not isinstance(device, str) or not _URL.fullmatch(device):
+            return data
+        try:
+            keys = cls.parse_short_form(device)
+        except ValueError as error:
+            raise NestedError(("device",), str(error)) from None
+        for key in sorted(keys.keys() & data.keys()):
+            raise NestedError((key,), "cannot go with a URL; remove it")
+        return {key: value for key, value in data.items() if key != "device"} | keys
 
     @field_validator("baud")
     @classmethod
@@ -62,6 +106,12 @@ class Serial(SettingsWithPassword):
         given = [value for value in (self.device, self.host, self.command) if value]
         if len(given) != 1 or bool(self.host) != bool(self.port):
             raise ValueError("needs a device, or a host and a port, or a command")
+        if self.host and "://" in self.host:
+            raise NestedError(("host",), "cannot be a URL; give that as `device`")
+        if "protocol" in self.model_fields_set and not self.host:
+            raise NestedError(("protocol",), "is only for a host and a port; remove it")
+        if self.protocol == "telnet" and "baud" in self.model_fields_set:
+            raise NestedError(("baud",), "cannot be set over telnet; remove it, or use rfc2217")
         self._lab_folder = (info.context or {}).get("folder", Path())
         return self
 
@@ -77,7 +127,8 @@ class Serial(SettingsWithPassword):
             return _CommandConsole(self.command, self._lab_folder)
         assert self.host
         assert self.port
-        return _TcpConsole(self.host, self.port)
+        baud = self.baud if "baud" in self.model_fields_set else None
+        return NetworkConsole(self.host, self.port, self.protocol, baud)
 
     def _address(self) -> str:
         if self.device:
@@ -150,20 +201,6 @@ class _DeviceConsole(Console):
             termios.tcsetattr(fd, termios.TCSAFLUSH, attributes)
         except termios.error as error:
             raise LinkError(f"cannot set up {self._path}: {error.args[-1]}") from None
-
-
-class _TcpConsole(Console):
-    """A raw port of a console server."""
-
-    def __init__(self, host: str, port: int) -> None:
-        self._host = host
-        self._port = port
-
-    def open(self) -> socket.socket:
-        try:
-            return connect_tcp(self._host, self._port, _CONNECT_TIMEOUT)
-        except socket.gaierror as error:
-            raise BenchError(str(error)) from None
 
 
 class _CommandConsole(Console):

@@ -1,12 +1,16 @@
 """Starting the probe on awkward boards."""
 
+import functools
+import itertools
 import subprocess
 
 import pytest
 
 from hilbench._probe.link import SERIAL
+from hilbench._probe.upload_progress import UploadProgress
 from hilbench._targets import bootstrap
 from hilbench_base.processes import start_program
+from hilbench_base.progress import progress_to
 from support.bench import specimen
 from support.stand_ins import console
 
@@ -23,6 +27,9 @@ class SlowLoader:
         self.was_late = False
 
     def send_command(self, _):
+        pass
+
+    def ask(self, _):
         pass
 
     def write(self, frame):
@@ -43,6 +50,20 @@ def test_one_late_answer_does_not_slow_the_rest_of_the_probes_upload(monkeypatch
     loader = SlowLoader()
     assert bootstrap._upload_probe(loader, "", bytes(100 * SERIAL.fragment))
     assert loader.frames < 110
+
+
+def test_a_slow_line_shows_the_time_left_for_the_loader_and_for_the_probe(monkeypatch):
+    monkeypatch.setattr(bootstrap.frames, "encode", lambda _, frame, **__: frame)
+    slow_clock = functools.partial(next, itertools.count(step=5))
+    monkeypatch.setattr(
+        bootstrap, "UploadProgress", functools.partial(UploadProgress, clock=slow_clock)
+    )
+    lines = []
+    with progress_to(lines.append):
+        bootstrap._type_loader(SlowLoader(), bytes(480))
+        bootstrap._upload_probe(SlowLoader(), "", bytes(100 * SERIAL.fragment))
+    assert lines[0].endswith("sending the probe's loader: 48 B of 480 B, about 45 s left")
+    assert "sending the probe: 480 B of 46.9 KiB, about 8 min left" in "".join(lines)
 
 
 @pytest.mark.needs("server")

@@ -58,9 +58,10 @@ def serial_device(folder, stack):
     return {"serial": start_console(stack)}
 
 
-@board("ser2net")
-def serial_port(folder, stack):
-    return {"serial": f"127.0.0.1:{start_console_server(stack)}"}
+@board("rfc2217")
+def serial_port_over_telnet(folder, stack):
+    url = f"rfc2217://127.0.0.1:{start_console_server(stack, 'rfc2217')}"
+    return {"serial": {"device": url, "baud": 1500000}}
 
 
 @board("command")
@@ -88,7 +89,7 @@ def labgrid_ssh(folder, stack):
 
 @board("labgrid-serial")
 def labgrid_serial(folder, stack):
-    return labgrid_environment(folder, labgrid_serial_port(stack), {"SerialDriver": {}})
+    return labgrid_environment(folder, labgrid_serial_port(stack, "rfc2217"), {"SerialDriver": {}})
 
 
 @board("labgrid-place")
@@ -118,13 +119,13 @@ def start_console(stack):
     return stack.enter_context(console("exec busybox ash -i"))
 
 
-def start_console_server(stack):
-    return stack.enter_context(ser2net(start_console(stack)))
+def start_console_server(stack, protocol="raw"):
+    return stack.enter_context(ser2net(start_console(stack), protocol))
 
 
-def labgrid_serial_port(stack):
-    port = start_console_server(stack)
-    return {"NetworkSerialPort": {"host": "127.0.0.1", "port": port, "protocol": "raw"}}
+def labgrid_serial_port(stack, protocol="raw"):
+    port = start_console_server(stack, protocol)
+    return {"NetworkSerialPort": {"host": "127.0.0.1", "port": port, "protocol": protocol}}
 
 
 def labgrid_environment(folder, resources, drivers):
