@@ -9,7 +9,7 @@ from hilbench._record.simulation import FigureUnit, ProfileFigure, Simulation
 from hilbench._targets.simulated.cpus import CPUS
 from hilbench._targets.simulated.inheritance import complete_profile, complete_storage
 from hilbench._targets.simulated.shipped import BOARD_WITH_GUESSED_MEMORY, STORAGE
-from hilbench_base.architectures import GUEST_RAM
+from hilbench_base.architectures import GUEST_RAM, Linux
 from hilbench_base.config import NestedError, Section, any_case, comma_separated
 from hilbench_base.fields import between
 from hilbench_base.units import parse_capacity, parse_frequency, parse_quantity, parse_speed
@@ -80,6 +80,7 @@ class Profile(Section):
     memory_read: _MemorySpeed
     memory_write: _MemorySpeed
     ram: Annotated[int, between(parse_capacity, *GUEST_RAM)] = 512 << 20
+    linux: Annotated[Linux | None, any_case] = None
     storage: Storage = Storage.model_validate({})
     measured: Annotated[list[Annotated[_FigureName, any_case]], comma_separated] = Field(
         default_factory=list

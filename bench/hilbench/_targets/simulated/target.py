@@ -24,13 +24,13 @@ class SimulatedTarget(QemuTarget):
 
     def __init__(self, name: str, profile: Profile) -> None:
         arch, guest = GUESTS[CPUS[profile.cpu].guest]
-        super().__init__(arch, guest._replace(name=name, ram=profile.ram))
+        super().__init__(arch, guest._replace(name=name, ram=profile.ram, linux=profile.linux))
         self.clock = "simulated"
         self._profile = profile
         self._model = CPUS[profile.cpu].model
 
     def open(self) -> None:
-        _ = self._plugin_api
+        _ = self._plugin_api, self.recipe
 
     @contextlib.contextmanager
     def connect(self, logs: Path) -> Iterator[Probe]:
