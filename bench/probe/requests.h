@@ -12,7 +12,7 @@ Request board_describe, board_read, board_executable, board_reseed;
 Request clock_simulate;
 
 /* workdir.c: once it is open, it is the current directory. */
-Request workdir_open, workdir_remove;
+Request workdir_open, workdir_open_lasting, workdir_drop_lasting, workdir_remove;
 void workdir_close(void);
 /* Free bytes, or -1 if the file system does not say. */
 int64_t workdir_room(void);

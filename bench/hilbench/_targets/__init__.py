@@ -92,7 +92,7 @@ def _is_in_lab(name: str, boards: dict[str, BoardSettings]) -> bool:
 
 def _transport_of_url(name: str) -> str | None:
     for transport, settings_class in transports().items():
-        if settings_class.url_scheme and name.lower().startswith(f"{settings_class.url_scheme}://"):
+        if settings_class.takes_url(name):
             return transport
     return None
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from hilbench._probe.client import Probe
 from hilbench._probe.link import Link
+from hilbench._probe.power import DisposableKernel
 from hilbench._probe.program import probe_program
 from hilbench._probe.roots import Root
 from hilbench._probe.script import Script
@@ -62,9 +63,9 @@ def _machine_options(emulation: Emulation, guest: Guest) -> list[str]:
         ),
         *("-device", "virtio-serial-device"),
         *("-device", "virtserialport,chardev=link,nr=1"),
-        # Linux names the last disk first. That of a subject's root is blank if there is none.
+        # The disk of a subject's root is blank if there is none.
         *("-device", ROOT_DEVICE),
-        *("-device", "virtio-blk-device,drive=disk"),
+        *("-device", "virtio-blk-device,drive=disk,serial=hilbench-data"),
         *("-cpu", guest.cpu),
     ]
     if guest.counts_instructions:
@@ -137,8 +138,8 @@ class QemuTarget(Target):
         if self._root:
             self._root.use_disk(probe, _ROOT_PLACE)
 
-    def spare_modules(self, names: Sequence[str]) -> list[Path] | None:
-        return self._image.spare_modules(names)
+    def power_cut_means(self) -> DisposableKernel:
+        return DisposableKernel(self._image.spare_modules)
 
     def provenance(self) -> dict[str, Any]:
         return {"qemu": self._version, "qemu_options": self._options, "image": self._image.manifest}
