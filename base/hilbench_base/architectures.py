@@ -1,7 +1,10 @@
 """The architectures that the bench supports. All that the host knows of one is in its row here."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+from hilbench_base.errors import BenchError
 
 Arch = Literal["armv7", "aarch64", "x86_64"]
 # The kernels that a guest can boot: those of three Debian releases, and a cut-down 5.10.
@@ -53,6 +56,7 @@ class Architecture:
     zig_flags: tuple[str, ...]  # for a static program that runs on every CPU of the architecture
     emulation: Emulation | None = None
     compat: Compat | None = None
+    oldest_linux: tuple[int, int] | None = None  # if the probe would misread an older kernel
     # These three are for an architecture whose floating-point unit is optional.
     hard_float_flag: int = 0  # in the e_flags of a program that needs the unit
     soft_float_flag: int = 0  # and of one that does not
@@ -140,3 +144,13 @@ GUESTS: dict[str, tuple[Arch, Guest]] = {
     for arch, emulation in EMULATIONS.items()
     for guest in emulation.guests
 }
+
+
+def check_release(arch: Arch, release: str) -> None:
+    """Refuses a kernel, by what `uname -r` prints, that is too old for its architecture."""
+    oldest, version = ARCHITECTURES[arch].oldest_linux, re.match(r"(\d+)\.(\d+)", release)
+    if oldest and version and (int(version[1]), int(version[2])) < oldest:
+        raise BenchError(
+            f"the kernel is Linux {version[0]}, and on {arch} hilbench needs"
+            f" {oldest[0]}.{oldest[1]} or later to follow a program's system calls"
+        )

@@ -18,7 +18,7 @@ def extensions(isa: str) -> list[str]:
     if not found:
         return []
     letters, rest = _FIRST_LONG_NAME.split(found[1], maxsplit=1)
-    names = []
+    names: list[str] = []
     for letter in _LETTER.findall(letters):
         if letter not in _MODES:
             names += _GENERAL if letter == "g" else [letter]

@@ -32,7 +32,8 @@ STEP("keep-core", keep_core, "largest:number");
 
 static void add_thread(pid_t tid, const RegisterSet *registers) {
     RegisterSet floats;
-    registers_read_set(tid, ARCH_FLOAT_REGISTERS, &floats);
+    bool is_armv7 = registers_decode(registers).word_size == sizeof(uint32_t);
+    registers_read_set(tid, is_armv7 ? NT_ARM_VFP : ARCH_FLOAT_REGISTERS, &floats);
     snapshot_add_thread(&core.snapshot, tid, &(Activity){0}, registers, &floats);
     /* These first, in case the rest is past the limit. */
     snapshot_add_stack(&core.snapshot, tid, registers);

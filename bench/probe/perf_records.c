@@ -114,7 +114,7 @@ static void send_stack(const SampleHead *sample) {
     put_number(words, user_address(sample, registers[index_of(records.sampling.program_counter)]));
     put_number(words, is_in_kernel(sample));
     put_number(words, records.stride);
-    put_bytes(words, registers, count * sizeof *registers);
+    put_bytes(words, &sample->abi, (1 + count) * sizeof *registers); /* and the registers */
     put_number(words, size);
     put_bytes(words, chunks.data, chunks.size);
     records.sent += words->size;

@@ -120,7 +120,7 @@ static Range survey(pid_t tid, uint64_t stack_pointer, Buffer *code) {
     return stack;
 }
 
-static bool is_among(uintptr_t word, const Buffer *code) {
+static bool is_among(uint64_t word, const Buffer *code) {
     const Range *ranges = (const Range *)code->data;
     size_t count = code->size / sizeof *ranges;
     uint64_t address = word & ((UINT64_C(1) << 48) - 1); /* above that it may be signed */
@@ -129,16 +129,17 @@ static bool is_among(uintptr_t word, const Buffer *code) {
     return false;
 }
 
-static void add_around_calls(Buffer *snapshot, pid_t tid, Range stack, const Buffer *code) {
-    static uintptr_t words[CHUNK / sizeof(uintptr_t)];
+static void add_around_calls(Buffer *snapshot, pid_t tid, Range stack, const Buffer *code,
+                             size_t word_size) {
+    static _Alignas(uint64_t) char words[CHUNK];
     uint64_t taken_to = stack.start;
     size_t picked = 0, size;
     for (uint64_t at = stack.start; at < stack.end && picked < MOST_PICKED; at += size) {
         size = read_memory(tid, at, words, smaller(stack.end - at, sizeof words));
         if (!size) return;
-        for (size_t i = 0; i < size / sizeof *words && picked < MOST_PICKED; i++) {
-            if (!is_among(words[i], code)) continue;
-            uint64_t place = at + i * sizeof *words;
+        for (size_t i = 0; i < size / word_size && picked < MOST_PICKED; i++) {
+            if (!is_among(word_at(words, i, word_size), code)) continue;
+            uint64_t place = at + i * word_size;
             uint64_t start = larger(place - AROUND_RETURN_ADDRESS, taken_to);
             taken_to = smaller(place + AROUND_RETURN_ADDRESS, stack.end);
             picked += snapshot_add_memory(snapshot, tid, start, taken_to - start);
@@ -149,11 +150,12 @@ static void add_around_calls(Buffer *snapshot, pid_t tid, Range stack, const Buf
 void snapshot_add_stack(Buffer *snapshot, pid_t tid, const RegisterSet *registers) {
     static Buffer code;
     Registers decoded = registers_decode(registers);
-    if (decoded.word_size != sizeof(uintptr_t)) return;
+    if (!decoded.word_size) return;
     Range stack = survey(tid, decoded.stack_pointer, &code);
     size_t size = smaller(stack.end - stack.start, SEARCHED_STACK);
     size_t whole = snapshot_add_memory(snapshot, tid, stack.start, smaller(size, WHOLE_STACK));
-    add_around_calls(snapshot, tid, (Range){stack.start + whole, stack.start + size}, &code);
+    Range rest = {stack.start + whole, stack.start + size};
+    add_around_calls(snapshot, tid, rest, &code, decoded.word_size);
 }
 
 void snapshot_send(Buffer *snapshot) {

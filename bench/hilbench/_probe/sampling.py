@@ -12,40 +12,23 @@ from typing import Any, NamedTuple
 from hilbench._probe.messages import MalformedMessage
 from hilbench._probe.script import Script
 from hilbench._probe.words import text
+from hilbench._symbols.machines import AARCH64, ARM, Machine
 from hilbench._symbols.memory import Region
+from hilbench._symbols.registers import Registers
 
 _CHUNK_SIZE = 64  # bytes of a stack
 _CHUNK = struct.Struct(f"<Q{_CHUNK_SIZE}s")
 _PLACE = struct.Struct("<QIHH")
 _REGISTER = struct.Struct("<Q")
 _LARGEST_STACK = 1 << 16  # bytes; the kernel allows no more
+_ABI_32 = 1  # perf's mark on the registers of a 32-bit thread
 _ANONYMOUS = "//anon"  # perf's name for memory with no file
-
-
-class RegisterSet(NamedTuple):
-    """The registers that unwinding needs, as the kernel's perf_regs.h has them."""
-
-    names: dict[int, str]  # gdb's, by perf's numbers, in order
-    program_counter: int
-    stack_pointer: int
-
-
-def _numbered(prefix: str, first: int, count: int, first_number: int = 0) -> dict[int, str]:
-    return {first_number + index: f"{prefix}{first + index}" for index in range(count)}
-
-
-_X86_NAMES = dict(enumerate(["rax", "rbx", "rcx", "rdx", "rsi", "rdi", "rbp", "rsp", "rip"]))
-REGISTER_SETS = {
-    "arm": RegisterSet(_numbered("r", 0, 13) | {13: "sp", 14: "lr", 15: "pc"}, 15, 13),
-    "aarch64": RegisterSet(_numbered("x", 0, 31) | {31: "sp", 32: "pc"}, 32, 31),
-    "x86_64": RegisterSet(_X86_NAMES | _numbered("r", 8, 8, first_number=16), 8, 7),
-}
 
 
 class Sampling(NamedTuple):
     """How one run is sampled. Periods are in seconds of the subject's CPU time."""
 
-    registers: RegisterSet
+    machine: Machine  # the kernel's
     budget: int  # bytes that the probe may send
     period: float = 0  # of addresses. With none, a simulated board counts its blocks of code
     stack_period: float = 0
@@ -55,15 +38,16 @@ class Sampling(NamedTuple):
 
     def prepare(self, script: Script) -> None:
         """Adds the step, which must come before the subject starts."""
-        names, program_counter, stack_pointer = self.registers
+        machine = self.machine
+        numbers = {name: number for number, name in machine.in_samples.items()}
         script.add(
             "profile",
             round(self.period * 1e9),
             round(self.stack_period * 1e9),
             self.stack_size,
-            sum(1 << number for number in names),
-            program_counter,
-            stack_pointer,
+            sum(1 << number for number in numbers.values()),
+            numbers[machine.names[machine.pc]],
+            numbers[machine.names[machine.sp]],
             self.stride,
             self.budget,
             self.round,
@@ -107,8 +91,9 @@ class StackSample(NamedTuple):
 
     place: Place
     weight: int  # the samples that it stands for
-    registers: tuple[int, ...]  # in the order of the `RegisterSet`
-    stack: bytes  # from the stack pointer up
+    registers: Registers
+    stack_pointer: int
+    stack: bytes  # from there up
 
 
 class Totals(NamedTuple):
@@ -126,7 +111,7 @@ class _SentStack(NamedTuple):
 
     place: Place
     weight: int
-    registers: bytes
+    registers: bytes  # after a word for their ABI
     size: int
     chunks: bytes
 
@@ -139,6 +124,18 @@ def _unpack(layout: struct.Struct, data: bytes) -> list[tuple[Any, ...]]:
     if len(data) % layout.size:
         raise MalformedMessage("a list of samples ends in part of one")
     return list(layout.iter_unpack(data))
+
+
+def _registers_of(place: Place, words: list[int], machine: Machine) -> tuple[Registers, int]:
+    """A sample's registers, and its stack pointer."""
+    assert place.address is not None
+    abi, *words = words
+    values = dict(zip(machine.in_samples.values(), words, strict=True))
+    if abi == _ABI_32 and machine is AARCH64:  # an ARMv7 thread has the lower halves of the first
+        machine = ARM
+        values = {name: words[number] & 0xFFFFFFFF for number, name in ARM.in_samples.items()}
+    values[machine.names[machine.pc]] = place.address
+    return Registers(machine.name, values), values[machine.names[machine.sp]]
 
 
 @dataclass
@@ -185,21 +182,21 @@ class SampleLog:
                 return False
         return True
 
-    def stacks(self, register_set: RegisterSet) -> Iterator[StackSample]:
+    def stacks(self, machine: Machine) -> Iterator[StackSample]:
         """Each is made whole as it is wanted. The probe sent only the chunks that had changed."""
-        stack_pointer = list(register_set.names).index(register_set.stack_pointer)
         chunks: dict[int, bytes] = {}
         blank = bytes(_CHUNK_SIZE)
         for sent in self._stacks:
-            registers = tuple(value for (value,) in _unpack(_REGISTER, sent.registers))
-            if len(registers) != len(register_set.names) or not 0 <= sent.size <= _LARGEST_STACK:
+            words = [value for (value,) in _unpack(_REGISTER, sent.registers)]
+            if len(words) != 1 + len(machine.in_samples) or not 0 <= sent.size <= _LARGEST_STACK:
                 raise MalformedMessage("a sample has other registers or more stack than were asked")
             chunks.update(_unpack(_CHUNK, sent.chunks))
-            start = registers[stack_pointer]
+            registers, start = _registers_of(sent.place, words, machine)
             skipped = start % _CHUNK_SIZE
             addresses = range(start - skipped, start + sent.size, _CHUNK_SIZE)
             whole = b"".join([chunks.get(address, blank) for address in addresses])
-            yield StackSample(sent.place, sent.weight, registers, whole[skipped:][: sent.size])
+            stack = whole[skipped:][: sent.size]
+            yield StackSample(sent.place, sent.weight, registers, start, stack)
 
     def _space_of(self, process: int) -> Space:
         return self._current.get(process, _UNKNOWN_SPACE)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from hilbench._symbols.cfi_program import Preamble, run
 from hilbench._symbols.cursor import Cursor, DamagedError
 from hilbench._symbols.elf import MAX_SECTION_SIZE, Elf
-from hilbench._symbols.registers import ARM, Machine
+from hilbench._symbols.machines import ARM, Machine
 from hilbench._symbols.rules import Rule
 
 _MAX_ENTRIES = 1_000_000

@@ -4,7 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from hilbench._symbols.cursor import Cursor, DamagedError
-from hilbench._symbols.registers import Machine
+from hilbench._symbols.machines import Machine
 from hilbench._symbols.rules import CFA, Expression, Rule, Value
 
 _MAX_REMEMBERED = 64

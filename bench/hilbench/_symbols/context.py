@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 from hilbench._symbols.cursor import DamagedError
 from hilbench._symbols.expressions import evaluate
+from hilbench._symbols.machines import AARCH64, ARM, CPSR, THUMB_STATE, Machine
 from hilbench._symbols.memory import Memory, region_at
-from hilbench._symbols.registers import AARCH64, ARM, CPSR, THUMB_STATE, Machine
 from hilbench._symbols.rules import CFA, Expression, Rule, Value
 from hilbench._symbols.stops import Stop, StopError
 

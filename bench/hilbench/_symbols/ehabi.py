@@ -9,7 +9,7 @@ from bisect import bisect_right
 
 from hilbench._symbols.cursor import Cursor, DamagedError, signed
 from hilbench._symbols.elf import Elf
-from hilbench._symbols.registers import ARM
+from hilbench._symbols.machines import ARM
 from hilbench._symbols.rules import Rule, Value
 
 _MAX_ENTRIES = 1_000_000

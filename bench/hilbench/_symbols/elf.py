@@ -11,12 +11,11 @@ from typing import BinaryIO, NamedTuple
 from elftools.elf.elffile import ELFFile
 
 from hilbench._symbols.cursor import Cursor, DamagedError
-from hilbench._symbols.registers import AARCH64, ARM, X86_64
+from hilbench._symbols.machines import machine_of_elf
 
 MAX_SECTION_SIZE = 512 << 20  # bytes, once unpacked
 _MAX_HEADERS = 4096  # of sections, and of segments
 _MAX_NOTES_SIZE = 4096  # bytes that are searched for a build id
-_MACHINES = {("EM_ARM", 32): ARM, ("EM_AARCH64", 64): AARCH64, ("EM_X86_64", 64): X86_64}
 _SHF_EXECINSTR, _SHF_COMPRESSED = 0x4, 0x800
 _PF_X = 1
 _NT_GNU_BUILD_ID = 3
@@ -60,13 +59,16 @@ class Elf:
             self._read_headers()
         except Exception as error:  # pyelftools raises many kinds
             self.close()
-            raise DamagedError("it is not an ELF file for ARM or x86-64, or is damaged") from error
+            raise DamagedError("it is damaged, or no ELF file for a known machine") from error
 
     def _read_headers(self) -> None:
         file = ELFFile(self._stream)
         if not file.little_endian:
             raise DamagedError("it is big-endian")
-        self.machine = _MACHINES[file["e_machine"], file.elfclass]
+        machine = machine_of_elf(file["e_machine"], file.elfclass // 8)
+        if machine is None:
+            raise DamagedError("it is for an unknown machine")
+        self.machine = machine
         self.entry: int = file["e_entry"]
         self.segments: list[Segment] = []
         for index in range(min(file["e_phnum"], _MAX_HEADERS)):

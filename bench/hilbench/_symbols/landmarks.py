@@ -9,10 +9,11 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from hilbench._symbols.cursor import signed
-from hilbench._symbols.registers import AARCH64, ARM, X86_64, Machine
+from hilbench._symbols.machines import AARCH64, ARM, RISCV64, X86_64, Machine
 from hilbench._symbols.rules import Rule, Value
 
 ReadCode = Callable[[int, int], bytes]  # from an address and a size
+_LONGEST_RUN = 256  # bytes that are searched for a sure end of one of RISC-V's instructions
 
 
 class Call(NamedTuple):
@@ -28,6 +29,8 @@ def call_before(machine: Machine, read: ReadCode, address: int) -> Call | None:
     code = (read(end - 8, 8) or read(end - 4, 4)).rjust(8, b"\0")
     if machine is X86_64:
         return _x86_call(code, address)
+    if machine is RISCV64:
+        return _riscv_call(read, code, address)
     word = int.from_bytes(code[4:], "little")
     if machine is ARM and address & 1:
         return thumb_call(word & 0xFFFF, word >> 16, end)
@@ -78,6 +81,36 @@ def aarch64_call(word: int, end: int) -> Call | None:
     if word >> 26 == 0x25:
         return Call(end - 4 + 4 * signed(word, 26))
     return Call() if word & 0xFEFFF000 == 0xD63F0000 else None  # BLR, with or without a key
+
+
+def _riscv_call(read: ReadCode, code: bytes, end: int) -> Call | None:
+    before, word = struct.unpack("<II", code)
+    if end & 1 or not is_riscv_instruction(read, end):
+        return None
+    if is_riscv_instruction(read, end - 2):
+        return Call() if word >> 16 & 0xF07F == 0x9002 and word >> 23 & 31 else None  # c.jalr
+    if word & 0xFFF == 0x0EF or word & 0x7FFF == 0x0E7:  # jal or jalr, with ra for its link
+        return Call(riscv_jump_target(before, word, end - 4))
+    return None
+
+
+def is_riscv_instruction(read: ReadCode, address: int) -> bool:
+    """Whether one begins here. Any half that cannot begin a long instruction ends one."""
+    for distance in range(2, _LONGEST_RUN, 2):
+        low_byte = read(address - distance, 1)
+        if not low_byte or low_byte[0] & 3 != 3:
+            return distance % 4 == 2
+    return True
+
+
+def riscv_jump_target(before: int, word: int, address: int) -> int | None:
+    """Of JAL, or of a JALR for which the instruction before it is the AUIPC."""
+    if word & 0x7F == 0x6F:
+        low = word & 0xFF000 | word >> 9 & 0x800 | word >> 20 & 0x7FE
+        return address + signed(word >> 31 << 20 | low, 21)
+    if before & 0xFFF == (word >> 15 & 31) << 7 | 0x17:
+        return address - 4 + signed(before & ~0xFFF, 32) + signed(word >> 20, 12)
+    return None
 
 
 def _x86_call(code: bytes, end: int) -> Call | None:
@@ -134,6 +167,13 @@ _SIGNAL_RETURNS = {
             _signal_rule(AARCH64, 128 + 184, AARCH64.names),
         )
     ],
+    RISCV64: [
+        (
+            bytes.fromhex("9308b008"),
+            bytes.fromhex("73000000"),
+            _signal_rule(RISCV64, 128 + 176, RISCV64.in_status),
+        )
+    ],
     X86_64: [
         (bytes.fromhex(load), bytes.fromhex("0f05"), _X86_SIGNAL)
         for load in ("48c7c00f000000", "b80f000000")
@@ -158,6 +198,7 @@ def signal_return(machine: Machine, read: ReadCode, address: int) -> Rule | None
 _THREAD_EXIT = {
     ARM: re.compile(rb"\x01\x70\xa0\xe3\0\0\0\xef|(\x01\x27|\x4f\xf0\x01\x07)\0\xdf"),
     AARCH64: re.compile(rb"\xa8\x0b\x80[\xd2\x52]\x01\0\0\xd4"),
+    RISCV64: re.compile(rb"\x93\x08\xd0\x05\x73\0\0\0"),
     X86_64: re.compile(rb"(\x89\xc7\x31\xc0\xb0\x3c|\x48\x89\xc7\xb8\x3c\0\0\0)\x0f\x05"),
 }
 

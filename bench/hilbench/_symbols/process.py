@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 from hilbench._symbols.context import Context
 from hilbench._symbols.landmarks import Call, call_before, signal_return
+from hilbench._symbols.machines import Machine
 from hilbench._symbols.memory import Memory
 from hilbench._symbols.modules import Mapping, Modules
-from hilbench._symbols.registers import Machine
 from hilbench._symbols.rules import Site, entry_rule
 from hilbench._symbols.sites import Sites
 

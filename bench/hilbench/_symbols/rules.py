@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from hilbench._symbols.registers import Machine
+from hilbench._symbols.machines import Machine
 
 CFA = -1  # as a base: the canonical frame address, which is the caller's stack pointer
 

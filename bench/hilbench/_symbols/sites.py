@@ -14,8 +14,8 @@ from hilbench._symbols.landmarks import (
     ends_thread,
     signal_return,
 )
+from hilbench._symbols.machines import ARM, RISCV64
 from hilbench._symbols.module import Module
-from hilbench._symbols.registers import ARM
 from hilbench._symbols.rules import Rule, Site, Value, entry_rule
 
 # gdb stops at main. The kernel calls the others.
@@ -120,7 +120,7 @@ class Sites:
         if is_caller and ends_thread(machine, read, pc):
             return Site(is_first=True)
         if rule := module.exact_rule(inside):
-            if machine is ARM and not is_caller:
+            if machine in (ARM, RISCV64) and not is_caller:
                 rule = self._in_epilogue(code, address, rule) or rule
             return Site(rule, is_first=rule.return_address is None)
         if self._is_entry(pc, is_caller):
@@ -130,17 +130,20 @@ class Sites:
         return self._from_code(code, address, is_caller)
 
     def _in_epilogue(self, code: Code, address: int, described: Rule) -> Rule | None:
-        """Clang's call frame information for ARM does not follow a frame as it is taken down."""
+        """Clang's call frame information does not follow a frame as it is taken down.
+
+        That is so for ARM, and for RISC-V before version 20.
+        """
         symbol = self._module.symbol_at(address)
         rule = symbol and code.function(symbol.start, symbol.end).rule_at(address, False)
         if not rule:
             rule, is_certain = code.from_return(address, False) or (None, False)
             if not rule or not is_certain:
                 return None
-        ours, theirs = rule.cfa, described.cfa
-        if not isinstance(ours, Value) or not isinstance(theirs, Value) or ours.base != ARM.sp:
+        ours, theirs, sp = rule.cfa, described.cfa, self.machine.sp
+        if not isinstance(ours, Value) or not isinstance(theirs, Value) or ours.base != sp:
             return None
-        if theirs.base == ARM.sp:
+        if theirs.base == sp:
             return rule if ours.offset < theirs.offset else None
         return rule if theirs.base not in rule.registers else None  # its frame pointer is popped
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from hilbench._symbols.cursor import DamagedError
 from hilbench._symbols.elf import Elf
+from hilbench._symbols.machines import ARM
 from hilbench._symbols.names import text_at
-from hilbench._symbols.registers import ARM
 
 _MAX_SYMBOLS = 2_000_000
 _MAX_ALIASES = 64  # that are looked at for one address

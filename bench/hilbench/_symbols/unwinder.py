@@ -4,11 +4,12 @@ import logging
 from typing import NamedTuple
 
 from hilbench._symbols.context import Context
+from hilbench._symbols.machines import ARM, CPSR, MACHINES, THUMB_STATE
 from hilbench._symbols.memory import Memory, region_at
 from hilbench._symbols.modules import Modules
 from hilbench._symbols.process import Place, Process
 from hilbench._symbols.proofs import could_call, deduced_caller, proven_caller
-from hilbench._symbols.registers import ARM, CPSR, MACHINES, THUMB_STATE, Registers
+from hilbench._symbols.registers import Registers
 from hilbench._symbols.rules import Site, entry_rule
 from hilbench._symbols.stops import Stop, StopError
 

@@ -14,8 +14,9 @@ from hilbench._symbols.cursor import DamagedError
 from hilbench._symbols.ehabi import ExceptionTables
 from hilbench._symbols.elf import Segment
 from hilbench._symbols.expressions import evaluate
+from hilbench._symbols.machines import ARM
 from hilbench._symbols.memory import Memory, Region
-from hilbench._symbols.registers import ARM, Registers, decode_registers
+from hilbench._symbols.registers import Registers, decode_registers
 from hilbench._symbols.rules import CFA, Value
 from hilbench._symbols.symbols import Symbols
 

@@ -5,6 +5,7 @@ import re
 from importlib.resources import files
 
 from hilbench._probe.snapshots import CapturedThread
+from hilbench._symbols.machines import MACHINES, Machine
 from hilbench._symbols.registers import Registers
 
 # Calls whose first argument is a descriptor, for which its name says most.
@@ -16,9 +17,9 @@ _STATES = {"R": "running", "T": "stopped by a signal"}
 
 
 @functools.cache
-def _call_names(machine: str) -> dict[int, str]:
+def _call_names(machine: Machine) -> dict[int, str]:
     """From the header with which the probe itself is compiled."""
-    header = files("ziglang") / f"lib/libc/include/{machine}-linux-musl/bits/syscall.h"
+    header = files("ziglang") / f"lib/libc/include/{machine.name}-linux-musl/bits/syscall.h"
     defined = re.findall(r"#define __NR_(\w+)\s+(\d+)\s", header.read_text())
     return {int(number): name for name, number in defined}
 
@@ -34,7 +35,9 @@ def _call_number(thread: CapturedThread, registers: Registers | None) -> int | N
     return number
 
 
-def describe_activity(thread: CapturedThread, registers: Registers | None, machine: str) -> str:
+def describe_activity(
+    thread: CapturedThread, registers: Registers | None, machine: Machine | None
+) -> str:
     """Such as "waits in read, on /dev/ttyS1". `machine` is for a thread with no registers."""
     if thread.state in _STATES:
         return _STATES[thread.state]
@@ -44,7 +47,9 @@ def describe_activity(thread: CapturedThread, registers: Registers | None, machi
     number = _call_number(thread, registers)
     if number is None:
         return f"{verb} the kernel"
-    names = _call_names(registers.machine if registers else machine)
+    if registers:
+        machine = MACHINES[registers.machine]
+    names = _call_names(machine) if machine else {}
     name = names.get(number, f"system call {number}")
     if thread.descriptor and _ON_A_DESCRIPTOR.fullmatch(name):
         return f"{verb} {name}, on {_describe_descriptor(thread)}"

@@ -4,30 +4,17 @@ import struct
 from collections.abc import Iterator
 from typing import BinaryIO, NamedTuple
 
+from elftools.elf.enums import ENUM_E_MACHINE
+
 from hilbench._probe.snapshots import CapturedThread, Snapshot
+from hilbench._symbols.machines import Machine
 from hilbench._symbols.memory import Region
 
 _ET_CORE = 4
 _PT_LOAD, _PT_NOTE = 1, 4
 _PN_XNUM = 0xFFFF  # one more than the most segments that a plain header can count
-_NT_PRSTATUS, _NT_PRFPREG, _NT_PRPSINFO, _NT_AUXV = 1, 2, 3, 6
-_NT_ARM_VFP, _NT_FILE = 0x400, 0x46494C45
+_NT_PRSTATUS, _NT_PRPSINFO, _NT_AUXV, _NT_FILE = 1, 3, 6, 0x46494C45
 _PAGE = 4096  # the unit of NT_FILE's offsets
-
-
-class _Machine(NamedTuple):
-    """What differs between the core files of two architectures."""
-
-    number: int  # e_machine
-    word: str  # as `struct` spells it
-    float_note: tuple[str, int]
-
-
-_MACHINES = {
-    "arm": _Machine(40, "I", ("LINUX", _NT_ARM_VFP)),
-    "aarch64": _Machine(183, "Q", ("CORE", _NT_PRFPREG)),
-    "x86_64": _Machine(62, "Q", ("CORE", _NT_PRFPREG)),
-}
 
 
 class _Segment(NamedTuple):
@@ -72,15 +59,15 @@ def _mapped_files(snapshot: Snapshot, word: str) -> bytes:
     return struct.pack(f"<{len(numbers)}{word}", *numbers) + names
 
 
-def _notes(snapshot: Snapshot, machine: _Machine, signal: int) -> Iterator[bytes]:
+def _notes(snapshot: Snapshot, machine: Machine, word: str, signal: int) -> Iterator[bytes]:
     """gdb takes the first thread for the one that faulted."""
-    yield _note("CORE", _NT_PRPSINFO, _process_info(snapshot, machine.word))
+    yield _note("CORE", _NT_PRPSINFO, _process_info(snapshot, word))
     for thread in snapshot.threads:
-        yield _note("CORE", _NT_PRSTATUS, _status(thread, signal, machine.word))
+        yield _note("CORE", _NT_PRSTATUS, _status(thread, signal, word))
         if thread.float_registers:
             yield _note(*machine.float_note, thread.float_registers)
     yield _note("CORE", _NT_AUXV, snapshot.auxv)
-    yield _note("CORE", _NT_FILE, _mapped_files(snapshot, machine.word))
+    yield _note("CORE", _NT_FILE, _mapped_files(snapshot, word))
 
 
 def _runs(pieces: list[tuple[int, bytes]]) -> list[tuple[int, bytearray]]:
@@ -124,10 +111,10 @@ def _program_header(word: str, kind: int, offset: int, segment: _Segment) -> byt
     return struct.pack("<2I6Q", kind, flags, *place, 1)
 
 
-def write_core(file: BinaryIO, snapshot: Snapshot, machine_name: str, signal: int) -> None:
-    machine = _MACHINES[machine_name]
-    word = machine.word
-    notes = _Segment(0, 0, "", b"".join(_notes(snapshot, machine, signal)))
+def write_core(file: BinaryIO, snapshot: Snapshot, machine: Machine, signal: int) -> None:
+    word = "I" if machine.word == 4 else "Q"  # as `struct` spells it
+    number = ENUM_E_MACHINE[machine.elf_machine]
+    notes = _Segment(0, 0, "", b"".join(_notes(snapshot, machine, word, signal)))
     segments = list(_all_segments(snapshot))
     if len(segments) + 1 >= _PN_XNUM:  # the zeros are the least loss
         segments = [segment for segment in segments if segment.content][: _PN_XNUM - 2]
@@ -135,7 +122,7 @@ def write_core(file: BinaryIO, snapshot: Snapshot, machine_name: str, signal: in
 
     header = struct.Struct(f"<4s3B9xHHI3{word}I3H6x")
     entry_size = len(_program_header(word, _PT_NOTE, 0, notes))
-    identity = (b"\x7fELF", 1 if word == "I" else 2, 1, 1, _ET_CORE, machine.number, 1)
+    identity = (b"\x7fELF", 1 if word == "I" else 2, 1, 1, _ET_CORE, number, 1)
     file.write(header.pack(*identity, 0, header.size, 0, 0, header.size, entry_size, len(entries)))
     offset = header.size + entry_size * len(entries)
     for kind, segment in entries:

@@ -18,13 +18,13 @@ from hilbench._subject.debugging.activity import describe_activity
 from hilbench._subject.debugging.core_file import write_core
 from hilbench._subject.debugging.mapped_files import MappedFiles
 from hilbench._subject.payload import Payload
-from hilbench._symbols.registers import MachineName, decode_registers
+from hilbench._symbols.machines import MACHINES, machine_of_arch
+from hilbench._symbols.registers import decode_registers
 from hilbench._symbols.symbols import Symbols
 from hilbench_base.output import atomic_write
 
 CORE_NAME = "core"  # in a scenario's folder of logs
 _LARGEST_CORE = 512 << 20  # bytes
-_MACHINES: dict[str, MachineName] = {"armv7": "arm", "aarch64": "aarch64", "x86_64": "x86_64"}
 _NOT_STOPPED = Backtrace(cut_short="the thread could not be stopped, so it has no registers")
 
 
@@ -37,7 +37,7 @@ class Debugger:
         self.notes: list[str] = []  # sentences for the report
         self._files = MappedFiles(probe, target, payload)
         self._symbol_files = payload.debugging.symbols
-        self.machine = _MACHINES[str(target.arch)]
+        self._machine = machine_of_arch(target.arch)
         self._core = core if payload.debugging.keep_core else None
 
     @functools.cached_property
@@ -75,7 +75,7 @@ class Debugger:
         ]
 
     def _activity(self, thread: CapturedThread) -> str:
-        return describe_activity(thread, decode_registers(thread.registers), self.machine)
+        return describe_activity(thread, decode_registers(thread.registers), self._machine)
 
     def _thread(self, snapshot: Snapshot, thread: CapturedThread) -> Thread:
         registers = decode_registers(thread.registers)
@@ -92,7 +92,7 @@ class Debugger:
         number = getattr(signal, signal_name, 0)
         try:
             with atomic_write(self._core, mode=0o600) as file:
-                write_core(file, snapshot, registers.machine, number)
+                write_core(file, snapshot, MACHINES[registers.machine], number)
         except OSError as error:
             self.notes.append(f"The core file could not be written: {error.strerror}.")
         else:

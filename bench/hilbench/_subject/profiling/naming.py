@@ -2,10 +2,9 @@
 
 from collections.abc import Sequence
 
-from hilbench._probe.sampling import REGISTER_SETS, Space, StackSample
+from hilbench._probe.sampling import Space, StackSample
 from hilbench._record.profile import Function
 from hilbench._symbols.memory import Memory, Region, region_at
-from hilbench._symbols.registers import MachineName, Registers
 from hilbench._symbols.symbols import Symbols
 
 UNKNOWN = "[unknown]"
@@ -16,9 +15,8 @@ _MOST_NOTES = 6
 class Namer:
     """Names addresses and unwinds stacks, in any of the subject's processes."""
 
-    def __init__(self, symbols: Symbols, machine: MachineName) -> None:
+    def __init__(self, symbols: Symbols) -> None:
         self._symbols = symbols
-        self._machine = machine
         # By path and offset in that file, which stay the same when a process is laid out anew.
         self._known: dict[tuple[str, int], Function] = {}
         self._unnamed: dict[Function, tuple[int, Sequence[Region]]] = {}  # a place in each
@@ -36,13 +34,9 @@ class Namer:
 
     def callers_of(self, sample: StackSample) -> tuple[Function, ...]:
         """The outermost first."""
-        space, address, _ = sample.place
-        assert address is not None
-        names, program_counter, stack_pointer = REGISTER_SETS[self._machine]
-        values = dict(zip(names.values(), sample.registers, strict=True))
-        values[names[program_counter]] = address
-        memory = Memory(space.regions, {values[names[stack_pointer]]: sample.stack})
-        chain = self._symbols.call_chain(Registers(self._machine, values), memory)
+        space = sample.place.space
+        memory = Memory(space.regions, {sample.stack_pointer: sample.stack})
+        chain = self._symbols.call_chain(sample.registers, memory)
         return tuple(self.function_at(space, caller) for caller in reversed(chain[1:]))
 
     def notes(self, functions: Sequence[Function]) -> list[str]:

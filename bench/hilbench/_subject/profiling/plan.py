@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass, replace
 
-from hilbench._probe.sampling import REGISTER_SETS, Sampling
+from hilbench._probe.sampling import Sampling
 from hilbench._subject.testbed import Testbed
-from hilbench._symbols.registers import MachineName
+from hilbench._symbols.machines import Machine
 
 MOST_RUNS = 1000
 # A run that could be stretched is still made a few times, each with other periods and addresses.
@@ -76,7 +76,7 @@ class Plan:
     """The sampling of runs that are all alike."""
 
     effort: Effort
-    machine: MachineName
+    machine: Machine
     cpu: float  # seconds that one run takes, before it is stretched
     stretch: int = 1
 
@@ -102,7 +102,7 @@ class Plan:
         spacing = max(self.cpu * self.stretch / stacks, shortest)
         stride = min(math.ceil(spacing / effort.longest_stack_period), int(spacing / shortest))
         return Sampling(
-            REGISTER_SETS[self.machine],
+            self.machine,
             effort.link_budget - sent_so_far,
             self.period,
             spacing / stride,

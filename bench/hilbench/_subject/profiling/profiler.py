@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from hilbench._probe.sampling import REGISTER_SETS, Sampling
+from hilbench._probe.sampling import Sampling
 from hilbench._record.profile import Profile
 from hilbench._record.simulation import TimeSpent
 from hilbench._subject.profiling.blocks import BlockTally
@@ -15,6 +15,7 @@ from hilbench._subject.profiling.stacks import divide_among_callers, for_record
 from hilbench._subject.profiling.tally import Spot, Tally
 from hilbench._subject.profiling.workloads import NoProfile, Workload
 from hilbench._subject.testbed import Testbed
+from hilbench._symbols.machines import machine_of_arch
 from hilbench_base.units import format_quantity
 
 _COUNTED_STARTS = 3
@@ -45,9 +46,13 @@ def take_profile(
     testbed: Testbed, workload: Workload, time_spent: Mapping[str, TimeSpent]
 ) -> Profile:
     """`time_spent` is that of the measured runs. It raises NoProfile, or whatever a run raises."""
-    namer = Namer(testbed.symbols, testbed.debugger.machine)
+    # The kernel numbers the registers of a sample, whatever the subject's architecture.
+    machine = machine_of_arch(testbed.target.kernel_arch or testbed.target.arch)
+    if machine is None:
+        raise NoProfile(f"the bench cannot sample programs on {testbed.target.arch}")
+    namer = Namer(testbed.symbols)
     effort = effort_for(testbed, has_clients=workload.overlaps)
-    plan = Plan(effort, testbed.debugger.machine, workload.cpu * workload.count)
+    plan = Plan(effort, machine, workload.cpu * workload.count)
     sampler = _Sampler(testbed, workload, plan, namer)
     if testbed.target.simulation:
         own = sampler.count_cycles(time_spent[workload.series].in_kernel)
@@ -102,7 +107,7 @@ class _Sampler:
         """Sampling disturbs the caches, so the runs in which cycles are counted have none."""
         workload = self._workload
         blocks = BlockTally(self._testbed, self.tally.namer)
-        counting = Sampling(REGISTER_SETS[self._plan.machine], self._plan.effort.link_budget)
+        counting = Sampling(self._plan.machine, self._plan.effort.link_budget)
         deadline = time.monotonic() + self._plan.effort.host_time
         count = 0
         while not count or (count < _COUNTED_STARTS and time.monotonic() < deadline):

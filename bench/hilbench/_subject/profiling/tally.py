@@ -38,7 +38,7 @@ class Tally:
         for place, count in log.places.items():
             self.seconds[self._spot(place)] += count * sampling.period
             self.sample_count += count
-        for sample in log.stacks(sampling.registers):
+        for sample in log.stacks(sampling.machine):
             self.callers[self._spot(sample.place)][self.namer.callers_of(sample)] += sample.weight
             self.stack_count += 1
         assert log.totals

@@ -3,17 +3,22 @@
 from collections.abc import Iterator
 from functools import lru_cache, partial
 
-from hilbench._symbols.code import aarch64, arm, thumb, x86_64
+from hilbench._symbols.code import aarch64, arm, riscv64, thumb, x86_64
 from hilbench._symbols.code.epilogue import rule_from_return
 from hilbench._symbols.code.instructions import Action, Flow, Instruction
 from hilbench._symbols.code.paths import Decode, saves_link
 from hilbench._symbols.code.prologue import Function
 from hilbench._symbols.code.thumb_sweep import Sweep
-from hilbench._symbols.landmarks import ReadCode
-from hilbench._symbols.registers import Machine
+from hilbench._symbols.landmarks import ReadCode, is_riscv_instruction
+from hilbench._symbols.machines import RISCV64, Machine
 from hilbench._symbols.rules import Rule
 
-_DECODERS = {"arm": arm.decode, "aarch64": aarch64.decode, "x86_64": x86_64.decode}
+_DECODERS = {
+    "arm": arm.decode,
+    "aarch64": aarch64.decode,
+    "riscv64": riscv64.decode,
+    "x86_64": x86_64.decode,
+}
 _THUMB_NOPS = (b"\x00\xbf", b"\xc0\x46")
 _MAX_SEARCH = 16384  # bytes back from an address, for its function's prologue
 _MAX_PROLOGUES = 3  # that are tried
@@ -25,7 +30,7 @@ class Code:
 
     def __init__(self, machine: Machine, read: ReadCode, is_thumb: bool) -> None:
         self._machine = machine
-        self._step = 2 if is_thumb else 4
+        self._step = 2 if is_thumb or machine is RISCV64 else 4
         self._read = read
         self._sweep = Sweep(read) if is_thumb else None
         self._decode: Decode = lru_cache(maxsize=1 << 16)(self._read_instruction)
@@ -64,8 +69,13 @@ class Code:
 
     def _instructions_back(self, address: int, distance: int) -> Iterator[int]:
         for place in range(address, max(address - distance, 0), -self._step):
-            if self._sweep is None or self._sweep.is_instruction(place):
+            if self._is_instruction(place):
                 yield place
+
+    def _is_instruction(self, address: int) -> bool:
+        if self._machine is RISCV64:
+            return is_riscv_instruction(self._read, address)
+        return self._sweep is None or self._sweep.is_instruction(address)
 
     def _with_lead_in(self, save: int) -> int:
         """A function may make room, as for variable arguments, before it saves registers."""

@@ -6,11 +6,10 @@ This needs no function's start, so it serves a stripped program.
 from hilbench._symbols.code.instructions import Flow
 from hilbench._symbols.code.paths import Decode, Paths, Step
 from hilbench._symbols.code.state import State
-from hilbench._symbols.registers import Machine
+from hilbench._symbols.machines import Machine
 from hilbench._symbols.rules import Rule, Value
 
 MAX_INSTRUCTIONS = 4000
-_ALIGNMENT = {"arm": 4, "aarch64": 16, "x86_64": 16}  # of the stack pointer at a call
 
 
 def rule_from_return(
@@ -44,7 +43,7 @@ def _is_return(machine: Machine, step: Step, sp: Value, return_address: Value) -
     # A path that runs past a call which never returns, and through the next function, ends where
     # it was, or on x86-64 one word above.
     sizes = [sp.offset - one.offset for one in step.calls if one and one.base == sp.base]
-    if not sp.is_stored and any(size <= 0 or size % _ALIGNMENT[machine.name] for size in sizes):
+    if not sp.is_stored and any(size <= 0 or size % machine.stack_alignment for size in sizes):
         return False
     if not return_address.is_stored:
         return return_address.base >= 0 and not return_address.offset

@@ -26,6 +26,7 @@ class Action(Enum):
     SET = auto()  # to base + operand
     ADD = auto()  # sets it to base + the register that the operand names
     SUBTRACT = auto()
+    SHIFT = auto()  # sets it to base << operand
     LOAD = auto()  # from base + operand
     STORE = auto()
     LOSE = auto()  # gives it a value that is not followed

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from hilbench._symbols.code.instructions import Action, Flow, Instruction
 from hilbench._symbols.code.state import State
-from hilbench._symbols.registers import Machine
+from hilbench._symbols.machines import RISCV64, Machine
 from hilbench._symbols.rules import Value
 
 Decode = Callable[[int], Instruction]
@@ -91,6 +91,10 @@ class Paths:
         machine = self._machine
         if not saves_link(instruction, machine) or step.state.value(machine.link or 0):
             return False
+        if machine is RISCV64:  # where it is a spare register too, and a prologue first makes room
+            sp = step.state.value(machine.sp)
+            at_calls = [one for one in step.calls if one and sp and one.base == sp.base]
+            return sp is not None and any(sp.offset < one.offset for one in at_calls)
         # On AArch64, a function may spill the link register with the same instructions.
         first, last = instruction.effects[0].register, instruction.effects[-1].register
         return last == machine.sp or first in machine.frame_pointers

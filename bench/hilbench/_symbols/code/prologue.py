@@ -3,7 +3,7 @@
 from hilbench._symbols.code.instructions import Flow
 from hilbench._symbols.code.paths import Decode, Paths, Step
 from hilbench._symbols.code.state import State
-from hilbench._symbols.registers import Machine
+from hilbench._symbols.machines import Machine
 from hilbench._symbols.rules import CFA, Rule, Value, entry_rule
 
 MAX_INSTRUCTIONS = 20_000

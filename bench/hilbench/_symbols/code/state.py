@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from hilbench._symbols.code.instructions import CONSTANT, Action, Effect
-from hilbench._symbols.registers import Machine
+from hilbench._symbols.machines import Machine
 from hilbench._symbols.rules import Value
 
 _GCC_SCRATCH = 12
@@ -49,6 +49,11 @@ class State(NamedTuple):
             if address is None or address.is_stored or address.base == CONSTANT:
                 return None
             return self.slots.get(address, address._replace(is_stored=True))
+        if effect.action is Action.SHIFT:
+            number = self.value(effect.base)
+            if number is None or number.base != CONSTANT or number.offset.bit_length() > 32:
+                return None
+            return Value(CONSTANT, number.offset << effect.operand)
         left, right = effect.base, effect.operand
         if effect.action is Action.ADD and right == machine.sp:
             left, right = right, left

@@ -7,16 +7,15 @@ from collections import Counter
 import pytest
 
 from hilbench._probe.messages import MalformedMessage
-from hilbench._probe.sampling import REGISTER_SETS, SampleLog, Space
+from hilbench._probe.sampling import SampleLog, Space
 from hilbench._probe.stamps import StampLog, block_log_beside
 from hilbench._record.profile import Function, Profile
 from hilbench._subject.profiling import stacks
 from hilbench._subject.profiling.plan import EFFORTS, Plan
 from hilbench._subject.profiling.tally import Spot
+from hilbench._symbols.machines import ARM
 from hilbench._symbols.memory import Region, region_at
 from hilbench_base.errors import BenchError
-
-ARM = REGISTER_SETS["arm"]
 
 
 def places(*entries):
@@ -28,7 +27,7 @@ def mapping(process, start, path):
 
 
 def sent_stack(stack_pointer, size, chunks):
-    registers = struct.pack("<16Q", *[0] * 13, stack_pointer, 0, 0)
+    registers = struct.pack("<17Q", 1, *[0] * 13, stack_pointer, 0, 0)
     packed = b"".join(struct.pack("<Q64s", *chunk) for chunk in chunks.items())
     fields = {"process": 1, "address": 0, "in_kernel": False, "weight": 1}
     return fields | {"registers": registers, "size": size, "chunks": packed}
@@ -146,7 +145,7 @@ def test_a_huge_profile_is_bounded_and_keeps_its_times():
 @pytest.mark.parametrize("effort", EFFORTS.values(), ids=EFFORTS)
 @pytest.mark.parametrize("cpu", [0, 1e-4, 0.03, 2, 500])
 def test_a_plan_gives_about_the_samples_and_stacks_that_are_wanted(effort, cpu):
-    plan = Plan(effort, "arm", cpu).stretched(most=50)
+    plan = Plan(effort, ARM, cpu).stretched(most=50)
     samples = stacks_taken = 0.0
     for run in range(min(plan.runs, 1000)):
         sampling = plan.sampling(run, int(stacks_taken), 0)
