@@ -49,8 +49,8 @@ static Error fill_disk(Words *arguments) {
     if (!realpath(folder, path) || mkdir(CUT_DISK_FILES, 0755))
         return system_failure("cannot make a folder on the disk");
     if (trees_copy(path, CUT_DISK_FILES)) return NULL;
-    return unable(system_failure("cannot copy %s to a file system that may have no links or"
-                                 " FIFOs; set `folder` to where the subject keeps its state",
+    return unable(system_failure("cannot copy %s to the disk that is cut; if it holds links,"
+                                 " set `folder` to where the subject keeps its state",
                                  folder));
 }
 STEP("fill-disk", fill_disk, "folder:text");

@@ -12,7 +12,8 @@ from hilbench._probe.power import PowerCutMeans
 from hilbench._probe.roots import Root
 from hilbench._record.target_info import Clock, TargetInfo
 from hilbench._targets.discovery import discover
-from hilbench_base.architectures import Arch
+from hilbench_base.architectures import ARCHITECTURES, Arch
+from hilbench_base.errors import UsageError
 
 BoardWideFault = Literal["strict-alignment", "read-error"]
 BOARD_WIDE_FAULTS: tuple[BoardWideFault, ...] = get_args(BoardWideFault)
@@ -35,6 +36,8 @@ class Target(abc.ABC):
     clock: Clock = "board"
     # Faults that touch the whole board, and that this one has opted in to.
     allowed_faults: Sequence[str] = ()
+    # For its subjects, where the user has added that to its name, as in `qemu-a53/armv7`.
+    chosen_arch: Arch | None = None
 
     def open(self) -> None:  # noqa: B027
         """Logs in to a board, or checks that the host has what a guest needs.
@@ -44,7 +47,31 @@ class Target(abc.ABC):
 
     @abc.abstractmethod
     def arch(self) -> Arch:
-        """It starts nothing and connects to nothing. A board's is known once it has been opened."""
+        """That of its probe, which is its kernel's unless the lab file says otherwise.
+
+        It starts nothing and connects to nothing. A board's is known once it has been opened.
+        """
+
+    def subject_archs(self) -> list[Arch]:
+        """Those that a subject may be built for, the default first. It must have been opened.
+
+        Only trying shows whether a 64-bit kernel and its CPU do run the 32-bit one.
+        """
+        archs = [self.arch()]
+        if compat := ARCHITECTURES[self.arch()].compat:
+            archs.append(compat.arch)
+        if not self.chosen_arch:
+            return archs
+        if self.chosen_arch not in archs:
+            raise UsageError(
+                f"{self.name}: it can run only {' or '.join(archs)}; choose another target"
+            )
+        return [self.chosen_arch]
+
+    def _kernel_arch(self, probe: Probe) -> Arch:
+        machine = probe.describe()["machine"]
+        named = (arch for arch, row in ARCHITECTURES.items() if machine in row.uname_machines)
+        return next(named, self.arch())
 
     def emulator_pid(self) -> int | None:
         """The process on this host that emulates the target in the current session, if one does."""
@@ -106,7 +133,8 @@ class Target(abc.ABC):
 
     def describe(self, probe: Probe) -> TargetInfo:
         info = discover(probe, self.name, self.emulator, physical=self.physical)
-        info.arch = self.arch()
+        info.arch = self.subject_archs()[0]
+        info.kernel_arch = self._kernel_arch(probe)
         info.clock = self.clock
         info.provenance = self.provenance()
         info.capabilities += self.allowed_faults

@@ -1,6 +1,7 @@
 """A target that is reached through a shell. It is held from first use until `close`."""
 
 import contextlib
+import functools
 import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,7 +18,7 @@ from hilbench._targets.connector import Connector
 from hilbench._targets.lab import BoardSettings
 from hilbench._targets.locks import LockTimeout
 from hilbench._transports.machine import SOC_ARCH, Machine
-from hilbench_base.architectures import Arch
+from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.errors import BenchError
 from hilbench_base.processes import process_name
 from hilbench_images.qemu import qemu_program
@@ -60,6 +61,16 @@ class BoardTarget(Target):
             return SOC_ARCH
         assert self._connector.arch, "the board has not been opened"
         return self._connector.arch
+
+    def subject_archs(self) -> list[Arch]:
+        archs = super().subject_archs()
+        return archs[::-1] if len(archs) > 1 and self._presents_itself_as_32_bit else archs
+
+    @functools.cached_property
+    def _presents_itself_as_32_bit(self) -> bool:
+        compat = ARCHITECTURES[self.arch()].compat
+        machine = self._connector.connection().probe.describe()["machine"]
+        return compat is not None and machine == compat.uname_machine
 
     def emulator_pid(self) -> int | None:
         """The emulator that the transport knows of, or else the program behind the console.

@@ -82,11 +82,23 @@ void image_erase(int64_t chunk) {
             "cannot erase a block");
 }
 
+/* It only tells the host which writes are likely to be copies of others. */
+static uint32_t hash_of(const char *data, int64_t size) {
+    uint32_t hash = 2166136261u, word;
+    for (int64_t at = 0; at + (int64_t)sizeof word <= size; at += sizeof word) {
+        memcpy(&word, data + at, sizeof word);
+        hash = (hash ^ word) * 16777619u;
+        hash ^= hash >> 16;
+    }
+    return hash;
+}
+
 /* Every line has the same length, so the size of the index tells how many there are. */
 static void add_to_index(Piece piece, int64_t tear, const char *data) {
     char line[80];
     int size = sprintf(line, "%010" PRIx64 " %04" PRIx64 " %010" PRIx64 " %04" PRIx64 " ",
                        piece.offset, piece.size, piece.source, tear);
+    size += sprintf(line + size, "%08" PRIx32 " ", hash_of(data, piece.size));
     for (int i = 0; i < HEAD_SIZE; i++)
         size += sprintf(line + size, "%02x", i < piece.size ? (uint8_t)data[i] : 0);
     line[size++] = '\n';

@@ -142,11 +142,17 @@ static const char *run(const char *name) {
     return "unknown command";
 }
 
-/* With no write-back on a timer, a subject that does the same again leaves the same log. */
-static void stop_timed_write_back(void) {
-    int fd = open("/proc/sys/vm/dirty_writeback_centisecs", O_WRONLY);
-    require(fd >= 0 && dprintf(fd, "%d", 3600 * 100) > 0, "cannot delay write-back");
+static void set_seconds(const char *path, int seconds) {
+    int fd = open(path, O_WRONLY);
+    require(fd >= 0 && dprintf(fd, "%d", 100 * seconds) > 0, path);
     close(fd);
+}
+
+/* With no write-back on a timer, a subject that does the same again leaves the same log. UBIFS
+ * takes its buffers' timer from the first of these, and allows little more on a 32-bit CPU. */
+static void stop_timed_write_back(void) {
+    set_seconds("/proc/sys/vm/dirty_writeback_centisecs", 40);
+    set_seconds("/proc/sys/vm/dirty_expire_centisecs", 3600);
 }
 
 int main(void) {

@@ -101,6 +101,8 @@ void server_start(void) {
     require(child >= 0, "cannot start the disk's server");
     if (child) {
         close(fuse); /* so that the server's death fails every request, and hangs none */
+        /* Until it has been asked, the kernel takes the file to be empty. */
+        require(!stat(SERVED_FILE, &(struct stat){0}), "the disk's server does not answer");
         return;
     }
     /* It must not wait for memory that only its own work can free. */

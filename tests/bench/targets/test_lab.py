@@ -18,7 +18,7 @@ from hilbench_base.errors import UsageError
         ("qemu: {machine: orangepi-pc}\n    physical: true", "physical: cannot go with qemu"),
         ("serial: {device: /dev/ttyS0, baud: 11520}", "standard rate"),
         ("ssh: a\n    timeouts: {boot: 60}", "lab.yaml:4: boot: '60' has no unit"),
-        ("tags: x", "needs one of ssh, serial, labgrid, qemu and simulate"),
+        ("tags: x", "needs one of ssh, serial, adb, labgrid, qemu and simulate"),
         ("qemu: {machine: raspi2b}", "kernel: is required"),
         ("qemu: {machine: virt, append: quiet}", "kernel: is required"),
         ("qemu: {ram: 128}", "lab.yaml:3: ram: '128' has no unit"),
