@@ -336,10 +336,20 @@ int64_t held_files_on_disk(void) {
     return total;
 }
 
+/* What has no name went with the subject. */
+static void list_left_in_ram(void) {
+    read_sizes(true);
+    for (const HeldFile *file = held.files; file < held.files + held.count; file++) {
+        const char *name = file->device == SYSV_DEVICE ? "SysV shared memory" : file->path;
+        if (file->in_ram && file->is_held && name) put_text(event("left-in-ram"), name);
+    }
+}
+
 Error held_files_report(void) {
     if (held.too_many)
         return failure("the subject made more files than the limit of %d", MOST_FILES);
     if (!held.to_be_listed) return NULL;
+    list_left_in_ram();
     held_files_on_disk(); /* which brings their paths up to date */
     for (size_t i = 0; i < held.count; i++)
         if (!held.files[i].in_ram && held.files[i].path)
