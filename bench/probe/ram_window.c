@@ -46,7 +46,8 @@ Error ram_window_open(Words *arguments, Buffer *reply) {
     (void)reply;
     Words key = take_word(arguments);
     if (key.size != KEY_SIZE) return failure("a window's key has %d bytes", KEY_SIZE);
-    memcpy(window.key, key.data, KEY_SIZE);
+    /* Inverted, so that the request itself, wherever it lies in RAM, is not taken for a mark. */
+    for (int i = 0; i < KEY_SIZE; i++) window.key[i] = ~key.data[i];
     Error error = window.data ? NULL : allocate();
     ram_window_mark();
     return error;

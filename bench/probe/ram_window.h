@@ -1,7 +1,7 @@
 /* A buffer of the probe's that the host writes to directly, where the board's RAM is a file on the
  * host. It needs no driver and no privilege, so it works on any kernel in QEMU.
  *
- * Each of its blocks begins with a mark: the host's key, and then the block's number. The host
+ * Each of its blocks begins with a mark: the host's key inverted, and the block's number. The host
  * finds the blocks by their marks, and writes only over a block whose mark it has just seen. */
 #pragma once
 #include "requests.h"

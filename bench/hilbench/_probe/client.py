@@ -2,10 +2,9 @@
 
 import contextlib
 import dataclasses
-import hashlib
 import secrets
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -16,13 +15,11 @@ from hilbench._probe.messages import decode_reply
 from hilbench._probe.script import Script
 from hilbench._probe.stamps import StampLog
 from hilbench._probe.trace import Trace
+from hilbench._probe.upload import SLOWEST_STORAGE, Uploader
+from hilbench._probe.upload_progress import UploadProgress
 from hilbench._probe.words import Word
 from hilbench_base.errors import BenchError
 
-# Bytes of a file that go in one request.
-_FRAMED_CHUNK = 255 << 10
-_RAW_CHUNK = 8 << 20
-_SLOWEST_STORAGE = 200_000  # bytes a second, to write, copy or hash a file
 _STORED_FILE_MODE = 0o600
 _SEED_SIZE = 32  # bytes
 
@@ -62,14 +59,14 @@ class Probe:
         self._stores_files = store_files
         self._stored_hashes: set[str] = set()
         self._has_cache = False
+        self._uploader = Uploader(self._call, is_lossy=link.settings.is_lossy)
+        self._progress: UploadProgress | None = None
         self._stamps: StampLog | None = None
         self.workdir_space = FreeSpace(None, False)  # in the work folder, when it was opened
 
-    def _call(
-        self, name: str, *fields: Word, wait: float = 0, work: float = 0, raw_data: bytes = b""
-    ) -> dict[str, Any]:
-        request = words.pack([name, *fields])
-        reply = self._link.call(request, wait=wait, work=work, raw_data=raw_data)
+    def _call(self, name: str, *fields: Word, **options: Any) -> dict[str, Any]:
+        """Takes the options of `Link.call`."""
+        reply = self._link.call(words.pack([name, *fields]), **options)
         return decode_reply(name, reply)
 
     @property
@@ -125,6 +122,16 @@ class Probe:
         self.workdir_space = _free_space(reply)
         return str(reply["path"])
 
+    def open_lasting_workdir(self, parent: str, *, resume: bool) -> None:
+        """Makes the work folder that outlasts a power cut or, with `resume`, goes back into it."""
+        self._stored_hashes.clear()
+        reply = self._call("lasting-workdir", parent, resume, work=_CLEANUP_TIMEOUT)
+        self.workdir_space = _free_space(reply)
+
+    def drop_lasting_workdir(self, parent: str) -> None:
+        """Removes that of a run which ended while the power was off."""
+        self._call("drop-lasting", parent, work=_CLEANUP_TIMEOUT)
+
     def try_workdir(self, candidate: str) -> FreeSpace:
         """The space in a folder. Raises BenchError with the reason if it is of no use.
 
@@ -146,7 +153,7 @@ class Probe:
 
     def has_stored(self, sha256: str, size: int) -> bool:
         """Whether the target has a file with this content, in the work folder or in the cache."""
-        return sha256 in self._stored_hashes or self._recall(sha256, size / _SLOWEST_STORAGE)
+        return sha256 in self._stored_hashes or self._recall(sha256, size / SLOWEST_STORAGE)
 
     def stop_storing(self) -> None:
         """From now on a file takes its space once, and is sent each time that it is placed."""
@@ -158,49 +165,48 @@ class Probe:
     def remove(self, path: str) -> None:
         self._call("remove", path, work=_CLEANUP_TIMEOUT)
 
+    def use_ram(self, get_ram: Callable[[], int]) -> None:
+        """From now on files go through the board's RAM if they can, as `Uploader.use_ram` says."""
+        self._uploader.use_ram(get_ram)
+
+    @contextlib.contextmanager
+    def sending(self, what: str, size: int) -> Iterator[UploadProgress]:
+        """The files that the block places, of `size` bytes in all, show their progress as one."""
+        outer = self._progress
+        self._progress = outer or UploadProgress(what, size)
+        try:
+            yield self._progress
+        finally:
+            self._progress = outer
+
     def place(self, source: Path, sha256: str, path: str, mode: int) -> None:
         """Puts a fresh copy of `source` at `path`.
 
         Its content crosses a slow link once, however many copies are made.
         """
         size = source.stat().st_size
-        self.make_folder(str(PurePosixPath(path).parent))
-        if not self._stores_files:
-            self._upload(source, sha256, mode, path)
-        elif self.has_stored(sha256, size):
-            self._copy_stored(sha256, size, path, mode)
-        elif self._link.settings.is_lossy:
-            self._upload(source, sha256, _STORED_FILE_MODE, sha256)
-            self._copy_stored(sha256, size, path, mode)
-        else:
-            # This copy is also the stored one. That is safe, since it is hashed before it is used.
-            self._upload(source, sha256, mode, path, sha256)
+        with self.sending(PurePosixPath(path).name, size) as progress:
+            self.make_folder(str(PurePosixPath(path).parent))
+            if not self._stores_files:
+                self._upload(source, sha256, mode, [path], progress)
+            elif self.has_stored(sha256, size):
+                self._copy_stored(sha256, size, path, mode)
+                progress.reused(size)
+            elif self._uploader.is_slow:
+                self._upload(source, sha256, _STORED_FILE_MODE, [sha256], progress)
+                self._copy_stored(sha256, size, path, mode)
+            else:
+                # This copy is also the stored one. That is safe, since it is hashed before use.
+                self._upload(source, sha256, mode, [path, sha256], progress)
 
     def _copy_stored(self, sha256: str, size: int, path: str, mode: int) -> None:
         self._stored_hashes.add(sha256)
-        self._call("copy", sha256, path, mode, work=size / _SLOWEST_STORAGE)
+        self._call("copy", sha256, path, mode, work=size / SLOWEST_STORAGE)
 
-    def _upload(self, source: Path, sha256: str, mode: int, *names: str) -> None:
-        """Sends a file, and gives it each of `names`.
-
-        The probe hashes it too only where bytes can be lost. On a small CPU that is most of the
-        work.
-        """
-        is_lossy = self._link.settings.is_lossy
-        chunk_size = _FRAMED_CHUNK if is_lossy else _RAW_CHUNK
-        write_time = _RAW_CHUNK / _SLOWEST_STORAGE
-        digest = hashlib.sha256()
-        self._call("begin", mode)
-        with source.open("rb") as file:
-            while chunk := file.read(chunk_size):
-                if is_lossy:
-                    self._call("append", chunk)
-                else:
-                    self._call("append-raw", len(chunk), raw_data=chunk, work=write_time)
-                digest.update(chunk)
-        if digest.hexdigest() != sha256:
-            raise BenchError(f"{source} has changed since the run began; run it again")
-        self._call("commit", sha256, *names, work=write_time)
+    def _upload(
+        self, source: Path, sha256: str, mode: int, names: list[str], progress: UploadProgress
+    ) -> None:
+        self._uploader.send(source, sha256, mode, names, progress)
         if self._has_cache:
             self._call("keep", sha256)
 

@@ -29,6 +29,12 @@ _RENEWALS_PER_LEASE = 4
 # A probe that is busy reads nothing, and its terminal has little room for repeated frames.
 _RESEND_BACKOFF = 1.2
 
+OnSent = Callable[[int], object]
+
+
+def _ignore(size: int) -> None:
+    pass
+
 
 class LinkError(BenchError):
     """The probe can no longer be reached."""
@@ -133,12 +139,19 @@ class Link:
             return isinstance(self._failure, _Interrupted)
 
     def call(
-        self, request: bytes, *, wait: float = 0, work: float = 0, raw_data: bytes = b""
+        self,
+        request: bytes,
+        *,
+        wait: float = 0,
+        work: float = 0,
+        raw_data: bytes = b"",
+        on_sent: OnSent = _ignore,
     ) -> bytes:
         """Sends a request, and returns the reply.
 
         The probe may take `wait` seconds as a matter of course, and `work` more at worst.
-        `raw_data` is sent after the reply, with no frame around it.
+        `raw_data` is sent after the reply, with no frame around it. `on_sent` is told the size of
+        each piece of that, and of each fragment but the last of a long request.
         """
         with self._lock:
             if self._failure:
@@ -147,8 +160,8 @@ class Link:
             self._failure = _Interrupted("the link to the probe was interrupted")
             try:
                 self._raw_bytes_announced = len(raw_data)
-                reply = self._exchange_message(request, wait, work)
-                self._send_raw(raw_data)
+                reply = self._exchange_message(request, wait, work, on_sent)
+                self._send_raw(raw_data, on_sent)
                 self._raw_bytes_announced = 0
             except LinkError as error:
                 self._failure = error
@@ -183,22 +196,25 @@ class Link:
             while not self._closed.wait(interval):
                 self.call(words.pack(["ping"]))
 
-    def _exchange_message(self, request: bytes, wait: float, work: float) -> bytes:
+    def _exchange_message(self, request: bytes, wait: float, work: float, on_sent: OnSent) -> bytes:
         sent = 0
         while len(request) - sent > self._fragments.size:
             fragment = request[sent : sent + self._fragments.size]
             self._exchange_frame(Flag.MORE, fragment)
             sent += len(fragment)
+            on_sent(len(fragment))
         answers = [self._exchange_frame(Flag.NONE, request[sent:], wait, work)]
         while answers[-1].flags & Flag.MORE:
             answers.append(self._exchange_frame(Flag.NEXT, b""))
         return b"".join(answer.payload for answer in answers)
 
-    def _send_raw(self, data: bytes) -> None:
+    def _send_raw(self, data: bytes, on_sent: OnSent = _ignore) -> None:
         try:
             for offset in range(0, len(data), _RAW_WRITE_SIZE):
                 self._stream.settimeout(self.settings.deadline)
-                self._stream.sendall(data[offset : offset + _RAW_WRITE_SIZE])
+                piece = data[offset : offset + _RAW_WRITE_SIZE]
+                self._stream.sendall(piece)
+                on_sent(len(piece))
         except OSError as error:
             raise _broken_link(error) from None
 

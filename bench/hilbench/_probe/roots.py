@@ -5,11 +5,9 @@ The probe's side is root.c and root_restore.c.
 
 import functools
 import hashlib
-import logging
 import os
 import stat
 import tempfile
-import time
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -22,8 +20,6 @@ from hilbench._probe.space import space_taken
 from hilbench_base.cache import file_sha256
 from hilbench_base.errors import BenchError
 from hilbench_images.root_tree import Entry, RootTree
-
-_log = logging.getLogger("hilbench")
 
 # In the root's folder, as root.h has them.
 TREE = "tree"
@@ -38,7 +34,6 @@ _PACK_SIZE = 2 << 20  # bytes, on average
 _FILE_COST = 4096  # bytes that each file counts for besides, so that no pack has very many
 _TIMEOUT = 120  # seconds, for each step
 _SLOWEST_STORAGE = 1_000_000  # bytes a second
-_PROGRESS_INTERVAL = 5  # seconds
 
 NEEDS_MOUNTS = "to give the subject its own root (log in as root, or allow user namespaces)"
 
@@ -64,6 +59,13 @@ class Pack:
         digest = hashlib.sha256()
         self._copy(digest.update)
         return digest.hexdigest()
+
+    def only(self, paths: set[str]) -> "Pack | None":
+        """A pack of those of its files that have one of the paths, if any has."""
+        entries = [entry for entry in self.entries if entry.path in paths]
+        if len(entries) == len(self.entries):
+            return self
+        return Pack(self.tree, entries) if entries else None
 
     def place(self, probe: Probe, path: str) -> None:
         if len(self.entries) == 1:  # it may be large
@@ -177,20 +179,16 @@ class Root:
         return {path for path, mark in zip(self.tree.entries, marks, strict=True) if mark == "1"}
 
     def _fill(self, probe: Probe, lacking: set[str]) -> None:
-        packs = [pack for pack in self.packs if any(e.path in lacking for e in pack.entries)]
-        last_progress = time.monotonic()
-        for number, pack in enumerate(packs, 1):
-            if probe.has_stored(pack.sha256, pack.size):
-                self._unpack(probe, pack, pack.sha256, lacking)
-            else:
-                wanted = [entry for entry in pack.entries if entry.path in lacking]
-                part = pack if wanted == pack.entries else Pack(self.tree, wanted)
-                part.place(probe, _PACK)
-                self._unpack(probe, part, _PACK, lacking)
-                probe.remove(_PACK)
-            if time.monotonic() - last_progress > _PROGRESS_INTERVAL:
-                last_progress = time.monotonic()
-                _log.info("unpacking the root: part %d of %d", number, len(packs))
+        parts = [(pack, part) for pack in self.packs if (part := pack.only(lacking))]
+        with probe.sending("the root", sum(part.size for _, part in parts)) as progress:
+            for pack, part in parts:
+                if probe.has_stored(pack.sha256, pack.size):
+                    self._unpack(probe, pack, pack.sha256, lacking)
+                    progress.reused(part.size)
+                else:
+                    part.place(probe, _PACK)
+                    self._unpack(probe, part, _PACK, lacking)
+                    probe.remove(_PACK)
 
     def _unpack(self, probe: Probe, pack: Pack, name: str, lacking: set[str]) -> None:
         script = self._script(_TIMEOUT + pack.size / _SLOWEST_STORAGE)

@@ -12,6 +12,7 @@ from hilbench._targets.bootstrap import no_work_folder, start_probe
 from hilbench._targets.lab import BoardSettings
 from hilbench._targets.locks import BoardLock
 from hilbench._transports.base import Attempt, Transport
+from hilbench._transports.machine import QemuTransport
 from hilbench_base.architectures import Arch
 from hilbench_base.cache import file_sha256
 from hilbench_base.errors import BenchError
@@ -52,6 +53,8 @@ def open_connection(
         link = Link(shell.stream, shell.settings, log.add_line, owner=lock.holder, alarm=log.alarm)
         with contextlib.closing(Probe(link)) as probe:
             lock.on_board(probe)
+            if isinstance(transport, QemuTransport):
+                probe.use_ram(transport.ram)
             workdir, space = _choose_workdir(probe, folders)
             probe.open_workdir([workdir])
             probe.use_cache(_cache_capacity(probe, settings.cache, space))

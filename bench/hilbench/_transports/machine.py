@@ -4,7 +4,9 @@ import contextlib
 import dataclasses
 import functools
 import logging
+import os
 import re
+import stat
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -13,6 +15,9 @@ from typing import IO, TYPE_CHECKING, Annotated, Any, ClassVar, Literal, NamedTu
 from pydantic import BeforeValidator, Field, model_validator
 
 from hilbench._probe.link import SERIAL, LinkError
+from hilbench._probe.program import probe_program
+from hilbench._probe.ram_window import WindowError
+from hilbench._transports import machine_ram
 from hilbench._transports.base import Attempt, Transport, Wiring
 from hilbench._transports.login import Login
 from hilbench._transports.password import SettingsWithPassword
@@ -23,6 +28,7 @@ from hilbench_base.config import FilePath, NestedError, any_case
 from hilbench_base.errors import BenchError, UsageError
 from hilbench_base.fields import Arguments, Text
 from hilbench_base.units import parse_capacity, parse_quantity
+from hilbench_images import cpio
 from hilbench_images.image import build_image, make_disk
 from hilbench_images.qemu import qemu_version, running_qemu
 from hilbench_images.recipe import shipped_recipe
@@ -157,7 +163,7 @@ class Machine(SettingsWithPassword):
             options += ["-cpu", cpu]
         if self.cores:
             options += ["-smp", str(self.cores)]
-        if mebibytes := (self.ram or self.memory or self._default_memory()) >> 20:
+        if mebibytes := self.ram_size >> 20:
             options += ["-m", str(mebibytes)]
         return [*options, "-append", self.append or self._default_append()]
 
@@ -173,6 +179,11 @@ class Machine(SettingsWithPassword):
             else:
                 options += [f"-{key}", str(path)]
         return options + self.options
+
+    @property
+    def ram_size(self) -> int:
+        """In bytes, or 0 to leave it to QEMU."""
+        return (self.ram or self.memory or self._default_memory()) >> 20 << 20
 
     @property
     def takes_virtio_disk(self) -> bool:
@@ -196,7 +207,6 @@ class Machine(SettingsWithPassword):
         return EMULATIONS[self.arch].guests[0].cpu if self._is_virt else None
 
     def _default_memory(self) -> int:
-        """In bytes, or 0 to leave it to QEMU."""
         if self._soc_model:
             return self._soc_model.memory
         return _VIRT_MEMORY if self._is_virt else 0
@@ -259,21 +269,20 @@ class QemuTransport(Transport):
         self.first_options: Sequence[str] = ()
         self._machine = machine
         self._pid: int | None = None
+        self._running = contextlib.ExitStack()  # what lasts as long as that process
 
     @contextlib.contextmanager
     def shell(self, attempt: Attempt) -> Iterator[Shell]:
-        machine = self._machine
-        if self.card:
-            machine = machine.model_copy(update={"rootfs": self.card})
-        _log.info("booting %s", machine.machine)
-        options = [*self.first_options, *machine.qemu_options(), "-serial", "chardev:uart"]
-        with (
-            tempfile.TemporaryFile() as output,
-            running_qemu(machine.arch, options, output=output, chardevs=["uart"]) as qemu,
-        ):
+        _log.info("booting %s", self._machine.machine)
+        with self._running as resources, tempfile.TemporaryFile() as output:
+            options = self._boot_options(resources)
+            qemu = resources.enter_context(
+                running_qemu(self._machine.arch, options, output=output, chardevs=["uart"])
+            )
             shell = Shell(qemu.chardevs["uart"], _LINK_SETTINGS)
+            login = Login(shell, attempt, self._machine.user, self._machine.read_password())
             try:
-                Login(shell, attempt, machine.user, machine.read_password()).run(booting=True)
+                login.run(booting=True)
             except LinkError as error:
                 cause = attempt.console_log.panic or _qemu_errors(output) or error
                 raise BenchError(f"it did not boot: {cause}") from None
@@ -282,6 +291,41 @@ class QemuTransport(Transport):
                 yield shell
             finally:
                 self._pid = None
+
+    def _boot_options(self, resources: contextlib.ExitStack) -> list[str]:
+        machine = self._machine
+        if self.card:
+            machine = machine.model_copy(update={"rootfs": self.card})
+        if self.has_our_card and machine.initrd:
+            initrd = resources.enter_context(_with_probe_cached(machine.initrd))
+            machine = machine.model_copy(update={"initrd": initrd})
+        options = [*self.first_options, *machine.qemu_options(), "-serial", "chardev:uart"]
+        if self._shared_ram_size:
+            options += machine_ram.sharing_options(self._shared_ram_size)
+        return options
+
+    @functools.cached_property
+    def _shared_ram_size(self) -> int:
+        """In bytes, or 0 if the RAM is left as QEMU would make it."""
+        machine = self._machine
+        if self._option_about_ram:
+            return 0
+        return machine.ram_size or machine_ram.default_ram_size(machine.arch, machine.machine)
+
+    @property
+    def _option_about_ram(self) -> str | None:
+        return machine_ram.option_about_ram([self._machine.machine, *self._machine.options])
+
+    def ram(self) -> int:
+        """A descriptor of the running machine's RAM, which is closed with its shell."""
+        if option := self._option_about_ram:
+            raise WindowError(f"with {option!r} among its options, the bench leaves its RAM alone")
+        if not self._shared_ram_size:
+            raise WindowError("the size of its RAM is not known; give `ram`")
+        assert self._pid
+        descriptor = machine_ram.open_ram(self._pid)
+        self._running.callback(os.close, descriptor)
+        return descriptor
 
     def emulator_pid(self) -> int | None:
         return self._pid
@@ -297,6 +341,23 @@ class QemuTransport(Transport):
             "qemu_options": machine.hardware_options() + machine.options,
             "image": {f"{key}_sha256": file_sha256(path) for key, path in machine.files().items()},
         }
+
+
+@contextlib.contextmanager
+def _with_probe_cached(initramfs: Path) -> Iterator[Path]:
+    """A copy that has the probe in a board's cache, so that it need not cross the UART."""
+    probe = probe_program(SOC_ARCH)
+    cache = "var/tmp/hilbench-cache-0"
+    entries = [
+        cpio.Entry("var", stat.S_IFDIR | 0o755),
+        cpio.Entry("var/tmp", stat.S_IFDIR | 0o755),
+        cpio.Entry(cache, stat.S_IFDIR | 0o700),
+        cpio.Entry(f"{cache}/{file_sha256(probe)}", stat.S_IFREG | 0o600, probe.read_bytes()),
+    ]
+    with tempfile.NamedTemporaryFile(prefix="hilbench-") as copy:
+        copy.writelines([initramfs.read_bytes(), cpio.archive(entries)])
+        copy.flush()
+        yield Path(copy.name)
 
 
 def _qemu_errors(output: IO[bytes]) -> str:

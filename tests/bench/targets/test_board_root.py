@@ -1,6 +1,7 @@
 """A root on a board: it is sent once, unpacked once for a run, and leaves only the cache."""
 
 import contextlib
+import logging
 import os
 import random
 import shlex
@@ -11,6 +12,7 @@ import pytest
 from hilbench._probe.client import Probe
 from hilbench._probe.roots import Root
 from hilbench._results.record_files import read_record
+from hilbench._subject.payload import Payload
 from hilbench._targets import find_target
 from hilbench_images.image import build_image
 from hilbench_images.recipe import shipped_recipe
@@ -100,7 +102,7 @@ def test_with_no_cache_it_is_sent_once_a_run_and_a_dead_probes_copy_goes(lab, se
 
 
 @pytest.mark.needs("qemu")
-def test_four_kinds_on_an_soc_model_through_its_uart_with_the_root_on_its_card(lab, sent, caplog):
+def test_four_kinds_on_an_soc_model_with_the_root_on_its_card(lab, sent, caplog):
     make_root(lab, specimen("armv7"))
     lab.write(board={"qemu": {"machine": "mcimx6ul-evk"}})
     (lab.folder / "cases.csv").write_text("input,expected\n你好 $(x) `y`,你好 $(x) `y`\n")
@@ -108,13 +110,15 @@ def test_four_kinds_on_an_soc_model_through_its_uart_with_the_root_on_its_card(l
     assert 2 * MIB not in sent
     assert 64 * KIB in sent  # the file that the fault had spoilt
     assert caplog.text.count("booting") == 1
+    assert "UART" not in caplog.text
     target = read_record(lab.folder / "out/record.json").target
     assert (target.emulated, target.provenance["transport"]) == (True, "serial")
     assert "i.MX6" in target.model
 
 
 @pytest.mark.needs("qemu")
-def test_a_virt_machine_has_it_on_a_disk(lab):
+def test_a_virt_machine_has_it_on_a_disk_and_takes_files_through_its_ram(lab, caplog):
+    caplog.set_level(logging.INFO, "hilbench")
     root = Root(RootTree(make_root(lab, specimen("armv7"))))
     image = build_image(shipped_recipe("armv7"), {})
     files = {"kernel": str(image.kernel), "initrd": str(image.initramfs)}
@@ -124,6 +128,8 @@ def test_a_virt_machine_has_it_on_a_disk(lab):
         for _ in range(2):
             with target.session(lab.folder) as probe:
                 assert root.is_on(probe)
+                Payload(lab.folder / "root/large").deploy(probe, "subject")
+    assert "UART" not in caplog.text
 
 
 @pytest.mark.needs("server")
@@ -136,4 +142,5 @@ def test_a_machine_that_does_not_see_the_disk_is_sent_the_root(lab, sent, caplog
     run(lab, MEMORY)
     assert caplog.text.count("booting") == 2
     assert "does not see the root's disk" in caplog.text
+    assert "files go through the machine's UART" in caplog.text
     assert 2 * MIB in sent
