@@ -30,7 +30,14 @@ def describe_cpu(target: TargetInfo) -> str:
         clock = profile.figures.get("clock")
         speed = describe_figure(clock) if clock else ""
         model = join_nonempty(" at ", f"simulated {profile.cpu}", speed)
-    return join_nonempty(", ", model, target.arch, cores)
+    return join_nonempty(", ", model, describe_arch(target), cores)
+
+
+def describe_arch(target: TargetInfo) -> str:
+    """The subject's, and the kernel's too where that is another."""
+    if target.kernel_arch in (None, target.arch):
+        return target.arch or ""
+    return f"{target.arch} under an {target.kernel_arch} kernel"
 
 
 def describe_storage(target: TargetInfo) -> str:

@@ -63,6 +63,8 @@ def target_differences(old: TargetInfo, new: TargetInfo) -> list[str]:
         for field in _TARGET_FIELDS
         if getattr(old, field) != getattr(new, field)
     ]
+    if old.kernel_arch and new.kernel_arch and old.kernel_arch != new.kernel_arch:
+        differences.append(f"the kernel was {old.kernel_arch}, is {new.kernel_arch}")
     if old.cpu_features != new.cpu_features:
         differences.append("the CPU features differ")
     return differences + simulation_differences(old, new)

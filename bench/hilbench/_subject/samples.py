@@ -1,6 +1,6 @@
 """Sending a scenario's samples to the target. They are requests, and not the subject's files."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from hilbench._probe.client import Probe
@@ -12,17 +12,16 @@ from hilbench_base.units import format_quantity
 _MODE = 0o644
 
 
-def send_samples(
-    probe: Probe, samples: Mapping[str, Path], folder: str, progress: Callable[[str], object]
-) -> None:
+def send_samples(probe: Probe, samples: Mapping[str, Path], folder: str) -> None:
     """Places a fresh copy of each at its path within the folder."""
     if not samples:
         return
     try:
-        _check_room(probe, [source.stat().st_size for source in samples.values()])
-        for count, (path, source) in enumerate(samples.items()):
-            progress(f"sent {count:,} of {len(samples):,} samples")
-            probe.place(source, file_sha256(source), f"{folder}/{path}", _MODE)
+        sizes = [source.stat().st_size for source in samples.values()]
+        _check_room(probe, sizes)
+        with probe.sending("the samples", sum(sizes)):
+            for path, source in samples.items():
+                probe.place(source, file_sha256(source), f"{folder}/{path}", _MODE)
     except OSError as error:
         raise BenchError(f"{error.filename}: {error.strerror}") from None
 

@@ -90,7 +90,7 @@ class Testbed:
         if self.payload.root:
             self.require("mounts", NEEDS_MOUNTS)
         self.payload.deploy(self.probe, FOLDER)
-        send_samples(self.probe, self.samples, FOLDER, self.progress)
+        send_samples(self.probe, self.samples, FOLDER)
         return self.set_up(list_files=list_files)
 
     def set_up(self, *, list_files: bool = False) -> list[str]:

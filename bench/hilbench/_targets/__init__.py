@@ -1,6 +1,7 @@
 """Targets, by name: built-in ones, URLs, and the boards and tags of the lab file."""
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -16,7 +17,7 @@ from hilbench._targets.qemu import QemuTarget
 from hilbench._targets.simulated.shipped import BOARDS
 from hilbench._targets.simulated.target import SimulatedTarget
 from hilbench._transports import transports
-from hilbench_base.architectures import GUESTS
+from hilbench_base.architectures import ARCHITECTURES, GUESTS, Arch
 from hilbench_base.config import suggest
 from hilbench_base.errors import UsageError
 
@@ -63,19 +64,36 @@ def find_targets(names: Sequence[str], lab: Path | None = None) -> list[Target]:
     """The targets that the names stand for, each once.
 
     A tag stands for every board that has it, and tags joined by `+` for those that have them all.
+    Any of them may end in the architecture for its subjects, as `qemu-a53/armv7` does.
     """
-    needs_lab = any(name not in _RESERVED and not _transport_of_url(name) for name in names)
+    choices = [_split_arch(name) for name in names]
+    needs_lab = any(name not in _RESERVED and not _transport_of_url(name) for name, _ in choices)
     boards = lab_boards(lab) if lab or needs_lab else {}
     targets: dict[str, Target] = {}
-    for name in names:
-        if name in BUILT_IN and not _is_in_lab(name, boards):
-            targets[name] = BUILT_IN[name]()
-        elif transport := _transport_of_url(name):
-            targets[name] = _board_at_url(name, transport)
-        else:
-            for board in _matching_boards(name, boards):
-                targets[board] = _target_of(board, boards[board])
+    for name, arch in choices:
+        for target in _targets_named(name, boards):
+            if arch:
+                target.name, target.chosen_arch = f"{target.name}/{arch}", arch
+            targets[target.name] = target
     return list(targets.values())
+
+
+def _split_arch(name: str) -> tuple[str, Arch | None]:
+    rest, slash, last = name.rpartition("/")
+    for arch in ARCHITECTURES:
+        if slash and last.lower() == arch:
+            return rest, arch
+    if slash and re.fullmatch(r"[\w .+-]+", rest):  # and so no URL, which may hold a password
+        raise UsageError(f"unknown architecture in {name!r}; {suggest(last, ARCHITECTURES)}")
+    return name, None
+
+
+def _targets_named(name: str, boards: dict[str, BoardSettings]) -> list[Target]:
+    if name in BUILT_IN and not _is_in_lab(name, boards):
+        return [BUILT_IN[name]()]
+    if transport := _transport_of_url(name):
+        return [_board_at_url(name, transport)]
+    return [_target_of(board, boards[board]) for board in _matching_boards(name, boards)]
 
 
 def find_target(name: str, lab: Path | None = None) -> Target:
