@@ -31,8 +31,8 @@ TOOLS = {
 _SOURCE = Packages(arch="armhf", packages=["linux-source-5.10"])
 # Most of the source is for other machines. Only its Kconfig files and Makefiles are read.
 _UNUSED = (
-    *("drivers/gpu", "drivers/net", "drivers/media", "drivers/staging", "drivers/scsi"),
-    *("drivers/infiniband", "drivers/usb", "sound", "tools/perf", "tools/testing"),
+    *("drivers/gpu", "drivers/media", "drivers/staging", "drivers/scsi", "drivers/usb"),
+    *("drivers/net/ethernet", "drivers/net/wireless", "sound", "tools/perf", "tools/testing"),
 )
 # Nothing of the host goes into the kernel.
 _SETTINGS = (
