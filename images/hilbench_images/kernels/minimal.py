@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hilbench_base.cache import cached, content_key
 from hilbench_base.errors import BenchError
-from hilbench_base.processes import find_program, run_program, tool_output
+from hilbench_base.processes import die_with_parent, find_program, run_program, tool_output
 from hilbench_base.progress import heartbeat
 from hilbench_images import debian
 from hilbench_images.kernels.layer import KernelLayer, module_name
@@ -88,6 +88,7 @@ def _make(source: Path, *arguments: str) -> None:
         name="the kernel's build",
         while_waiting=heartbeat("still building the minimal kernel"),
         start_new_session=True,
+        preexec_fn=die_with_parent(),
         cwd=source,
         # Variables such as CFLAGS, KBUILD_OUTPUT or MAKEFLAGS would change the build.
         env={"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"},
