@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "guest_timers.h"
 #include "mounts.h"
 #include "requests.h"
 
@@ -59,5 +60,5 @@ Error board_reseed(Words *arguments, Buffer *reply) {
     if (!seeded || clock_settime(CLOCK_REALTIME, &date))
         error = system_failure("cannot reseed the guest");
     close(fd);
-    return error;
+    return error ? error : guest_timers_restart();
 }

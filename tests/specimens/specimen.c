@@ -368,6 +368,8 @@ static void divert(ucontext_t *context, void (*to)(void)) {
     context->uc_mcontext.arm_pc = (size_t)to;
 #elif defined(__aarch64__)
     context->uc_mcontext.pc = (size_t)to;
+#elif defined(__riscv)
+    context->uc_mcontext.__gregs[REG_PC] = (size_t)to;
 #else
     context->uc_mcontext.gregs[REG_RSP] = ((context->uc_mcontext.gregs[REG_RSP] - 256) & ~15) - 8;
     context->uc_mcontext.gregs[REG_RIP] = (size_t)to;

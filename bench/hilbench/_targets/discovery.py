@@ -4,8 +4,9 @@ import re
 
 from hilbench._probe.client import Probe
 from hilbench._record.target_info import TargetInfo
-from hilbench_base.architectures import ARCHITECTURES, Arch
+from hilbench_base.architectures import ARCHITECTURES, Arch, check_release
 from hilbench_base.errors import BenchError
+from hilbench_base.riscv_isa import core_names, cpu_extensions
 
 _MOST_THERMAL_ZONES = 32
 # Files in which QEMU names itself. An SoC model has the real board's device tree, and is given
@@ -38,6 +39,7 @@ _ARM_PARTS = {
 def discover(probe: Probe, name: str, emulator: str | None, *, physical: bool) -> TargetInfo:
     """`emulator` is how the bench knows that it is emulated, and `physical` what the lab says."""
     facts = probe.describe()
+    check_release(arch_of(facts["machine"]), facts["kernel"])
     cpuinfo = _read_text(probe, "/proc/cpuinfo")
     model = _read_text(probe, "/proc/device-tree/model") or _cpuinfo_field(cpuinfo, "model name")
     emulated: bool | None
@@ -56,7 +58,7 @@ def discover(probe: Probe, name: str, emulator: str | None, *, physical: bool) -
         ram=int(facts["ram"]),
         governor=_read_text(probe, "/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor"),
         temperature=_highest_temperature(probe),
-        cpu_features=_cpuinfo_field(cpuinfo, "Features|flags").split(),
+        cpu_features=cpu_extensions(cpuinfo) or _cpuinfo_field(cpuinfo, "Features|flags").split(),
         capabilities=_capabilities(probe, facts),
     )
 
@@ -77,7 +79,7 @@ def cpu_name(cpuinfo: str) -> str:
     """The name of each kind of core. An ARM kernel gives only numbers for its maker and part."""
     implementers = re.findall(r"^CPU implementer\s*:\s*(\S+)", cpuinfo, re.MULTILINE)
     parts = re.findall(r"^CPU part\s*:\s*(\S+)", cpuinfo, re.MULTILINE)
-    names = dict.fromkeys(map(_core_name, implementers, parts))
+    names = dict.fromkeys([*map(_core_name, implementers, parts), *core_names(cpuinfo)])
     return " and ".join(names) or _cpuinfo_field(cpuinfo, "model name")
 
 

@@ -23,7 +23,8 @@ class FakeProbe:
         self._uid = uid
 
     def describe(self):
-        return {"uid": self._uid, "mounts": "0", "kernel": "3.10", "cores": "1", "ram": "67108864"}
+        facts = {"machine": "armv7l", "kernel": "3.10", "cores": "1", "ram": "67108864"}
+        return facts | {"uid": self._uid, "mounts": "0"}
 
 
 @pytest.mark.parametrize(
