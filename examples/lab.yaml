@@ -18,6 +18,14 @@ targets:
     serial: {host: console.lab, port: 3001, user: root, password_file: secrets/root}
     timeouts: {boot: 5 min}
 
+  in-the-rack:
+    serial: {device: 'rfc2217://console.lab:3002', baud: 115200}
+
+  ai-camera:
+    adb: usb:1-2                         # or its serial, or HOST:PORT
+    serial: {device: /dev/ttyUSB1, baud: 1500000}
+    physical: true
+
   shared-desk:
     labgrid: {place: desk-3, coordinator: 'coordinator.lab:20408'}
 
@@ -26,7 +34,7 @@ targets:
 
   # These two need no hardware and no image. docs/simulation.md explains `simulate`.
   small-guest:
-    qemu: {ram: 128 MiB}
+    qemu: {ram: 128 MiB, linux: 5.10}
 
   slow-flash:
     simulate: {like: sim-h3, ram: 128 MiB, storage: {read: 5 MB/s}}

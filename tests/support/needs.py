@@ -18,7 +18,7 @@ _BY_FIXTURE = {
 }
 _BY_PARAMETER = {r"(qemu|sim)-[\w-]+": "qemu", r"\.pdf": "apt"}
 _INSTALLED_PROGRAMS = re.compile(
-    r"qemu-.*|mmdebstrap|ssh(-.*)?|ser2net|chromium|gcc|cc|gdb.*|fc-list"
+    r"qemu-.*|adb|mmdebstrap|ssh(-.*)?|ser2net|chromium|gcc|cc|gdb.*|fc-list"
 )
 
 
