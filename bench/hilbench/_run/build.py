@@ -25,7 +25,7 @@ def build_once(suite: Suite, arch: Arch, run_id: str, log: Path) -> None:
 
     Targets that run side by side share the build's folder, so they build one at a time.
     """
-    if not suite.subject.build or arch not in suite.subject.binary:
+    if not suite.subject.build:
         return
     suite_path = str(suite.path.resolve())
     stamp = cache_root() / "builds" / content_key(suite_path, arch)

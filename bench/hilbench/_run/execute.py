@@ -38,14 +38,16 @@ def execute(
     try:
         with target.session(logs) as probe:
             info = target.describe(probe)
+            info.arch = deployment.arch
             check_deployment(deployment, target, info, probe)
             deployment.payload.deploy(probe, FOLDER)
             program = Program(probe, info, deployment.payload, core=core)
             result = program.run(arguments, timeout, stdin=stdin)
+            deployment.check_crashes(result[1].all_crashes, info, probe)
     except UsageError:
         shutil.rmtree(logs)
         raise
-    except Skipped as why:  # a simulated board cannot tell whether it timed out
+    except Skipped as why:  # as when a simulated board cannot tell whether it timed out
         shutil.rmtree(logs)
         raise BenchError(f"{target.name}: {why}") from None
     shutil.rmtree(logs)

@@ -13,6 +13,8 @@ from hilbench._judging.findings import Findings
 from hilbench._record import ScenarioResult
 from hilbench._run.build import build_once
 from hilbench._run.preflight import check_deployment, plan_deployment
+from hilbench._run.subject_arch import arch_to_build, archs_as_built
+from hilbench._run.trial_start import crashes_in_trial, scenario_to_try
 from hilbench._scenarios.kinds.base import Scenario
 from hilbench._scenarios.sample_folder import describe_input
 from hilbench._subject.debug_options import DebugOptions
@@ -25,6 +27,7 @@ from hilbench_base.config import NestedError
 from hilbench_base.errors import BenchError, HilbenchError
 
 _REFERENCE_LOGS = "reference"
+_TRIAL_LOGS = "trial-start"
 
 
 def _note_resent_requests(testbed: Testbed, findings: Findings) -> None:
@@ -59,16 +62,19 @@ class Runner:
         self._lab = lab
 
         target.open()
-        arch, subject = target.arch(), suite.subject
-        build_once(suite, arch, run_id, logs / "build.log")
-        for key, given in (("binary", subject.binary), ("root", subject.root)):
-            if given and arch not in given:
-                problem = f"none is given for {arch}, which {target.name} is; add one"
-                raise suite.document.error(("subject", key), problem)
-        libraries = subject.libraries.get(arch, ())
+        subject = suite.subject
+        built = arch_to_build(suite, target)
+        build_once(suite, built, run_id, logs / "build.log")
+        archs = archs_as_built(suite, target, built)
         deployment = plan_deployment(
-            target, subject.binary[arch], subject.files, libraries, root=subject.root.get(arch)
+            target,
+            subject.binary[built],
+            subject.files,
+            subject.libraries.get(archs[0], ()),
+            root=subject.root.get(built),
+            archs=archs,
         )
+        arch = deployment.arch
         if any(scenario.setup or scenario.teardown for scenario in scenarios):
             deployment.check_shell()
         self.payload = deployment.payload
@@ -79,9 +85,14 @@ class Runner:
         )
         with target.session(logs) as probe:
             self.target_info = info = target.describe(probe)
+            info.arch = arch
             check_deployment(
                 deployment, target, info, probe, with_libraries=not may_get_libraries_later
             )
+        if deployment.may_exceed_cpu(info) and (trial := scenario_to_try(scenarios)):
+            (logs / _TRIAL_LOGS).mkdir(exist_ok=True)
+            with self.testbed(trial, logs / _TRIAL_LOGS) as testbed:
+                deployment.check_crashes(crashes_in_trial(testbed, trial), info, testbed.probe)
         self.inputs = [describe_input(path) for path in input_paths]
 
     def _check_inputs(self, scenarios: Sequence[Scenario]) -> list[Path]:

@@ -1,6 +1,8 @@
 """Whether a binary can run on a target, told from its ELF header before anything is sent."""
 
 import os
+import struct
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,11 @@ from hilbench_base.errors import UsageError
 
 _LONGEST_SHEBANG = 256
 _ELF_MAGIC = b"\x7fELF"
+_ARM_EABI_VERSION = 0xFF000000  # in e_flags
+# The start of glibc's ABI note for Linux: the sizes of its name and its content, its type, its name
+# and the system. Three numbers follow.
+_ABI_NOTE = struct.pack("<3I4sI", 4, 16, 1, b"GNU", 0)
+_LARGEST_NOTES = 4096  # bytes
 
 
 def elf_file(path: Path) -> "Binary | None":
@@ -33,6 +40,8 @@ class Binary:
         loader_offset: Where in an ELF program that path is.
         loader_argument: The first word that a script gives its interpreter.
         needs_vfp: Whether it is built for a floating-point unit that some CPUs lack.
+        is_soft_float: Whether it says that it passes floats without that unit's registers.
+        oldest_kernel: The oldest Linux that its C library was built for, if it says.
         needed: The shared libraries that it names.
         soname: The name that it is loaded under, if it is a library.
     """
@@ -44,6 +53,9 @@ class Binary:
         self.loader_offset = 0
         self.loader_argument: str | None = None
         self.needs_vfp = False
+        self.is_soft_float = False
+        self.oldest_kernel: tuple[int, ...] | None = None
+        self._displacements: list[int] = []  # of each segment's address from its place in the file
         self.needed: list[str] = []
         self.soname: str | None = None
         if not path.is_file():
@@ -80,6 +92,11 @@ class Binary:
             if architecture.elf_machine == machine:
                 self.arch = name
                 self.needs_vfp = bool(elf["e_flags"] & architecture.hard_float_flag)
+                self.is_soft_float = bool(elf["e_flags"] & architecture.soft_float_flag)
+                if elf.elfclass != (32 if name == "armv7" else 64):
+                    self.arch = f"{elf.elfclass}-bit {machine.removeprefix('EM_')}"
+        if self.arch == "armv7" and not elf["e_flags"] & _ARM_EABI_VERSION:
+            self.arch = "ARM with the old ABI"
         if not elf.little_endian:
             self.arch += " big-endian"
 
@@ -88,6 +105,10 @@ class Binary:
         for segment in elf.iter_segments():
             if segment["p_type"] == "PT_LOAD" and segment["p_offset"] + segment["p_filesz"] > size:
                 raise ValueError("the file is cut short")
+            if segment["p_type"] == "PT_LOAD" and segment["p_filesz"]:
+                self._displacements.append(segment["p_vaddr"] - segment["p_offset"])
+            if segment["p_type"] == "PT_NOTE" and segment["p_filesz"] <= _LARGEST_NOTES:
+                self._read_notes(segment.data())
             if segment["p_type"] == "PT_INTERP":
                 self.loader = os.fsdecode(segment.data().rstrip(b"\0"))
                 self.loader_offset = segment["p_offset"]
@@ -97,14 +118,36 @@ class Binary:
                 sonames = [tag.soname for tag in tags if tag["d_tag"] == "DT_SONAME"]
                 self.soname = sonames[0] if sonames else None
 
+    def _read_notes(self, notes: bytes) -> None:
+        version = notes.partition(_ABI_NOTE)[2][:12]
+        if len(version) == 12:
+            self.oldest_kernel = struct.unpack("<3I", version)
+
+    def fits_pages_of(self, size: int) -> bool:
+        """Whether a kernel with pages of that size can map its segments."""
+        return all(displacement % size == 0 for displacement in self._displacements)
+
+    @property
+    def abi(self) -> str:
+        """Such as "hard-float armv7"."""
+        if self.needs_vfp or self.is_soft_float:
+            return f"{'hard' if self.needs_vfp else 'soft'}-float {self.arch}"
+        return self.arch or "a script"
+
     @property
     def is_dynamic(self) -> bool:
         """Whether it is a dynamically linked ELF program."""
         return bool(self.arch and self.loader)
 
-    def check_arch(self, target: str, arch: Arch) -> None:
-        if self.arch not in (None, arch):
-            raise UsageError(
-                f"{self.path}: built for another architecture: it is {self.arch}, and {target} is"
-                f" {arch}; build it for {arch}, or choose a target that is {self.arch}"
-            )
+    def check_arch(self, target: str, archs: Sequence[Arch]) -> None:
+        """`archs` are those that the target may run."""
+        if self.arch is None or self.arch in archs:
+            return
+        choices = " or ".join(archs)
+        fix = f"build it for {choices}"
+        if self.arch in ARCHITECTURES:
+            fix += f", or choose a target that is {self.arch}"
+        raise UsageError(
+            f"{self.path}: built for another architecture: it is {self.arch}, and {target} is"
+            f" {choices}; {fix}"
+        )

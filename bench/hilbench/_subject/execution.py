@@ -157,8 +157,8 @@ class Program:
         script.linger(_QUIET, min(invocation.timeout, _GRACE_PERIOD))
         script.stop(0, _GRACE_PERIOD)
         trace = self.probe.run(script)
-        if error := trace.error or trace.skip_reason:
-            raise BenchError(f"{self.target.name}: {error}")
+        if trace.error:
+            raise BenchError(f"{self.target.name}: {trace.error}")
         judge_waits(trace, self.target, self.timeout_doubts)
         if trace.skip_reason:
             raise Skipped(trace.skip_reason)

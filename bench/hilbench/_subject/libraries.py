@@ -58,8 +58,8 @@ class _Search:
         for path in paths:
             library = self._if_compatible(path)
             if not library:
-                name = self._program.path.name
-                raise UsageError(f"{path}: not a library for the architecture of {name}")
+                name, abi = self._program.path.name, self._program.abi
+                raise UsageError(f"{path}: not a library for the architecture of {name}, {abi}")
             self.chosen[library.soname or path.name] = path
             needed += library.needed
         self.find(needed)

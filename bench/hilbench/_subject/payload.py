@@ -40,6 +40,13 @@ def _files_in(path: Path, name: PurePosixPath) -> Iterator[tuple[Path, PurePosix
         raise UsageError(f"{path}: no such file; build it, or correct the path")
 
 
+def files_by_name(paths: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    """Each of a subject's `files`, or each file below one that is a folder, with its name."""
+    for given in paths:
+        for path, name in _files_in(given, PurePosixPath(given.name)):
+            yield path, str(name)
+
+
 class Payload:
     """A binary with its files and its libraries or root, and how it is started on the target.
 
@@ -78,15 +85,14 @@ class Payload:
             self.files[path_in_root] = describe_file(binary, path_in_root)
         else:
             self._add(binary, binary.name)
-        for given in files:
-            for path, name in _files_in(given, PurePosixPath(given.name)):
-                self._add(path, str(name))
+        for path, name in files_by_name(files):
+            self._add(path, name)
         self.data = list(self.files)[1:]
         if root:
             tree = root.tree
             self.files[ROOT_NAME] = FileInfo(name=ROOT_NAME, size=tree.size, sha256=tree.sha256)
 
-        programs = self._elf_files(arch) if libraries else {}
+        programs = self.elf_files(arch) if libraries else {}
         found = find_libraries(list(programs.values()), libraries)
         for soname, path in found.items():
             self._add(path, f"{LIBRARIES}/{soname}")
@@ -106,7 +112,8 @@ class Payload:
             raise UsageError(f"{path}: past the limit of {MOST_FILES:,} files for a subject")
         self.files[name] = describe_file(path, name)
 
-    def _elf_files(self, arch: str | None) -> dict[str, Binary]:
+    def elf_files(self, arch: str | None) -> dict[str, Binary]:
+        """The programs and libraries of that architecture that are sent, by their names there."""
         found = {name: elf_file(path) for name, path in self._sources.items()}
         return {name: each for name, each in found.items() if each and each.arch == arch}
 
@@ -147,8 +154,9 @@ class Payload:
         try:
             if self.root:
                 self.root.deploy(probe)
-            for name, (source, file) in self._sent.items():
-                probe.place(source, file.sha256, f"{folder}/{name}", self._mode(name))
+            with probe.sending("the subject's files", sum(file.size for file in self.placed)):
+                for name, (source, file) in self._sent.items():
+                    probe.place(source, file.sha256, f"{folder}/{name}", self._mode(name))
         except OSError as error:
             raise BenchError(f"{error.filename or 'the subject'}: {error.strerror}") from None
 

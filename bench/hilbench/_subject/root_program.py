@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Sequence
 from pathlib import Path, PurePosixPath
 
 from hilbench._subject.binary import Binary
@@ -37,17 +38,17 @@ class RootProgram:
         path: Where the subject finds `executable`.
     """
 
-    def __init__(self, tree: RootTree, path: Path, target_name: str, arch: Arch) -> None:
+    def __init__(self, tree: RootTree, path: Path, target_name: str, archs: Sequence[Arch]) -> None:
         """Raises UsageError if the root lacks one of them, or one is for another architecture."""
         self._tree = tree
-        self._target = (target_name, arch)
+        self._target = (target_name, archs)
         self.inside = path_in_root(tree, path)
         self.path = self.inside or f"./{path.name}"
         if self.inside:
             self.binary = self._program(self.inside, "the binary")
         else:
             self.binary = Binary(path)
-            self.binary.check_arch(target_name, arch)
+            self.binary.check_arch(target_name, archs)
         self.executable = self.binary
         for _ in range(_MOST_INTERPRETERS + 1):
             if self.executable.arch:
@@ -58,7 +59,18 @@ class RootProgram:
                 f"{tree.folder}: the interpreters of {path} are all scripts; name a program"
             )
         if self.executable.loader:
-            self._program(self.executable.loader, f"the loader of {self.path}")
+            self._check_loader(self._program(self.executable.loader, f"the loader of {self.path}"))
+
+    def _check_loader(self, loader: Binary) -> None:
+        program = self.executable
+        is_float_mixed = (program.needs_vfp and loader.is_soft_float) or (
+            program.is_soft_float and loader.needs_vfp
+        )
+        if loader.arch != program.arch or is_float_mixed:
+            raise UsageError(
+                f"{self._tree.folder}: {self.path} is {program.abi}, and its loader"
+                f" {program.loader} is {loader.abi}; give it a root of its own kind"
+            )
 
     def check_shell(self) -> None:
         shells = [self._tree.find_file(f"{folder}/sh") for folder in ("/bin", "/usr/bin")]
