@@ -158,9 +158,13 @@ class TargetFixture:
             check_deployment(deployment, target, record.target, probe)
             deployment.payload.deploy(probe, FOLDER)
         self._deployment = deployment
+        if deployment.arch != self.arch:
+            self._findings.note(
+                f"{Path(binary).name} ran as {deployment.arch}, and not as {self.arch}."
+            )
         self._program = Program(
             probe,
-            record.target,
+            record.target.model_copy(update={"arch": deployment.arch}),
             deployment.payload,
             timeout_doubts=self._timeout_doubts,
             core=self._qualification.logs(self._scenario) / CORE_NAME,
@@ -309,7 +313,8 @@ class TargetFixture:
         """A program that is kept apart from the subject's files, but runs among them."""
         info = self._qualification.record.target
         with self._remembering_errors():
-            deployment = Deployment(binary, self.name, self._qualification.target.arch())
+            arch, *others = self._qualification.target.subject_archs()
+            deployment = Deployment(binary, self.name, arch, other_archs=others)
             probe = self._connect()
             deployment.check_cpu_and_loader(info, probe)
             deployment.payload.deploy(probe, _VISITOR_FOLDER)
