@@ -4,10 +4,15 @@ subject:
   build:
     - clawtool build --arch "$HILBENCH_ARCH" --out "build/$HILBENCH_ARCH"
     - clawtool export intents device/examples.csv --out build/device.pcla
-  binary: {armv7: build/armv7/pico-claw, aarch64: build/aarch64/pico-claw, x86_64: build/x86_64/pico-claw}
+  binary:
+    armv7: build/armv7/pico-claw
+    aarch64: build/aarch64/pico-claw
+    riscv64: build/riscv64/pico-claw
+    x86_64: build/x86_64/pico-claw
   symbols:
     armv7: build/armv7/pico-claw.debug
     aarch64: build/aarch64/pico-claw.debug
+    riscv64: build/riscv64/pico-claw.debug
     x86_64: build/x86_64/pico-claw.debug
   files: [build/device.pcla]
   args: [--weights, device.pcla]

@@ -7,10 +7,15 @@ subject:
     - clawtool build --arch "$HILBENCH_ARCH" --out "build/$HILBENCH_ARCH"
     - clawtool data clinc150 --out build/clinc150
     - clawtool export intents build/clinc150/train.jsonl --out build/clinc150.pcla
-  binary: {armv7: build/armv7/pico-claw, aarch64: build/aarch64/pico-claw, x86_64: build/x86_64/pico-claw}
+  binary:
+    armv7: build/armv7/pico-claw
+    aarch64: build/aarch64/pico-claw
+    riscv64: build/riscv64/pico-claw
+    x86_64: build/x86_64/pico-claw
   symbols:
     armv7: build/armv7/pico-claw.debug
     aarch64: build/aarch64/pico-claw.debug
+    riscv64: build/riscv64/pico-claw.debug
     x86_64: build/x86_64/pico-claw.debug
   files: [build/clinc150.pcla]
   args: [--weights, clinc150.pcla]

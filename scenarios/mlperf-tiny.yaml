@@ -8,10 +8,15 @@ subject:
     - clawtool data mlperf-tiny --out build/tiny
     - clawtool export cnn build/tiny/pretrainedResnet_quant.tflite --out build/resnet.pcnn
     - clawtool export cnn build/tiny/kws_ref_model.tflite --out build/keywords.pcnn
-  binary: {armv7: build/armv7/pico-cnn, aarch64: build/aarch64/pico-cnn, x86_64: build/x86_64/pico-cnn}
+  binary:
+    armv7: build/armv7/pico-cnn
+    aarch64: build/aarch64/pico-cnn
+    riscv64: build/riscv64/pico-cnn
+    x86_64: build/x86_64/pico-cnn
   symbols:
     armv7: build/armv7/pico-cnn.debug
     aarch64: build/aarch64/pico-cnn.debug
+    riscv64: build/riscv64/pico-cnn.debug
     x86_64: build/x86_64/pico-cnn.debug
   files: [build/resnet.pcnn, build/keywords.pcnn]
   ready: ^READY

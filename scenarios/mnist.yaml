@@ -8,10 +8,15 @@ subject:
     - >-
       clawtool export cnn build/mnist/mnist_valid.h5 --out build/mnist.pcnn
       --calibrate build/mnist/t10k-images-idx3-ubyte.gz --samples 500 --divide-by 255
-  binary: {armv7: build/armv7/pico-cnn, aarch64: build/aarch64/pico-cnn, x86_64: build/x86_64/pico-cnn}
+  binary:
+    armv7: build/armv7/pico-cnn
+    aarch64: build/aarch64/pico-cnn
+    riscv64: build/riscv64/pico-cnn
+    x86_64: build/x86_64/pico-cnn
   symbols:
     armv7: build/armv7/pico-cnn.debug
     aarch64: build/aarch64/pico-cnn.debug
+    riscv64: build/riscv64/pico-cnn.debug
     x86_64: build/x86_64/pico-cnn.debug
   files: [build/mnist.pcnn]
   args: [--model, mnist.pcnn]

@@ -6,10 +6,15 @@ subject:
   build:
     - clawtool cc --arch "$HILBENCH_ARCH" --out "build/$HILBENCH_ARCH/mapper" sigbus/mapper.c
     - yes model | head -c 65536 >build/mapper.$$ && mv build/mapper.$$ build/mapper.bin
-  binary: {armv7: build/armv7/mapper, aarch64: build/aarch64/mapper, x86_64: build/x86_64/mapper}
+  binary:
+    armv7: build/armv7/mapper
+    aarch64: build/aarch64/mapper
+    riscv64: build/riscv64/mapper
+    x86_64: build/x86_64/mapper
   symbols:
     armv7: build/armv7/mapper.debug
     aarch64: build/aarch64/mapper.debug
+    riscv64: build/riscv64/mapper.debug
     x86_64: build/x86_64/mapper.debug
   files: [build/mapper.bin]
   ready: ^READY

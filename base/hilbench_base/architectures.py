@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from hilbench_base.errors import BenchError
 
-Arch = Literal["armv7", "aarch64", "x86_64"]
+Arch = Literal["armv7", "aarch64", "riscv64", "x86_64"]
 # The kernels that a guest can boot: those of three Debian releases, and a cut-down 5.10.
 Linux = Literal["5.10", "6.1", "6.12", "minimal"]
 
@@ -24,6 +24,7 @@ class Guest(NamedTuple):
     cores: int = 2  # except on the instruction clock, where two do not boot
     boot_options: tuple[str, ...] = ()  # for its kernel, besides those of every guest
     linux: Linux | None = None  # None for the one that its recipe names
+    extra_ram: int = 0  # bytes on top of `ram`, since its kernel takes so much more than ARMv7's
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,8 @@ class Architecture:
     emulation: Emulation | None = None
     compat: Compat | None = None
     oldest_linux: tuple[int, int] | None = None  # if the probe would misread an older kernel
+    debian_release: str = "bookworm"  # that `hilbench debian` takes by default
+    debian_releases_without: tuple[str, ...] = ()  # which do not have the architecture
     # These three are for an architecture whose floating-point unit is optional.
     hard_float_flag: int = 0  # in the e_flags of a program that needs the unit
     soft_float_flag: int = 0  # and of one that does not
@@ -64,6 +67,13 @@ class Architecture:
 
 
 _A7_WITHOUT_VFP = "cortex-a7,vfp=off,neon=off"
+# As cheap boards are: no bit manipulation or hypervisor, and three levels of page tables.
+_RISCV64 = Guest(
+    "qemu-riscv64",
+    "rv64,h=off,zba=off,zbb=off,zbc=off,zbs=off",
+    boot_options=("no4lvl",),
+    extra_ram=66 << 20,
+)
 
 ARCHITECTURES: dict[Arch, Architecture] = {
     "armv7": Architecture(
@@ -120,6 +130,28 @@ ARCHITECTURES: dict[Arch, Architecture] = {
                 ),
             ),
         ),
+    ),
+    "riscv64": Architecture(
+        display_name="riscv64",
+        uname_machines=("riscv64",),
+        cpuinfo_pattern="*isa*:?rv64*",
+        elf_machine="EM_RISCV",
+        debian="riscv64",
+        # Plain rv64gc. The vector unit of the T-Head C906, in most cheap boards, is not standard.
+        zig_flags=("-target", "riscv64-linux-musl", "-mcpu=generic_rv64+m+a+f+d+c+zicsr+zifencei"),
+        emulation=Emulation(
+            program="qemu-system-riscv64",
+            package="qemu-system-misc",
+            machine="virt",
+            console="ttyS0",
+            guests=(
+                _RISCV64,
+                _RISCV64._replace(name="qemu-riscv64-exact", counts_instructions=True),
+            ),
+        ),
+        oldest_linux=(5, 3),  # for PTRACE_GET_SYSCALL_INFO
+        debian_release="trixie",
+        debian_releases_without=("stretch", "buster", "bullseye", "bookworm"),
     ),
     "x86_64": Architecture(
         display_name="x86_64",

@@ -12,7 +12,7 @@ from hilbench_toolchain.compiler import compile_static
 from hilbench_toolchain.engine import build_cnn, cnn_sources
 from support.claw import DEADLINE, HOST, TRAP, sanitised
 
-PROCESSORS = ("checked", "neon", "no-vfp", "aarch64")
+PROCESSORS = ("checked", "neon", "no-vfp", "aarch64", "riscv64")
 
 needs_data = pytest.mark.skipif(
     not os.environ.get("HILBENCH_DATA"), reason="HILBENCH_DATA names no public data"
@@ -28,8 +28,8 @@ def engine(name):
         return [sanitised("pico-cnn", cnn_sources())]
     if name == "host":
         return [build_cnn(HOST)]
-    if name == "aarch64":
-        return ["qemu-aarch64", build_cnn("aarch64")]
+    if name in ("aarch64", "riscv64"):
+        return [f"qemu-{name}", build_cnn(name)]
     cpu = {"neon": "cortex-a7", "no-vfp": "cortex-a7,vfp=off,neon=off"}[name]
     return ["qemu-arm", "-cpu", cpu, build_cnn("armv7")]
 

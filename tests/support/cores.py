@@ -1,17 +1,23 @@
-"""Core files that qemu-user writes, as the unwinder's input and as gdb reads them."""
+"""Core files that qemu-user or a guest gives, as the unwinder's input and as gdb reads them."""
 
 import json
 import resource
+import signal
 import subprocess
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
 from elftools.elf.elffile import ELFFile
 
+from hilbench._probe.script import Script, Tracing
+from hilbench._subject.debugging.core_file import write_core
+from hilbench._subject.payload import FOLDER, Payload
+from hilbench._symbols.machines import MACHINES
 from hilbench._symbols.memory import Memory, Region
 from hilbench._symbols.registers import Registers, decode_registers
 from hilbench._symbols.symbols import Symbols
+from hilbench._targets import find_target
 
 # Where NT_PRSTATUS has the registers, and their size.
 _REGISTERS = {"EM_ARM": (72, 72), "EM_AARCH64": (112, 272), "EM_X86_64": (112, 216)}
@@ -80,6 +86,29 @@ def crash(program, how, folder, root="/", cpu=None):
     )
     (path,) = folder.glob("qemu_*.core")
     return read_core(path, (folder / "maps").read_text())
+
+
+@contextmanager
+def crashing_in_guest(name, program, logs):
+    """Gives a function that crashes a static program there, and returns what the probe captured."""
+
+    def crash_there(how, folder):
+        script = Script(FOLDER, 60, tracing=Tracing.ON)
+        script.spawn(["sh", "-c", f"ulimit -s 64; exec ./{program.name} {how}"], {})
+        script.await_exit()
+        snapshot = probe.run(script).crashes[0].snapshot
+        snapshot.regions = [
+            region._replace(path=str(program)) if region.path.startswith("/") else region
+            for region in snapshot.regions
+        ]
+        registers = decode_registers(snapshot.threads[0].registers)
+        with (folder / "core").open("wb") as file:
+            write_core(file, snapshot, MACHINES[registers.machine], signal.SIGSEGV)
+        return Core(folder / "core", registers, snapshot.memory)
+
+    with closing(find_target(name)) as target, target.session(logs) as probe:
+        Payload(program, []).deploy(probe, FOLDER)
+        yield crash_there
 
 
 def read_core(path, maps):

@@ -19,6 +19,7 @@ _BUILDS = {
     "arm": (_ARM, "-static -marm"),
     "thumb": (_ARM, "-static -mthumb"),
     "aarch64": (_AARCH64, "-static"),
+    "riscv64": ("riscv64-linux-gnu-", "-static"),
     "arm-dynamic": (_ARM, "-marm"),
     "thumb-dynamic": (_ARM, "-mthumb"),
     "aarch64-dynamic": (_AARCH64, ""),

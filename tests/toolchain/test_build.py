@@ -11,7 +11,8 @@ from support.claw import DEADLINE, HOST, clawtool
 
 
 @pytest.mark.parametrize(
-    ("arch", "machine"), [("armv7", "ARM"), ("aarch64", "AArch64"), ("x86_64", "x64")]
+    ("arch", "machine"),
+    [("armv7", "ARM"), ("aarch64", "AArch64"), ("riscv64", "RISC-V"), ("x86_64", "x64")],
 )
 def test_build_gives_a_static_program(tmp_path, arch, machine):
     result = clawtool("build", "--arch", arch, "--out", tmp_path / "new")

@@ -16,7 +16,7 @@ _HEADER = struct.Struct("<20sIIB19x")  # the magic, the entries, the size of the
 _ENTRY = struct.Struct("<III12x")  # the kind, and the offsets of the name and the path
 _LITTLE_ENDIAN = 2
 # The kind of library that each loader takes, by Debian's name for its architecture.
-_KINDS = {"armhf": 0x903, "arm64": 0xA03, "amd64": 0x303}
+_KINDS = {"armhf": 0x903, "arm64": 0xA03, "riscv64": 0x1003, "amd64": 0x303}
 _ALWAYS_SEARCHED = ("/lib", "/usr/lib")
 
 

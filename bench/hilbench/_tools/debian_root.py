@@ -50,8 +50,13 @@ def unpack_into(
     for name in (release, *names):
         if not _DEBIAN_NAME.fullmatch(name):
             raise UsageError(f"{name!r} is not the name of a Debian package or release")
+    architecture = ARCHITECTURES[arch]
+    if release in architecture.debian_releases_without:
+        raise UsageError(
+            f"Debian's {release} has no {arch}; use --release {architecture.debian_release}"
+        )
     packages = sorted({*names, *(() if bare else _BASE)})
-    wanted = Packages(arch=ARCHITECTURES[arch].debian, packages=packages)
+    wanted = Packages(arch=architecture.debian, packages=packages)
     tree = DebianTree(out)
     if out.exists() and not tree.has_list:
         for marks in cache_root().glob(f"debian/*/{_MARKS}"):

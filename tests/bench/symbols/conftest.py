@@ -1,3 +1,4 @@
+import contextlib
 import subprocess
 from functools import cache
 from pathlib import Path
@@ -5,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from hilbench_toolchain.compiler import compile_static
-from support.cores import crash
+from support.cores import crash, crashing_in_guest
 
 HERE = Path(__file__).parent
 BUILDS = {
@@ -13,6 +14,7 @@ BUILDS = {
     "thumb": ("armv7", ["-DTHUMB"]),
     "aarch64": ("aarch64", []),
     "signed": ("aarch64", ["-Xclang", "-msign-return-address=all"]),
+    "riscv64": ("riscv64", []),
     "x86_64": ("x86_64", []),
 }
 
@@ -22,14 +24,22 @@ def crashed(tmp_path_factory):
     """Gives a stripped static build of crash.c, and the core of one of its crashes."""
 
     @cache
+    def guest(program):
+        logs = tmp_path_factory.mktemp("logs")
+        return guests.enter_context(crashing_in_guest("qemu-riscv64", program, logs))
+
+    @cache
     def program_and_core(build, how):
         arch, flags = BUILDS[build]
         sources = [HERE / "crash.c", HERE / "library.c"]
         program = compile_static("crash", sources, arch, flags, with_symbols=True)
+        if arch == "riscv64":  # for which qemu-user 7.2 writes no core
+            return program, guest(program)(how, tmp_path_factory.mktemp("core"))
         cpu = "max" if build == "signed" else None
         return program, crash(program, how, tmp_path_factory.mktemp("core"), cpu=cpu)
 
-    return program_and_core
+    with contextlib.ExitStack() as guests:
+        yield program_and_core
 
 
 @pytest.fixture(scope="session")

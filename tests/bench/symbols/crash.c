@@ -68,7 +68,13 @@ KEEP void informed_handler(int number, siginfo_t *info, void *context) {
 }
 
 KEEP int trap(int number) {
+#ifdef __riscv
+    /* It runs under the probe, which would show a fault and not its handler. So this is
+     * kill(getpid(), SIGUSR1). */
+    if (number) __asm__("li a7, 172; ecall; li a1, 10; li a7, 129; ecall" : : : "a0", "a1", "a7");
+#else
     if (number) __builtin_trap();
+#endif
     return sink;
 }
 
@@ -133,6 +139,7 @@ KEEP int dispatch(void) {
         if (is("signal")) action = (struct sigaction){.sa_handler = handler};
         sigaction(SIGILL, &action, 0);
         sigaction(SIGTRAP, &action, 0);
+        sigaction(SIGUSR1, &action, 0);
         sink = trap(sink + 1);
     }
     if (is("recursion")) sink = recurse(0);

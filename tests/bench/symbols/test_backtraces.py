@@ -15,7 +15,7 @@ from hilbench_toolchain.compiler import symbols_path
 from support.cores import calls, functions, gdb_frames, places, unwind
 
 pytestmark = pytest.mark.needs("apt")
-each_machine = pytest.mark.parametrize("build", ["arm", "thumb", "aarch64", "x86_64"])
+each_machine = pytest.mark.parametrize("build", ["arm", "thumb", "aarch64", "riscv64", "x86_64"])
 CHAIN = ["store", "leaf", "large_frame", "moving_frame", "with_floats", "variadic", "chain"]
 
 

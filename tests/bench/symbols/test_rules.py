@@ -8,17 +8,18 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hilbench._symbols.code import aarch64, arm, thumb, x86_64
+from hilbench._symbols.code import aarch64, arm, riscv64, thumb, x86_64
 from hilbench._symbols.code.analysis import Code
 from hilbench._symbols.cursor import DamagedError
 from hilbench._symbols.ehabi import ExceptionTables
 from hilbench._symbols.elf import Segment
 from hilbench._symbols.expressions import evaluate
-from hilbench._symbols.machines import ARM
+from hilbench._symbols.machines import ARM, machine_of_arch
 from hilbench._symbols.memory import Memory, Region
 from hilbench._symbols.registers import Registers, decode_registers
 from hilbench._symbols.rules import CFA, Value
 from hilbench._symbols.symbols import Symbols
+from hilbench_base.architectures import ARCHITECTURES
 
 SP, LR = 13, 14
 START = 0x4000
@@ -90,7 +91,7 @@ def test_the_expression_of_a_linkers_stub():
 
 @given(st.binary(max_size=24))
 def test_any_bytes_are_an_instruction_and_an_expression_or_damage(content):
-    for decoder in (arm, thumb, aarch64, x86_64):
+    for decoder in (arm, thumb, aarch64, riscv64, x86_64):
         assert decoder.decode(reader(content), START).size > 0
     with suppress(DamagedError):
         assert 0 <= (evaluate(content, [8], {7: 8}, Memory((), {0: content}), 4) or 0) < 1 << 32
@@ -101,6 +102,7 @@ def test_any_bytes_are_an_instruction_and_an_expression_or_damage(content):
     [
         (72, 4, "arm", {"r0": 0, "sp": 13, "pc": 15, "cpsr": 16}),
         (272, 8, "aarch64", {"x0": 0, "x30": 30, "sp": 31, "pc": 32, "cpsr": 33}),
+        (256, 8, "riscv64", {"pc": 0, "ra": 1, "sp": 2, "fp": 8, "a7": 17, "s2": 18, "t6": 31}),
         (216, 8, "x86_64", {"rax": 10, "rbp": 4, "rip": 16, "eflags": 18, "rsp": 19}),
     ],
 )
@@ -110,6 +112,14 @@ def test_registers_are_named(size, word, machine, expected):
     assert registers.machine == machine
     assert expected.items() <= registers.values.items()
     assert decode_registers(raw[1:]) is None
+
+
+def test_each_architecture_has_its_machine_and_an_unknown_one_has_none():
+    machines = [machine_of_arch(arch) for arch in ARCHITECTURES]
+    assert None not in machines
+    sizes = {machine.word * len(machine.in_status) for machine in machines}
+    assert len(sizes) == len(machines)  # by which a thread's registers are known
+    assert machine_of_arch("mips") is None
 
 
 def test_the_vdso_is_read_from_memory():

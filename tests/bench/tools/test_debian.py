@@ -57,6 +57,14 @@ def test_a_newer_mmdebstrap_works_as_root_and_security_updates_are_taken(cli, ou
     assert "bookworm-security" in (out / "usr/share/suites").read_text()
 
 
+def test_riscv64_comes_from_a_release_that_has_it(cli, out):
+    code, output = cli("debian", "bash", "--arch=riscv64", "--release=bookworm", "--out", out)
+    assert (code, out.exists()) == (2, False)
+    assert "bookworm has no riscv64; use --release trixie" in output
+    assert cli("debian", "bash", "--arch=riscv64", "--out", out)[0] == 0
+    assert (out / "bin/bash").read_text() == "trixie\n"
+
+
 def test_the_security_suite_is_left_out_only_if_it_lacks_the_architecture(cli, out, monkeypatch):
     monkeypatch.setenv("SECURITY_SAYS", "503  Service Unavailable")
     assert cli("debian", "bash", "--release", "bullseye", "--out", out)[0] == 3

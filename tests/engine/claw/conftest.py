@@ -30,13 +30,13 @@ def driver_program():
     return build_driver(HOST, TRAP)
 
 
-@pytest.fixture(scope="session", params=["host", "neon", "dsp", "aarch64"])
+@pytest.fixture(scope="session", params=["host", "neon", "dsp", "aarch64", "riscv64"])
 def processor(request, driver_program):
     """The command that runs driver.c on each kind of processor."""
     if request.param == "host":
         return [driver_program]
-    if request.param == "aarch64":
-        return ["qemu-aarch64", build_driver("aarch64", FLAGS)]
+    if request.param in ("aarch64", "riscv64"):
+        return [f"qemu-{request.param}", build_driver(request.param, FLAGS)]
     cpu = "cortex-a7" if request.param == "neon" else "cortex-a7,vfp=off,neon=off"
     return ["qemu-arm", "-cpu", cpu, build_driver("armv7", FLAGS)]
 
