@@ -7,6 +7,7 @@ subject:
   binary:
     armv7: build/armv7/bin/bash-static
     aarch64: build/aarch64/bin/bash-static
+    riscv64: build/riscv64/bin/bash-static
     x86_64: build/x86_64/bin/bash-static
   args: [-c, 'echo ready; while read -r line; do eval "$line"; done']
   ready: ^ready$

@@ -3,7 +3,7 @@
 subject:
   name: lighttpd
   build: hilbench debian lighttpd --bare --out build/$HILBENCH_ARCH
-  root: {armv7: build/armv7, aarch64: build/aarch64, x86_64: build/x86_64}
+  root: {armv7: build/armv7, aarch64: build/aarch64, riscv64: build/riscv64, x86_64: build/x86_64}
   binary: /usr/sbin/lighttpd
   files: [lighttpd.conf, www]
   args: [-D, -f, lighttpd.conf]

@@ -5,7 +5,7 @@ subject:
   build:
     - hilbench debian tesseract-ocr --bare --out build/$HILBENCH_ARCH
     - python3 make_pages.py build/pages
-  root: {armv7: build/armv7, aarch64: build/aarch64, x86_64: build/x86_64}
+  root: {armv7: build/armv7, aarch64: build/aarch64, riscv64: build/riscv64, x86_64: build/x86_64}
   binary: /usr/bin/tesseract
   args: ['{input}', '{output}']
   env: {OMP_THREAD_LIMIT: '1'}

@@ -42,7 +42,7 @@ _ROOT_PLACE = "/data/root-disk"
 
 
 def _mebibytes(guest: Guest) -> int:
-    return (guest.ram + OWN_MEMORY) >> 20
+    return (guest.ram + guest.extra_ram + OWN_MEMORY) >> 20
 
 
 def _machine_options(emulation: Emulation, guest: Guest) -> list[str]:
