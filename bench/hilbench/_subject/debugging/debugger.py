@@ -17,6 +17,7 @@ from hilbench._record.target_info import TargetInfo
 from hilbench._subject.debugging.activity import describe_activity
 from hilbench._subject.debugging.core_file import write_core
 from hilbench._subject.debugging.mapped_files import MappedFiles
+from hilbench._subject.illegal_instructions import explain_illegal_instruction
 from hilbench._subject.payload import Payload
 from hilbench._symbols.machines import MACHINES, machine_of_arch
 from hilbench._symbols.registers import decode_registers
@@ -35,6 +36,7 @@ class Debugger:
         self, probe: Probe, target: TargetInfo, payload: Payload, core: Path | None = None
     ) -> None:
         self.notes: list[str] = []  # sentences for the report
+        self._target = target
         self._files = MappedFiles(probe, target, payload)
         self._symbol_files = payload.debugging.symbols
         self._machine = machine_of_arch(target.arch)
@@ -59,6 +61,7 @@ class Debugger:
             if seen.snapshot and seen.snapshot.threads:
                 thread = self._thread(seen.snapshot, seen.snapshot.threads[0])
                 crash = dataclasses.replace(seen.crash, thread=thread)
+                crash = explain_illegal_instruction(crash, self._target, self._files.find)
                 trace.crashes[index] = seen._replace(crash=crash, snapshot=None)
         snapshots = trace.snapshots
         snapshots.unwind_hang = functools.partial(self._hung_threads, snapshots.hang)
