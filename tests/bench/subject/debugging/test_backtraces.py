@@ -10,6 +10,7 @@ from support.crashers import SECRET, ask_gdb, calls, crasher, gdb_calls, own_cal
 
 pytestmark = pytest.mark.needs("apt")
 TO_THE_FAULT = ("store", "decode", "for_each", "work")
+TARGETS = {"aarch64": ("aarch64", "qemu-a53"), "riscv64": ("riscv64", "qemu-riscv64")}
 
 
 def run(bench, binary, *ways, target="local", **subject):
@@ -36,13 +37,14 @@ def all_calls(thread):
         ("arm", "plain child abort"),
         ("thumb", "thread abort"),
         ("aarch64", "plain thread"),
+        ("riscv64", "thread abort"),
         ("arm-dynamic", "thread"),
         ("thumb-dynamic", "child"),
         ("aarch64-dynamic", "child abort"),
     ],
 )
 def test_each_call_has_its_function_and_line_as_gdb_has_them(bench, glibc, build, ways):
-    arch, target = ("aarch64", "qemu-a53") if "aarch64" in build else ("armv7", "qemu-a7")
+    arch, target = TARGETS.get(build.removesuffix("-dynamic"), ("armv7", "qemu-a7"))
     folder = crasher(build)
     subject = {"symbols": str(folder / "crasher"), "keep_core": True}
     paths = {}
@@ -67,6 +69,23 @@ def test_each_call_has_its_function_and_line_as_gdb_has_them(bench, glibc, build
         from_gdb = gdb_calls(folder / "crasher", core, **paths)
         last = from_gdb.index(own[-1]) + 1
         assert all_calls(thread)[:last] == from_gdb[:last], way
+
+
+@pytest.mark.needs("qemu")
+def test_an_armv7_crash_under_a_64_bit_kernel_has_its_calls_and_its_core(bench):
+    program = crasher("thumb") / "crasher"
+    result = run(bench, program, "thread", "array", target="qemu-a53/armv7", keep_core=True)
+    thread = thread_of(result["thread"])
+    assert own_calls(thread) == calls(*TO_THE_FAULT, "in_thread")
+    assert thread["registers"]["cpsr"] & 0x20
+    beyond_array = [function for function, _ in own_calls(thread_of(result["array"]))]
+    assert beyond_array == [*TO_THE_FAULT, "with_large_array", "main"]
+    core = result.folder / result["thread"]["logs"] / "core"
+    commands = ("print heap_text", "thread apply all backtrace", "print $fpscr", "print $d0")
+    printed = ask_gdb(program, core, *commands)
+    for text in ('"on the heap"', " in main (", " in in_thread (", "$3 = "):
+        assert text in printed
+    assert "unavailable" not in printed
 
 
 @pytest.mark.needs("qemu")

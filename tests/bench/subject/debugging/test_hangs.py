@@ -8,7 +8,13 @@ from support.bench import QUICK, in_process
 from support.crashers import calls, crasher, own_calls
 
 pytestmark = pytest.mark.needs("apt")
-BUILDS = {"local": "host", "qemu-a7-exact": "thumb", "qemu-a53": "aarch64"}
+BUILDS = {
+    "local": "host",
+    "qemu-a7-exact": "thumb",
+    "qemu-a53": "aarch64",
+    "qemu-a53-exact/armv7": "thumb",
+    "qemu-riscv64-exact": "riscv64",
+}
 
 
 def places(threads):
@@ -16,7 +22,9 @@ def places(threads):
     return sorted((own_calls(thread)[0], thread["doing"].split(",")[0]) for thread in threads)
 
 
-@pytest.mark.parametrize("target", ["local", "qemu-a7-exact"])
+@pytest.mark.parametrize(
+    "target", ["local", "qemu-a7-exact", "qemu-a53-exact/armv7", "qemu-riscv64-exact"]
+)
 def test_every_thread_has_its_backtrace_and_its_call_whether_or_not_it_is_traced(bench, target):
     result = bench.run(
         {"name": "traced", "kind": "memory"},

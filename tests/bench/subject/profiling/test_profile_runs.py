@@ -15,7 +15,7 @@ from support.bench import HOST_ARCH, Bench, in_process
 from support.profiled import profiled
 
 EXACT = "qemu-a7-exact"
-ARCHES = {"local": HOST_ARCH, "qemu-a53-exact": "aarch64"}
+ARCHES = {"local": HOST_ARCH, "qemu-a53-exact": "aarch64", "qemu-riscv64-exact": "riscv64"}
 NEVER = 1e9  # seconds; the host's speed must not decide how many samples there are
 
 
@@ -152,6 +152,17 @@ def test_a_tight_link_gets_fewer_stacks_and_the_same_shares(bench, target):
     profile = profile_of(take(bench, target, {"s": scenario}, effort=effort).scenario)
     assert share(profile, "main", "outer", "work_0") == near(0.75, points=5)
     assert profile.notes == []
+
+
+@pytest.mark.needs("qemu")
+@pytest.mark.parametrize("target", ["qemu-riscv64-exact", "qemu-a53-exact/armv7"])
+def test_callers_are_found_on_other_machines(bench, target):
+    scenario = {"request": "outer=3000000 mix=1,1000000 calls=1000", "repeat": 2}
+    profile = profile_of(take(bench, target, {"s": scenario}, samples=2000).scenario)
+    outer, direct = (share(profile, "main", name, "work_0") for name in ("outer", "mix"))
+    assert outer / (outer + direct) == near(0.75, points=5)
+    assert outer + direct > 0.8
+    assert share(profile, "main", "[kernel]") > 0
 
 
 @pytest.mark.needs("qemu")
