@@ -90,7 +90,7 @@ def lab(bench):
 
 @pytest.fixture(scope="session")
 def _guest(tmp_path_factory):
-    guest = stand_ins.Guest(tmp_path_factory.mktemp("guest"))
+    guest = stand_ins.Guest(tmp_path_factory.mktemp("guest"), adb_stand_ins.adbd_files("armv7"))
     with guest.running():
         yield guest
 

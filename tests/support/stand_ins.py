@@ -8,7 +8,9 @@ import random
 import re
 import select
 import shlex
+import shutil
 import socket
+import stat
 import subprocess
 import sys
 import threading
@@ -18,8 +20,10 @@ from pathlib import Path
 import paramiko
 import pexpect
 
+import hilbench_images
 from hilbench_base.architectures import EMULATIONS
 from hilbench_base.processes import background_program, tool_output
+from hilbench_images import cpio
 from hilbench_images.image import build_image, make_disk
 from hilbench_images.qemu import running_qemu
 from hilbench_images.recipe import shipped_recipe
@@ -27,6 +31,10 @@ from support.bench import eventually, heed_ctrl_c
 
 QUIET = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 KERNEL_MESSAGE = b"[   12.345678] usb 1-1: new device\r\n"
+QUICK_BOOT = (
+    "audit=0 lsm=capability init_on_alloc=0 hardened_usercopy=off cryptomgr.notests"
+    " initcall_blacklist=tracer_init_tracefs"
+)
 # A board's lock lives in its network namespace, so each stand-in on this host is given its own.
 OWN_NAMESPACES = ["unshare", "--net", "--mount"]
 if os.getuid() != 0:
@@ -173,16 +181,32 @@ def ser2net(device, protocol="raw"):
 
 
 class Cable:
-    """A TCP relay to a port. Its present connections can be cut or frozen; new ones still work."""
+    """A TCP relay to a port. Its present connections can be cut or frozen; new ones still work.
 
-    def __init__(self, port):
+    Attributes:
+        pause_at: The count of bytes at which it stops carrying, until this is None again.
+    """
+
+    def __init__(self, port, *, has_one_client=False, edit=bytes):
+        """With `has_one_client`, a new connection ends a frozen one, as a console server may.
+
+        All that it carries goes through `edit`.
+        """
         self._server = socket.create_server(("127.0.0.1", 0))
         self.port = self._server.getsockname()[1]
         self.bytes_carried = 0
+        self.pause_at = None
         self._far_port = port
+        self._has_one_client = has_one_client
+        self._edit = edit
         self._peers = {}  # each socket, and the one that it is joined to
         self._dropped = []
         self._orders = []  # for the thread that runs `carry`
+
+    @property
+    def is_paused(self):
+        pause_at = self.pause_at
+        return pause_at is not None and self.bytes_carried >= pause_at
 
     def cut(self):
         self._orders.append("cut")
@@ -193,9 +217,11 @@ class Cable:
 
     def carry(self, stop):
         while not stop.is_set():
+            is_paused = self.is_paused
             while self._orders:
                 self._drop_connections(close=self._orders.pop(0) == "cut")
-            for end in select.select([self._server, *self._peers], [], [], 0.02)[0]:
+            ends = [] if is_paused else [self._server, *self._peers]
+            for end in select.select(ends, [], [], 0.02)[0]:
                 if end is self._server:
                     self._accept()
                 elif end in self._peers:  # unless it has just been closed along with its peer
@@ -212,6 +238,9 @@ class Cable:
 
     def _accept(self):
         near, _ = self._server.accept()
+        if self._has_one_client:
+            for end in self._dropped:
+                end.close()
         far = socket.create_connection(("127.0.0.1", self._far_port))
         self._peers |= {near: far, far: near}
         for end in (near, far):
@@ -221,7 +250,7 @@ class Cable:
         with contextlib.suppress(OSError):
             if data := end.recv(1 << 16):
                 self.bytes_carried += len(data)
-                self._peers[end].sendall(data)
+                self._peers[end].sendall(self._edit(data))
                 return
         peer = self._peers.pop(end)
         del self._peers[peer]
@@ -230,16 +259,18 @@ class Cable:
 
 
 class Guest:
-    """An ARMv7 machine with a disk, Dropbear, a console on a TCP port and a power switch.
+    """An ARMv7 machine with a disk, Dropbear, adbd, a console on a TCP port and a power switch.
 
-    Root has no password.
+    Root has no password. `adbd` is the folder of that daemon's files.
     """
 
-    def __init__(self, folder):
+    def __init__(self, folder, adbd):
         self._folder = folder
+        self._adbd = adbd
         self._monitor = folder / "monitor"
         self.port = free_port()
         self.console_port = free_port()
+        self.adb_port = free_port()
         self.ssh = {"host": "127.0.0.1", "port": self.port, "user": "root", "config": os.devnull}
         script = Path(__file__).with_name("power_switch.py")
         switch = shlex.join([sys.executable, str(script), str(self._monitor)])
@@ -254,15 +285,17 @@ class Guest:
         emulation = EMULATIONS["armv7"]
         image = build_image(shipped_recipe("armv7"), {})
         disk = self._folder / "disk"
-        make_disk(disk, 512 << 20)
+        shutil.copytree(self._adbd, self._folder / "content/adbd")
+        make_disk(disk, 512 << 20, self._folder / "content")
+        ports = f"hostfwd=tcp:127.0.0.1:{self.port}-:22,hostfwd=tcp:127.0.0.1:{self.adb_port}-:5555"
         options = [
             *("-M", emulation.machine, "-cpu", "cortex-a7", "-smp", "2", "-m", "512"),
             *("-nodefaults", "-display", "none"),
-            *("-kernel", image.kernel, "-initrd", image.initramfs),
-            *("-append", f"console={emulation.console} loglevel=5"),
+            *("-kernel", image.kernel, "-initrd", self._initramfs_that_starts_adbd(image)),
+            *("-append", f"console={emulation.console} loglevel=5 {QUICK_BOOT}"),
             *("-monitor", f"unix:{self._monitor},server=on,wait=off"),
             *("-serial", f"tcp:127.0.0.1:{self.console_port},server=on,wait=off,nodelay=on"),
-            *("-netdev", f"user,id=net,restrict=on,hostfwd=tcp:127.0.0.1:{self.port}-:22"),
+            *("-netdev", f"user,id=net,restrict=on,{ports}"),
             *("-drive", f"if=none,id=disk,format=raw,cache=unsafe,file={disk}"),
             *("-device", "virtio-net-device,netdev=net", "-device", "virtio-blk-device,drive=disk"),
         ]
@@ -271,6 +304,17 @@ class Guest:
             running_qemu("armv7", options, output=log),
         ):
             yield
+
+    def _initramfs_that_starts_adbd(self, image):
+        start = (
+            "(until [ -d /data/adbd ]; do sleep 0.3; done;"
+            " exec /data/adbd/ld.so --library-path /data/adbd /data/adbd/adbd) >/dev/null 2>&1 &\n"
+        )
+        rest = Path(hilbench_images.__file__).with_name("overlay") / "etc/board"
+        script = cpio.Entry("etc/board", stat.S_IFREG | 0o644, start.encode() + rest.read_bytes())
+        path = self._folder / "initramfs"
+        path.write_bytes(image.initramfs.read_bytes() + cpio.archive([script]))
+        return path
 
     def sh(self, command):
         """What the command prints, by a way in that owes nothing to the bench."""
@@ -291,6 +335,15 @@ class Guest:
                 return connection.recv(4) == b"SSH-"
         except OSError:
             return False
+
+    def boot_id(self):
+        """None while it is down."""
+        with contextlib.suppress(OSError, EOFError, paramiko.SSHException):
+            return (self.is_up() and self.sh("cat /proc/sys/kernel/random/boot_id")) or None
+        return None
+
+    def switch_on(self):
+        subprocess.run(self.power["on"], shell=True, check=True, timeout=120)
 
     def leftovers(self):
         """All that is the bench's, but for its cache."""

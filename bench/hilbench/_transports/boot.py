@@ -10,6 +10,7 @@ import time
 # In seconds. A console that shows no prompt until Enter must get one in the end.
 _SILENT_BOOT = 10  # from power-on, in which a boot loader would have spoken
 _LONGEST_BOOT = 60  # from a sign of a boot
+_FIRST_MOMENTS = 1  # of uptime, in which a kernel has seldom started a program
 _EARLY_UPTIME = 10  # until which a kernel whose start was missed is taken to be booting
 
 _BOOT_BEGAN = re.compile(
@@ -30,6 +31,7 @@ class BootWatch:
     def __init__(self) -> None:
         self._booting_until = float("-inf")  # on the monotonic clock
         self._is_known_to_be_up = False
+        self._uptime = float("inf")  # of the last kernel message
 
     @property
     def is_booting(self) -> bool:
@@ -49,9 +51,18 @@ class BootWatch:
         self._booting_until = float("-inf")
 
     def see(self, line: bytes) -> None:
+        if uptime := _UPTIME.match(line):
+            self._see_uptime(float(uptime[1]))
         if _BOOT_BEGAN.search(line):
             self.begin()
         elif _KERNEL_IS_UP.search(line):
             self.end()
-        elif not self._is_known_to_be_up and (uptime := _UPTIME.match(line)):
-            self.expect(_EARLY_UPTIME - float(uptime[1]))
+
+    def _see_uptime(self, uptime: float) -> None:
+        """A quiet kernel with no boot loader before it may give no other sign."""
+        has_gone_back = uptime < self._uptime
+        self._uptime = uptime
+        if uptime < _FIRST_MOMENTS and has_gone_back:
+            self.begin()
+        elif not self._is_known_to_be_up:
+            self.expect(_EARLY_UPTIME - uptime)

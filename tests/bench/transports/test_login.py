@@ -273,7 +273,7 @@ BOOTS = {
     "quiet": [b""],
     "from U-Boot": [*U_BOOT, b"\r\nStarting kernel ...\r\n\r\n"],
     "in mid-line": [b"Uncompressing Linux...", b" done\r\nLinux version 4.1.15\r\nNET:"],
-    "joined late": [b"[    0.5] pinctrl core\r\n", b"[    0.9] Serial: AMBA PL011 #"],
+    "joined late": [b"[    2.5] pinctrl core\r\n", b"[    2.9] Serial: AMBA PL011 #"],
 }
 
 
@@ -302,6 +302,14 @@ def test_a_prompt_that_is_not_in_sight_is_asked_for_once_the_kernel_is_up(last):
     screens = iter([b"Linux version 4.1.15\r\n", last])
     getty.recv = lambda size: next(screens, None) or Getty.recv(getty, size)
     log_in(getty, timeout=30)
+
+
+def test_a_reset_is_known_by_the_kernels_clock_alone():
+    log = ConsoleLog()
+    log.add(b"[    0.8] Run /init as init process\n[    0.9] eth0: up\n")
+    assert not log.boot.is_booting
+    log.add(b"[    0.2] missing clock-frequency property\n")
+    assert log.boot.is_booting
 
 
 def test_a_kernel_that_does_not_boot_is_named():
