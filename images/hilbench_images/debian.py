@@ -29,7 +29,7 @@ def unpack(
     try:
         extract(release, options if updated else [_WITHOUT_SECURITY, *options], root, _TIMEOUT)
     except BenchError as error:
-        if not _security_suite_lacks(wanted.arch, str(error)):
+        if not _security_suite_is_gone(str(error)):
             raise
         _log.warning(
             "Debian has no security updates for %s on %s, so these packages have none",
@@ -53,13 +53,12 @@ def verify_release(release: str, arch: str) -> None:
         )
 
 
-def _security_suite_lacks(arch: str, apt_error: str) -> bool:
-    """Whether its server says that it has no index for the architecture.
+def _security_suite_is_gone(apt_error: str) -> bool:
+    """Whether its server says that it lacks the index or a package, as when support has ended.
 
     A server that is merely out of reach may well have updates.
     """
-    not_found = rf"Failed to fetch \S+-security/\S*binary-{re.escape(arch)}/Packages\S*\s+404\b"
-    return bool(re.search(not_found, apt_error))
+    return bool(re.search(r"Failed to fetch \S+-security/\S+\s+404\b", apt_error))
 
 
 def _describe(archive: Path) -> dict[str, str]:

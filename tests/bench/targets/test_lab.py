@@ -26,6 +26,9 @@ from hilbench_base.errors import UsageError
         ("qemu: {ram: 64 MiB, memory: 64 MiB}", "ram: is the same as memory"),
         ("qemu: {like: qemu-a7-exact, cores: 2}", "cores: must be 1 on the instruction clock"),
         ("qemu: {like: qemu-a7, kernel: zImage}", "like: can go only with"),
+        ("qemu: {linux: 5.1}", "lab.yaml:3: linux: "),
+        ("qemu: {linux: 5.10, kernel: zImage}", "linux: is only for the bench's own image"),
+        ("qemu: {linux: minimal, machine: orangepi-pc}", "has no drivers for this machine"),
         ("qemu: {ram: 64 MiB}\n    sudo: true", "lab.yaml:4: sudo: cannot go with qemu"),
     ],
 )

@@ -29,8 +29,7 @@ for suite in "$release" "$release-updates" "$release-security"; do
 done >"$root/etc/apt/sources.list"
 sh -c "$hook" exec "$root"
 if [ "$SECURITY_SAYS" ] && grep -q security "$root/etc/apt/sources.list"; then
-    index=http://mirror.test/debian-security/dists/$release-security/main/binary-armhf/Packages
-    echo "E: Failed to fetch $index  $SECURITY_SAYS" >&2; exit 1
+    echo "E: Failed to fetch http://mirror.test/debian-security/$SECURITY_SAYS" >&2; exit 1
 fi
 cut -d' ' -f3 "$root/etc/apt/sources.list" >"$root/usr/share/suites"
 echo "$release" >"$root/lib/libc.so.6"
@@ -65,10 +64,13 @@ def test_riscv64_comes_from_a_release_that_has_it(cli, out):
     assert (out / "bin/bash").read_text() == "trixie\n"
 
 
-def test_the_security_suite_is_left_out_only_if_it_lacks_the_architecture(cli, out, monkeypatch):
-    monkeypatch.setenv("SECURITY_SAYS", "503  Service Unavailable")
+@pytest.mark.parametrize(
+    "file", ["dists/bullseye-security/main/binary-armhf/Packages", "pool/b/bash_5.1_armhf.deb"]
+)
+def test_the_security_suite_is_left_out_only_if_it_is_gone(file, cli, out, monkeypatch):
+    monkeypatch.setenv("SECURITY_SAYS", f"{file}  503  Service Unavailable")
     assert cli("debian", "bash", "--release", "bullseye", "--out", out)[0] == 3
-    monkeypatch.setenv("SECURITY_SAYS", "404  Not Found")
+    monkeypatch.setenv("SECURITY_SAYS", f"{file}  404  Not Found")
     code, output = cli("debian", "bash", "--release", "bullseye", "--out", out)
     assert (code, "no security updates" in output) == (0, True), output
     assert (out / "usr/share/suites").read_text().split() == ["bullseye", "bullseye-updates"]
