@@ -32,6 +32,7 @@ _GUESTS = 3
 _COMMANDS = 30
 _UPLOADS = 5
 
+_CLIENTS = {"SSH by the default client": None, "SSH by paramiko": "paramiko"}
 _UPLOAD_TIMEOUT = 600  # seconds
 
 
@@ -58,13 +59,17 @@ def _our_command(probe: Probe) -> None:
     assert probe.run(script).exit_code == 0
 
 
+def _our_upload(probe: Probe, model: Path) -> float:
+    return _median_seconds(lambda: Payload(model).deploy(probe, "subject"))
+
+
 def _our_times(target: Target, folder: Path) -> _Times:
     model = folder / "model.bin"
     uploads = []
     with target.session(folder) as probe:
         for _ in range(_UPLOADS):
             model.write_bytes(random.randbytes(8 * MIB))  # new each time, so no cache can help
-            uploads.append(_median_seconds(lambda: Payload(model).deploy(probe, "subject")))
+            uploads.append(_our_upload(probe, model))
         return _Times(_median_seconds(partial(_our_command, probe), _COMMANDS), median(uploads))
 
 
@@ -78,7 +83,7 @@ def _our_fresh_guest(target: Target, folder: Path) -> float:
     return median(durations[1:])  # the first may have had to make the snapshot
 
 
-def _our_ssh_board(client: str, port: int) -> Target:
+def _our_ssh_board(client: str | None, port: int) -> Target:
     ssh = {
         "host": "127.0.0.1",
         "port": port,
@@ -87,7 +92,7 @@ def _our_ssh_board(client: str, port: int) -> Target:
         "host_key": "any",
         "config": os.devnull,
     }
-    return BoardTarget(client, BoardSettings.model_validate({"ssh": ssh}))
+    return BoardTarget("board", BoardSettings.model_validate({"ssh": ssh}))
 
 
 @contextlib.contextmanager
@@ -147,14 +152,18 @@ def _labgrid_upload(ssh_driver: Any, port: int, model: Path) -> None:
     assert process.returncode == 0
 
 
-def _row(label: str, ours: float, theirs: float) -> Row:
-    return label, f"{ours * 1e3:,.1f}", f"{theirs * 1e3:,.1f}", f"{theirs / ours:.1f}"
+def _row(label: str, ours: float, theirs: float, digits: int = 1) -> Row:
+    return label, f"{ours * 1e3:,.1f}", f"{theirs * 1e3:,.1f}", f"{theirs / ours:.{digits}f}"
+
+
+def _free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return int(server.getsockname()[1])
 
 
 def speed(folder: Path) -> Iterator[Row]:
     os.environ["XDG_STATE_HOME"] = str(folder)
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        port = server.getsockname()[1]
+    port = _free_port()
     target = find_target("qemu-a7")
     fresh_guest = _our_fresh_guest(target, folder)
     ours = {"qemu-a7": _our_times(target, folder)}
@@ -170,9 +179,9 @@ def speed(folder: Path) -> Iterator[Row]:
         ssh_command = _labgrid_command(ssh_driver)
         send_model = partial(_labgrid_upload, ssh_driver, port, folder / "model.bin")
         upload = _median_seconds(send_model, _UPLOADS)
-        for client in ("paramiko", "system"):
+        for way, client in _CLIENTS.items():
             with contextlib.closing(_our_ssh_board(client, port)) as board:
-                ours[f"SSH by {client}"] = _our_times(board, folder)
+                ours[way] = _our_times(board, folder)
 
     yield "median ms", "hilbench", "labgrid", "times faster"
     yield _row("a fresh guest and one command", fresh_guest, median(boots))
@@ -184,5 +193,31 @@ def speed(folder: Path) -> Iterator[Row]:
         yield _row(f"{way}: 8 MiB", times.upload, upload)
 
 
+def ssh_uploads(folder: Path) -> Iterator[Row]:
+    """The ways take turns, so that a change in the host's load meets each alike."""
+    os.environ["XDG_STATE_HOME"] = str(folder)
+    port = _free_port()
+    model = folder / "model.bin"
+    times: dict[str, list[float]] = {}
+    with _labgrid_guest(folder, port) as guest:
+        _labgrid_boot(guest)
+        ssh_driver = guest.get_driver("SSHDriver")
+        for _ in range(_UPLOADS):
+            model.write_bytes(random.randbytes(8 * MIB))  # new each time, so no cache can help
+            by_labgrid = partial(_labgrid_upload, ssh_driver, port, model)
+            times.setdefault("labgrid", []).append(_median_seconds(by_labgrid))
+            for way, client in _CLIENTS.items():
+                model.write_bytes(random.randbytes(8 * MIB))
+                with (
+                    contextlib.closing(_our_ssh_board(client, port)) as board,
+                    board.session(folder) as probe,
+                ):
+                    times.setdefault(way, []).append(_our_upload(probe, model))
+    theirs = median(times.pop("labgrid"))
+    yield "8 MiB, median ms", "hilbench", "labgrid", "times faster"
+    for way, ours in times.items():
+        yield _row(way, median(ours), theirs, digits=2)
+
+
 if __name__ == "__main__":
-    run_parts([speed])
+    run_parts([speed, ssh_uploads])

@@ -15,7 +15,13 @@ from pathlib import Path
 from typing import Any
 
 from hilbench._probe.link import LinkError
-from hilbench_base.processes import background_program, die_with_parent, start_program, wait_or_kill
+from hilbench_base.processes import (
+    Process,
+    background_program,
+    die_with_parent,
+    start_program,
+    wait_or_kill,
+)
 
 _TERMINAL_SIZE = (24, 80)  # rows, columns
 _HANG_UP_GRACE = 0.5  # seconds
@@ -75,10 +81,23 @@ def connect_tcp(host: str, port: int, timeout: float) -> socket.socket:
 @contextlib.contextmanager
 def piped(command: Sequence[str], **options: Any) -> Iterator[socket.socket]:
     """The input and output of a command, which is killed afterwards."""
+    with piped_process(command, **options) as (stream, _):
+        yield stream
+
+
+@contextlib.contextmanager
+def piped_process(
+    command: Sequence[str], **options: Any
+) -> Iterator[tuple[socket.socket, Process]]:
+    """The same, with the process."""
     ours, theirs = socket.socketpair()
-    with ours, theirs, background_program(command, stdin=theirs, stdout=theirs, **options):
+    with (
+        ours,
+        theirs,
+        background_program(command, stdin=theirs, stdout=theirs, **options) as process,
+    ):
         theirs.close()
-        yield ours
+        yield ours, process
 
 
 @contextlib.contextmanager

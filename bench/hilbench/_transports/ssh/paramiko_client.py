@@ -1,38 +1,44 @@
 """SSH through paramiko. One channel carries the whole run, so the board needs no SFTP or scp."""
 
 import contextlib
-import functools
 import logging
 import socket
-import subprocess
+import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from typing import Any
 
 import paramiko
 
-from hilbench._probe.link import RELIABLE, LinkError
+from hilbench._probe.link import LinkError
 from hilbench._transports.base import Attempt, Transport
 from hilbench._transports.shell import Shell
+from hilbench._transports.ssh.config import HostConfig
 from hilbench._transports.ssh.hop import Hop, known_hosts
+from hilbench._transports.ssh.paramiko_login import Authentication
+from hilbench._transports.ssh.session import (
+    REMOTE_COMMAND,
+    NoShell,
+    ended_error,
+    silent_error,
+    start_shell,
+    tail_of,
+)
 from hilbench._transports.streams import connect_tcp, piped
 from hilbench_base.errors import BenchError
 
 # Without a handler, its thread prints a traceback for each retry.
 logging.getLogger("paramiko").addHandler(logging.NullHandler())
 
-_KEY_FILE_ERRORS = (
-    paramiko.SSHException,
-    paramiko.pkey.UnknownKeyType,
-    ValueError,
-    TypeError,
-    OSError,
-)
-# A server that hangs up after this many has run out of tries. One that does so sooner was lost.
-_REFUSALS_BEFORE_HANG_UP = 3
-
-_AuthMethod = Callable[[], object]
+# paramiko's name for each list of algorithms, and the ssh config's.
+_ALGORITHM_KEYWORDS = {
+    "ciphers": "Ciphers",
+    "macs": "MACs",
+    "kex": "KexAlgorithms",
+    "keys": "HostKeyAlgorithms",
+    "pubkeys": "PubkeyAcceptedAlgorithms",
+}
+_EXIT_TIMEOUT = 5  # seconds, for the exit code of a session that has closed its output
 
 
 class ParamikoTransport(Transport):
@@ -52,10 +58,20 @@ class ParamikoTransport(Transport):
                 channel = session.open_session(timeout=attempt.timeout)
                 channel.set_combine_stderr(True)  # unread, it would fill the window
                 with _closed_after(session, attempt.timeout):
-                    channel.exec_command("sh")
-            shell = Shell(channel, RELIABLE)
-            shell.ask("true", attempt.timeout)
+                    channel.exec_command(REMOTE_COMMAND)
+            try:
+                shell = start_shell(channel, attempt.timeout)
+            except NoShell as failure:
+                raise self._explain(failure, channel, attempt) from None
             yield shell
+
+    def _explain(self, failure: NoShell, channel: paramiko.Channel, attempt: Attempt) -> BenchError:
+        if not failure.has_ended:
+            return silent_error(self._hop, failure.heard, attempt.timeout)
+        channel.status_event.wait(_EXIT_TIMEOUT)
+        if channel.exit_status < 0:
+            return self._hop.lost_error("it closed the connection", failure.heard)
+        return ended_error(self._hop, failure.heard, channel.exit_status, attempt)
 
 
 @contextlib.contextmanager
@@ -70,11 +86,13 @@ def _closed_after(session: paramiko.Transport, timeout: float) -> Iterator[None]
 
 
 @contextlib.contextmanager
-def _translating_errors(hop: Hop, attempt: Attempt) -> Iterator[None]:
+def _translating_errors(
+    hop: Hop, attempt: Attempt, heard: Callable[[], str] = str
+) -> Iterator[None]:
     try:
         yield
-    except paramiko.ssh_exception.IncompatiblePeer:
-        raise hop.old_algorithms_error() from None
+    except paramiko.ssh_exception.IncompatiblePeer as error:
+        raise hop.algorithms_error(str(error)) from None
     except socket.gaierror as error:
         if attempt.was_reached:  # a name from DHCP or mDNS goes away while its board boots
             raise LinkError(str(error)) from None
@@ -83,26 +101,29 @@ def _translating_errors(hop: Hop, attempt: Attempt) -> Iterator[None]:
         cause = str(error) or "it closed the connection"
         if "banner" in cause:
             cause = "it sent no SSH banner"
-        raise LinkError(f"cannot log in to {hop}: {cause}") from None
+        raise hop.lost_error(cause, heard()) from None
 
 
 def _log_in(hop: Hop, attempt: Attempt, resources: contextlib.ExitStack) -> paramiko.Transport:
     jump_session = _log_in(hop.jump, attempt, resources) if hop.jump else None
-    with _translating_errors(hop, attempt):
+    proxy_errors = resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+    with _translating_errors(hop, attempt, lambda: tail_of(proxy_errors)):
         stream: Any
         if jump_session:
             stream = jump_session.open_channel(
                 "direct-tcpip", (hop.host, hop.port), ("127.0.0.1", 0), timeout=attempt.timeout
             )
         elif hop.proxy_command:
-            proxy = piped(["sh", "-c", hop.proxy_command], stderr=subprocess.DEVNULL)
+            proxy = piped(["sh", "-c", hop.proxy_command], stderr=proxy_errors)
             stream = resources.enter_context(proxy)
         else:
             stream = resources.enter_context(connect_tcp(hop.host, hop.port, attempt.timeout))
-        session = resources.enter_context(paramiko.Transport(stream))
+        session = resources.enter_context(
+            paramiko.Transport(stream, disabled_algorithms=_disabled_algorithms(hop.config))
+        )
         session.banner_timeout = session.handshake_timeout = session.auth_timeout = attempt.timeout
         _exchange_keys(session, hop, attempt.timeout)
-        _Authentication(session, hop, resources).run()
+        Authentication(session, hop, resources).run()
     return session
 
 
@@ -128,56 +149,15 @@ def _exchange_keys(session: paramiko.Transport, hop: Hop, timeout: float) -> Non
             file.write(f"{hop.known_as} {key.get_name()} {key.get_base64()}\n")
 
 
-class _Authentication:
-    """Tries each way to log in to one host, until the server accepts one."""
-
-    def __init__(
-        self, session: paramiko.Transport, hop: Hop, resources: contextlib.ExitStack
-    ) -> None:
-        self._session = session
-        self._hop = hop
-        self._resources = resources
-        self._hints: list[str] = []
-
-    def run(self) -> None:
-        refusals = 0
-        for method in self._methods():
-            try:
-                method()
-            except paramiko.AuthenticationException as error:
-                was_lost = not self._session.is_active() and refusals < _REFUSALS_BEFORE_HANG_UP
-                if was_lost or "timeout" in str(error):
-                    raise
-                refusals += 1
-            if self._session.is_authenticated():
-                return
-            if not self._session.is_active():  # it allows no more tries
-                break
-        raise self._hop.refused_login_error(*self._hints)
-
-    def _methods(self) -> Iterator[_AuthMethod]:
-        """`none` comes first, which is how Dropbear takes a blank password.
-
-        What the lab file names comes next, since a server allows few tries.
-        """
-        session, hop = self._session, self._hop
-        yield functools.partial(session.auth_none, hop.user)
-        if hop.lab_key:
-            yield from self._with_key_files([hop.lab_key])
-        if hop.password is not None:
-            yield functools.partial(session.auth_password, hop.user, hop.password)
-        yield from self._with_key_files(hop.other_keys)
-        agent = self._resources.enter_context(contextlib.closing(paramiko.Agent()))
-        for key in agent.get_keys():
-            yield functools.partial(session.auth_publickey, hop.user, key)
-
-    def _with_key_files(self, paths: list[Path]) -> Iterator[_AuthMethod]:
-        for path in filter(Path.is_file, paths):
-            try:
-                key = paramiko.PKey.from_path(path)
-            except _KEY_FILE_ERRORS:
-                self._hints.append(
-                    f"{path} is no private key, or needs a passphrase (add it to ssh-agent)"
-                )
-            else:
-                yield functools.partial(self._session.auth_publickey, self._hop.user, key)
+def _disabled_algorithms(config: HostConfig) -> dict[str, list[str]]:
+    """Those of paramiko's that the config's lists leave out."""
+    disabled = {}
+    for kind, keyword in _ALGORITHM_KEYWORDS.items():
+        if config.sets(keyword):
+            # paramiko knows curve25519-sha256 only by its first name.
+            allowed = config.value(keyword).replace("@libssh.org", "").split(",")
+            ours = getattr(paramiko.Transport, f"_preferred_{kind}")
+            disabled[kind] = [
+                name for name in ours if name.removesuffix("@libssh.org") not in allowed
+            ]
+    return disabled

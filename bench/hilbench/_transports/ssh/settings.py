@@ -1,6 +1,7 @@
 """The `ssh` section of a board in the lab file."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self
@@ -10,11 +11,13 @@ from pydantic import AfterValidator, Field, model_validator
 from hilbench._transports.base import Transport, Wiring
 from hilbench._transports.password import SettingsWithPassword
 from hilbench._transports.ssh.address import PASSWORD_VARIABLE, check_name, parse_address
-from hilbench._transports.ssh.config import HostConfig, read_host_config
+from hilbench._transports.ssh.config import HostConfig, as_options, read_host_config
 from hilbench._transports.ssh.hop import Hop
+from hilbench._transports.ssh.keywords import check_for_paramiko, name_unused_by_bench
 from hilbench_base.config import FilePath, NestedError, any_case
 from hilbench_base.errors import UsageError
 
+_log = logging.getLogger("hilbench")
 _MOST_JUMPS = 8
 _Name = Annotated[str, AfterValidator(check_name)]
 
@@ -65,9 +68,19 @@ class Ssh(SettingsWithPassword):
             )
         if self.key and not self.key.is_file():
             raise UsageError(f"{self.key}: no such key file")
-        options = self._ssh_options()
-        config = read_host_config(self.host, options, port=self.port, user=self.user)
-        jump = self._jump_host(config)
+        config = read_host_config(
+            self.host, self.config, port=self.port, user=self.user, key=self.key
+        )
+        jump_settings = self._jump_host(config)
+        jump = jump_settings.resolve(depth + 1) if jump_settings else None
+        # Boards behind different jump hosts may have one address, and so one ControlPath.
+        may_share = not self.jump
+        if not may_share and config.live_master():
+            _log.info(
+                "%s: your ControlPath may lead elsewhere than its `jump`, so it is left out; "
+                "use ProxyJump in your ssh config to have both",
+                self.host,
+            )
         return Hop(
             alias=self.host,
             host=config.host,
@@ -76,21 +89,20 @@ class Ssh(SettingsWithPassword):
             lab_key=self.key,
             other_keys=[key for key in dict.fromkeys(config.keys()) if key != self.key],
             known_as=None if self.host_key == "any" else config.known_as(),
-            jump=jump.resolve(depth + 1) if jump else None,
+            jump=jump,
             proxy_command=config.proxy_command(),
-            ssh_options=options,
+            config=config,
+            may_share=may_share,
+            ssh_options=as_options({"-F": self.config, "-p": self.port, "-l": self.user}),
             legacy=self.legacy,
-            uses_system_client=self.legacy or self.client == "system",
+            uses_system_client=self._uses_system_client(config, jump),
             password=self.read_password(),
         )
 
-    def _ssh_options(self) -> list[str]:
-        values = {"-F": self.config, "-p": self.port, "-l": self.user, "-i": self.key}
-        options = []
-        for option, value in values.items():
-            if value:
-                options += [option, str(value)]
-        return options
+    def _uses_system_client(self, config: HostConfig, jump: Hop | None) -> bool:
+        if self.legacy or (jump and any(hop.legacy for hop in jump.chain)):
+            return True
+        return self.client == "system" if self.client else config.is_of_recent_ssh
 
     def _jump_host(self, config: HostConfig) -> "Ssh | None":
         """The last one before this host. Unless it names an ssh config, it uses this host's."""
@@ -98,16 +110,24 @@ class Ssh(SettingsWithPassword):
             return self.jump.model_copy(update={"config": self.jump.config or self.config})
         jump = None
         for address in config.jump_addresses():
-            settings = parse_address(address) | {"jump": jump, "config": self.config}
-            jump = Ssh.model_validate(settings)
+            try:
+                settings = parse_address(address)
+            except ValueError as error:
+                raise UsageError(
+                    f"the ProxyJump for {self.host} in your ssh config: {error}"
+                ) from None
+            jump = Ssh.model_validate(settings | {"jump": jump, "config": self.config})
         return jump
 
 
 def transport_to(hop: Hop) -> Transport:
+    name_unused_by_bench(hop.alias, hop.config)
     if hop.uses_system_client:
         from hilbench._transports.ssh.system_client import SystemSshTransport
 
         return SystemSshTransport(hop)
     from hilbench._transports.ssh.paramiko_client import ParamikoTransport
 
+    for each in hop.chain:
+        check_for_paramiko(each.alias, each.config, checks_host_key=bool(each.known_as))
     return ParamikoTransport(hop)
