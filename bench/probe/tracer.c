@@ -49,7 +49,7 @@ void tracer_begin(pid_t process) {
 
 /* Without seccomp filters, the only way to stop at some calls is to stop at all of them. */
 static bool has_no_filter(void) {
-    return tracer.saw_exec && calls_are_observed() && !launch_has_filter();
+    return tracer.saw_exec && calls_wanted() && !launch_has_filter();
 }
 
 static void resume(const Task *task, int signal) {
