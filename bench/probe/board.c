@@ -4,20 +4,12 @@
 #include <sys/auxv.h>
 #include <sys/ioctl.h>
 #include <sys/utsname.h>
-#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
 #include "guest_timers.h"
 #include "mounts.h"
 #include "requests.h"
-
-static bool may_mount(void) {
-    pid_t child = fork();
-    if (!child) _exit(enter_private_mounts() != NULL);
-    int status;
-    return child > 0 && waitpid(child, &status, 0) == child && status == 0;
-}
 
 Error board_describe(Words *arguments, Buffer *reply) {
     (void)arguments;

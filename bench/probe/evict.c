@@ -1,4 +1,5 @@
 /* Drops files from the page cache, and confirms that they have gone. */
+#include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <sys/mman.h>
@@ -6,6 +7,7 @@
 #include <unistd.h>
 
 #include "events.h"
+#include "kernel_features.h"
 #include "root.h"
 #include "step.h"
 #include "trees.h"
@@ -16,6 +18,7 @@ enum { MOST_TRIES = 20, RETRY_MICROSECONDS = 20000 };
 static struct {
     bool is_required;
     bool is_synced; /* the whole file system has been, which is far quicker for many files */
+    bool lacks_fadvise;
     Error error;
 } eviction;
 
@@ -43,9 +46,9 @@ static int64_t drop_pages(int fd) {
     /* Pages that are still being read ahead are passed over, so one try may not be enough. */
     for (int tries = 1;; tries++) {
         if (tries > 1 || !eviction.is_synced) fdatasync(fd);
-        posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
+        eviction.lacks_fadvise = posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED) == ENOSYS;
         int64_t cached = cached_pages(fd);
-        if (cached <= 0 || tries == MOST_TRIES) return cached;
+        if (cached <= 0 || tries == MOST_TRIES || eviction.lacks_fadvise) return cached;
         usleep(RETRY_MICROSECONDS);
     }
 }
@@ -58,6 +61,8 @@ static int evict_file(const char *path, const struct stat *entry, int type, stru
     int64_t cached = fd < 0 ? -1 : drop_pages(fd);
     if (cached && !eviction.is_required)
         event("cached");
+    else if (cached && eviction.lacks_fadvise)
+        eviction.error = unable_without("fadvise");
     else if (cached < 0)
         eviction.error = unable(system_failure("cannot confirm that %s left the page cache", path));
     else if (cached)

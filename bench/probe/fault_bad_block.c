@@ -1,9 +1,8 @@
 /* A file on a disk with one unreadable block: a file system image, on a loop device, under the
  * device-mapper. Both devices go when the last user does, so the end of the job's mount namespace
- * removes everything. */
+ * removes everything. Before Linux 3.13 the mapped disk stays, and the journal removes it. */
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/dm-ioctl.h>
 #include <linux/loop.h>
 #include <stdio.h>
 #include <string.h>
@@ -13,9 +12,12 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "device_mapper.h"
 #include "events.h"
+#include "kernel_features.h"
 #include "mounts.h"
 #include "step.h"
+#include "undo.h"
 
 enum { SECTOR = 512, BLOCK = 4096, DEVICE_PATH_SIZE = 32 };
 enum { BEFORE_BLOCK, THE_BLOCK, AFTER_BLOCK, SEGMENTS };
@@ -27,14 +29,18 @@ typedef struct {
     char parameters[48];
 } Segment;
 
-/* What an ioctl of the device-mapper takes and gives. */
+/* The request that loads them. */
 typedef struct {
     struct dm_ioctl header;
     Segment segments[SEGMENTS];
-} MapperMessage;
+} MapperTable;
+
+/* Whether opening a device failed for want of its driver. */
+static bool is_absent(int error) { return error == ENOENT || error == ENODEV; }
 
 static Error attach_loop(const char *image, struct stat *device) {
     int control = open("/dev/loop-control", O_RDWR | O_CLOEXEC);
+    if (control < 0 && is_absent(errno)) return unable_without("loop");
     int backing = open(image, O_RDWR | O_CLOEXEC);
     int loop = -1;
     char path[DEVICE_PATH_SIZE];
@@ -43,30 +49,21 @@ static Error attach_loop(const char *image, struct stat *device) {
         loop = open(path, O_RDWR | O_CLOEXEC);
     }
     if (loop < 0 || ioctl(loop, LOOP_SET_FD, backing))
-        return system_failure("cannot set up a loop device");
+        return unable(system_failure("cannot set up a loop device"));
     struct loop_info64 settings = {.lo_flags = LO_FLAGS_AUTOCLEAR};
     if (!ioctl(loop, LOOP_SET_STATUS64, &settings) && !fstat(loop, device)) return NULL;
     Error error = system_failure("cannot set up %s", path);
     ioctl(loop, LOOP_CLR_FD);
-    return error;
+    return unable(error);
 }
 
-static bool tell_mapper(int control, int command, MapperMessage *message, uint32_t flags) {
-    message->header = (struct dm_ioctl){
-        .version = {4, 0, 0},
-        .data_size = sizeof *message,
-        .data_start = offsetof(MapperMessage, segments),
-        .target_count = command == (int)DM_TABLE_LOAD ? COUNT(message->segments) : 0,
-        .flags = flags,
-    };
-    snprintf(message->header.name, sizeof message->header.name, "hilbench-%d", getpid());
-    return ioctl(control, command, message) == 0;
-}
-
-static Error map_disk(dev_t loop, int64_t size, int64_t image_offset, bool armed,
-                      char device[DEVICE_PATH_SIZE]) {
+static MapperTable make_table(const char *name, dev_t loop, int64_t size, int64_t image_offset,
+                              bool armed) {
     int64_t edges[] = {0, image_offset / SECTOR, (image_offset + BLOCK) / SECTOR, size / SECTOR};
-    MapperMessage table = {0}, reply = {0};
+    MapperTable table = {.header = mapper_header(name)};
+    table.header.data_size = sizeof table;
+    table.header.data_start = offsetof(MapperTable, segments);
+    table.header.target_count = COUNT(table.segments);
     for (size_t i = 0; i < COUNT(table.segments); i++) {
         Segment *segment = &table.segments[i];
         bool fails = armed && i == THE_BLOCK;
@@ -77,16 +74,37 @@ static Error map_disk(dev_t loop, int64_t size, int64_t image_offset, bool armed
             snprintf(segment->parameters, sizeof segment->parameters, "%u:%u %lld", major(loop),
                      minor(loop), (long long)edges[i]);
     }
-    int control = open("/dev/mapper/control", O_RDWR | O_CLOEXEC);
-    if (control < 0 || !tell_mapper(control, DM_DEV_CREATE, &reply, 0))
-        return system_failure("cannot use the device-mapper");
-    snprintf(device, DEVICE_PATH_SIZE, "/dev/dm-%u", minor(reply.header.dev));
-    bool mapped = tell_mapper(control, DM_TABLE_LOAD, &table, 0) &&
-                  tell_mapper(control, DM_DEV_SUSPEND, &reply, 0) &&
-                  open(device, O_RDONLY | O_CLOEXEC) >= 0;
-    Error error = mapped ? NULL : system_failure("cannot map a disk");
-    tell_mapper(control, DM_DEV_REMOVE, &reply, DM_DEFERRED_REMOVE);
-    return error;
+    return table;
+}
+
+static Error map_disk(dev_t loop, int64_t size, int64_t image_offset, bool armed,
+                      char device[DEVICE_PATH_SIZE]) {
+    char name[32];
+    snprintf(name, sizeof name, "hilbench-%d", getpid());
+    Error error = undo_later_remove_mapped_disk(name);
+    if (error) return error;
+    struct dm_ioctl created = mapper_header(name), resumed = created, removed = created;
+    if (!mapper_ask(DM_DEV_CREATE, &created)) {
+        if (is_absent(errno)) return unable_without("device-mapper");
+        return unable(system_failure("cannot use the device-mapper"));
+    }
+    snprintf(device, DEVICE_PATH_SIZE, "/dev/dm-%u", minor(created.dev));
+    MapperTable table = make_table(name, loop, size, image_offset, armed);
+    if (!mapper_ask(DM_TABLE_LOAD, &table.header) || !mapper_ask(DM_DEV_SUSPEND, &resumed) ||
+        open(device, O_RDONLY | O_CLOEXEC) < 0)
+        return unable(system_failure("cannot map a disk"));
+    removed.flags = DM_DEFERRED_REMOVE;
+    mapper_ask(DM_DEV_REMOVE, &removed);
+    return NULL;
+}
+
+static Error mount_disk(const char *device) {
+    mkdir(MOUNT_POINT, 0700);
+    if (!mount(device, MOUNT_POINT, "ext4", MS_NOATIME, NULL)) return NULL;
+    bool has_ext4 = errno != ENODEV;
+    if (!mount(device, MOUNT_POINT, "ext2", MS_NOATIME, NULL)) return NULL;
+    if (!has_ext4 && errno == ENODEV) return unable_without("ext2");
+    return unable(system_failure("cannot mount an ext2 file system"));
 }
 
 static Error prove_unreadable(const char *path, off_t offset) {
@@ -111,13 +129,11 @@ static Error mount_bad_disk(Words *arguments) {
     char device[DEVICE_PATH_SIZE];
     if (stat(image, &file)) return system_failure("%s", image);
     Error error = enter_private_mounts();
-    if (!error) error = attach_loop(image, &loop);
-    if (!error) error = map_disk(loop.st_rdev, file.st_size, image_offset, armed, device);
     if (error) return unable(error);
-    mkdir(MOUNT_POINT, 0700);
-    if (mount(device, MOUNT_POINT, "ext4", MS_NOATIME, NULL) &&
-        mount(device, MOUNT_POINT, "ext2", MS_NOATIME, NULL))
-        return unable(system_failure("cannot mount an ext2 file system"));
+    error = attach_loop(image, &loop);
+    if (!error) error = map_disk(loop.st_rdev, file.st_size, image_offset, armed, device);
+    if (!error) error = mount_disk(device);
+    if (error) return error;
     if (mount(MOUNT_POINT "/file", path, NULL, MS_BIND, NULL))
         return system_failure("cannot mount over %s", path);
     return armed ? prove_unreadable(path, offset) : NULL;

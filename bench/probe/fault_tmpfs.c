@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "events.h"
+#include "kernel_features.h"
 #include "mounts.h"
 #include "root.h"
 #include "step.h"
@@ -48,8 +49,9 @@ static Error mount_tmpfs(Words *arguments) {
     Error error = enter_private_mounts();
     if (error) return unable(error);
     mkdir(STAGING, 0700);
-    if (!getcwd(here, sizeof here) || !realpath(folder, place) ||
-        mount("hilbench", STAGING, "tmpfs", 0, ""))
+    TmpfsResult staged = mount_new_tmpfs(STAGING);
+    if (staged == NO_TMPFS) return unable_without("tmpfs");
+    if (staged != MOUNTED || !getcwd(here, sizeof here) || !realpath(folder, place))
         return unable(system_failure("cannot mount a tmpfs on %s", folder));
     if (!strcmp(place, "/")) return unable(failure("a tmpfs cannot take the place of /"));
     /* A folder of the subject's is copied whole. Of one of the board's, such as /tmp, only the

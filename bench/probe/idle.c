@@ -1,8 +1,6 @@
 /* The step that leaves the subject alone for a while, and reads what CPU time it takes. */
-#include <stdio.h>
-#include <unistd.h>
-
 #include "events.h"
+#include "kernel_features.h"
 #include "script.h"
 #include "step.h"
 #include "tasks.h"
@@ -28,8 +26,9 @@ typedef struct {
 /* The whole tree at one moment. */
 typedef struct {
     int64_t time;
-    int64_t cpu; /* of its processes, and of the children that they have waited for */
-    int64_t own; /* of every process that was seen, which under tracing is all of them */
+    int64_t cpu;        /* of its processes, and of the children that they have waited for */
+    int64_t own;        /* of every process that was seen, which under tracing is all of them */
+    int64_t other_work; /* only for a kernel with no schedstats */
     size_t count;
     Thread threads[MOST_TASKS];
 } Reading;
@@ -44,12 +43,6 @@ static bool is_runnable(const Task *task) {
 
 static Thread read_thread(const Task *task) {
     Thread thread = {task->tid, is_runnable(task), -1, task->counted.ran, task->counted.queued};
-    long long user, system;
-    const char *name_end = strrchr(text.data, ')');
-    const char *columns = ") %*c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %lld %lld";
-    /* For a kernel with no schedstat. */
-    if (!thread.ran && name_end && sscanf(name_end, columns, &user, &system) == 2)
-        thread.ran = (user + system) * (SECOND / sysconf(_SC_CLK_TCK));
     if (read_file(&text, "/proc/%d/task/%d/status", task->process, task->tid))
         thread.sleeps = sum_field(text.data, "voluntary_ctxt_switches:");
     return thread;
@@ -60,6 +53,7 @@ static void take_reading(Reading *reading) {
     reading->time = stamp();
     reading->cpu = timing_clock_is_real() || tasks_are_traced() ? counters.cpu : timing_spent().cpu;
     reading->own = counters.own;
+    reading->other_work = kernel_has_schedstats() ? 0 : timing_spent().queued;
     const Task *tasks = tasks_list(&reading->count);
     for (size_t i = 0; i < reading->count; i++) reading->threads[i] = read_thread(&tasks[i]);
 }
@@ -99,6 +93,9 @@ static void report(const Reading *first, const Reading *last, int64_t runnable) 
             queued += waited;
         }
     }
+    /* Then its waiting is what the looks showed, as far as other work can account for that. */
+    if (!kernel_has_schedstats() && !spinners)
+        queued = smaller(larger(runnable - cpu, 0), last->other_work - first->other_work);
     Buffer *words = event("idle");
     put_number(words, elapsed);
     put_number(words, spinners);

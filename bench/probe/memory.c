@@ -19,6 +19,7 @@ enum { REST_PER_COST = 10 }; /* a tick is longer by this many times what its rea
 static struct {
     bool is_enabled, in_detail, halts_at_ready;
     Usage peak;
+    Doubt doubt;        /* the most of each kind that the host has been told of */
     int64_t high_water; /* the kernel's own peak, which is read only if smaps cannot be */
     int64_t cost, next_tick;
     int64_t allocations; /* calls */
@@ -51,6 +52,19 @@ static Usage read_all(size_t count) {
     return usage;
 }
 
+static void report_if_greater(const Doubt *doubt) {
+    Doubt *most = &memory.doubt;
+    if (doubt->repeated <= most->repeated && doubt->lag <= most->lag &&
+        doubt->file_lag <= most->file_lag)
+        return;
+    *most = (Doubt){larger(most->repeated, doubt->repeated), larger(most->lag, doubt->lag),
+                    larger(most->file_lag, doubt->file_lag)};
+    Buffer *words = event("memory-doubt");
+    put_number(words, most->repeated);
+    put_number(words, most->lag);
+    put_number(words, most->file_lag);
+}
+
 static Usage measure(void) {
     size_t count = tasks_address_spaces(memory.tids);
     Usage usage = read_all(count);
@@ -60,6 +74,7 @@ static Usage measure(void) {
         Usage again = read_all(count);
         if (again.rss < usage.rss) usage = again;
     }
+    report_if_greater(&usage.doubt);
     if (usage.rss > memory.peak.rss) memory.peak = usage;
     if (memory.in_detail && usage.rss > 0) {
         timeline_add(&usage);

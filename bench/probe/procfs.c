@@ -105,22 +105,33 @@ ssize_t pagemap_read(int pagemap, uint64_t entries[PAGEMAP_BATCH], uint64_t addr
     return pread(pagemap, entries, count * entry_size, offset) / entry_size;
 }
 
-bool process_counts(pid_t tid, ProcessCounts *counts) {
-    static Buffer text;
-    long long minor, reaped_minor, major, user, system;
-    if (!read_file(&text, "/proc/%d/stat", tid)) return false;
-    const char *name_end = strrchr(text.data, ')');
-    if (!name_end ||
-        sscanf(name_end, ") %*c %*d %*d %*d %*d %*d %*u %lld %lld %lld %*u %*u %*u %lld %lld",
-               &minor, &reaped_minor, &major, &user, &system) != 5)
+static bool parse_counts(const char *stat, ProcessCounts *counts) {
+    long long minor, reaped_minor, major, user, system, reaped_user, reaped_system;
+    const char *name_end = strrchr(stat, ')');
+    const char *columns = ") %*c %*d %*d %*d %*d %*d %*u %lld %lld %lld %*u %lld %lld %lld %lld";
+    if (!name_end || sscanf(name_end, columns, &minor, &reaped_minor, &major, &user, &system,
+                            &reaped_user, &reaped_system) != 7)
         return false;
     *counts = (ProcessCounts){
         .minor_faults = minor,
         .major_faults = major,
         .has_reaped = reaped_minor > 0,
-        .reaped_cpu = (user + system) * (SECOND / sysconf(_SC_CLK_TCK)),
+        .cpu = (user + system) * clock_tick(),
+        .reaped_cpu = (reaped_user + reaped_system) * clock_tick(),
     };
     return true;
+}
+
+bool process_counts(pid_t tid, ProcessCounts *counts) {
+    static Buffer text;
+    return read_file(&text, "/proc/%d/stat", tid) && parse_counts(text.data, counts);
+}
+
+int64_t thread_cpu(pid_t tid) {
+    static Buffer text;
+    ProcessCounts counts;
+    read_file(&text, "/proc/%d/task/%d/stat", tid, tid);
+    return parse_counts(text.data, &counts) ? counts.cpu : 0;
 }
 
 bool signal_is_in_set(pid_t tid, const char *key, int number) {
@@ -139,3 +150,13 @@ Load machine_load(void) {
         sscanf(text.data, "%*s %*s %*s %d/%d %d", &load.running, &load.tasks, &load.newest);
     return load;
 }
+
+MachineTimes machine_times(void) {
+    static Buffer text;
+    long long user = 0, nice = 0, system = 0, steal = 0;
+    if (read_file(&text, "/proc/stat"))
+        sscanf(text.data, "cpu %lld %lld %lld %*s %*s %*s %*s %lld", &user, &nice, &system, &steal);
+    return (MachineTimes){(user + nice + system) * clock_tick(), steal * clock_tick()};
+}
+
+int64_t clock_tick(void) { return SECOND / sysconf(_SC_CLK_TCK); }

@@ -44,11 +44,15 @@ ssize_t pagemap_read(int pagemap, uint64_t entries[PAGEMAP_BATCH], uint64_t addr
 /* The totals of a whole process so far. */
 typedef struct {
     int64_t minor_faults, major_faults;
-    bool has_reaped;    /* it has waited for a child */
-    int64_t reaped_cpu; /* of those children, in nanoseconds but only to a clock tick */
+    bool has_reaped; /* it has waited for a child */
+    /* In nanoseconds, but only to a clock tick. */
+    int64_t cpu;
+    int64_t reaped_cpu; /* of those children */
 } ProcessCounts;
 
 bool process_counts(pid_t tid, ProcessCounts *counts);
+/* The same for the CPU time of one thread, or 0. */
+int64_t thread_cpu(pid_t tid);
 /* `key` names a line of its status, such as "SigBlk:". */
 bool signal_is_in_set(pid_t tid, const char *key, int number);
 
@@ -59,3 +63,13 @@ typedef struct {
 } Load;
 
 Load machine_load(void);
+
+/* Since it booted, summed over its cores, in nanoseconds but only to a clock tick. */
+typedef struct {
+    int64_t busy;
+    int64_t steal; /* taken by a hypervisor */
+} MachineTimes;
+
+MachineTimes machine_times(void);
+/* In nanoseconds. */
+int64_t clock_tick(void);

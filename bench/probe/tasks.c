@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "descendants.h"
+#include "kernel_features.h"
 #include "procfs.h"
 
 static struct {
@@ -101,7 +102,16 @@ void tasks_check_limit(void) {
         update_if_untraced();
 }
 
-/* Leaves the counters as they were if the thread has gone or the kernel does not keep them. */
+/* What a kernel with no schedstats still counts. */
+static void read_switches(pid_t tid, Counters *counted) {
+    if (!read_file(&table.text, "/proc/%d/status", tid)) return;
+    int64_t slept = sum_field(table.text.data, "voluntary_ctxt_switches:");
+    int64_t preempted = sum_field(table.text.data, "nonvoluntary_ctxt_switches:");
+    if (slept >= 0 && preempted >= 0) counted->turns = 1 + slept + preempted;
+    counted->ran = larger(counted->ran, thread_cpu(tid));
+}
+
+/* Leaves the counters as they were if the thread has gone. */
 static void read_scheduling(pid_t tid, Counters *counted) {
     long long ran = 0, queued = 0, turns = 0;
     if (read_file(&table.text, "/proc/%d/schedstat", tid))
@@ -113,13 +123,16 @@ static void read_scheduling(pid_t tid, Counters *counted) {
 
 int64_t task_queued(pid_t tid) {
     Counters counted = {0};
-    read_scheduling(tid, &counted);
+    if (kernel_has_schedstats()) read_scheduling(tid, &counted);
     return counted.queued;
 }
 
 static void refresh(Task *task) {
     Counters *counted = &task->counted;
-    read_scheduling(task->tid, counted);
+    if (kernel_has_schedstats())
+        read_scheduling(task->tid, counted);
+    else
+        read_switches(task->tid, counted);
     ProcessCounts process;
     if (task->tid != task->process || !process_counts(task->tid, &process)) return;
     table.faults_are_known = true;
@@ -128,8 +141,8 @@ static void refresh(Task *task) {
     counted->major_faults = process.major_faults;
     clockid_t clock;
     struct timespec used;
-    if (clock_getcpuclockid(task->tid, &clock) || clock_gettime(clock, &used)) return;
-    counted->own = nanoseconds(used);
+    bool has_clock = !clock_getcpuclockid(task->tid, &clock) && !clock_gettime(clock, &used);
+    counted->own = has_clock ? nanoseconds(used) : larger(counted->own, process.cpu);
     counted->cpu = counted->own + process.reaped_cpu;
 }
 

@@ -13,8 +13,8 @@ enum { MOST_TASKS = 2048 };
 typedef struct {
     int64_t cpu;    /* of whole processes */
     int64_t own;    /* of the processes that were seen, without their children */
-    int64_t ran;    /* of the threads that were seen */
-    int64_t queued; /* that those waited for a core */
+    int64_t ran;    /* of the threads that were seen; without schedstats, only to a clock tick */
+    int64_t queued; /* that those waited for a core; without schedstats, 0 */
     int64_t turns;  /* times that it was given a core */
     int64_t minor_faults, major_faults;
 } Counters;

@@ -10,6 +10,9 @@
 
 #include "cpu_group.h"
 #include "events.h"
+#include "kernel_features.h"
+#include "other_work.h"
+#include "procfs.h"
 #include "step.h"
 #include "tasks.h"
 
@@ -50,6 +53,10 @@ static Error measure_time(Words *arguments) {
     timing_raise_priority();
     if (!timing.clock_is_real && !tasks_are_traced()) cpu_group_make();
     timing_report_conditions(true);
+    if (timing.clock_is_real && !kernel_has_schedstats()) {
+        report_lack_of("schedstats");
+        other_work_start();
+    }
     return NULL;
 }
 STEP("measure-time", measure_time, "");
@@ -89,8 +96,14 @@ Spent timing_spent(void) {
     /* A thread that came and went between two readings may have waited for as long as it ran. The
      * host allows no more of that than other work can account for. */
     int64_t unseen = counters.cpu - counters.ran;
-    timing.has_unseen_threads |= unseen > UNSEEN_WORTH_COUNTING;
-    if (timing.has_unseen_threads) counters.queued += unseen;
+    if (kernel_has_schedstats()) {
+        timing.has_unseen_threads |= unseen > UNSEEN_WORTH_COUNTING;
+        if (timing.has_unseen_threads) counters.queued += unseen;
+    } else {
+        /* Its user and system times are each rounded down as well. */
+        timing.has_unseen_threads |= unseen > UNSEEN_WORTH_COUNTING + 2 * clock_tick();
+        counters.queued = other_work_so_far(counters.cpu);
+    }
     return (Spent){counters.cpu, counters.queued, timing.stalls + timing.own_delay, counters.turns};
 }
 
@@ -144,15 +157,11 @@ void timing_report_conditions(bool force) {
     if (!timing.is_enabled || !timing.clock_is_real) return;
     if (!force && now() - timing.conditions_reported_at < SECOND) return;
     timing.conditions_reported_at = now();
-    long long user = 0, nice = 0, system = 0, steal = 0;
-    int64_t tick = SECOND / sysconf(_SC_CLK_TCK);
-    if (read_file(&timing.text, "/proc/stat"))
-        sscanf(timing.text.data, "cpu %lld %lld %lld %*s %*s %*s %*s %lld", &user, &nice, &system,
-               &steal);
+    MachineTimes machine = machine_times();
     int64_t subject = tasks_counters().cpu;
     Buffer *words = event("conditions");
-    put_number(words, (user + nice + system) * tick - subject);
-    put_number(words, steal * tick);
+    put_number(words, machine.busy - subject);
+    put_number(words, machine.steal);
     put_number(words, tasks_were_ever_several() || timing.has_unseen_threads);
     put_thermal_state(words);
 }

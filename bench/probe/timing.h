@@ -22,7 +22,7 @@ int64_t timing_stalls(void);
 /* Totals since exec. */
 typedef struct {
     int64_t cpu;     /* that the subject used */
-    int64_t queued;  /* that it waited for a core */
+    int64_t queued;  /* that it waited for a core; without schedstats, that other work ran */
     int64_t stalled; /* that the machine stood still */
     int64_t turns;   /* times that it was given a core */
 } Spent;

@@ -4,6 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "device_mapper.h"
+
 enum { MOST_RETRIES = 500, RETRY_MICROSECONDS = 10000 };
 
 static struct {
@@ -33,11 +35,21 @@ static Error note(const char *action, const char *path, const char *text) {
 
 Error undo_later_write(const char *path, const char *text) { return note("write", path, text); }
 Error undo_later_remove_folder(const char *path) { return note("rmdir", path, ""); }
+Error undo_later_remove_mapped_disk(const char *name) { return note("unmap", name, ""); }
 
 /* A cgroup stays busy until the last of its processes has finished dying. */
 static void remove_folder(const char *path) {
     for (int retries = 0; rmdir(path) && errno == EBUSY && retries < MOST_RETRIES; retries++)
         usleep(RETRY_MICROSECONDS);
+}
+
+/* It stays busy until the job's mounts have gone. */
+static void remove_mapped_disk(const char *name) {
+    for (int retries = 0; retries < MOST_RETRIES; retries++) {
+        struct dm_ioctl request = mapper_header(name);
+        if (mapper_ask(DM_DEV_REMOVE, &request) || errno != EBUSY) return;
+        usleep(RETRY_MICROSECONDS);
+    }
 }
 
 static void replay(Words entries) {
@@ -50,6 +62,7 @@ static void replay(Words entries) {
     if (strcmp(boot, boot_id())) return;
     if (!strcmp(action, "write")) write_file(path, text);
     if (!strcmp(action, "rmdir")) remove_folder(path);
+    if (!strcmp(action, "unmap")) remove_mapped_disk(path);
 }
 
 void undo_replay(int fd) {

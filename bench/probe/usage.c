@@ -1,9 +1,11 @@
 #include "usage.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "kernel_features.h"
 #include "procfs.h"
 
 static const char *const source_names[] = {"smaps_rollup", "smaps", "status"};
@@ -40,15 +42,40 @@ static UsageSource read_smaps(Buffer *text, pid_t tid) {
     return FROM_STATUS;
 }
 
+static int64_t size_of_mapped_files(pid_t tid) {
+    int64_t size = 0;
+    Mapping mapping;
+    for (const char *next = mappings_read(tid); mappings_next(&next, &mapping);)
+        if (mapping.inode) size += mapping.end - mapping.start;
+    return size ? size : INT64_MAX; /* with none, its mappings are hidden too */
+}
+
+/* Each thread, or from Linux 6.2 each core, saves up the pages of 64 faults before it counts them.
+ * A fault in a file maps up to 16. */
+static Doubt doubt_of_counters(const Buffer *status, pid_t tid, int64_t rss) {
+    enum { FAULTS_SAVED_UP = 64, FILE_PAGES_PER_FAULT = 16 };
+    Doubt doubt = {.repeated = rss};
+    if (!kernel_counters_lag()) return doubt;
+    int64_t savers = larger(sum_field(status->data, "Threads:"), sysconf(_SC_NPROCESSORS_ONLN));
+    doubt.lag = savers * FAULTS_SAVED_UP * sysconf(_SC_PAGESIZE);
+    doubt.file_lag = smaller(FILE_PAGES_PER_FAULT * doubt.lag, size_of_mapped_files(tid));
+    return doubt;
+}
+
+/* Its doubt's `repeated` is all that it might share with another process unseen. */
 static Usage read_process(Buffer *text, pid_t tid) {
+    errno = 0;
     Usage usage = {.source = read_smaps(text, tid)};
     if (usage.source == FROM_STATUS) {
+        /* Otherwise it is only between two programs, or at its end. */
+        bool is_hidden = errno == EACCES || !kernel_has_smaps();
         read_file(text, "/proc/%d/status", tid);
         usage.rss = bytes(text, "VmRSS:");
         usage.pss = -1;
         usage.anonymous = bytes(text, "RssAnon:");
         usage.shared = bytes(text, "RssShmem:");
         usage.swapped = bytes(text, "VmSwap:");
+        if (is_hidden) usage.doubt = doubt_of_counters(text, tid, usage.rss);
         return usage;
     }
     usage.rss = bytes(text, "Rss:");
@@ -57,13 +84,15 @@ static Usage read_process(Buffer *text, pid_t tid) {
     usage.shared = bytes(text, "Pss_Shmem:");
     usage.swapped = bytes(text, "SwapPss:");
     if (usage.swapped < 0) usage.swapped = bytes(text, "Swap:");
+    if (!kernel_has_pagemap()) usage.doubt.repeated = usage.rss - usage.anonymous;
     return usage;
 }
 
-static void add_process(Usage *total, pid_t tid, bool is_alone) {
+/* Returns how much it might share with another process unseen. */
+static int64_t add_process(Usage *total, pid_t tid, bool is_alone) {
     static Buffer text;
     Usage usage = read_process(&text, tid);
-    if (usage.rss <= 0) return;
+    if (usage.rss <= 0) return 0;
     bool has_smaps = usage.source != FROM_STATUS;
     /* Anonymous pages are shared only through fork, so inside the tree, and their shares add up to
      * each page once. */
@@ -82,6 +111,9 @@ static void add_process(Usage *total, pid_t tid, bool is_alone) {
     add_known(&total->shared, usage.shared);
     add_known(&total->swapped, usage.swapped);
     if (usage.source > total->source) total->source = usage.source;
+    total->doubt.lag += usage.doubt.lag;
+    total->doubt.file_lag += usage.doubt.file_lag;
+    return usage.doubt.repeated;
 }
 
 /* Names a page of a file. */
@@ -140,7 +172,13 @@ Usage usage_read(const pid_t *tids, size_t count) {
     /* Repeats first: a page that arrives in between is then at worst counted, never taken off
      * uncounted. */
     if (count > 1) total.rss = -repeated_file_bytes(tids, count);
-    for (size_t i = 0; i < count; i++) add_process(&total, tids[i], count == 1);
+    int64_t largest = 0;
+    for (size_t i = 0; i < count; i++) {
+        int64_t may_be_shared = add_process(&total, tids[i], count == 1);
+        total.doubt.repeated += may_be_shared;
+        largest = larger(largest, may_be_shared);
+    }
+    total.doubt.repeated -= largest; /* one process's pages are all distinct */
     return total;
 }
 

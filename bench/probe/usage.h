@@ -4,8 +4,15 @@
 
 #include "base.h"
 
-/* Best first. The counters in status lag by up to 64 pages a thread. */
+/* Best first. */
 typedef enum { FROM_ROLLUP, FROM_SMAPS, FROM_STATUS } UsageSource;
+
+/* The most by which a reading may be wrong, where the kernel does not show each page. */
+typedef struct {
+    int64_t repeated; /* may have counted once for each process that shares them */
+    int64_t lag;      /* of the counters of anonymous and shared memory, either way */
+    int64_t file_lag; /* of the counter of mapped files */
+} Doubt;
 
 /* One reading. A part that the kernel does not give is -1. */
 typedef struct {
@@ -13,6 +20,7 @@ typedef struct {
     int64_t rss, pss, anonymous, shared, swapped;
     int64_t unmapped; /* the part of `rss` that held_files.c has added */
     UsageSource source;
+    Doubt doubt;
 } Usage;
 
 /* `tids` has one thread for each address space. */

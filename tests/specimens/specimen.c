@@ -151,6 +151,10 @@ static bool live(const char *name, long long number) {
         nanosleep(&(struct timespec){number / 1000, number % 1000 * 1000000}, NULL);
     } else if (!strcmp(name, "spin")) {
         for (volatile unsigned left = number; left; left--) continue;
+    } else if (!strcmp(name, "work-and-nap")) {
+        /* For that many milliseconds each. */
+        for (clock_t end = clock() + number * 1000; clock() < end;) continue;
+        usleep(number * 1000);
     } else if (!strcmp(name, "tire")) {
         for (volatile unsigned left = number * request; left; left--) continue;
     } else if (!strcmp(name, "misalign")) {
@@ -303,6 +307,8 @@ static bool keep(const char *name, const char *path, size_t size) {
         file = open(path, O_WRONLY | O_CREAT | O_APPEND, 0600);
     } else if (!strcmp(name, "write")) {
         fill(file, size);
+    } else if (!strcmp(name, "log")) {
+        dprintf(file, "%s\n", path);
     } else if (!strcmp(name, "close")) {
         close(file);
     } else if (!strcmp(name, "remove")) {

@@ -1,6 +1,6 @@
 """What an old or cut-down kernel may lack. The doctor and the skips take their words from here.
 
-The probe uses the same names, and kernel_features.c finds out which are missing.
+The probe uses the same names, and kernel_survey.c finds out which are missing.
 """
 
 from typing import NamedTuple
@@ -22,7 +22,7 @@ KERNEL_FEATURES = {
     # Memory
     "smaps": KernelFeature(
         "smaps",
-        "CONFIG_PROC_PAGE_MONITOR",
+        "CONFIG_PROC_PAGE_MONITOR, and root if the subject is not dumpable",
         "memory is read from rough counters: a limit that is within their error is skipped, and"
         " so is one on pss, anonymous, file_backed, populated or unpopulated",
     ),
@@ -63,10 +63,10 @@ KERNEL_FEATURES = {
     ),
     # Time and processes
     "schedstats": KernelFeature(
-        "count of the waiting for a core",
+        "count of the time spent waiting for a core",
         "CONFIG_SCHEDSTATS",
-        "that is estimated, and a subject that sleeps past a limit on a busy board gets an error"
-        " in place of a failure",
+        "that time is estimated, and a subject that sleeps past a limit on a busy board gets an"
+        " error in place of a failure",
     ),
     "cpu-clocks": KernelFeature(
         "CPU clock of another process",
@@ -79,7 +79,7 @@ KERNEL_FEATURES = {
         "all of /proc is searched for the subject's processes, which takes longer",
     ),
     "cgroup2": KernelFeature(
-        "cgroup2 to count several processes",
+        "cgroup2",
         "CONFIG_CGROUPS and Linux 4.15, mounted on /sys/fs/cgroup",
         "a subject with several threads or processes has no instruction counts",
     ),
@@ -91,7 +91,7 @@ KERNEL_FEATURES = {
     "call-numbers": KernelFeature(
         "number of the call that a thread sleeps in",
         "Linux 5.15 on ARMv7",
-        "the report of a hang may not name the call",
+        "a thread is stopped for a moment to read it, once for each place where it sleeps",
     ),
     "perf-events": KernelFeature("perf events", "CONFIG_PERF_EVENTS", "there are no profiles"),
     # Faults

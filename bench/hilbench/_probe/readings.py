@@ -15,7 +15,7 @@ class SchedulerTimes(NamedTuple):
     """Where the subject's time went, in nanoseconds."""
 
     cpu: int = 0  # it ran
-    queued: int = 0  # it waited for a core
+    queued: int = 0  # it waited for a core; if the kernel lacks schedstats, other work ran
     stalled: int = 0  # the whole machine stood still
     wakeups: int = 0  # times that it was given a core, or 0 if the kernel does not count them
 

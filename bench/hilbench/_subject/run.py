@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from http import HTTPStatus
 
 from hilbench._judging.findings import Findings
+from hilbench._probe.kernel_features import absence_of
 from hilbench._probe.readings import RecordedReply, SeenCrash, Unanswered
 from hilbench._probe.trace import Trace
 from hilbench._record.crash import Crash
@@ -189,8 +190,8 @@ class SubjectRun:
             )
         if self.trace.unexplained_kill:
             yield (
-                "one of the subject's processes died of SIGKILL, and this kernel does not say"
-                " whether the OOM killer sent it; log in as a user who may read /dev/kmsg"
+                "one of the subject's processes died of SIGKILL, and nothing shows whether the OOM"
+                f" killer sent it: {absence_of('oom-counter')}, and {absence_of('kernel-log')}"
             )
         yield from doubts_about_outputs(self.trace)
 

@@ -51,6 +51,30 @@ def cpu_use(batch: Sequence[TimedSample], first: Conditions, last: Conditions) -
     )
 
 
+def with_estimated_waits(batch: Sequence[TimedSample], use: CpuUse) -> list[TimedSample]:
+    """For a kernel with no schedstats, where `queued` is only the CPU time of other work.
+
+        spare = elapsed - cpu, or with several threads, elapsed
+        min(spare, max(queued, spare * sum(queued) / sum(spare)))
+
+    The subject can have waited only while it was off the CPU, and only while something else ran.
+    A sleep at such a time looks the same. Other work is counted in ticks, which pass a short sample
+    by, so each sample also gets its share of the whole batch's.
+    """
+
+    def spare_time(sample: TimedSample) -> int:
+        elapsed = round(sample.elapsed * NANOSECONDS_PER_SECOND)
+        return elapsed if use.is_parallel else max(elapsed - sample.spent.cpu, 0)
+
+    spares = list(map(spare_time, batch))
+    busy_share = _share(sum(sample.spent.queued for sample in batch), sum(spares))
+    estimated = []
+    for sample, spare in zip(batch, spares, strict=True):
+        queued = min(spare, max(sample.spent.queued, round(spare * busy_share)))
+        estimated.append(TimedSample(sample.elapsed, sample.spent._replace(queued=queued)))
+    return estimated
+
+
 def lost_to_contention(sample: TimedSample, use: CpuUse) -> float:
     """The wait for a core that other work on the target held.
 

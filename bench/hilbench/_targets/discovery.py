@@ -16,6 +16,7 @@ _VENDOR_FILES = (
     "/sys/block/mmcblk0/device/name",
     "/sys/block/mmcblk1/device/name",
 )
+_MEMORY_CGROUP_V1 = re.compile(r"^\S+ \S+ cgroup \S*,memory[, ]", re.MULTILINE)
 _QEMU_BOGOMIPS = "125.00"
 _ARM_IMPLEMENTER = "0x41"
 _ARM_PARTS = {
@@ -144,4 +145,4 @@ def _has_memory_cgroup(probe: Probe) -> bool:
     """In cgroup v2, or else in v1."""
     if "memory" in _read_text(probe, "/sys/fs/cgroup/cgroup.controllers").split():
         return True
-    return bool(_read_text(probe, "/sys/fs/cgroup/memory/memory.limit_in_bytes"))
+    return bool(_MEMORY_CGROUP_V1.search(_read_text(probe, "/proc/self/mounts")))

@@ -1,37 +1,45 @@
-"""A probe from which parts of /proc are hidden, as on a vendor's kernel.
+"""A probe from which parts of the kernel are hidden, as on a vendor's.
 
-What it cannot see must never read as zero.
+What it cannot see must never read as zero, and a skip must name the option that is missing.
 """
+
+import functools
+import re
+from pathlib import Path
 
 import pytest
 
+from hilbench._probe.kernel_features import KERNEL_FEATURES
 from hilbench._probe.program import probe_sources
 from hilbench._targets.discovery import cpu_name
-from hilbench_toolchain.compiler import compile_static
-from support.bench import HOST_ARCH, KIB, MIB, ROOT
+from support.bench import KIB, MIB, ROOT
+from support.old_kernels import LINUX_3_8, lack_here, lack_in_guests
 
 MEMORY = {"kind": "memory", "requests": "requests.txt", "limits": {"peak_rss": "10 MiB"}}
 GROWTH = MEMORY | {"limits": {"growth": "100 KiB"}}
-LINUX_4_1 = {
-    "MISSING": "smaps_rollup children",
-    "HIDDEN": "RssAnon RssShmem RssFile SwapPss",
-    "NO_SECCOMP": "1",
+CAPPED = {"kind": "fault", "fault": "memory-cap", "cap": "4 MiB", "requests": "requests.txt"}
+BAD_BLOCK = {
+    "kind": "fault",
+    "fault": "read-error",
+    "file": "model.bin",
+    "requests": "requests.txt",
+    "args": "load=model.bin say=READY serve sum",
 }
+NO_PAGE_MONITOR = {"MISSING": "smaps pagemap"}
 
 
 @pytest.fixture
 def kernel(monkeypatch):
-    sources = [*probe_sources(), ROOT / "tests/bench/probe/old_kernel.c"]
-    probe = compile_static(
-        "old-probe", sources, HOST_ARCH, ["-Dopen=old_open", "-Dprctl=old_prctl", "-Dstat=old_stat"]
-    )
-    monkeypatch.setattr("hilbench._targets.local.probe_program", lambda arch: probe)
+    return functools.partial(lack_here, monkeypatch)
 
-    def lacking(**variables):
-        for name, value in variables.items():
-            monkeypatch.setenv(name, value)
 
-    return lacking
+@pytest.fixture
+def guest_kernel(monkeypatch):
+    return functools.partial(lack_in_guests, monkeypatch)
+
+
+def verdicts(result):
+    return [scenario["verdict"] for scenario in result.record["scenarios"]]
 
 
 @pytest.mark.parametrize(
@@ -51,7 +59,7 @@ def test_the_next_source_is_named_and_zero_is_an_error(bench, kernel, missing, z
 
 
 def test_shared_memory_is_seen_without_its_counters(bench, kernel):
-    kernel(**LINUX_4_1)
+    kernel(**LINUX_3_8)
     steps = {"shared": f"hold-shared={MIB}", "memfd": f"write={MIB}", "none": ""}
     result = bench.run(
         *(
@@ -67,6 +75,44 @@ def test_growth_that_the_kernel_cannot_give_is_skipped(bench, kernel):
     kernel(MISSING="smaps", HIDDEN="RssAnon RssShmem")
     result = bench.run(GROWTH, args=f"say=READY serve hold-shared={MIB} echo")
     assert (result.code, result.value("growth")) == (4, None)
+    assert "CONFIG_PROC_PAGE_MONITOR" in result.scenario["reason"]
+
+
+@pytest.mark.slow
+def test_with_no_smaps_a_limit_that_shared_pages_may_have_broken_is_skipped(bench, kernel):
+    kernel(**NO_PAGE_MONITOR)
+    result = bench.run(
+        *(MEMORY | {"limits": {"peak_rss": f"{size} MiB"}} for size in (20, 150, 2000)),
+        MEMORY | {"limits": {"populated": "90 %"}},
+        args=f"hold={100 * MIB} daemon say=READY serve echo",
+    )
+    assert verdicts(result) == ["fail", "skipped", "pass", "skipped"], result.output
+    for name in ("s2", "s4"):
+        assert "CONFIG_PROC_PAGE_MONITOR" in result[name]["reason"]
+
+
+def test_with_no_pagemap_a_limit_that_a_shared_file_may_have_broken_is_skipped(bench, kernel):
+    kernel(MISSING="pagemap")
+    (bench.folder / "model.bin").write_bytes(b"\1" * 6 * MIB)
+    result = bench.run(MEMORY, args="map=model.bin verify say=READY serve 1:spike-child=4096 echo")
+    assert verdicts(result) == ["skipped"], result.output
+    assert "gives no pagemap" in result.scenario["reason"]
+
+
+@pytest.mark.needs("qemu")
+def test_with_no_smaps_a_leak_within_the_lag_of_the_counters_is_no_pass(bench, guest_kernel):
+    soak = {"kind": "soak", "requests": "requests.txt", "count": 20}
+    result = bench.run(
+        MEMORY | {"limits": {"growth": "8 KiB"}},
+        soak | {"limits": {"growth": "8 KiB"}},
+        GROWTH | {"args": f"say=READY serve hold={MIB} echo"},
+        args="say=READY serve hold=4096 echo",
+        setup=guest_kernel(**NO_PAGE_MONITOR),
+        target="qemu-a7-minimal",
+    )
+    assert verdicts(result) == ["skipped", "skipped", "fail"], result.output
+    for name in ("s1", "s2"):
+        assert "growth may be anything from 0 B" in result[name]["reason"]
 
 
 def test_shared_memory_is_added_up_where_its_size_cannot_be_asked(bench, kernel):
@@ -76,13 +122,13 @@ def test_shared_memory_is_added_up_where_its_size_cannot_be_asked(bench, kernel)
 
 
 def test_pages_shared_after_fork_count_once(bench, kernel):
-    kernel(**LINUX_4_1)
+    kernel(**LINUX_3_8)
     result = bench.run(MEMORY, args=f"hold={6 * MIB} daemon daemon say=READY serve echo")
     assert result.value("peak_rss") == pytest.approx(6 * MIB, abs=300 * KIB)
 
 
 def test_without_seccomp_a_spike_and_a_fault_s_evidence_are_still_seen(bench, kernel):
-    kernel(**LINUX_4_1)
+    kernel(**LINUX_3_8)
     cut = {
         "kind": "fault",
         "fault": "truncated-after-ready",
@@ -94,11 +140,7 @@ def test_without_seccomp_a_spike_and_a_fault_s_evidence_are_still_seen(bench, ke
         cut | {"args": "load=model.bin say=READY serve sum"},
         cut | {"args": "head=model.bin say=READY serve echo"},
     )
-    assert [entry["verdict"] for entry in result.record["scenarios"]] == [
-        "fail",
-        "pass",
-        "skipped",
-    ], result.output
+    assert verdicts(result) == ["fail", "pass", "skipped"], result.output
 
 
 def test_a_silent_subject_is_asked_though_the_kernel_does_not_say_that_it_listens(bench, kernel):
@@ -106,18 +148,75 @@ def test_a_silent_subject_is_asked_though_the_kernel_does_not_say_that_it_listen
     assert bench.run(MEMORY, args="serve echo", ready=None, timeout="10 min").code == 0
 
 
-@pytest.mark.needs("qemu")
-def test_an_oom_kill_of_a_child_is_seen_without_its_counter_or_is_no_pass(bench):
-    no_counter = "grep -v oom_kill /proc/vmstat >/tmp/vmstat; mount --bind /tmp/vmstat /proc/vmstat"
-    capped = {"kind": "fault", "fault": "memory-cap", "cap": "4 MiB", "requests": "requests.txt"}
+@pytest.mark.slow
+def test_cpu_time_is_counted_without_cpu_clocks(bench, kernel):
+    kernel(QUIRKS="no-cpu-clocks")
+    service = {"kind": "service", "settle": "0 s", "idle": "1 s"}
+    result = bench.run(service, args="meanwhile work-and-nap=5 say=READY hang")
+    assert result.value("idle_cpu") > 0
+
+
+def test_an_unexplained_sigkill_of_a_child_is_no_pass(bench, kernel):
+    kernel(MISSING="kmsg", HIDDEN="oom_kill")
+    result = bench.run(MEMORY, args="in-child raise=9 say=READY serve echo")
+    assert verdicts(result) == ["skipped"], result.output
+    assert re.search("Linux 4.13.*CONFIG_PRINTK", result.scenario["reason"])
+
+
+@pytest.mark.parametrize("target", ["qemu-a7", "qemu-a7-minimal"], ids=["v2", "v1"])
+def test_the_cgroup_shows_an_oom_kill_with_no_counter_and_no_log(bench, guest_kernel, target):
     result = bench.run(
-        capped | {"setup": no_counter, "teardown": "umount /proc/vmstat"},
-        capped | {"setup": f"{no_counter}; rm -f /dev/kmsg", "teardown": "umount /proc/vmstat"},
+        CAPPED,
         args=f"in-child hold={8 * MIB} say=READY serve echo",
-        target="qemu-a7",
+        setup=guest_kernel(MISSING="kmsg", HIDDEN="oom_kill"),
+        target=target,
     )
-    assert (result["s1"]["verdict"], result["s1"]["outcome"]) == ("fail", "killed"), result.output
-    assert (result["s2"]["verdict"], "/dev/kmsg" in result["s2"]["reason"]) == ("skipped", True)
+    assert result.scenario["outcome"] == "killed", result.output
+
+
+@pytest.mark.needs("qemu")
+def test_the_log_shows_a_kill_that_is_not_counted(bench, guest_kernel):
+    """By the OOM killer before Linux 4.13, and by Android's low memory killer on any."""
+    as_android = "file=/dev/kmsg log=lowmemorykiller:\\ Killing\\ it in-child raise=9"
+    result = bench.run(
+        MEMORY
+        | {
+            "args": f"in-child hold={100 * MIB} say=READY serve echo",
+            "setup": guest_kernel(HIDDEN="oom_kill"),
+        },
+        MEMORY | {"args": f"{as_android} say=READY serve echo"},
+        target="qemu-a7-minimal",
+    )
+    for scenario in result.record["scenarios"]:
+        assert "was ended by the OOM killer" in scenario["reason"]
+
+
+@pytest.mark.needs("qemu")
+def test_a_bad_disk_is_removed_without_deferred_removal_or_names_its_driver(bench, guest_kernel):
+    nothing_is_left = 'test -z "$(ls -d /sys/block/dm-* /sys/block/loop*/loop)"'
+    result = bench.run(
+        BAD_BLOCK | {"setup": guest_kernel(**LINUX_3_8), "teardown": nothing_is_left},
+        BAD_BLOCK | {"setup": "rm /dev/loop-control"},
+        BAD_BLOCK | {"setup": "rm /dev/mapper/control"},
+        CAPPED | {"setup": "umount /sys/fs/cgroup/memory || :", "args": "say=READY serve echo"},
+        target="qemu-a7-minimal",
+    )
+    assert verdicts(result) == ["pass", "skipped", "skipped", "skipped"], result.output
+    options = {"s2": "CONFIG_BLK_DEV_LOOP", "s3": "CONFIG_BLK_DEV_DM", "s4": "CONFIG_MEMCG"}
+    for name, option in options.items():
+        assert option in result[name]["reason"]
+
+
+def test_the_probe_the_table_and_the_manual_have_the_same_features():
+    in_the_probe = set()
+    for source in probe_sources():
+        pattern = r'\b(?:check|unable_without|report_lack_of)\("([\w-]+)"'
+        in_the_probe.update(re.findall(pattern, source.read_text()))
+    assert in_the_probe == KERNEL_FEATURES.keys()
+    manual = Path(ROOT, "docs/kernels.md").read_text()
+    for feature in KERNEL_FEATURES.values():
+        for need in re.findall(r"CONFIG_\w+|\d+\.\d+", feature.needs):
+            assert need in manual
 
 
 def test_an_arm_board_s_cores_are_named():

@@ -4,7 +4,7 @@ import pytest
 
 from hilbench._targets.discovery import discover
 
-CGROUP_V1 = {"/sys/fs/cgroup/memory/memory.limit_in_bytes": "9223372036854771712\n"}
+CGROUP_V1 = {"/proc/self/mounts": "proc /proc proc rw 0 0\nc /dev/memcg cgroup rw,cpu,memory 0 0\n"}
 CGROUP_V2 = {"/sys/fs/cgroup/cgroup.controllers": "cpu memory pids\n"}
 CGROUP_V2_WITHOUT_MEMORY = {"/sys/fs/cgroup/cgroup.controllers": "cpu pids\n"}
 MEMORY = {

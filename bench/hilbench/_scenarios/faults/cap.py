@@ -1,5 +1,6 @@
 """The subject's whole tree has only so much memory, and no swap."""
 
+from hilbench._probe.kernel_features import KERNEL_FEATURES
 from hilbench._probe.script import Script
 from hilbench._scenarios.faults.base import ExposureCheck, Fault, Observations, exposed, not_exposed
 from hilbench._subject.testbed import Testbed
@@ -8,7 +9,8 @@ from hilbench_base.units import format_quantity
 
 UNCHARGED_FILES = (
     "the subject's files cannot be evicted here, so a cap does not count them, and it has no room"
-    " to spare for them; set `workdir` to a disk"
+    " to spare for them; set `workdir` to a disk, on a kernel with"
+    f" {KERNEL_FEATURES['fadvise'].needs}"
 )
 
 

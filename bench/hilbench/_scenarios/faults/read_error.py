@@ -50,6 +50,7 @@ class ReadError(FileFault):
 
     def before_start(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
         testbed.require("read-error", "to make a disk with a bad block (add it to `allow`)")
+        testbed.require("mounts", "to mount a disk with a bad block")
         file = testbed.payload.file(self.file)
         source = testbed.payload.source(self.file)
         if not file.size:

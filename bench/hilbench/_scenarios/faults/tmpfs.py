@@ -22,7 +22,7 @@ class TmpfsFull(Fault):
         return f"{folder} is a tmpfs with no room"
 
     def before_start(self, testbed: Testbed, script: Script, *, armed: bool) -> None:
-        testbed.require("mounts", "to mount a tmpfs (log in as root, or allow user namespaces)")
+        testbed.require("mounts", "to mount a tmpfs")
         if not self.folder.startswith("/"):
             testbed.probe.make_folder(f"{FOLDER}/{self.folder}")
         # The control gets one with room, so that only the room differs.

@@ -9,10 +9,12 @@ from typing import ClassVar
 from pydantic import Field
 
 from hilbench._judging.findings import Findings, Metric
+from hilbench._probe.kernel_features import absence_of
 from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
 from hilbench._scenarios.kept_mappings import keep_mappings
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
+from hilbench._scenarios.memory_doubt import NO_HELD, withhold_undecided
 from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.observation import observe
 from hilbench._subject.payload import Payload
@@ -32,7 +34,6 @@ _ACTIVITY_SOURCES = {
 }
 _READ_AT_READY = {"populated", "unpopulated", *_ACTIVITY_SOURCES}
 _READ_WHILE_IT_WAITS = {"steady_rss", "growth", *_READ_AT_READY}
-_NO_SMAPS = "this kernel has no smaps, and does not say how much of a process's memory is its own"
 
 
 def rise(samples: Sequence[float]) -> float | None:
@@ -109,6 +110,7 @@ class Memory(ScenarioWithRequests):
             _add_samples(trace, findings)
             _add_activity(trace, findings)
             self._add_pools(trace, findings)
+        withhold_undecided(findings, trace.memory_doubt, self.metrics, self.limits)
 
     def _run_once(self, testbed: Testbed, tracing: Tracing) -> SubjectRun:
         requests = self.read_requests() * self.repeat
@@ -127,6 +129,9 @@ class Memory(ScenarioWithRequests):
     def _add_pools(self, trace: Trace, findings: Findings) -> None:
         if not self.announces_itself:
             findings.lack("pool_resident", "pools are read when the subject is ready; add `ready`")
+            return
+        if trace.peak and trace.peak.source == "status":
+            findings.lack("pool_resident", absence_of("smaps"))
             return
         pools = trace.pools
         why_none = "the subject has no writable mapping of 64 KiB or more"
@@ -162,7 +167,7 @@ def _add_peak(trace: Trace, findings: Findings) -> None:
     findings.set("peak_rss", [peak.rss], f"{peak.source}, read before every release of memory")
     if peak.pss is None or peak.anonymous is None:
         for series in ("pss", "anonymous", "file_backed"):
-            findings.lack(series, "this kernel does not break the peak down")
+            findings.lack(series, absence_of("smaps"))
         return
     source = f"{peak.source}, at the peak"
     findings.set("pss", [peak.pss], source)
@@ -181,7 +186,7 @@ def _add_samples(trace: Trace, findings: Findings) -> None:
         findings.set("rss", (sample.rss for sample in alive), alive[-1].source)
     held = [sample.held for sample in alive if sample.held is not None]
     if len(held) < len(alive):
-        findings.lack("held", _NO_SMAPS)
+        findings.lack("held", NO_HELD)
     elif len(held) == len(trace.samples) and len(held) > 1:
         findings.set("held", held, alive[-1].source)
 

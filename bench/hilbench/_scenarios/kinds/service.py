@@ -8,6 +8,7 @@ from typing import ClassVar
 from pydantic import Field
 
 from hilbench._judging.findings import Band, Findings, Metric, Objection, low_end_of, stolen_from
+from hilbench._probe.kernel_features import absence_of
 from hilbench._probe.life import IdleSpell, Life
 from hilbench._probe.script import Tracing
 from hilbench._probe.trace import Trace
@@ -202,7 +203,7 @@ class _Lives:
     def _record_simulated_idling(self, trace: Trace, board: Simulation) -> None:
         findings = self._findings
         if trace.has_coarse_counts:
-            findings.lack("idle_cpu", "the guest has no cgroup2 to count the subject's processes")
+            findings.lack("idle_cpu", absence_of("cgroup2"))
             return
         findings.sources["idle_cpu"] = _SIMULATED_IDLE_SOURCE
         for spell in trace.life.idle_spells:

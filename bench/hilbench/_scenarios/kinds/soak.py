@@ -17,6 +17,7 @@ from hilbench._judging.findings import (
 from hilbench._probe.script import Tracing
 from hilbench._scenarios.kinds.base import ScenarioWithRequests
 from hilbench._scenarios.kinds.memory import rise
+from hilbench._scenarios.memory_doubt import HELD_ERROR, NO_HELD, withhold_undecided
 from hilbench._scenarios.soak_log import SoakLog
 from hilbench._scenarios.trends import (
     FEWEST_WINDOWS,
@@ -119,6 +120,7 @@ class Soak(ScenarioWithRequests):
         else:
             run.require_trust()
         _explain_lacking_series(run, log, findings)
+        withhold_undecided(findings, run.trace.memory_doubt, self.metrics, self.limits)
         if not failure and log.was_slowed_by_tracing(run.trace):
             log = self._time_untraced(testbed, findings) or log
         log.figures.add_to(findings)
@@ -212,7 +214,14 @@ class Soak(ScenarioWithRequests):
         series = findings.samples.get(metric.samples, [])
         amount = format_quantity(lasting_rise(series) or 0, metric.unit)
         late = late_rise(series)
-        if rises_steadily(series):
+        may_be_a_heap = metric.samples == "address_space" and "held" not in findings.samples
+        if rises_steadily(series) and may_be_a_heap:
+            reason = (
+                f"its {resource} rose steadily, by {amount}, and there is no figure for its memory"
+                f" to say whether that is a heap; limit `{name}`"
+            )
+            yield Objection("skipped", reason, name)
+        elif rises_steadily(series):
             reason = f"its {resource} rose steadily, by {amount}; to allow that, limit `{name}`"
             yield Objection("fail", reason, name)
         elif late and late.is_ongoing:
@@ -250,6 +259,8 @@ def _failure(run: SubjectRun, log: SoakLog) -> str | None:
 
 def _explain_lacking_series(run: SubjectRun, log: SoakLog, findings: Findings) -> None:
     """Gives the reason for each figure that may have no value. It is shown only if that is so."""
+    if findings.sources.get("held") == "status" and "held" not in findings.samples:
+        findings.lack("held", NO_HELD)
     for series in _RESOURCE_SERIES:
         findings.details.lacking.setdefault(
             series, f"a trend needs {FEWEST_WINDOWS} requests or more"
@@ -274,6 +285,7 @@ def _address_space_follows_memory(findings: Findings) -> bool:
     """A heap that grows takes address space too, and is for the limits on memory to judge."""
     address_space_rise = lasting_rise(findings.samples.get("address_space", [])) or 0
     memory_rise = lasting_rise(findings.samples.get("held", [])) or 0
+    memory_rise += sum(findings.samples.get(HELD_ERROR, []))
     return address_space_rise <= _ALLOCATOR_FACTOR * max(memory_rise, 0) + _ALLOCATOR_SLACK
 
 
