@@ -1,10 +1,14 @@
-"""Whether the bench's verdicts and figures can be trusted, on subjects whose truth is known."""
+"""Whether the bench's verdicts and figures can be trusted, on subjects whose truth is known.
+
+With `targets` as its first argument, it runs the specimens on each of a list of targets.
+"""
 
 import contextlib
 import itertools
 import platform
 import random
 import re
+import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,6 +30,7 @@ from _common import (
     write_suite,
 )
 from _guest import Program, run_on
+from _specimens import SUITE, compare_targets, expected_verdict
 
 from hilbench._record import Record
 from hilbench._results.comparison import compare
@@ -53,10 +58,9 @@ def specimens(folder: Path) -> Iterator[Row]:
     wrong: Counter[str] = Counter()
     with busy_core():
         for _ in _counting("the specimens' suite", _RUNS):
-            results = run_suite(ROOT / "tests/specimens/suite.yaml", "qemu-a7").scenarios
+            results = run_suite(SUITE, "qemu-a7").scenarios
             for result in results:
-                expected = "fail" if result.name.startswith("bad-") else "pass"
-                if result.verdict != expected:
+                if result.verdict != expected_verdict(result):
                     wrong[f"{result.name}: {result.verdict} ({result.reason})"] += 1
     faulty = sum(result.name.startswith("bad-") for result in results)
     healthy = len(results) - faulty
@@ -258,4 +262,7 @@ def false_alarms(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts([specimens, peak, repeatability, disturbance, shutdown, false_alarms])
+    if sys.argv[1:2] == ["targets"]:
+        compare_targets(sys.argv[2:])
+    else:
+        run_parts([specimens, peak, repeatability, disturbance, shutdown, false_alarms])
