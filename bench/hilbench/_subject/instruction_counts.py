@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from hilbench._judging.findings import Findings
+from hilbench._probe.kernel_features import absence_of
 from hilbench._probe.trace import Trace
 from hilbench._subject.stolen_time import TimedSample
 from hilbench._subject.testbed import Testbed
@@ -17,11 +18,8 @@ def record_instructions(
     """
     if trace.has_coarse_counts:
         findings.samples.pop(series, None)
-        findings.lack(
-            series,
-            "the subject has several threads or processes, and the guest has no cgroup2 to count"
-            " them",
-        )
+        why = f"the subject has several threads or processes, and {absence_of('cgroup2')}"
+        findings.lack(series, why)
     elif testbed.counts_instructions:
         findings.sources[series] = (
             "the subject's CPU time on the instruction clock, its system calls included"

@@ -7,6 +7,7 @@ are in `stolen_time`.
 from collections.abc import Sequence
 
 from hilbench._judging.findings import Findings, stolen_from
+from hilbench._probe.kernel_features import KERNEL_FEATURES
 from hilbench._probe.readings import Conditions, SchedulerTimes
 from hilbench._probe.trace import Trace
 from hilbench._subject.stolen_time import (
@@ -20,6 +21,7 @@ from hilbench._subject.stolen_time import (
     lost_to_stalls,
     lost_to_throttling,
     was_throttled,
+    with_estimated_waits,
 )
 from hilbench._subject.testbed import Testbed
 from hilbench_base.processes import HostTimes, host_times
@@ -121,13 +123,16 @@ class Stopwatch:
 
         batch_seconds = sum(sample.elapsed for sample in batch)
         use = cpu_use(batch, readings[0], readings[-1])
+        contention = "other work held the target's cores"
+        if "schedstats" in trace.kernel_lacks:
+            batch = with_estimated_waits(batch, use)
+            option = KERNEL_FEATURES["schedstats"].needs
+            contention = f"other work ran on the target (only {option} would show who waited)"
         is_throttled = was_throttled(readings, self._highest_allowed_khz)
         wait_share = host_wait_share(emulator_before, self._last_emulator_time, batch_seconds)
         others_load = use.others / NANOSECONDS_PER_SECOND / batch_seconds
         return {
-            "other work held the target's cores": [
-                lost_to_contention(sample, use) for sample in batch
-            ],
+            contention: [lost_to_contention(sample, use) for sample in batch],
             "the target stood still at times": [lost_to_stalls(sample, use) for sample in batch],
             "the target's CPU was throttled": [
                 lost_to_throttling(sample, is_throttled) for sample in batch

@@ -14,6 +14,7 @@ from hilbench._subject.stolen_time import (
     lost_to_contention,
     lost_to_disk_wait,
     lost_to_stalls,
+    with_estimated_waits,
 )
 from hilbench._subject.stopwatch import Stopwatch
 from hilbench_base.processes import HostTimes
@@ -35,14 +36,15 @@ WORK = TimedSample(2, SchedulerTimes(cpu=2 * SECOND))
 SLEEP = TimedSample(2, SchedulerTimes())
 
 
-def judge_starts(*readings_of_each_start, sample=WORK, limit=1):
+def judge_starts(*readings_of_each_start, sample=WORK, limit=1, lacks=()):
     """The result of starts that take 2 s each, on a board that gives these readings."""
     findings = Findings()
     board = mock.Mock(emulator_pid=None, **{"target.clock": "board"})
     stopwatch = Stopwatch(board, findings)
     for readings in readings_of_each_start:
         stopwatch.start()
-        stolen = stopwatch.measure_stolen_time([sample], Trace(conditions=list(readings)))
+        trace = Trace(conditions=list(readings), kernel_lacks=set(lacks))
+        stolen = stopwatch.measure_stolen_time([sample], trace)
         stopwatch.record("startup", [sample], stolen)
     return made_up.scenario("startup", "start", {"startup_median": limit}).result(findings)
 
@@ -97,6 +99,24 @@ def test_a_target_with_no_sensor_has_no_temperature():
 def test_several_threads_are_excused_only_other_work_s_share_of_the_cores(is_parallel, lost):
     use = CpuUse(subject=3 * SECOND, others=SECOND, steal=0, is_parallel=is_parallel)
     assert lost_to_contention(TimedSample(2, SchedulerTimes(queued=1.5 * SECOND)), use) == lost
+
+
+@pytest.mark.parametrize(
+    ("cpu", "other_work", "verdict"),
+    [(0.5, 3, "error"), (0.5, 0.5, "fail"), (1.5, 3, "fail"), (0, 0, "fail")],
+    ids=["kept waiting", "too little other work", "slow beside other work", "asleep"],
+)
+def test_without_schedstats_other_work_excuses_time_off_the_cpu(cpu, other_work, verdict):
+    sample = TimedSample(2, SchedulerTimes(cpu=cpu * SECOND, queued=other_work * SECOND))
+    result = judge_starts([NORMAL, NORMAL], sample=sample, lacks=["schedstats"])
+    assert result.verdict == verdict
+    assert ("CONFIG_SCHEDSTATS" in result.reason) == (verdict == "error")
+
+
+def test_samples_shorter_than_a_tick_share_the_other_work_that_was_counted():
+    use = CpuUse(subject=0, others=0, steal=0, is_parallel=False)
+    batch = [TimedSample(0.005, SchedulerTimes(10**6, ticks * 10**7)) for ticks in (0, 1)]
+    assert [each.spent.queued for each in with_estimated_waits(batch, use)] == [4 * 10**6] * 2
 
 
 def test_a_stall_counts_whole_and_steal_time_by_its_share():

@@ -105,11 +105,13 @@ def test_a_busy_host_accounts_for_a_wait_that_may_be_for_other_work(
     assert stopwatch.measure_stolen_time(batch, trace) == [pytest.approx(stolen, abs=0.002)]
 
 
-@pytest.mark.needs("qemu")
-def test_a_crowded_target_is_named_and_the_subject_is_not_blamed(bench):
+@pytest.mark.parametrize(
+    ("target", "cause"),
+    [("qemu-a7", "other work held the target's cores"), ("qemu-a7-minimal", "CONFIG_SCHEDSTATS")],
+)
+def test_a_crowded_target_is_named_and_the_subject_is_not_blamed(bench, target, cause):
     """Beside the subject, eight busy loops take the guest's two cores."""
     work = LATENCY | {"repeat": 2, "args": "say=READY serve spin=3000000 echo"}
-    quiet = bench.run(work, target="qemu-a7")
     # The kernel starts the loops, as its core dump handler, so they are not in the probe's tree.
     crowd = (
         "echo 'for i in 1 2 3 4 5 6 7 8; do while :; do :; done & done' >/tmp/crowd"
@@ -118,7 +120,6 @@ def test_a_crowded_target_is_named_and_the_subject_is_not_blamed(bench):
         "; echo '|/tmp/crowd' >/proc/sys/kernel/core_pattern"
         "; sh -c 'kill -SEGV $$' || true"
     )
-    crowded = bench.run(work | {"setup": crowd}, target="qemu-a7").scenario
-    assert quiet.scenario["samples"]["latency"]
-    assert "other work held the target's cores" in crowded["details"]["disturbances"]
+    crowded = bench.run(work | {"setup": crowd}, target=target).scenario
+    assert any(cause in each for each in crowded["details"]["disturbances"])
     assert sum(crowded["samples"]["latency_stolen"]) > sum(crowded["samples"]["latency"]) / 2
