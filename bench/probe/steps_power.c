@@ -2,10 +2,12 @@
 #include <errno.h>
 #include <ftw.h>
 #include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "cut_disk.h"
@@ -42,6 +44,32 @@ static Error describe_folder(Words *arguments) {
     return NULL;
 }
 STEP("describe-folder", describe_folder, "folder:text");
+
+/* False at the top. */
+static bool go_up(char *path) {
+    char *slash = strrchr(path, '/');
+    if (!slash || !slash[1]) return false;
+    slash[slash == path] = 0;
+    return true;
+}
+
+/* Of the file system that holds an absolute path or, if that is missing, the folder above it. */
+static Error describe_mount(Words *arguments) {
+    char point[PATH_MAX], above[PATH_MAX];
+    struct stat own, outer;
+    struct statvfs system;
+    snprintf(point, sizeof point, "%s", take_text(arguments));
+    while (stat(point, &own))
+        if (!go_up(point)) return system_failure("/");
+    if (statvfs(point, &system)) return system_failure("%s", point);
+    strcpy(above, point);
+    while (go_up(above) && !stat(above, &outer) && outer.st_dev == own.st_dev) strcpy(point, above);
+    Buffer *words = event("mount");
+    put_text(words, point);
+    put_number(words, (system.f_flag & ST_RDONLY) != 0);
+    return NULL;
+}
+STEP("describe-mount", describe_mount, "path:text");
 
 static Error fill_disk(Words *arguments) {
     const char *folder = take_text(arguments);

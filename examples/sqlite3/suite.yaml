@@ -11,8 +11,9 @@ subject:
   binary:
     armv7: build/armv7/usr/bin/sqlite3
     aarch64: build/aarch64/usr/bin/sqlite3
+    riscv64: build/riscv64/usr/bin/sqlite3
     x86_64: build/x86_64/usr/bin/sqlite3
-  libraries: {armv7: build/armv7, aarch64: build/aarch64, x86_64: build/x86_64}
+  libraries: {armv7: build/armv7, aarch64: build/aarch64, riscv64: build/riscv64, x86_64: build/x86_64}
   files: [build/readings.db]
   # The open transaction stops sqlite3 from checking the file's size again.
   args: [-bail, -mmap, '100000000', -cmd, "BEGIN; SELECT 'ready' FROM readings LIMIT 1", readings.db]

@@ -13,6 +13,13 @@ class FolderFacts(NamedTuple):
     file_system: int  # the magic number of its type
 
 
+class Mount(NamedTuple):
+    """The file system that a path is on."""
+
+    point: str
+    is_read_only: bool
+
+
 class DiskMark(NamedTuple):
     """A moment in the log of a disk."""
 
@@ -26,6 +33,7 @@ class DiskUse:
     """That part of a trace."""
 
     folder: FolderFacts | None = None
+    mount: Mount | None = None
     marks: list[DiskMark] = field(default_factory=list)
     files_on_disk: list[str] = field(default_factory=list)  # the cut one, as they are first written
     files_in_ram: list[str] = field(default_factory=list)  # that it wrote, and left behind
@@ -35,6 +43,8 @@ class DiskUse:
         match name:
             case "folder":
                 self.folder = FolderFacts(**event)
+            case "mount":
+                self.mount = Mount(**event)
             case "disk-mark":
                 self.marks.append(DiskMark(**event))
             case "disk-file":

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, SerializerFunctionWrapHandler, model
 
 from hilbench._record.backtrace import Thread
 from hilbench._record.crash import Crash
+from hilbench._record.power_cuts import PowerCuts
 from hilbench._record.profile import Profile
 from hilbench._record.simulation import TimeSpent
 
@@ -95,6 +96,7 @@ class Details(_ClosedModel):
     disturbances: list[str] = []  # what took time that was not the subject's doing
     overhead: Overhead | None = None  # a time limit that even this breaks is an error
     exposure: Exposure | None = None  # what the outcome `survives` rests on
+    power_cuts: PowerCuts | None = None  # each that was made, and what came of it
     runs: int = 0  # of a program, by a Python test
     # Only on a simulated board: the low and high factors for a time with no band of its own.
     widest_factors: tuple[float, float] | None = None

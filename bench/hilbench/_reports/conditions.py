@@ -6,6 +6,7 @@ import shlex
 from hilbench._record import ScenarioResult
 from hilbench._record.target_info import TargetInfo
 from hilbench._reports.phrases import counted, join_nonempty
+from hilbench._reports.power_cuts import describe_cuts
 from hilbench._reports.simulation import describe_figure
 from hilbench_base.units import format_quantity
 
@@ -85,6 +86,8 @@ def describe_exposure(result: ScenarioResult) -> str:
     exposure = result.details.exposure
     if result.outcome != "survives":
         return ""
+    if result.details.power_cuts:
+        return describe_cuts(result.details.power_cuts)
     if not exposure:
         return "the record holds no evidence that the subject met the fault"
     return f"{exposure.how}; {counted(exposure.compared, 'result')} compared with the control's"

@@ -19,6 +19,7 @@ from hilbench._reports.conditions import (
     fault_name,
 )
 from hilbench._reports.phrases import EMULATED_FLAGS, plain_number, visible, with_simulated
+from hilbench._reports.power_cuts import found_lines
 from hilbench._reports.predictions import Pairing, pairings
 from hilbench._reports.simulation import profile_rows
 from hilbench._reports.verdicts import NOTHING_REQUIRED, measurement_verdict, scenario_verdict
@@ -102,7 +103,9 @@ def _add_case(suite: Element, class_name: str, result: ScenarioResult) -> None:
     time = f"{result.duration or 0:.3f}"
     case = _add(suite, "testcase", classname=class_name, name=result.name, time=time)
     if result.verdict != "pass":
-        text = "\n".join([result.reason, *backtrace_lines(result.details)])
+        text = "\n".join(
+            [result.reason, *found_lines(result.details), *backtrace_lines(result.details)]
+        )
         _add(case, _TAGS[result.verdict], message=result.reason).text = visible(text)
     elif scenario_verdict(result) == "unlimited":  # a case with nothing inside is a pass
         _add(case, "skipped", message=NOTHING_REQUIRED)

@@ -26,6 +26,7 @@ from hilbench._reports.phrases import (
     one_line,
     with_simulated,
 )
+from hilbench._reports.power_cuts import found_lines
 from hilbench._reports.predictions import pairings
 from hilbench._reports.requirements import OUTCOME, Requirement, requirements, scenario_rows
 from hilbench._reports.verdicts import scenario_verdict, verdict_label
@@ -53,7 +54,7 @@ _NARROW_NAME_WIDTH = 25  # columns that the basis may not take from a measuremen
 def explain(result: ScenarioResult, folder: Path) -> str:
     """Why a scenario did not pass, where it crashed or hung, and where its logs are."""
     text = f"{result.name}: {result.reason}"
-    for line in backtrace_lines(result.details, _MOST_FRAMES):
+    for line in (*found_lines(result.details), *backtrace_lines(result.details, _MOST_FRAMES)):
         text += f"\n  {line}"
     if result.logs:
         text += f"\n  logs: {folder / result.logs}"

@@ -14,9 +14,11 @@ from hilbench._probe.space import free_space, space_taken
 from hilbench._record.target_info import TargetInfo
 from hilbench._targets.base import BOARD_WIDE_FAULTS, ON_DEMAND, STARTED_IN_QEMU, Target
 from hilbench._targets.board_root import BoardRoot
+from hilbench._targets.connection import Connection
 from hilbench._targets.connector import Connector
 from hilbench._targets.lab import BoardSettings
 from hilbench._targets.locks import LockTimeout
+from hilbench._targets.power_switch import BoardSwitch
 from hilbench._transports.machine import SOC_ARCH, Machine
 from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.errors import BenchError
@@ -45,6 +47,8 @@ class BoardTarget(Target):
         self._is_short_of_space = False
         self._was_found_emulated = False
         self._root = BoardRoot(name, self._connector, settings.cache)
+        self._root_folder: str | None = None
+        self._connection: Connection | None = None  # of the latest session
 
     def open(self) -> None:
         try:
@@ -97,13 +101,18 @@ class BoardTarget(Target):
             if self._is_short_of_space:  # the probe may be a new one, after a lost link
                 connection.probe.stop_storing()
             try:
-                with self._reset_afterwards(connection.probe):
+                with self._reset_afterwards():
+                    if connection is not self._connection:
+                        connection.probe.drop_lasting_workdir(connection.workdir)
+                    self._connection = connection
                     yield connection.probe
             except LinkError as error:
+                if self._connector.is_connected:  # anew, if the session has cut the power
+                    connection = self._connector.connection()
                 raise LinkError(self._connector.recover(connection, error)) from None
 
     @contextlib.contextmanager
-    def _reset_afterwards(self, probe: Probe) -> Iterator[None]:
+    def _reset_afterwards(self) -> Iterator[None]:
         try:
             yield
         except KeyboardInterrupt:
@@ -111,7 +120,26 @@ class BoardTarget(Target):
             raise
         finally:
             if self._connector.is_connected:
-                probe.reset()
+                self._connector.connection().probe.reset()
+
+    def _check_is_up(self, probe: Probe) -> None:
+        """A power cut replaces the probe, and raises if the board does not come back."""
+        if self._connector.is_connected:
+            self._connector.connection().probe.ping()
+
+    def power_cut_means(self) -> BoardSwitch | None:
+        power = self._settings.power
+        if not power or "power-cut" not in self._settings.allow:
+            return None
+        return BoardSwitch(power, self._connector, self._prepare_again)
+
+    def _prepare_again(self, probe: Probe) -> None:
+        """For a session that goes on in another work folder, or with another probe."""
+        if self._is_short_of_space:
+            probe.stop_storing()
+        if self._root_folder:
+            probe.remove(self._root_folder)  # a link to where an earlier probe kept it
+        self._bring_root(probe)
 
     def make_space(self, probe: Probe, sizes: Sequence[tuple[str, int]]) -> None:
         if not self._needs_cache_space(probe, sizes):
@@ -128,6 +156,7 @@ class BoardTarget(Target):
 
     def expect_root(self, root: Root | None) -> None:
         self._root.expect(root)
+        self._root_folder = root.folder if root else None
 
     def _bring_root(self, probe: Probe) -> None:
         self._root.bring(probe)

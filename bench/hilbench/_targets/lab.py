@@ -15,7 +15,7 @@ from pydantic import (
     model_validator,
 )
 
-from hilbench._targets.base import BoardWideFault
+from hilbench._targets.base import OptIn
 from hilbench._targets.power import Power
 from hilbench._targets.simulated.inheritance import complete_profile
 from hilbench._targets.simulated.profile import Profile
@@ -59,7 +59,7 @@ def _parse_cache_size(text: Any) -> int:
 
 _Tag = Annotated[str, AfterValidator(_check_name)]
 _Tags = Annotated[list[_Tag], comma_separated]
-_Faults = Annotated[list[Annotated[BoardWideFault, any_case]], comma_separated]
+_Faults = Annotated[list[Annotated[OptIn, any_case]], comma_separated]
 _Workdirs = Annotated[list[Annotated[str, AfterValidator(_check_workdir)]], one_or_many]
 
 # A section with an optional key for each transport.
@@ -112,6 +112,8 @@ class BoardSettings(_TransportSections):
                     raise NestedError((key,), f"cannot go with {keys[0]}; remove it")
         if self.transport.own_guest():
             return self._check_only_tags(keys[0])
+        if "power-cut" in self.allow and not self.power:
+            raise NestedError(("allow",), "power-cut needs the board's `power` commands; add them")
         return self
 
     def _check_only_tags(self, section: str) -> Self:

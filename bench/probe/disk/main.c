@@ -7,7 +7,6 @@
  *   unmount, freeze, record         ok
  *   restore [OFFSET SIZE SOURCE]... ok
  *   sync                            the size of the index before and after
- *   check                           ok, or read-only if the kernel has given up on writing
  *
  * Any other trouble ends the program. */
 #include <errno.h>
@@ -17,14 +16,13 @@
 #include <string.h>
 #include <sys/mount.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "../cut_disk.h"
 #include "disk.h"
 
-enum { MOST_TRIES = 3000, MICROSECONDS_BETWEEN_TRIES = 10000 };
+enum { MOST_TRIES = 30000, MICROSECONDS_BETWEEN_TRIES = 2000 };
 
 static const Device *device;
 static bool is_mounted;
@@ -121,11 +119,6 @@ static const char *sync_disk(void) {
     return sizes;
 }
 
-static const char *check(void) {
-    struct statvfs status;
-    return statvfs(CUT_DISK, &status) || status.f_flag & ST_RDONLY ? "read-only" : "ok";
-}
-
 static const struct {
     const char *name;
     const char *(*run)(void);
@@ -133,7 +126,6 @@ static const struct {
     {"load", load},        {"loop", open_loop},       {"nand", open_nand},
     {"mount", mount_disk}, {"unmount", unmount_disk}, {"freeze", freeze},
     {"record", record},    {"restore", restore},      {"sync", sync_disk},
-    {"check", check},
 };
 
 static const char *run(const char *name) {

@@ -18,6 +18,7 @@ from hilbench_base.errors import UsageError
         ("qemu: {machine: orangepi-pc}\n    physical: true", "physical: cannot go with qemu"),
         ("serial: {device: /dev/ttyS0, baud: 11520}", "standard rate"),
         ("ssh: a\n    timeouts: {boot: 60}", "lab.yaml:4: boot: '60' has no unit"),
+        ("ssh: a\n    allow: power-cut", "power-cut needs the board's `power` commands"),
         ("tags: x", "needs one of ssh, serial, adb, labgrid, qemu and simulate"),
         ("qemu: {machine: raspi2b}", "kernel: is required"),
         ("qemu: {machine: virt, append: quiet}", "kernel: is required"),

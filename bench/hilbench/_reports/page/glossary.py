@@ -153,6 +153,15 @@ KINDS = {
         "or output file, or leaves work undone in silence), refuses (exits with an error before it "
         "is ready), stops (reports an error later) or survives (answers as the control did)."
     ),
+    "power-cut": (
+        "The subject serves its requests, the power is cut, and it is started again on what had "
+        "reached the disk. It must become ready, give no error, and give the answers that are "
+        "expected. An emulated cut is rebuilt from a log of the disk's writes: those before the "
+        "last flush are kept, and later ones may be lost, torn or out of order. The log is taken "
+        "with the kernel writing back early, late and file by file. A real cut switches the board "
+        "off at a seeded time. A control run has no cut, and a subject that keeps nothing on the "
+        "disk is skipped. A file system that does not mount is an error, and not the subject's."
+    ),
     "accuracy": (
         "Each case is sent as a request, and the answer is compared with its label. A missing or "
         "malformed reply counts as wrong. Where only some cases are used, they are a seeded sample "

@@ -11,6 +11,7 @@ from hilbench._reports.page.crashes import crash_notes, crash_tiles
 from hilbench._reports.page.flame_graph import profile_tiles
 from hilbench._reports.page.gauges import Gauge, gauge
 from hilbench._reports.page.glossary import DISTRIBUTIONS, KINDS, requirement_title
+from hilbench._reports.page.power_cuts import power_cut_tables
 from hilbench._reports.page.settings import describe_settings
 from hilbench._reports.page.tiles import (
     FEWEST_CHARTED,
@@ -49,6 +50,7 @@ class ScenarioSection:
         }
         self.tiles: list[Tile] = [
             *crash_tiles(result.details, record.rules),
+            *power_cut_tables(result.details),
             *self._histograms(),
             *memory.memory_over_time(result, record.target),
             *memory.memory_by_mapping(result.details),

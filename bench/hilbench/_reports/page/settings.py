@@ -21,7 +21,11 @@ _NEVER_SHOWN = {
     "fault",
     "metrics",
 }
-_TIMES = {"service": ("idle", "settle"), "soak": ("duration", "interval")}  # by kind
+_TIMES = {
+    "service": ("idle", "settle"),
+    "soak": ("duration", "interval"),
+    "power-cut": ("within",),
+}  # by kind
 _DEFAULTS = (
     ("framing", "line"),
     ("line_end", "lf"),
@@ -31,6 +35,8 @@ _DEFAULTS = (
     ("clients", 1),
     ("repeat", 1),
     ("k", 5),
+    ("folder", "."),
+    ("within", 2),
 )
 
 
@@ -45,6 +51,10 @@ def describe_settings(result: ScenarioResult) -> str:
 def _describe_value(kind: str, key: str, value: Any) -> str:
     if key in _TIMES.get(kind, ()) and isinstance(value, int | float):
         return format_quantity(value, "s") if value else "0"
+    if kind == "power-cut" and key == "space" and isinstance(value, int):
+        return format_quantity(value, "bytes")
+    if kind == "power-cut" and key == "folder":  # it is on the target, and says nothing of the host
+        return as_text(value)
     is_path = str(value).startswith("/")
     return as_text(PurePosixPath(value).name if is_path else value)
 

@@ -1,0 +1,123 @@
+"""The points at which a recorded run can be cut, and the choice among them."""
+
+import itertools
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+from hilbench._scenarios.power.disk_log import Epoch, Layout, Recording, Write
+from hilbench._scenarios.power.write_back import EVERY_CALL, WHEN_ASKED, WriteBack
+
+_MOST_FOR_EVERY_SUBSET = 4  # writes in an epoch
+_RANDOM_SUBSETS = 8  # of a larger one
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Cut:
+    """One state in which a cut can leave the disk."""
+
+    write_back: WriteBack
+    number: int  # among those of its recording, from 1
+    recording: Recording
+    epoch: Epoch
+    lost: Sequence[int]  # which of the epoch's writes
+    is_torn: bool = False  # half of the first of those was kept
+
+    @property
+    def name(self) -> str:
+        return f"{self.write_back.name}/{self.number}"
+
+    @property
+    def loses_whole_epoch(self) -> bool:
+        return len(self.lost) == len(self.epoch.writes) and not self.is_torn
+
+    @property
+    def is_between_calls(self) -> bool:
+        """Whether it leaves the files just as the subject saw them at some moment."""
+        is_settled = self.write_back == EVERY_CALL and self.epoch.follows_write_back
+        return is_settled and self.loses_whole_epoch
+
+    def kept(self) -> list[Write]:
+        """What reached the disk, in order."""
+        kept = [write for write in self.recording.entries[: self.epoch.start] if write.size]
+        lost = set(self.lost)
+        for index, write in enumerate(self.epoch.writes):
+            if index not in lost:
+                kept.append(write)
+            elif self.is_torn and index == self.lost[0]:
+                kept.append(write._replace(size=write.tear))
+        return kept
+
+    def describe_loss(self) -> str:
+        count = len(self.epoch.writes)
+        if not count:
+            return "no write was lost"
+        if self.is_between_calls:
+            return "it came between two calls"
+        if self.loses_whole_epoch:
+            return "what was not flushed was lost"
+        if self.is_torn:
+            return f"unflushed write {self.lost[0] + 1:,} of {count:,} was torn"
+        return f"{len(self.lost):,} of {count:,} unflushed writes were lost"
+
+
+def _losses(count: int, uniform: random.Random) -> Iterator[Sequence[int]]:
+    """To lose none is to lose the whole of the next epoch, so that is left out."""
+    yield range(count)
+    if count <= _MOST_FOR_EVERY_SUBSET:
+        for size in range(count - 1, 0, -1):
+            yield from itertools.combinations(range(count), size)
+        return
+    yield from (range(first, count) for first in range(1, count))
+    yield from ((only,) for only in range(count - 1))
+    for _ in range(_RANDOM_SUBSETS):
+        shuffled = _shuffled(range(count), uniform)
+        yield sorted(shuffled[: 1 + int(uniform.random() * (count - 1))])
+
+
+def cuts_of(write_back: WriteBack, recording: Recording, layout: Layout, seed: int) -> list[Cut]:
+    """All of them, in the order of the log."""
+    uniform = random.Random(f"{seed} {write_back.name}")
+    cuts: list[Cut] = []
+    for epoch in recording.epochs(layout):
+        count = len(epoch.writes)
+        ways = [(lost, False) for lost in _losses(count, uniform)]
+        ways += [(range(at, count), True) for at, write in enumerate(epoch.writes) if write.tear]
+        for lost, is_torn in ways:
+            cuts.append(Cut(write_back, len(cuts) + 1, recording, epoch, lost, is_torn))
+    return cuts
+
+
+def _shuffled(items: Iterable[T], uniform: random.Random) -> list[T]:
+    """`random` is the one method that Python promises to keep stable."""
+    return sorted(items, key=lambda _: uniform.random())
+
+
+def _in_turn(*queues: Iterable[T]) -> Iterator[T]:
+    rounds = itertools.zip_longest(*queues)
+    return (item for items in rounds for item in items if item is not None)
+
+
+def choose(cuts: Sequence[Cut], count: int, seed: int) -> list[Cut]:
+    """Up to `count`, so that the commonest faults are found whatever the seed.
+
+    Half are the states between the subject's calls, taken a whole request at a time. The rest are
+    shared among the states that hold just what was synced, and those of each recording.
+    """
+    uniform = random.Random(seed)
+    by_request: dict[int, list[Cut]] = {}
+    only_synced: list[Cut] = []
+    by_recording: dict[str, list[Cut]] = {}
+    for cut in cuts:
+        if cut.is_between_calls:
+            by_request.setdefault(cut.epoch.answered, []).append(cut)
+        elif cut.write_back == WHEN_ASKED and cut.loses_whole_epoch:
+            only_synced.append(cut)
+        else:
+            by_recording.setdefault(cut.write_back.name, []).append(cut)
+    between_calls = itertools.chain(*_shuffled(by_request.values(), uniform))
+    others = [_shuffled(queue, uniform) for queue in (only_synced, *by_recording.values())]
+    return list(itertools.islice(_in_turn(between_calls, _in_turn(*others)), count))

@@ -1,0 +1,1 @@
+SELECT (SELECT * FROM pragma_integrity_check), sum(level) FROM readings;
