@@ -57,7 +57,8 @@ class Modules:
     def _from_memory(self, region: Region, memory: Memory) -> Mapping:
         """Such as [vdso], which is a whole ELF file. A later call may bring its content."""
         region_size = region.end - region.start
-        key = f"{region.path} {region_size}"  # a 32-bit process has another
+        # A 32-bit process has another, which may be of the same size.
+        key = f"{region.path} {region_size} {region.start < 1 << 32}"
         if key not in self._modules:
             try:
                 elf = Elf(memory.read(region.start, region_size if region.path == "[vdso]" else 0))

@@ -1,6 +1,7 @@
 """The rule at each instruction, for frames that a crash seldom stops in."""
 
 import platform
+import struct
 from contextlib import closing, suppress
 from types import SimpleNamespace
 
@@ -11,11 +12,13 @@ from hypothesis import strategies as st
 from hilbench._symbols.code import aarch64, arm, riscv64, thumb, x86_64
 from hilbench._symbols.code.analysis import Code
 from hilbench._symbols.cursor import DamagedError
+from hilbench._symbols.debug_files import DebugFiles
 from hilbench._symbols.ehabi import ExceptionTables
 from hilbench._symbols.elf import Segment
 from hilbench._symbols.expressions import evaluate
-from hilbench._symbols.machines import ARM, machine_of_arch
+from hilbench._symbols.machines import AARCH64, ARM, machine_of_arch
 from hilbench._symbols.memory import Memory, Region
+from hilbench._symbols.modules import Modules
 from hilbench._symbols.registers import Registers, decode_registers
 from hilbench._symbols.rules import CFA, Value
 from hilbench._symbols.symbols import Symbols
@@ -120,6 +123,18 @@ def test_each_architecture_has_its_machine_and_an_unknown_one_has_none():
     sizes = {machine.word * len(machine.in_status) for machine in machines}
     assert len(sizes) == len(machines)  # by which a thread's registers are known
     assert machine_of_arch("mips") is None
+
+
+def test_the_vdsos_of_two_abis_are_kept_apart():
+    def vdso(elf_class, machine):
+        """An ELF header with no segments."""
+        head = b"\x7fELF" + bytes([elf_class, 1, 1]) + bytes(9) + struct.pack("<HHI", 3, machine, 1)
+        return head.ljust(4096, b"\0")
+
+    modules = Modules(DebugFiles(pytest.fail, ()))
+    for start, content, machine in ((1 << 40, vdso(2, 183), AARCH64), (1 << 31, vdso(1, 40), ARM)):
+        memory = Memory([Region(start, start + 4096, "r-xp", 0, "[vdso]")], {start: content})
+        assert modules.code_at(start, memory.regions, memory).sites.machine is machine
 
 
 def test_the_vdso_is_read_from_memory():
