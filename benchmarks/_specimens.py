@@ -12,10 +12,13 @@ from _common import ROOT, progress, run_suite
 from hilbench._record import ScenarioResult
 
 SUITE = ROOT / "tests/specimens/suite.yaml"
+_SUITES = (SUITE, SUITE.with_name("power_cuts.yaml"))
+_ROW_KEYS = ("kind", "fault", "filesystem")
 _TARGETS = ("qemu-a7", "qemu-a7-minimal", "qemu-a53", "qemu-a53/armv7", "qemu-riscv64")
 # A skip is right only if it says what the target lacks.
 _NAMES_A_LACK = re.compile(
     r"lacks the capability|the kernel gives no|CONFIG_|only a 32-bit ARM kernel|on tmpfs"
+    r"|cannot cut the power of|cannot be cut"
 )
 
 
@@ -32,8 +35,9 @@ def is_wrong(result: ScenarioResult) -> bool:
 def table(results: Mapping[str, Sequence[ScenarioResult]]) -> Iterator[str]:
     """In Markdown: a row for each kind or fault, a column for each target, and why any skips."""
     row_of = {
-        scenario["name"]: ": ".join(scenario[key] for key in ("kind", "fault") if key in scenario)
-        for scenario in yaml.safe_load(SUITE.read_text())["scenarios"]
+        scenario["name"]: ": ".join(scenario[key] for key in _ROW_KEYS if key in scenario)
+        for suite in _SUITES
+        for scenario in yaml.safe_load(suite.read_text())["scenarios"]
     }
     reasons: list[str] = []
 
@@ -53,7 +57,8 @@ def table(results: Mapping[str, Sequence[ScenarioResult]]) -> Iterator[str]:
     yield "|---" * (1 + len(results)) + "|"
     for row in dict.fromkeys(row_of.values()):
         yield f"| `{row}` | " + " | ".join(cell(target, row) for target in results) + " |"
-    yield ""
+    if reasons:
+        yield ""
     for number, reason in enumerate(reasons, 1):
         yield f"{number}. {reason}"
 
@@ -74,7 +79,8 @@ def compare_targets(arguments: Sequence[str]) -> None:
     results = {}
     for target in given.targets:
         progress(f"the specimens on {target}")
-        results[target] = run_suite(SUITE, target, *options, show_progress=True).scenarios
+        records = [run_suite(suite, target, *options, show_progress=True) for suite in _SUITES]
+        results[target] = [result for record in records for result in record.scenarios]
     print(*table(results), sep="\n")
     wrong = [
         f"{target}: {result.name}: {result.verdict} ({result.reason})"

@@ -152,9 +152,9 @@ static bool live(const char *name, long long number) {
     } else if (!strcmp(name, "spin")) {
         for (volatile unsigned left = number; left; left--) continue;
     } else if (!strcmp(name, "work-and-nap")) {
-        /* For that many milliseconds each. */
+        /* Works for that many milliseconds, and sleeps for one. */
         for (clock_t end = clock() + number * 1000; clock() < end;) continue;
-        usleep(number * 1000);
+        usleep(1000);
     } else if (!strcmp(name, "tire")) {
         for (volatile unsigned left = number * request; left; left--) continue;
     } else if (!strcmp(name, "misalign")) {

@@ -164,11 +164,13 @@ def test_an_unexplained_sigkill_of_a_child_is_no_pass(bench, kernel):
 
 
 @pytest.mark.parametrize("target", ["qemu-a7", "qemu-a7-minimal"], ids=["v2", "v1"])
-def test_the_cgroup_shows_an_oom_kill_with_no_counter_and_no_log(bench, guest_kernel, target):
+def test_the_cgroup_shows_an_oom_kill_with_no_counter_and_no_log(bench, target):
+    no_counter = "grep -v oom_kill /proc/vmstat >/tmp/vmstat; mount --bind /tmp/vmstat /proc/vmstat"
     result = bench.run(
         CAPPED,
         args=f"in-child hold={8 * MIB} say=READY serve echo",
-        setup=guest_kernel(MISSING="kmsg", HIDDEN="oom_kill"),
+        setup=f"{no_counter}; rm -f /dev/kmsg",
+        teardown="umount /proc/vmstat",
         target=target,
     )
     assert result.scenario["outcome"] == "killed", result.output
@@ -189,6 +191,33 @@ def test_the_log_shows_a_kill_that_is_not_counted(bench, guest_kernel):
     )
     for scenario in result.record["scenarios"]:
         assert "was ended by the OOM killer" in scenario["reason"]
+
+
+@pytest.mark.needs("qemu")
+def test_a_cap_of_no_whole_page_is_kept_by_a_kernel_that_rounds_up(bench, guest_kernel):
+    result = bench.run(
+        CAPPED | {"cap": "4 MB", "setup": guest_kernel(QUIRKS="rounds-up")},
+        args="say=READY serve echo",
+        target="qemu-a7-minimal",
+    )
+    assert result.code == 0, result.output
+
+
+@pytest.mark.needs("qemu")
+def test_doctor_lists_each_gap_by_its_option_and_no_other(cli):
+    code, output = cli("doctor", "--target", "qemu-a7-minimal")
+    listed = {name for name, feature in KERNEL_FEATURES.items() if feature.absence in output}
+    assert listed == {"schedstats", "children", "seccomp", "call-numbers", "perf-events"}
+    assert code == 0, output
+
+
+@pytest.mark.slow
+def test_doctor_finds_what_is_hidden_whatever_the_version(cli, kernel):
+    kernel(**LINUX_3_8)
+    _, output = cli("doctor", "--target", "local")
+    for name in ("smaps-rollup", "anonymous-shares", "shared-counter", "oom-counter", "map-files"):
+        feature = KERNEL_FEATURES[name]
+        assert f"{feature.absence}, so {feature.cost}" in output
 
 
 @pytest.mark.needs("qemu")

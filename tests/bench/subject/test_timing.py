@@ -105,21 +105,33 @@ def test_a_busy_host_accounts_for_a_wait_that_may_be_for_other_work(
     assert stopwatch.measure_stolen_time(batch, trace) == [pytest.approx(stolen, abs=0.002)]
 
 
+# Eight busy loops take a guest's two cores. The kernel starts them, as its core dump handler, so
+# they are not in the probe's tree.
+CROWD = (
+    "echo 'for i in 1 2 3 4 5 6 7 8; do while :; do :; done & done' >/tmp/crowd"
+    "; chmod +x /tmp/crowd"
+    "; sed -i '1i#!/bin/sh' /tmp/crowd"
+    "; echo '|/tmp/crowd' >/proc/sys/kernel/core_pattern"
+    "; sh -c 'kill -SEGV $$' || true"
+)
+
+
 @pytest.mark.parametrize(
     ("target", "cause"),
     [("qemu-a7", "other work held the target's cores"), ("qemu-a7-minimal", "CONFIG_SCHEDSTATS")],
 )
 def test_a_crowded_target_is_named_and_the_subject_is_not_blamed(bench, target, cause):
-    """Beside the subject, eight busy loops take the guest's two cores."""
     work = LATENCY | {"repeat": 2, "args": "say=READY serve spin=3000000 echo"}
-    # The kernel starts the loops, as its core dump handler, so they are not in the probe's tree.
-    crowd = (
-        "echo 'for i in 1 2 3 4 5 6 7 8; do while :; do :; done & done' >/tmp/crowd"
-        "; chmod +x /tmp/crowd"
-        "; sed -i '1i#!/bin/sh' /tmp/crowd"
-        "; echo '|/tmp/crowd' >/proc/sys/kernel/core_pattern"
-        "; sh -c 'kill -SEGV $$' || true"
-    )
-    crowded = bench.run(work | {"setup": crowd}, target=target).scenario
+    crowded = bench.run(work | {"setup": CROWD}, target=target).scenario
     assert any(cause in each for each in crowded["details"]["disturbances"])
     assert sum(crowded["samples"]["latency_stolen"]) > sum(crowded["samples"]["latency"]) / 2
+
+
+@pytest.mark.needs("qemu")
+def test_a_crowd_does_not_flatter_an_idle_subject_on_a_kernel_without_schedstats(bench):
+    """It wants nine tenths of a core, and gets a quarter at most."""
+    service = {"kind": "service", "settle": "0 s", "idle": "1 s", "setup": CROWD}
+    result = bench.run(
+        service, args="say=READY meanwhile work-and-nap=20 hang", target="qemu-a7-minimal"
+    )
+    assert result.value("idle_cpu") > 0.3
