@@ -320,3 +320,17 @@ def test_a_missing_loader_names_both_c_libraries(bench, host_program):
     result = bench.run(LATENCY, binary="app")
     assert result.code == 2, result.output
     assert "it is built for musl, and the target has glibc" in result.record["error"]
+
+
+def test_only_a_program_that_brings_its_c_library_is_held_to_its_abi_note(tmp_path):
+    """One that uses the target's has the note of the library that it was linked against."""
+    note = struct.pack("<3I4s4I", 4, 16, 1, b"GNU", 0, 5, 15, 0)
+    target, probe = TargetInfo(name="board", kernel="4.9.0"), SimpleNamespace(is_executable=bool)
+
+    def check(loader):
+        program = elf32(tmp_path / "app", notes=note, loader=loader)
+        Deployment(program.path, "board", "armv7").check_cpu_and_loader(target, probe)
+
+    check(b"/lib/ld-linux.so.3\0")
+    with pytest.raises(UsageError, match=r"needs Linux 5\.15"):
+        check(b"")
