@@ -30,8 +30,10 @@ static struct {
     bool stop_is_expected;
     bool root_was_killed, child_was_killed; /* by a SIGKILL that was not ours */
     bool has_recovered;                     /* from a fault, so it may take them by design */
-    int located;                            /* faults whose address was looked up at once */
-    int suspicions;                         /* crashes that were reported as unsure */
+    bool traces_reads;                      /* since the kernel does not count them */
+    bool has_faulted;
+    int located;    /* faults whose address was looked up at once */
+    int suspicions; /* crashes that were reported as unsure */
     pid_t reported[MOST_CRASHES];
     size_t reported_count;
 } crashes;
@@ -124,8 +126,26 @@ static int64_t progress_of(const Task *task) {
     return progress;
 }
 
+/* That count needs CONFIG_TASK_IO_ACCOUNTING. A job that wants no calls gives no verdict. */
+void crash_prepare(void) {
+    static Buffer text;
+    crashes.traces_reads = calls_wanted() && !read_file(&text, "/proc/self/io");
+    if (crashes.traces_reads) calls_want(CALL_READS);
+}
+
+void crash_note_read(const Task *reader) {
+    if (!crashes.traces_reads || !crashes.has_faulted) return;
+    size_t count;
+    const Task *tasks = tasks_list(&count);
+    for (size_t i = 0; i < count; i++)
+        if (tasks[i].process == reader->process && tasks[i].signals.state != GOING_ON)
+            task_find(tasks[i].tid)->signals.has_process_read = true;
+}
+
 static bool has_not_gone_on(const Task *task) {
-    return task->signals.state == DIVERTED && task->signals.progress == progress_of(task);
+    const Signals *signals = &task->signals;
+    return signals->state == DIVERTED && !signals->has_process_read &&
+           signals->progress == progress_of(task);
 }
 
 void crash_note_signal(Task *task, int number) {
@@ -144,6 +164,7 @@ void crash_note_signal(Task *task, int number) {
      * handling. */
     if (is_in_handler(task) || (!from_kernel && has_not_gone_on(task))) return;
     crashes.has_recovered |= signals->state != GOING_ON;
+    crashes.has_faulted = true;
     streams_drain();
     Registers registers = registers_decode(&signals->last.registers);
     *signals = (Signals){

@@ -31,7 +31,8 @@ typedef struct {
     /* These four are as they were at the fault. */
     uintptr_t stack_pointer, program_counter;
     int64_t time, progress;
-    int calls; /* since it left the handler */
+    int calls;             /* since it left the handler */
+    bool has_process_read; /* since the fault, where the kernel does not count reads */
     bool was_diverted;
     bool is_below_frame; /* at its last stop, which was at `last_stop` */
     int64_t last_stop;
@@ -41,6 +42,8 @@ typedef struct {
 
 struct Task;
 
+/* Before a traced subject starts. */
+void crash_prepare(void);
 /* From here on, deaths by SIGTERM and SIGKILL are the probe's doing. */
 void crash_expect_stop(bool expected);
 /* Comes first at each stop. False if the thread has been killed since, and so must be left to reach
@@ -52,6 +55,8 @@ void crash_note_signal(struct Task *task, int number);
 /* It is entering a system call, and then returning from it. */
 void crash_note_call(struct Task *task);
 void crash_note_return(struct Task *task, const Registers *after);
+/* It is entering a wanted call of the class CALL_READS. */
+void crash_note_read(const struct Task *task);
 /* The thread is exiting with this wait status. A thread that is killed while it is stopped may pass
  * its exit stop unseen, so this is called at its death too, and then goes by its last stop. */
 void crash_note_exit(struct Task *task, int status, pid_t root);

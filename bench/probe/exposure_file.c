@@ -7,6 +7,7 @@
 #include "calls.h"
 #include "events.h"
 #include "exposure.h"
+#include "kernel_features.h"
 #include "procfs.h"
 #include "step.h"
 #include "streams.h"
@@ -212,6 +213,14 @@ static void search(pid_t tid, const Mapping *mapping, Excerpts *excerpts) {
     }
 }
 
+/* The bytes of the subject's own memory in a mapping. Without smaps, the most that it may hold. */
+static int64_t anonymous_in(const Mapping *mapping) {
+    if (kernel_has_smaps()) return mapping->anonymous;
+    bool is_readable = mapping->access[0] == 'r';
+    bool may_be_own = mapping->inode ? mapping_is_writable(mapping) : is_readable;
+    return may_be_own && !mapping_is_shared(mapping) ? mapping->end - mapping->start : 0;
+}
+
 /* Whether the excerpts from `offset` on are all in the subject's own memory, and there is enough of
  * that to hold the file. */
 static bool is_copied(const pid_t *tids, size_t count, int64_t offset) {
@@ -220,12 +229,12 @@ static bool is_copied(const pid_t *tids, size_t count, int64_t offset) {
     if (!read_excerpts(&excerpts, offset)) return false;
     int64_t anonymous = 0;
     for (size_t i = 0; i < count; i++) {
-        read_file(&smaps, "/proc/%d/smaps", tids[i]);
+        read_file(&smaps, kernel_has_smaps() ? "/proc/%d/smaps" : "/proc/%d/maps", tids[i]);
         Mapping mapping;
         for (const char *next = smaps.data; mappings_next(&next, &mapping);) {
-            if (!mapping.anonymous || maps_watched(&mapping)) continue;
+            if (!anonymous_in(&mapping) || maps_watched(&mapping)) continue;
             if (mapping.end - mapping.start > LARGEST_SEARCHED) continue;
-            anonymous += mapping.anonymous;
+            anonymous += anonymous_in(&mapping);
             search(tids[i], &mapping, &excerpts);
         }
     }

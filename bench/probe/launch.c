@@ -15,6 +15,7 @@
 
 #include "calls.h"
 #include "cpu_group.h"
+#include "crash.h"
 #include "events.h"
 #include "memory_cap.h"
 #include "tasks.h"
@@ -35,7 +36,7 @@ bool launch_has_started(void) { return shared->time && !shared->error; }
 bool launch_has_filter(void) { return shared->has_filter; }
 
 static int64_t own_cpu(void) {
-    struct timespec used;
+    struct timespec used = {0};
     clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &used);
     return nanoseconds(used);
 }
@@ -121,6 +122,7 @@ Error launch(Words argv, Words environment, const int streams[3], pid_t *process
             mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED) return system_failure("cannot start the subject");
     memset(shared, 0, sizeof *shared);
+    if (tasks_are_traced()) crash_prepare();
     if (pipe2(gate, O_CLOEXEC)) return system_failure("cannot start the subject");
     *process = fork();
     if (*process < 0) return system_failure("cannot start the subject");

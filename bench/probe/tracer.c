@@ -112,6 +112,7 @@ static void on_wanted_call(Task *task) {
     if (classes & (CALL_RELEASES | CALL_DROPS)) exposure_note_room();
     if (classes & CALL_RENAMES) held_files_note_rename();
     if (classes & CALL_READS) exposure_note_read(task->tid, &task->call);
+    if (classes & CALL_READS) crash_note_read(task);
     if (classes & CALL_MAPS) exposure_note_mapping(task->tid, &task->call);
     if (classes & CALL_CHANGES) effects_note_call(&task->call);
     if (classes & CALL_TRACES) tracer.uses_ptrace = true;
