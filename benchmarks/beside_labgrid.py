@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from statistics import median
-from typing import Any, NamedTuple
+from typing import Any
 
 import yaml
 from _common import MIB, Row, run_parts
@@ -31,16 +31,10 @@ from hilbench_images.recipe import shipped_recipe
 _GUESTS = 3
 _COMMANDS = 30
 _UPLOADS = 5
+_SSH_UPLOADS = 11
 
 _CLIENTS = {"SSH by the default client": None, "SSH by paramiko": "paramiko"}
 _UPLOAD_TIMEOUT = 600  # seconds
-
-
-class _Times(NamedTuple):
-    """The median seconds of the bench's own work, by one way in."""
-
-    command: float
-    upload: float
 
 
 def _median_seconds(work: Callable[[], object], times: int = 1) -> float:
@@ -63,14 +57,19 @@ def _our_upload(probe: Probe, model: Path) -> float:
     return _median_seconds(lambda: Payload(model).deploy(probe, "subject"))
 
 
-def _our_times(target: Target, folder: Path) -> _Times:
+def _our_uploads(target: Target, folder: Path) -> float:
     model = folder / "model.bin"
     uploads = []
     with target.session(folder) as probe:
         for _ in range(_UPLOADS):
             model.write_bytes(random.randbytes(8 * MIB))  # new each time, so no cache can help
             uploads.append(_our_upload(probe, model))
-        return _Times(_median_seconds(partial(_our_command, probe), _COMMANDS), median(uploads))
+    return median(uploads)
+
+
+def _our_commands(target: Target, folder: Path) -> float:
+    with target.session(folder) as probe:
+        return _median_seconds(partial(_our_command, probe), _COMMANDS)
 
 
 def _our_fresh_guest(target: Target, folder: Path) -> float:
@@ -166,7 +165,8 @@ def speed(folder: Path) -> Iterator[Row]:
     port = _free_port()
     target = find_target("qemu-a7")
     fresh_guest = _our_fresh_guest(target, folder)
-    ours = {"qemu-a7": _our_times(target, folder)}
+    our_upload = _our_uploads(target, folder)
+    commands = {"qemu-a7": _our_commands(target, folder)}
 
     boots = []
     with contextlib.ExitStack() as running:
@@ -177,24 +177,22 @@ def speed(folder: Path) -> Iterator[Row]:
         ssh_driver = guest.get_driver("SSHDriver")
         console_command = _labgrid_command(guest.get_driver("ShellDriver"))
         ssh_command = _labgrid_command(ssh_driver)
-        send_model = partial(_labgrid_upload, ssh_driver, port, folder / "model.bin")
-        upload = _median_seconds(send_model, _UPLOADS)
         for way, client in _CLIENTS.items():
             with contextlib.closing(_our_ssh_board(client, port)) as board:
-                ours[way] = _our_times(board, folder)
+                commands[way] = _our_commands(board, folder)
+        send_model = partial(_labgrid_upload, ssh_driver, port, folder / "model.bin")
+        upload = _median_seconds(send_model, _UPLOADS)
 
     yield "median ms", "hilbench", "labgrid", "times faster"
     yield _row("a fresh guest and one command", fresh_guest, median(boots))
-    for way, times in ours.items():
-        if way == "qemu-a7":
-            label = f"{way}: a command, beside labgrid's console"
-            yield _row(label, times.command, console_command)
-        yield _row(f"{way}: a command, beside labgrid's SSH", times.command, ssh_command)
-        yield _row(f"{way}: 8 MiB", times.upload, upload)
+    yield _row("qemu-a7: 8 MiB", our_upload, upload)
+    yield _row("qemu-a7: a command, beside labgrid's console", commands["qemu-a7"], console_command)
+    for way, command in commands.items():
+        yield _row(f"{way}: a command, beside labgrid's SSH", command, ssh_command)
 
 
 def ssh_uploads(folder: Path) -> Iterator[Row]:
-    """The ways take turns, so that a change in the host's load meets each alike."""
+    """The ways take turns, so that the guest's writeback and the host's load meet each alike."""
     os.environ["XDG_STATE_HOME"] = str(folder)
     port = _free_port()
     model = folder / "model.bin"
@@ -202,8 +200,8 @@ def ssh_uploads(folder: Path) -> Iterator[Row]:
     with _labgrid_guest(folder, port) as guest:
         _labgrid_boot(guest)
         ssh_driver = guest.get_driver("SSHDriver")
-        for _ in range(_UPLOADS):
-            model.write_bytes(random.randbytes(8 * MIB))  # new each time, so no cache can help
+        for _ in range(_SSH_UPLOADS):
+            model.write_bytes(random.randbytes(8 * MIB))
             by_labgrid = partial(_labgrid_upload, ssh_driver, port, model)
             times.setdefault("labgrid", []).append(_median_seconds(by_labgrid))
             for way, client in _CLIENTS.items():

@@ -275,7 +275,8 @@ class QemuTransport(Transport):
     def shell(self, attempt: Attempt) -> Iterator[Shell]:
         _log.info("booting %s", self._machine.machine)
         with self._running as resources, tempfile.TemporaryFile() as output:
-            options = self._boot_options(resources)
+            boot_files = resources.enter_context(contextlib.ExitStack())
+            options = self._boot_options(boot_files)
             qemu = resources.enter_context(
                 running_qemu(self._machine.arch, options, output=output, chardevs=["uart"])
             )
@@ -286,6 +287,7 @@ class QemuTransport(Transport):
             except LinkError as error:
                 cause = attempt.console_log.panic or _qemu_errors(output) or error
                 raise BenchError(f"it did not boot: {cause}") from None
+            boot_files.close()  # now, so that a run that is killed leaves none behind
             self._pid = qemu.process.pid
             try:
                 yield shell
