@@ -62,7 +62,8 @@ scenarios:
   - {<<: *no-room, name: no-room-madv-populate, args: [madv-populate, shm, /dev/shm], expect: refuses}
   - {<<: *no-room, name: no-room-mlock, args: [mlock, shm, /dev/shm], expect: refuses}
 
-  # Linux 6.1 retries a bad block without end when it populates a mapping.
+  # Linux 6.1 retries a bad block without end when it populates a mapping. So does 6.12, except in
+  # madvise, which then returns an error.
   # A board must allow read-error in its lab file.
   - &bad-block
     name: bad-block-lazy
@@ -75,7 +76,10 @@ scenarios:
     expect: crashes
   - {<<: *bad-block, name: bad-block-map-populate, args: [map-populate, file, mapper.bin], expect: hangs}
   - {<<: *bad-block, name: bad-block-memset, args: [memset, file, mapper.bin], expect: crashes}
-  - {<<: *bad-block, name: bad-block-madv-populate, args: [madv-populate, file, mapper.bin], expect: hangs}
+  - <<: *bad-block
+    name: bad-block-madv-populate
+    args: [madv-populate, file, mapper.bin]
+    expect: [hangs, refuses]
   - {<<: *bad-block, name: bad-block-mlock, args: [mlock, file, mapper.bin], expect: hangs}
 
   # No way of mapping looks at the content.
