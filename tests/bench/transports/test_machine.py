@@ -44,7 +44,7 @@ def test_an_soc_model_takes_files_through_its_ram_or_else_through_its_uart(
         assert "Orange Pi PC" in probe.read("/proc/device-tree/model")
         assert arrives(probe, lab.folder, MIB + 1)
         assert "UART" not in caplog.text
-        assert "sending the probe" not in caplog.text  # it is in the image
+        assert "sending the probe:" not in caplog.text  # it is in the image
         write = RamWindow.write
         monkeypatch.setattr(RamWindow, "write", lambda window, data: write(window, data[::-1]))
         assert arrives(probe, lab.folder, 5000)
