@@ -25,13 +25,16 @@ from hilbench_base.config import FilePath, NestedError, any_case, one_or_many
 from hilbench_base.errors import UsageError
 from hilbench_base.fields import Size, Text, between, parse_timeout
 
-_CUT_NAME = re.compile(r"(when-asked|every-call|metadata|file-[1-9]|timed)/[1-9][0-9]{0,5}")
+_CUT_NAME = re.compile(
+    r"(when-asked|every-call|metadata|file-[1-9])/(0|[1-9][0-9]{0,6})\.[1-9][0-9]{0,5}"
+    r"|timed/[1-9][0-9]{0,4}"
+)
 _MOST_SPACE = 512 << 20  # bytes
 
 
 def _check_cut_name(name: str) -> str:
     if not _CUT_NAME.fullmatch(name):
-        raise ValueError("must name a cut as a failure does, such as every-call/7")
+        raise ValueError("must name a cut as a failure does, such as every-call/0.7")
     return name
 
 
@@ -132,11 +135,11 @@ class PowerCutScenario(ScenarioWithRequests):
         for failed in cuts.with_result("failed"):
             yield Objection("fail", f"after the cut {failed.name}, the subject {failed.problem}")
         yield from _objections_to_file_system(cuts)
-        if not any(cut.answered for cut in cuts.cuts) and not self.replay:
-            fix = "raise `within`" if cuts.is_real else "raise `cuts`"
-            yield Objection("skipped", f"every cut came before the first reply; {fix}")
+        # An emulated cut is among the writes by its making. A timed one may precede them all.
+        if cuts.is_real and not any(cut.answered for cut in cuts.cuts):
+            yield Objection("skipped", "every cut came before the first reply; raise `within`")
         if self.replay:
-            reason = f"the subject survived the cut {self.replay}; remove `replay` to make them all"
+            reason = f"the subject survived the replay of {self.replay}; remove `replay` to make them all"
             yield Objection("skipped", reason)
 
     def describe_fault(self) -> str:

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TypeVar
@@ -10,6 +11,7 @@ from hilbench._scenarios.power.disk_log import Epoch, Layout, Recording, Write
 from hilbench._scenarios.power.write_back import EVERY_CALL, WHEN_ASKED, WriteBack
 
 _MOST_FOR_EVERY_SUBSET = 4  # writes in an epoch
+_MOST_REPLAYED = 20  # cuts
 _RANDOM_SUBSETS = 8  # of a larger one
 
 T = TypeVar("T")
@@ -20,7 +22,7 @@ class Cut:
     """One state in which a cut can leave the disk."""
 
     write_back: WriteBack
-    number: int  # among those of its recording, from 1
+    number: int  # from 1, among those of its recording that follow as many replies
     recording: Recording
     epoch: Epoch
     lost: Sequence[int]  # which of the epoch's writes
@@ -28,7 +30,7 @@ class Cut:
 
     @property
     def name(self) -> str:
-        return f"{self.write_back.name}/{self.number}"
+        return f"{self.write_back.name}/{self.epoch.answered}.{self.number}"
 
     @property
     def loses_whole_epoch(self) -> bool:
@@ -82,12 +84,14 @@ def cuts_of(write_back: WriteBack, recording: Recording, layout: Layout, seed: i
     """All of them, in the order of the log."""
     uniform = random.Random(f"{seed} {write_back.name}")
     cuts: list[Cut] = []
+    counts: Counter[int] = Counter()
     for epoch in recording.epochs(layout):
         count = len(epoch.writes)
         ways = [(lost, False) for lost in _losses(count, uniform)]
         ways += [(range(at, count), True) for at, write in enumerate(epoch.writes) if write.tear]
         for lost, is_torn in ways:
-            cuts.append(Cut(write_back, len(cuts) + 1, recording, epoch, lost, is_torn))
+            counts[epoch.answered] += 1
+            cuts.append(Cut(write_back, counts[epoch.answered], recording, epoch, lost, is_torn))
     return cuts
 
 
@@ -104,20 +108,32 @@ def _in_turn(*queues: Iterable[T]) -> Iterator[T]:
 def choose(cuts: Sequence[Cut], count: int, seed: int) -> list[Cut]:
     """Up to `count`, so that the commonest faults are found whatever the seed.
 
-    Half are the states between the subject's calls, taken a whole request at a time. The rest are
-    shared among the states that hold just what was synced, and those of each recording.
+    Half are the states between the subject's calls, taken a whole request at a time. A quarter hold
+    just what had been synced by the time of a reply. The rest are shared among the recordings, as
+    is whatever those two leave over.
     """
     uniform = random.Random(seed)
     by_request: dict[int, list[Cut]] = {}
-    only_synced: list[Cut] = []
+    at_replies: list[Cut] = []
     by_recording: dict[str, list[Cut]] = {}
     for cut in cuts:
         if cut.is_between_calls:
             by_request.setdefault(cut.epoch.answered, []).append(cut)
-        elif cut.write_back == WHEN_ASKED and cut.loses_whole_epoch:
-            only_synced.append(cut)
+        elif cut.write_back == WHEN_ASKED and cut.epoch.answered and cut.number == 1:
+            at_replies.append(cut)
         else:
             by_recording.setdefault(cut.write_back.name, []).append(cut)
     between_calls = itertools.chain(*_shuffled(by_request.values(), uniform))
-    others = [_shuffled(queue, uniform) for queue in (only_synced, *by_recording.values())]
-    return list(itertools.islice(_in_turn(between_calls, _in_turn(*others)), count))
+    others = _in_turn(*[_shuffled(queue, uniform) for queue in by_recording.values()])
+    rest = _in_turn(_shuffled(at_replies, uniform), others)
+    return list(itertools.islice(_in_turn(between_calls, rest), count))
+
+
+def to_replay(cuts: Sequence[Cut], name: str) -> list[Cut]:
+    """The cut of that name, and then the nearest others in the same request.
+
+    A kernel does not order its writes alike in every run, so a name can shift by a few places.
+    """
+    request, _, number = name.rpartition(".")
+    near = [cut for cut in cuts if cut.name.rpartition(".")[0] == request]
+    return sorted(near, key=lambda cut: abs(cut.number - int(number)))[:_MOST_REPLAYED]

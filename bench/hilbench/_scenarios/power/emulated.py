@@ -8,7 +8,7 @@ from hilbench._probe.disk_use import DiskMark
 from hilbench._probe.power import DisposableKernel
 from hilbench._probe.script import Script, Tracing
 from hilbench._record.power_cuts import CutResult, PowerCut, PowerCuts
-from hilbench._scenarios.power.cuts import Cut, choose, cuts_of
+from hilbench._scenarios.power.cuts import Cut, choose, cuts_of, to_replay
 from hilbench._scenarios.power.disk import INDEX, TIMEOUT, Disk, Unmountable
 from hilbench._scenarios.power.disk_log import Recording
 from hilbench._scenarios.power.file_systems import FILE_SYSTEMS
@@ -87,7 +87,6 @@ class EmulatedTrial(Trial):
                 self.folder.watch(script)
 
         count = len(self.plan.requests)
-        self.testbed.progress(f"recording its writes ({write_back.name})")
         start = self._disk.begin_log()
         run = self.first_life(count, Tracing.PATIENT, f"recording {write_back.name}", begin)
         if failure := run.failure():
@@ -121,7 +120,7 @@ class EmulatedTrial(Trial):
             for cut in cuts_of(write_back, recording, self._system, plan.seed)
         ]
         if plan.replay:
-            chosen = [cut for cut in points if cut.name == plan.replay]
+            chosen = to_replay(points, plan.replay)
             if not chosen:
                 raise Skipped(f"this run has no cut {plan.replay}; correct `replay`, or remove it")
         else:

@@ -143,14 +143,21 @@ class Trial(abc.ABC):
             conversation.ask([request])
             if write_back:
                 conversation.script.add("write-back-now", number)
-        return conversation.finish(label, like=self._first_control)
+        return self._finish(conversation, label, self._first_control)
 
     def restart(self, tracing: Tracing, label: str) -> SubjectRun:
         conversation = self.conversation(self.plan.after, tracing)
         conversation.script.add("after-kill")  # so that an old `ready_file` does not count
         conversation.start()
         conversation.ask()
-        return conversation.finish(label, like=self._second_control)
+        return self._finish(conversation, label, self._second_control)
+
+    def _finish(
+        self, conversation: Conversation, label: str, like: SubjectRun | None
+    ) -> SubjectRun:
+        cuts = self.findings.details.power_cuts
+        how_far = f"cut {len(cuts.cuts) + 1:,} of {cuts.planned:,}" if cuts else label
+        return conversation.finish(label, like=like, watch=lambda _: self.testbed.progress(how_far))
 
     # Runs with no cut
 
@@ -222,7 +229,6 @@ class Trial(abc.ABC):
         cuts = self.findings.details.power_cuts
         assert cuts
         cuts.cuts.append(cut)
-        self.testbed.progress(f"{len(cuts.cuts):,} of {cuts.planned:,} cuts")
 
     def fail(self, cut: PowerCut, restart: SubjectRun, found: Found) -> None:
         """Records the cut that the subject failed."""
@@ -244,6 +250,6 @@ class Trial(abc.ABC):
         self.findings.outcome = _outcome_of(restart)
         details.diagnosis = (
             f"after the cut {cut.name} ({cut.conditions}), the subject {cut.problem}{left};"
-            f" `replay: {cut.name}` makes that cut alone"
+            f" `replay: {cut.name}` makes that cut again"
         )
         restart.cite(self.findings)

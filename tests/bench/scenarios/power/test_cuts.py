@@ -5,7 +5,7 @@ import random
 import pytest
 
 from hilbench._probe.disk_use import DiskMark
-from hilbench._scenarios.power.cuts import choose, cuts_of
+from hilbench._scenarios.power.cuts import choose, cuts_of, to_replay
 from hilbench._scenarios.power.disk_log import LINE_SIZE, Recording, Write, parse_index
 from hilbench._scenarios.power.file_systems import BLOCK, Ext4, Piece, Ubifs, Vfat
 from hilbench._scenarios.power.write_back import EVERY_CALL, METADATA, WHEN_ASKED, one_file_each
@@ -54,7 +54,7 @@ def test_no_cut_loses_what_was_flushed_before_a_reply_or_keeps_what_came_after_t
     recording = recorded(*items)
     replies = [mark.index_size // LINE_SIZE for mark in recording.marks if not mark.is_settled]
     cuts = cuts_of(METADATA, recording, PLAIN, seed)
-    assert [cut.number for cut in cuts] == list(range(1, len(cuts) + 1))
+    assert len({cut.name for cut in cuts}) == len(cuts)
     for cut in cuts:
         kept = [write.source for write in cut.kept()]
         assert kept == sorted(set(kept))
@@ -115,6 +115,21 @@ def test_every_seed_takes_all_the_states_within_some_request():
     assert len(chosen) == 30
     assert [cut.name for cut in choose(points, 8, 29)] == [cut.name for cut in cuts]
     assert sorted(cut.name for cut in choose(points, 10_000, 1)) == sorted(c.name for c in points)
+
+
+def test_every_seed_takes_the_disk_as_it_was_at_a_reply_however_much_else_is_synced():
+    start_up = [1, "flush"] * 50
+    points = cuts_of(WHEN_ASKED, recorded(*start_up, "reply", "reply", *start_up), PLAIN, 1)
+    for seed in range(10):
+        (first,) = choose(points, 1, seed)
+        assert (first.epoch.answered, len(first.kept())) == (2, 50)
+
+
+def test_a_replay_begins_with_its_cut_and_stays_within_that_request():
+    points = cuts_of(METADATA, recorded(*[1, 2, "flush", "reply"] * 3), PLAIN, 1)
+    names = [cut.name for cut in to_replay(points, "metadata/1.3")]
+    assert names == ["metadata/1.3", "metadata/1.2", "metadata/1.1"]
+    assert to_replay(points, "metadata/9.1") == to_replay(points, "timed/1") == []
 
 
 def test_each_file_is_written_back_first_in_some_recording():

@@ -29,7 +29,8 @@ def test_a_file_written_in_place_fails_and_its_cut_can_be_replayed(bench):
     assert in_process("verify", result.folder)[0] == 0
 
     replayed = run(bench, "in-place", replay=cut["name"])
-    assert cuts_in(replayed)["cuts"] == [cut]
+    assert replayed.code == 1, replayed.output
+    assert cuts_in(replayed)["found"] == cuts_in(result)["found"]
 
 
 def test_a_file_that_is_synced_and_renamed_survives_every_point_with_all_it_acknowledged(bench):

@@ -12,12 +12,14 @@ from support import keeper, made_up
 from support.reading import drawn, formats_lacking
 
 
-def result_of(*results, planned=None, answered=1, found=(), outcome="survives", **settings):
+def result_of(
+    *results, planned=None, answered=1, is_real=False, found=(), outcome="survives", **settings
+):
     cuts = [
         {"name": f"metadata/{number}", "conditions": "", "answered": answered, "result": result}
         for number, result in enumerate(results, 1)
     ]
-    power_cuts = {"is_real": False, "filesystem": "vfat", "points": 9, "cuts": cuts}
+    power_cuts = {"is_real": is_real, "filesystem": "vfat", "points": 9, "cuts": cuts}
     details = {
         "power_cuts": power_cuts | {"planned": planned or len(cuts), "found": list(found)},
         "exposure": {"met": True, "how": "", "compared": results.count("survived")},
@@ -36,8 +38,9 @@ def result_of(*results, planned=None, answered=1, found=(), outcome="survives", 
         (["damaged", "failed"], {"outcome": "corrupts"}, "fail"),
         (["survived"], {"planned": 2}, "error"),
         ([], {}, "error"),
-        (["survived"], {"answered": 0}, "skipped"),
-        (["survived"], {"replay": "metadata/1"}, "skipped"),
+        (["survived"], {"answered": 0}, "pass"),
+        (["survived"], {"answered": 0, "is_real": True}, "skipped"),
+        (["survived"], {"replay": "metadata/1.1"}, "skipped"),
     ],
 )
 def test_it_passes_only_if_every_planned_cut_was_survived(results, settings, verdict):
@@ -72,7 +75,7 @@ def test_the_names_of_the_files_that_were_found_stay_text():
         ({"after": "."}, "is a folder"),
         ({"cuts": 0}, "cuts: "),
         ({"filesystem": "ntfs"}, "ubifs"),
-        ({"replay": "7"}, "such as every-call/7"),
+        ({"replay": "7"}, "such as every-call/0.7"),
         ({"folder": "../up"}, "may not hold `..`"),
         ({"expected": []}, "expected: is empty"),
         ({"space": "1 GiB"}, "at most 512 MiB"),
