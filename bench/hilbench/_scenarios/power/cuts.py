@@ -105,6 +105,18 @@ def _in_turn(*queues: Iterable[T]) -> Iterator[T]:
     return (item for items in rounds for item in items if item is not None)
 
 
+def _request_by_request(by_request: dict[int, list[Cut]], uniform: random.Random) -> list[Cut]:
+    """A long start-up or shutdown may not use up the cuts before any request has had some.
+
+    The first group ends with the first request, and the last is the shutdown.
+    """
+    last = max(by_request, default=0)
+    order = _shuffled(by_request, uniform)
+    first = next((answered for answered in order if 0 < answered < last), 0)
+    groups = by_request | {0: by_request.get(0, [])[::-1]}
+    return [cut for answered in dict.fromkeys([first, *order]) for cut in groups[answered]]
+
+
 def choose(cuts: Sequence[Cut], count: int, seed: int) -> list[Cut]:
     """Up to `count`, so that the commonest faults are found whatever the seed.
 
@@ -123,7 +135,7 @@ def choose(cuts: Sequence[Cut], count: int, seed: int) -> list[Cut]:
             at_replies.append(cut)
         else:
             by_recording.setdefault(cut.write_back.name, []).append(cut)
-    between_calls = itertools.chain(*_shuffled(by_request.values(), uniform))
+    between_calls = _request_by_request(by_request, uniform)
     others = _in_turn(*[_shuffled(queue, uniform) for queue in by_recording.values()])
     rest = _in_turn(_shuffled(at_replies, uniform), others)
     return list(itertools.islice(_in_turn(between_calls, rest), count))

@@ -105,7 +105,8 @@ def test_the_last_write_to_a_sector_wins():
 
 def test_every_seed_takes_all_the_states_within_some_request():
     request = [1, "settled", 2, 3, "settled", "reply"]  # as to truncate, and then to write
-    points = cuts_of(EVERY_CALL, recorded(*request * 200), PLAIN, 1)
+    long_run = [4, 5, 6, "settled"] * 50  # to start up, and to shut down
+    points = cuts_of(EVERY_CALL, recorded(*long_run, *request * 5, *long_run), PLAIN, 1)
     points += cuts_of(WHEN_ASKED, recorded(*range(300)), PLAIN, 1)
     chosen = set()
     for seed in range(30):
