@@ -19,11 +19,12 @@ echo saved >state
 def board(tmp_path, monkeypatch):
     """It is not the guest that other tests share, and its disk has a journal."""
 
-    def make_disk(path, size):
+    def make_disk(path, size, _):
         tool_output("mke2fs", "e2fsprogs", ["-q", "-t", "ext4", str(path), f"{size >> 10}k"])
 
     monkeypatch.setattr(stand_ins, "make_disk", make_disk)
-    guest = stand_ins.Guest(tmp_path)
+    (tmp_path / "no-adbd").mkdir()
+    guest = stand_ins.Guest(tmp_path, tmp_path / "no-adbd")
     with guest.running():
         eventually(guest.is_up)
         yield guest
