@@ -6,9 +6,12 @@ import subprocess
 
 import pytest
 
-from hilbench._probe.link import SERIAL
+from hilbench._probe.client import Probe
+from hilbench._probe.link import RELIABLE, SERIAL, Link, LinkError
 from hilbench._probe.upload_progress import UploadProgress
 from hilbench._targets import bootstrap
+from hilbench._transports.shell import Shell
+from hilbench._transports.streams import piped
 from hilbench_base.processes import start_program
 from hilbench_base.progress import progress_to
 from support.bench import specimen
@@ -64,6 +67,15 @@ def test_a_slow_line_shows_the_time_left_for_the_loader_and_for_the_probe(monkey
         bootstrap._upload_probe(SlowLoader(), "", bytes(100 * SERIAL.fragment))
     assert lines[0].endswith("sending the probe's loader: 48 B of 480 B, about 45 s left")
     assert "sending the probe: 480 B of 46.9 KiB, about 8 min left" in "".join(lines)
+
+
+def test_what_was_meant_for_a_probe_that_has_ended_is_not_run_by_the_shell(tmp_path):
+    with piped(["sh"]) as stream:
+        shell = Shell(stream, RELIABLE)
+        bootstrap.start_probe(shell, None, [str(tmp_path)], sudo=False)
+        Probe(Link(stream)).close()
+        with pytest.raises(LinkError, match=r"closed|broke"):
+            shell.ask("r=ran")
 
 
 @pytest.mark.needs("server")

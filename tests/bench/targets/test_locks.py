@@ -3,15 +3,24 @@
 import json
 
 import pexpect
+import pytest
 
+from support.adb_stand_ins import adb_server
 from support.bench import SCRIPTS, eventually, hilbench
 
 MEMORY = {"kind": "memory", "args": "say=READY serve", "limits": {"peak_rss": "10 MiB"}}
 
 
-def test_two_hosts_take_turns_and_a_killed_holder_frees_the_board(lab, guest, cable):
-    """The second run comes by another address, so only the lock on the board can stop it."""
-    lab.write(board={"ssh": guest.ssh}, same={"ssh": guest.ssh | {"port": cable.port}})
+@pytest.fixture
+def _adb_server():
+    with adb_server():
+        yield
+
+
+@pytest.mark.usefixtures("_adb_server")
+def test_two_hosts_take_turns_and_a_killed_holder_frees_the_board(lab, guest):
+    """The second run comes by another transport, so only the lock on the board can stop it."""
+    lab.write(board={"ssh": guest.ssh}, same={"adb": f"127.0.0.1:{guest.adb_port}"})
     stuck = MEMORY | {"args": "hang", "timeout": "10 min"}
     with lab.bench.start(stuck, target="board", like="qemu-a7") as first:
         try:

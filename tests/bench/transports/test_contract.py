@@ -162,6 +162,7 @@ def check_endings_and_output(target):
 
 
 @pytest.mark.usefixtures("busybox")
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:serial")
 @pytest.mark.parametrize("name", BOARDS)
 @pytest.mark.needs("server")
 def test_the_contract(lab, name):
