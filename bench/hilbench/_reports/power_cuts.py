@@ -13,7 +13,7 @@ _SHOWN_OF_A_HASH = 12  # digits
 def describe_cuts(cuts: PowerCuts) -> str:
     """How many it survived, and how many more could have been made."""
     survived = len(cuts.with_result("survived"))
-    made = counted(len(cuts.cuts), "real cut" if cuts.is_real else "emulated cut")
+    made = counted(len(cuts.cuts), "timed cut" if cuts.is_real else "emulated cut")
     text = f"it survived {survived:,} of {made}"
     if cuts.points is None:
         return text

@@ -176,7 +176,7 @@ class RealTrial(Trial):
         failure = self.failure_of(restart, answered, has_next=True)
 
         when = f"switched off {format_quantity(cut.delay, 's', 3)} after it was ready"
-        conditions = f"{when}; {answered:,} requests answered; {cut.write_back.description}"
+        conditions = f"{when}; replies so far: {answered:,}; {cut.write_back.description}"
         made = PowerCut(name=cut.name, conditions=conditions, answered=answered, result="survived")
         if not failure:
             self.add(made)

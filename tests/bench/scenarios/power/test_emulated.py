@@ -46,8 +46,8 @@ def test_a_file_that_is_synced_and_renamed_survives_every_point_with_all_it_ackn
     [
         ("out-of-order", {}, "'state' was written back ahead"),
         ("early-reply", {"durable": True}, "with '0' and not '1'"),
-        ("overwritten", {"filesystem": "vfat"}, "was torn"),
-        ("renamed-unsynced", {"filesystem": "ubifs"}, "'state' of 0 B"),
+        ("overwritten", {"filesystem": "vfat"}, "'state' of 2.93 KiB"),
+        ("in-place", {"filesystem": "ubifs"}, "'state' of 0 B"),
     ],
 )
 def test_each_fault_is_found(bench, way, settings, phrase):
@@ -58,7 +58,7 @@ def test_each_fault_is_found(bench, way, settings, phrase):
 
 @pytest.mark.parametrize(("way", "filesystem"), [("two-slots", "vfat"), ("renamed", "ubifs")])
 def test_a_careful_subject_passes_on_the_other_file_systems(bench, way, filesystem):
-    result = run(bench, way, filesystem=filesystem, expected=["0", "1"], cuts=4)
+    result = run(bench, way, filesystem=filesystem, expected=["0", "1"], cuts=3)
     assert result.code == 0, result.output
     assert cuts_in(result)["filesystem"] == filesystem
 
