@@ -13,8 +13,8 @@ LINUX_3_8 = {
 
 
 def old_probe(arch):
-    sources = [*probe_sources(), ROOT / "tests/bench/probe/old_kernel.c"]
-    return compile_static("old-probe", sources, arch)
+    stand_ins = [ROOT / "tests/bench/probe" / name for name in ("old_kernel.c", "old_ptrace.c")]
+    return compile_static("old-probe", [*probe_sources(), *stand_ins], arch)
 
 
 def lack_here(monkeypatch, **settings):
