@@ -108,6 +108,7 @@ static Error survey_kernel(Words *arguments) {
     check("cgroup2", has_text("/sys/fs/cgroup/cgroup.stat", "nr_descendants"));
     check("seccomp", has_seccomp());
     check("call-numbers", gives_call_numbers());
+    check("read-counter", exists("/proc/self/io"));
     check("perf-events", has_perf_events());
 
     check("memory-cgroup", memory_cap_has_controller());

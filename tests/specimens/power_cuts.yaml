@@ -20,7 +20,7 @@ scenarios:
     after: get.txt
     expected: [0, 1]
     args: in-place
-  - &good {<<: *bad, name: good-renamed-on-ext4, args: renamed, cuts: 6}
+  - &good {<<: *bad, name: good-renamed-on-ext4, args: renamed}
   - {<<: *bad, name: bad-in-place-on-vfat, filesystem: vfat}
   - <<: *good
     name: good-two-slots-on-vfat

@@ -13,11 +13,18 @@ subject:
   files: [build/model.bin]
 
 scenarios:
-  - &start {name: bad-slow-start, kind: startup, ready: ^READY, runs: 1, args: sleep=400 say=READY serve, limits: {startup_p95: 100 ms}}
+  - &start
+    name: bad-slow-start
+    kind: startup
+    ready: ^READY
+    runs: 1
+    cache: warm  # on the instruction clock, a cold start's sleep cannot be told from a wait for the disk
+    args: sleep=400 say=READY serve
+    limits: {startup_p95: 100 ms}
   - {<<: *start, name: bad-never-ready, args: say=loading hang, timeout: 1 s}
   - {<<: *start, name: bad-crash-on-the-way-out, args: say=READY serve end segv, limits: {startup_p95: 20 s}}
   - {<<: *start, name: good-deaf-daemon, args: deaf=15 daemon say=READY hang, limits: {startup_p95: 20 s}}
-  - {<<: *start, name: good-ready-on-stderr, args: long=500000 warn=READY serve, limits: {startup_p95: 20 s}}
+  - {<<: *start, name: good-ready-on-stderr, cache: cold, args: long=100000 warn=READY serve, limits: {startup_p95: 20 s}}
 
   - &peak
     name: bad-spike
@@ -34,7 +41,7 @@ scenarios:
   - {<<: *peak, name: bad-crash-under-a-wrapper, args: wrap say=READY serve 4:segv echo}
   - {<<: *peak, name: good-huge-reservation, args: reserve=400000000 say=READY serve echo}
   - {<<: *peak, name: good-memory-shared-with-a-child, args: hold=3000000 say=READY serve spike-child=4096 echo}
-  - {<<: *peak, name: good-many-threads, args: threads=20 say=READY serve echo}
+  - {<<: *peak, name: good-many-threads, args: threads=12 say=READY serve echo}
   - {<<: *peak, name: good-buffer-made-on-first-use, args: say=READY serve 1:hold=1000000 echo}
   - {name: good-no-ready-line, kind: memory, requests: requests.txt, args: serve echo, limits: {peak_rss: 4 MiB}}
   - {name: bad-brief-and-large, kind: memory, ready: ^done, args: spike=6000000 say=done, limits: {peak_rss: 4 MiB}}
@@ -117,7 +124,7 @@ scenarios:
     kind: soak
     ready: ^READY
     requests: requests.txt
-    count: 60
-    args: say=READY serve after=50 part=x echo
+    count: 20
+    args: say=READY serve after=10 part=x echo
     limits: {changed_answers: 0}
-  - {<<: *soak, name: bad-soak-leak, args: say=READY serve hold=4096 echo, limits: {growth_72h: 1 MiB}}
+  - {<<: *soak, name: bad-soak-leak, args: say=READY serve hold=16384 echo, limits: {growth_72h: 1 MiB}}

@@ -93,6 +93,11 @@ KERNEL_FEATURES = {
         "Linux 5.15 on ARMv7",
         "a thread is stopped for a moment to read it, once for each place where it sleeps",
     ),
+    "read-counter": KernelFeature(
+        "count of a process's reads",
+        "CONFIG_TASK_IO_ACCOUNTING",
+        "a traced subject is stopped at each read, which takes longer",
+    ),
     "perf-events": KernelFeature("perf events", "CONFIG_PERF_EVENTS", "there are no profiles"),
     # Faults
     "memory-cgroup": KernelFeature(

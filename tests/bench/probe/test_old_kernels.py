@@ -207,7 +207,8 @@ def test_a_cap_of_no_whole_page_is_kept_by_a_kernel_that_rounds_up(bench, guest_
 def test_doctor_lists_each_gap_by_its_option_and_no_other(cli):
     code, output = cli("doctor", "--target", "qemu-a7-minimal")
     listed = {name for name, feature in KERNEL_FEATURES.items() if feature.absence in output}
-    assert listed == {"schedstats", "children", "seccomp", "call-numbers", "perf-events"}
+    gaps = {"schedstats", "children", "seccomp", "call-numbers", "read-counter", "perf-events"}
+    assert listed == gaps
     assert code == 0, output
 
 

@@ -47,7 +47,7 @@ def run_command(probe, target, command):
 def one_guest(monkeypatch, logs, setup):
     """Has a guest serve every scenario, as a board does.
 
-    That takes a third of the time, since QEMU translates the kernel's code only once.
+    QEMU then translates the kernel's code only once, and what a scenario leaves behind shows.
     """
     fresh = QemuTarget.connect
     kept = {}
