@@ -7,6 +7,9 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A fork bomb makes orphans without end. */
+enum { MOST_ROUNDS = 4, MOST_COMPARED = 2048 };
+
 /* Any process of the machine. */
 typedef struct {
     pid_t process, parent;
@@ -52,7 +55,11 @@ static void add_threads(pid_t process) {
     char path[32];
     snprintf(path, sizeof path, "/proc/%d/task", process);
     DIR *entries = opendir(path);
-    if (!entries) return;
+    if (!entries) {
+        /* It has ended since everyone was listed, and its children may have lived on. */
+        if (search.everyone.size) add_children(process, process);
+        return;
+    }
     for (struct dirent *entry; (entry = readdir(entries));) {
         Descendant thread = {atoi(entry->d_name), process};
         if (!thread.tid) continue;
@@ -62,13 +69,34 @@ static void add_threads(pid_t process) {
     closedir(entries);
 }
 
+static bool was_found(pid_t process) {
+    const pid_t *found = (const pid_t *)search.processes.data;
+    for (size_t i = 0; i < search.processes.size / sizeof *found; i++)
+        if (found[i] == process) return true;
+    return false;
+}
+
+/* A process whose parent ended during the search has become ours, after we had listed ours. */
+static void add_orphans(pid_t self) {
+    read_file(&search.text, "/proc/%d/task/%d/children", self, self);
+    char *next = search.text.data;
+    for (pid_t child; (child = strtol(next, &next, 10));)
+        if (!was_found(child)) buffer_add(&search.processes, &child, sizeof child);
+}
+
 const Descendant *descendants_list(size_t *count) {
     pid_t self = getpid();
     search.processes.size = search.threads.size = search.everyone.size = 0;
     if (!read_file(&search.text, "/proc/%d/task/%d/children", self, self)) list_everyone();
     add_children(self, self);
-    for (size_t i = 0; i < search.processes.size / sizeof(pid_t); i++)
-        add_threads(((pid_t *)search.processes.data)[i]);
+    size_t searched = 0;
+    for (int round = 1;; round++) {
+        for (; searched < search.processes.size / sizeof(pid_t); searched++)
+            add_threads(((pid_t *)search.processes.data)[searched]);
+        if (round == MOST_ROUNDS || searched > MOST_COMPARED) break;
+        add_orphans(self);
+        if (searched == search.processes.size / sizeof(pid_t)) break;
+    }
     *count = search.threads.size / sizeof(Descendant);
     return (const Descendant *)search.threads.data;
 }
