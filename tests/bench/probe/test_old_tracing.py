@@ -3,29 +3,23 @@
 import contextlib
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
-from hilbench._probe.program import probe_sources
 from hilbench._probe.script import Script, Tracing
 from hilbench._subject.payload import FOLDER, Payload
 from hilbench._targets import find_target
-from hilbench_toolchain.compiler import compile_static
-from support.bench import HOST_ARCH, MIB, in_process, specimen
+from support.bench import MIB, in_process, specimen
+from support.old_kernels import lack_here
 
-MEMORY = {"kind": "memory", "requests": "requests.txt"}
+MEMORY = {"kind": "memory", "requests": "requests.txt", "limits": {"peak_rss": "100 MiB"}}
 FAULT = {"kind": "fault", "requests": "requests.txt"}
 ECHO = 'while read -r line; do echo "$line"; done'
 
 
 @pytest.fixture
 def linux_4_4(monkeypatch):
-    names = ("ptrace", "waitpid", "inotify_init1", "inotify_add_watch")
-    sources = [*probe_sources(), Path(__file__).with_name("old_tracing.c")]
-    flags = [f"-D{name}=old_{name}" for name in names]
-    probe = compile_static("old-tracing-probe", sources, HOST_ARCH, flags)
-    monkeypatch.setattr("hilbench._targets.local.probe_program", lambda arch: probe)
+    lack_here(monkeypatch, LINUX_4_4="1")
 
 
 @pytest.mark.slow
@@ -145,3 +139,23 @@ def test_a_subject_s_own_use_of_ptrace_is_seen_without_seccomp(minimal):
     script.spawn(["./specimen", "trace-me"], {})
     script.await_exit()
     assert minimal.run(script).tracing.uses_ptrace
+
+
+def test_work_after_a_fault_is_seen_where_the_kernel_counts_no_reads(bench, monkeypatch):
+    lack_here(monkeypatch, MISSING="/io")
+    result = bench.run(
+        MEMORY | {"args": "catch=throw segv in-thread load=model.bin exit=2"},
+        MEMORY | {"args": "catch=throw segv exit=2"},
+    )
+    assert "the subject exited with 2" in result["s1"]["reason"], result.output
+    assert "died of SIGSEGV" in result["s2"]["reason"]
+
+
+def test_a_copy_of_a_mapped_file_is_found_without_smaps(bench, monkeypatch):
+    lack_here(monkeypatch, MISSING="smaps")
+    cut = FAULT | {"fault": "truncated-after-ready", "file": "model.bin"}
+    result = bench.run(
+        cut | {"args": "map=model.bin copy say=READY serve sum"},
+        cut | {"args": "map=model.bin sum say=READY serve first=1"},
+    )
+    assert (result["s1"]["verdict"], result["s2"]["verdict"]) == ("pass", "skipped"), result.output
