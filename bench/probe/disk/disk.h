@@ -14,6 +14,7 @@
 #define INDEX_FILE "index" /* a line for each piece of a write, and for each flush */
 
 enum { SECTOR = 512, BLOCK = 4096 };
+enum { LARGEST_TRANSFER = 128 << 10, MOST_ERASE_BLOCKS = 16384 };
 enum { NAND_PAGE = 2048, NAND_SPARE = 64, NAND_PAGES_PER_BLOCK = 64 };
 /* nandsim's file has each page with its spare area. */
 enum { RAW_PAGE = NAND_PAGE + NAND_SPARE, RAW_ERASE_BLOCK = RAW_PAGE * NAND_PAGES_PER_BLOCK };
@@ -34,7 +35,10 @@ void image_create(int64_t chunks, bool is_nand);
 int64_t image_size(void);
 void image_read(void *into, int64_t size, int64_t offset);
 void image_write(const char *data, int64_t size, int64_t offset);
-void image_erase(int64_t chunk);
+/* Whether nandsim has written that page since its block was erased. */
+bool image_is_programmed(int64_t erase_block, int page);
+/* For writes to SERVED_FILE that do not come from the device. */
+void image_write_behind_device(int served, const char *data, int64_t size, int64_t offset);
 void image_flush(void);
 int64_t image_flushes(void);
 /* What it now holds is what `image_restore` starts from. */
@@ -55,6 +59,8 @@ typedef struct {
     /* False while a file system still holds it. */
     bool (*detach)(void);
     ChunkWriter *write_chunk;
+    /* Writes what that has held back. It may be NULL. */
+    void (*finish_writing)(void);
 } Device;
 
 /* loop.c. `format` is a file of the new file system's blocks, each after its 64-bit number. */

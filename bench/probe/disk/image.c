@@ -15,6 +15,8 @@ enum { HEAD_SIZE = 8 }; /* bytes of each piece that the index shows */
 /* The server and the commands share it. A command changes it only while nothing is mounted. */
 typedef struct {
     bool is_frozen, is_recording;
+    bool is_behind_device;
+    uint64_t programmed[MOST_ERASE_BLOCKS]; /* a bit for each page */
     int64_t flushes;
     int64_t logged; /* bytes */
     struct {
@@ -67,7 +69,7 @@ void image_read(void *into, int64_t size, int64_t offset) {
 
 static void before_change(int64_t chunk) {
     static char content[RAW_ERASE_BLOCK];
-    if (!image.shared->is_frozen) return;
+    if (!image.shared->is_frozen || image.shared->is_behind_device) return;
     image.shared->chunks[chunk].is_dirty = true;
     if (image.shared->chunks[chunk].is_saved) return;
     image_read(content, image.chunk_size, chunk * image.chunk_size);
@@ -75,7 +77,8 @@ static void before_change(int64_t chunk) {
     image.shared->chunks[chunk].is_saved = true;
 }
 
-void image_erase(int64_t chunk) {
+static void erase(int64_t chunk) {
+    image.shared->programmed[chunk] = 0;
     before_change(chunk);
     int mode = FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE;
     require(!fallocate(image.present, mode, chunk * image.chunk_size, image.chunk_size),
@@ -126,13 +129,29 @@ static void log_piece(const char *data, int64_t size, int64_t offset) {
     image.shared->logged += size;
 }
 
+/* nandsim does not tell its file of an erasure. UBI writes a block's first page straight after each
+ * one, and at no other time. */
+static void note_program(int64_t erase_block, int64_t within) {
+    if (!within) erase(erase_block);
+    image.shared->programmed[erase_block] |= UINT64_C(1) << within / RAW_PAGE;
+}
+
+bool image_is_programmed(int64_t erase_block, int page) {
+    return image.shared->programmed[erase_block] >> page & 1;
+}
+
+/* It goes through the served file, which keeps the kernel's cache of that right. */
+void image_write_behind_device(int served, const char *data, int64_t size, int64_t offset) {
+    image.shared->is_behind_device = true;
+    write_at(served, data, size, offset);
+    image.shared->is_behind_device = false;
+}
+
 void image_write(const char *data, int64_t size, int64_t offset) {
     while (size) {
         int64_t chunk = offset / image.chunk_size, within = offset % image.chunk_size;
         int64_t part = size < image.chunk_size - within ? size : image.chunk_size - within;
-        /* nandsim does not tell its file of an erasure. UBI writes a block's first page straight
-         * after each one, and at no other time. */
-        if (image.is_nand && !within) image_erase(chunk);
+        if (image.is_nand && !image.shared->is_behind_device) note_program(chunk, within);
         before_change(chunk);
         if (image.shared->is_recording) log_piece(data, part, offset);
         write_at(image.present, data, part, offset);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/loop.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -11,6 +12,8 @@
 static struct {
     int served;
     char path[32];
+    char run[LARGEST_TRANSFER]; /* blocks that are yet to be written */
+    int64_t run_offset, run_size;
 } loop;
 
 static const char *attach(void) { return loop.path; }
@@ -21,9 +24,21 @@ static bool detach(void) {
     return fd >= 0 && !close(fd);
 }
 
+static void write_run(void) {
+    image_write_behind_device(loop.served, loop.run, loop.run_size, loop.run_offset);
+    loop.run_size = 0;
+}
+
+/* Each write costs an exchange with the server, so neighbours go together. */
 static void write_block(int64_t number, const char *present, const char *wanted) {
     (void)present;
-    require(pwrite(loop.served, wanted, BLOCK, number * BLOCK) == BLOCK, "cannot write a block");
+    bool continues = number * BLOCK == loop.run_offset + loop.run_size;
+    if (!continues || loop.run_size == LARGEST_TRANSFER) {
+        write_run();
+        loop.run_offset = number * BLOCK;
+    }
+    memcpy(loop.run + loop.run_size, wanted, BLOCK);
+    loop.run_size += BLOCK;
 }
 
 static void write_format(const char *path) {
@@ -39,7 +54,7 @@ static void write_format(const char *path) {
 }
 
 const Device *loop_open(int64_t blocks, const char *format) {
-    static const Device device = {attach, detach, write_block};
+    static const Device device = {attach, detach, write_block, write_run};
     image_create(blocks, false);
     write_format(format);
     server_start();

@@ -106,6 +106,7 @@ static const char *restore(void) {
         pieces[count].source = atoll(next_word());
     }
     image_restore(pieces, count, device->write_chunk);
+    if (device->finish_writing) device->finish_writing();
     return "ok";
 }
 

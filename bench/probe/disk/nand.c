@@ -1,6 +1,5 @@
 /* Simulated NAND flash, with one UBI volume that fills it. */
 #include <fcntl.h>
-#include <mtd/mtd-user.h>
 #include <mtd/ubi-user.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +15,7 @@ enum { ERASE_BLOCK = NAND_PAGE * NAND_PAGES_PER_BLOCK, HEADER_PAGES = 2 };
 
 static struct {
     int number; /* of the MTD device */
-    int mtd, control;
+    int mtd, control, served;
     bool is_attached;
 } nand;
 
@@ -38,26 +37,30 @@ static bool is_erased(const char *page) {
     return !memcmp(page + NAND_PAGE, zeros, NAND_SPARE);
 }
 
-static bool needs_erasing(const char *present, const char *wanted) {
-    for (int at = 0; at < RAW_ERASE_BLOCK; at += RAW_PAGE)
-        if (!is_erased(present + at) && memcmp(present + at, wanted + at, RAW_PAGE)) return true;
-    return false;
-}
-
-/* It goes through the MTD device, since nandsim keeps its own list of the pages that are erased. */
+/* nandsim reads a page from its file only if it has programmed it, so such a page may have to be
+ * programmed first. That is slow, and the content goes straight to the file. */
 static void write_erase_block(int64_t number, const char *present, const char *wanted) {
-    struct erase_info_user64 block = {number * ERASE_BLOCK, ERASE_BLOCK};
-    bool erases = needs_erasing(present, wanted);
-    if (erases) {
-        require(!ioctl(nand.mtd, MEMERASE64, &block), "cannot erase the flash");
-        image_erase(number);
-    }
+    static char content[RAW_ERASE_BLOCK];
+    int first = NAND_PAGES_PER_BLOCK, end = 0; /* the pages that may differ */
     for (int page = 0; page < NAND_PAGES_PER_BLOCK; page++) {
         int at = page * RAW_PAGE;
-        if (is_erased(wanted + at) || (!erases && !is_erased(present + at))) continue;
-        ssize_t size = pwrite(nand.mtd, wanted + at, NAND_PAGE, block.start + page * NAND_PAGE);
-        require(size == NAND_PAGE, "cannot write the flash");
+        memcpy(content + at, wanted + at, RAW_PAGE);
+        if (is_erased(wanted + at)) {
+            memset(content + at, 0xff, RAW_PAGE);
+        } else if (!image_is_programmed(number, page)) {
+            off_t offset = number * ERASE_BLOCK + page * NAND_PAGE;
+            require(pwrite(nand.mtd, wanted + at, NAND_PAGE, offset) == NAND_PAGE,
+                    "cannot write the flash");
+            continue;
+        }
+        if (!image_is_programmed(number, page) || !memcmp(present + at, content + at, RAW_PAGE))
+            continue;
+        if (!end) first = page;
+        end = page + 1;
     }
+    if (!end) return;
+    image_write_behind_device(nand.served, content + first * RAW_PAGE, (end - first) * RAW_PAGE,
+                              number * RAW_ERASE_BLOCK + first * RAW_PAGE);
 }
 
 static void open_partition(void) {
@@ -89,7 +92,7 @@ static void make_volume(void) {
 }
 
 const Device *nand_open(int64_t erase_blocks, const char *module, int chip) {
-    static const Device device = {attach, detach, write_erase_block};
+    static const Device device = {attach, detach, write_erase_block, NULL};
     char parameters[128];
     image_create(erase_blocks, true);
     server_start();
@@ -98,7 +101,8 @@ const Device *nand_open(int64_t erase_blocks, const char *module, int chip) {
     load_module(module, parameters);
     open_partition();
     nand.control = open("/dev/ubi_ctrl", O_RDONLY);
-    require(nand.control >= 0, "cannot use UBI");
+    nand.served = open(SERVED_FILE, O_RDWR);
+    require(nand.control >= 0 && nand.served >= 0, "cannot use UBI");
     make_volume();
     return &device;
 }

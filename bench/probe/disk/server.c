@@ -12,7 +12,7 @@
 
 #include "disk.h"
 
-enum { LARGEST_TRANSFER = 128 << 10, PROTOCOL_MINOR = 26, A_YEAR = 365 * 86400 };
+enum { PROTOCOL_MINOR = 26, A_YEAR = 365 * 86400 };
 
 static int fuse;
 

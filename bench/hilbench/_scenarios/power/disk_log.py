@@ -6,7 +6,7 @@ it does with the others. So the log falls into epochs, each of which ends with a
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple, Protocol
 
 from hilbench._probe.disk_use import DiskMark
 
@@ -36,8 +36,7 @@ def parse_index(text: str) -> list[Write]:
 class Layout(Protocol):
     """What must be known of a file system and its device to tell one state from another."""
 
-    def waits_for_earlier(self, write: Write) -> bool:
-        """Whether the device has finished every earlier write before it begins this one."""
+    has_cache: ClassVar[bool]  # without one, each write is safe as soon as it is done
 
     def bookkeeping(self, entries: Sequence[Write]) -> set[Write]:
         """Those on which no file depends until a later epoch. They are no points for a cut."""
@@ -67,18 +66,17 @@ class Recording:
         writes: list[Write] = []
         bookkeeping = layout.bookkeeping(self.entries)
         for position, item in self._timeline():
-            if isinstance(item, DiskMark):
-                answered = item.answered
-                ends_epoch = item.is_settled
-            else:
-                ends_epoch = not item.size or layout.waits_for_earlier(item)
-            if ends_epoch:
+            is_settled = isinstance(item, DiskMark) and item.is_settled
+            is_flush = isinstance(item, Write) and not item.size
+            if is_settled or is_flush or not layout.has_cache:
                 if writes:
                     yield Epoch(start, writes, answered, follows_write_back)
                     writes, follows_write_back = [], False
                 start = position
-                follows_write_back |= isinstance(item, DiskMark)
-            if isinstance(item, Write) and item.size and item not in bookkeeping:
+                follows_write_back |= is_settled
+            if isinstance(item, DiskMark):
+                answered = item.answered
+            elif item.size and item not in bookkeeping:
                 writes.append(item)
         if writes:
             yield Epoch(start, writes, answered, follows_write_back)

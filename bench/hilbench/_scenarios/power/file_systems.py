@@ -35,6 +35,7 @@ class FileSystem(abc.ABC):
 
     name: ClassVar[FileSystemName]
     modules: ClassVar[Sequence[str]]
+    has_cache: ClassVar[bool] = True  # for writes, in the device
     options: ClassVar[str] = ""  # for mount
     options_to_fill: ClassVar[str] = ""  # more of them, while the subject's files are copied in
     usual_space: ClassVar[int] = 256 * _MIB  # free, unless the scenario says
@@ -43,9 +44,6 @@ class FileSystem(abc.ABC):
 
     def __init__(self, size: int) -> None:
         self.size = size
-
-    def waits_for_earlier(self, write: Write) -> bool:
-        return False
 
     def bookkeeping(self, entries: Sequence[Write]) -> set[Write]:
         return set()
@@ -188,6 +186,7 @@ class Ubifs(FileSystem):
 
     name = "ubifs"
     modules = ("lzo", "deflate", "zstd", "ubi", "ubifs")
+    has_cache = False
     usual_space = 8 * _MIB
     chunk_size = _RAW_ERASE_BLOCK
     advice = "UBIFS can leave a file empty unless it is synced, even one that was renamed."
@@ -213,12 +212,8 @@ class Ubifs(FileSystem):
     def erase_blocks(self) -> int:
         return self._needed + self._chip_size // 50  # UBI keeps 2% of the chip for bad blocks
 
-    def waits_for_earlier(self, write: Write) -> bool:
-        """Raw flash has no cache. One page can reach the log in two parts."""
-        return write.offset % _RAW_PAGE == 0
-
     def bookkeeping(self, entries: Sequence[Write]) -> set[Write]:
-        """UBI's headers, and the second part of a page, which is kept or lost with the first."""
+        """UBI's headers, and the second part of a page that reached the log in two."""
         headers = self._HEADER_PAGES * _RAW_PAGE
         return {
             write

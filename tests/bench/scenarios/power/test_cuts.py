@@ -98,6 +98,12 @@ def test_flash_is_cut_only_between_whole_pages_and_an_erased_block_forgets_them(
     assert flash.pieces(cuts[-1].kept()) == [Piece(0, ERASE_BLOCK, -1), Piece(0, PAGE, 3)]
 
 
+def test_flash_has_kept_a_page_by_the_time_of_the_reply_that_follows_it():
+    pages = [Write(2 * PAGE, PAGE, 0), Write(3 * PAGE, PAGE, 1)]
+    cuts = cuts_of(WHEN_ASKED, Recording(pages, 0, [DiskMark(LINE_SIZE, 1, False)]), Ubifs(0), 1)
+    assert [(len(cut.kept()), cut.epoch.answered) for cut in cuts] == [(0, 0), (1, 1), (2, 1)]
+
+
 def test_the_last_write_to_a_sector_wins():
     whole, sector, again = Write(0, BLOCK, 0), Write(512, 512, 1), Write(0, BLOCK, 2)
     assert [piece.source for piece in PLAIN.pieces([whole, sector, again])] == [1, 2]

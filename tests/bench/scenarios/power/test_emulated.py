@@ -58,7 +58,7 @@ def test_each_fault_is_found(bench, way, settings, phrase):
 
 @pytest.mark.parametrize(("way", "filesystem"), [("two-slots", "vfat"), ("renamed", "ubifs")])
 def test_a_careful_subject_passes_on_the_other_file_systems(bench, way, filesystem):
-    result = run(bench, way, filesystem=filesystem, expected=["0", "1"], cuts=3)
+    result = run(bench, way, filesystem=filesystem, durable=True, cuts=3)
     assert result.code == 0, result.output
     assert cuts_in(result)["filesystem"] == filesystem
 
