@@ -11,6 +11,7 @@
  * Any other trouble ends the program. */
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -148,9 +149,18 @@ static void stop_timed_write_back(void) {
     set_seconds("/proc/sys/vm/dirty_expire_centisecs", 3600);
 }
 
+/* We and the server take turns, and waking another emulated core costs more than a turn. */
+static void keep_to_one_core(void) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(0, &cores);
+    sched_setaffinity(0, sizeof cores, &cores);
+}
+
 int main(void) {
     char *line = NULL;
     size_t capacity = 0;
+    keep_to_one_core();
     stop_timed_write_back();
     require(!mkdir(CUT_DISK, 0755), CUT_DISK);
     while (getline(&line, &capacity, stdin) > 1) {
