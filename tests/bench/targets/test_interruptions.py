@@ -45,7 +45,7 @@ echo READY
 WHOLE_RUN = [
     GOOD | {"args": f"spike={12 * MIB} say=READY serve"},
     GOOD,
-    GOOD | {"args": "say=READY serve end exit=3", "requests": "requests.txt"},
+    GOOD | {"args": "say=READY serve echo end segv", "requests": "requests.txt"},
 ]
 ITS_VERDICTS = ["fail", "pass", "fail"]
 BYTES_OF_A_WHOLE_RUN = {}  # by link
