@@ -139,7 +139,7 @@ class PowerCutScenario(ScenarioWithRequests):
         if cuts.is_real and not any(cut.answered for cut in cuts.cuts):
             yield Objection("skipped", "every cut came before the first reply; raise `within`")
         if self.replay:
-            reason = f"the subject survived the replay of {self.replay}; remove `replay` to make them all"
+            reason = f"the subject survived the replay of {self.replay}; remove `replay` for a pass"
             yield Objection("skipped", reason)
 
     def describe_fault(self) -> str:
