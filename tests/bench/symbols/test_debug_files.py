@@ -103,6 +103,6 @@ def test_bad_sources_are_named_and_a_search_has_a_limit(built_by_gcc, tmp_path, 
     notes = unwind(
         core, stripped, [tmp_path / "text", tmp_path / "gone", tmp_path / "folder"]
     ).notes
-    assert notes[0].startswith("text was not used: it is not an ELF file")
+    assert notes[0].startswith("text was not used: it is damaged, or no ELF file")
     assert notes[1] == "gone was not used: there is no such file."
     assert notes[2] == "Only the first 5 files of `symbols:` were searched."
