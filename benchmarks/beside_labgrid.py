@@ -31,7 +31,7 @@ from hilbench_images.recipe import shipped_recipe
 _GUESTS = 3
 _COMMANDS = 30
 _UPLOADS = 5
-_SSH_UPLOADS = 11
+_SSH_UPLOADS = 41
 
 _CLIENTS = {"SSH by the default client": None, "SSH by paramiko": "paramiko"}
 _UPLOAD_TIMEOUT = 600  # seconds
