@@ -192,25 +192,28 @@ def speed(folder: Path) -> Iterator[Row]:
 
 
 def ssh_uploads(folder: Path) -> Iterator[Row]:
-    """The ways take turns, so that the guest's writeback and the host's load meet each alike."""
+    """The ways take turns in a shuffled order, and each finds the guest's disk empty and idle."""
     os.environ["XDG_STATE_HOME"] = str(folder)
     port = _free_port()
     model = folder / "model.bin"
-    times: dict[str, list[float]] = {}
+    times: dict[str, list[float]] = {way: [] for way in ["labgrid", *_CLIENTS]}
+    chance = random.Random(0)
     with _labgrid_guest(folder, port) as guest:
         _labgrid_boot(guest)
         ssh_driver = guest.get_driver("SSHDriver")
+
+        def upload(way: str) -> float:
+            if way == "labgrid":
+                return _median_seconds(partial(_labgrid_upload, ssh_driver, port, model))
+            board = _our_ssh_board(_CLIENTS[way], port)
+            with contextlib.closing(board), board.session(folder) as probe:
+                return _our_upload(probe, model)
+
         for _ in range(_SSH_UPLOADS):
-            model.write_bytes(random.randbytes(8 * MIB))
-            by_labgrid = partial(_labgrid_upload, ssh_driver, port, model)
-            times.setdefault("labgrid", []).append(_median_seconds(by_labgrid))
-            for way, client in _CLIENTS.items():
+            for way in chance.sample(list(times), len(times)):
                 model.write_bytes(random.randbytes(8 * MIB))
-                with (
-                    contextlib.closing(_our_ssh_board(client, port)) as board,
-                    board.session(folder) as probe,
-                ):
-                    times.setdefault(way, []).append(_our_upload(probe, model))
+                ssh_driver.run_check("find /data -type f -size +8000k -exec rm {} + && sync")
+                times[way].append(upload(way))
     theirs = median(times.pop("labgrid"))
     yield "8 MiB, median ms", "hilbench", "labgrid", "times faster"
     for way, ours in times.items():
