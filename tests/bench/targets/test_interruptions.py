@@ -16,7 +16,8 @@ from support.adb_stand_ins import adb_server
 from support.bench import KIB, MIB, eventually, specimen
 from support.stand_ins import Cable, in_background
 
-SEEDS = range(int(os.environ.get("HILBENCH_INTERRUPTIONS", "6")))
+# By default, each kind once and each link at least once. The serial console is the slowest.
+SEEDS = range(int(os.environ.get("HILBENCH_INTERRUPTIONS", "0"))) or [0, 1, 2, 3, 14]
 LINKS = ["ssh", "serial", "adb"]
 KINDS = ["cut", "frozen", "reboot", "panic", "killed"]
 REASONS = {
