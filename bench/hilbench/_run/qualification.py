@@ -110,8 +110,7 @@ class Qualification:
             self.record.subject.files = list(self._runner.payload.files.values())
             self.record.inputs += self._runner.inputs
         else:
-            with self.target.session(self.folder.evidence()) as probe:
-                self.record.target = self.target.describe(probe)
+            self.record.target = self.target.examine(self.folder.evidence(), self.target.describe)
 
     def result(self, name: str) -> ScenarioResult:
         return self.record.scenarios[self._positions[name]]

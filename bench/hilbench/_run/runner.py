@@ -10,7 +10,9 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from hilbench._judging.findings import Findings
+from hilbench._probe.client import Probe
 from hilbench._record import ScenarioResult
+from hilbench._record.target_info import TargetInfo
 from hilbench._run.build import build_once
 from hilbench._run.preflight import check_deployment, plan_deployment
 from hilbench._run.subject_arch import arch_to_build, archs_as_built
@@ -83,12 +85,16 @@ class Runner:
         may_get_libraries_later = any(
             scenario.setup or "LD_LIBRARY_PATH" in scenario.env for scenario in suite.scenarios
         )
-        with target.session(logs) as probe:
-            self.target_info = info = target.describe(probe)
+
+        def describe_and_check(probe: Probe) -> TargetInfo:
+            info = target.describe(probe)
             info.arch = arch
             check_deployment(
                 deployment, target, info, probe, with_libraries=not may_get_libraries_later
             )
+            return info
+
+        self.target_info = info = target.examine(logs, describe_and_check)
         if deployment.may_exceed_cpu(info) and (trial := scenario_to_try(scenarios)):
             (logs / _TRIAL_LOGS).mkdir(exist_ok=True)
             with self.testbed(trial, logs / _TRIAL_LOGS) as testbed:

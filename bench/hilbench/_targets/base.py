@@ -2,12 +2,14 @@
 
 import abc
 import contextlib
-from collections.abc import Iterator, Sequence
+import logging
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Literal, get_args
 
 from hilbench._probe.client import Probe
+from hilbench._probe.link import LinkError
 from hilbench._probe.power import PowerCutMeans
 from hilbench._probe.roots import Root
 from hilbench._record.target_info import Clock, TargetInfo
@@ -15,12 +17,18 @@ from hilbench._targets.discovery import discover
 from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.errors import UsageError
 
+_log = logging.getLogger("hilbench")
+
 BoardWideFault = Literal["strict-alignment", "read-error"]
 BOARD_WIDE_FAULTS: tuple[BoardWideFault, ...] = get_args(BoardWideFault)
 # What a lab file may allow. No target allows a cut of its real power unasked.
 OptIn = Literal[BoardWideFault, "power-cut"]
 STARTED_IN_QEMU = "the bench started it in QEMU"
 ON_DEMAND = "on demand"
+
+
+class Reconnected(LinkError):
+    """The session was lost, but the target is back and can give another."""
 
 
 class Target(abc.ABC):
@@ -126,6 +134,16 @@ class Target(abc.ABC):
                 self._check_is_up(probe)
                 raise
             self._check_is_up(probe)
+
+    def examine(self, logs: Path, look: Callable[[Probe], TargetInfo]) -> TargetInfo:
+        """A session before the first scenario. It judges nothing, so a lost one is made again."""
+        try:
+            with self.session(logs) as probe:
+                return look(probe)
+        except Reconnected as loss:
+            _log.info("%s: %s", self.name, loss)
+        with self.session(logs) as probe:
+            return look(probe)
 
     def _check_is_up(self, probe: Probe) -> None:
         """`probe` is the one that the session began with."""

@@ -12,7 +12,13 @@ from hilbench._probe.link import LinkError
 from hilbench._probe.roots import Root
 from hilbench._probe.space import free_space, space_taken
 from hilbench._record.target_info import TargetInfo
-from hilbench._targets.base import BOARD_WIDE_FAULTS, ON_DEMAND, STARTED_IN_QEMU, Target
+from hilbench._targets.base import (
+    BOARD_WIDE_FAULTS,
+    ON_DEMAND,
+    STARTED_IN_QEMU,
+    Reconnected,
+    Target,
+)
 from hilbench._targets.board_root import BoardRoot
 from hilbench._targets.connection import Connection
 from hilbench._targets.connector import Connector
@@ -109,7 +115,10 @@ class BoardTarget(Target):
             except LinkError as error:
                 if self._connector.is_connected:  # anew, if the session has cut the power
                     connection = self._connector.connection()
-                raise LinkError(self._connector.recover(connection, error)) from None
+                what_happened = self._connector.recover(connection, error)
+                if self._connector.is_connected:
+                    raise Reconnected(what_happened) from None
+                raise LinkError(what_happened) from None
 
     @contextlib.contextmanager
     def _reset_afterwards(self) -> Iterator[None]:

@@ -11,6 +11,7 @@ import pytest
 
 from hilbench._probe.client import Probe
 from hilbench._targets import find_target
+from hilbench._targets.board import BoardTarget
 from hilbench_base.processes import process_name
 from support.bench import KIB, MIB, eventually, hilbench
 from support.stand_ins import OWN_NAMESPACES, sshd
@@ -138,3 +139,25 @@ def test_a_shell_opens_on_a_board_and_leaves_nothing(lab, guest):
     assert result.returncode == 5, result.stderr
     assert "42 armv7l" in result.stdout
     assert guest.leftovers() == []
+
+
+@pytest.mark.parametrize(("losses", "exit_code"), [(1, 0), (2, 3)])
+def test_one_lost_link_before_the_first_scenario_does_not_end_the_run(
+    lab, guest, cable, cli, monkeypatch, losses, exit_code
+):
+    lab.write(board={"ssh": guest.ssh | {"port": cable.port}})
+    describe = BoardTarget.describe
+    cuts = [cable.cut] * losses
+
+    def describe_after_a_cut(target, probe):
+        if cuts:
+            cuts.pop()()
+            eventually(probe.ping)  # it raises once the cut has come
+        return describe(target, probe)
+
+    monkeypatch.setattr(BoardTarget, "describe", describe_after_a_cut)
+    suite = lab.bench.write(MEMORY, target="qemu-a7")
+    options = ["--target", "board", "--lab", lab.path, "--out", lab.folder / "out"]
+    code, output = cli("run", suite, *options)
+    assert code == exit_code, output
+    assert "the link was lost while the board stayed up" in output
