@@ -93,7 +93,7 @@ class Connector:
 
     def await_boot(self) -> Connection:
         """A connection to a board that has just been switched on. It is not power-cycled again."""
-        self.console_log.boot.expect()
+        self.console_log.boot.switched_on()
         return self._connect(self._timeouts.boot)
 
     def recover(self, lost: Connection, error: LinkError) -> str:

@@ -1,6 +1,7 @@
 """Whether a kernel is booting behind a console, in which case nothing may be typed.
 
 Before Linux 4.17, a PL011 that receives bytes before its driver has opened it is deaf from then on.
+QEMU's does so under any kernel, if more bytes wait than the driver discards, which is 64 at most.
 The kernel opens its console just before it starts the first program.
 """
 
@@ -30,6 +31,7 @@ class BootWatch:
 
     def __init__(self) -> None:
         self._booting_until = float("-inf")  # on the monotonic clock
+        self._may_be_booting_until = float("-inf")
         self._is_known_to_be_up = False
         self._uptime = float("inf")  # of the last kernel message
 
@@ -37,7 +39,16 @@ class BootWatch:
     def is_booting(self) -> bool:
         return time.monotonic() < self._booting_until
 
-    def expect(self, seconds: float = _SILENT_BOOT) -> None:
+    @property
+    def may_be_booting(self) -> bool:
+        """Whether a slow and silent boot may still be under way. It is then given only Enter."""
+        return time.monotonic() < self._may_be_booting_until
+
+    def switched_on(self) -> None:
+        self.expect(_SILENT_BOOT)
+        self._may_be_booting_until = time.monotonic() + _LONGEST_BOOT
+
+    def expect(self, seconds: float) -> None:
         """A boot begins. It is waited for so long, unless the console shows that it is over."""
         self._is_known_to_be_up = False
         self._booting_until = max(self._booting_until, time.monotonic() + seconds)
@@ -48,7 +59,7 @@ class BootWatch:
 
     def end(self) -> None:
         self._is_known_to_be_up = True
-        self._booting_until = float("-inf")
+        self._booting_until = self._may_be_booting_until = float("-inf")
 
     def see(self, line: bytes) -> None:
         if uptime := _UPTIME.match(line):

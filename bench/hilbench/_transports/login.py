@@ -109,7 +109,7 @@ class Login:
             self._boot.begin()
         elif prompt.strip() and not AUTOBOOT_COUNTDOWN.search(prompt):
             return self._answer_unknown_prompt(prompt)
-        elif not screen.strip() and booting:
+        elif not screen.strip() and (booting or self._boot.may_be_booting):
             self._enter("")
         elif not screen.strip():
             self._silences += 1

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from hilbench._probe.link import SERIAL, LinkError
-from hilbench._transports import login
+from hilbench._transports import boot, login
 from hilbench._transports.base import Attempt
 from hilbench._transports.console import ConsoleLog
 from hilbench._transports.shell import LOOP, Shell
@@ -283,7 +283,7 @@ BOOTS = {
 def test_nothing_is_typed_into_a_booting_kernel(name, started_by):
     log = ConsoleLog()
     if started_by == "power switch":
-        log.boot.expect()
+        log.boot.switched_on()
     console = OldPl011([*BOOTS[name], b"\r\n"], Getty(b"login: ", b"Password: "))
     if (name, started_by) == ("quiet", "itself"):  # it cannot be told from a console that is idle
         with pytest.raises(AssertionError, match="typed into a booting kernel"):
@@ -302,6 +302,26 @@ def test_a_prompt_that_is_not_in_sight_is_asked_for_once_the_kernel_is_up(last):
     screens = iter([b"Linux version 4.1.15\r\n", last])
     getty.recv = lambda size: next(screens, None) or Getty.recv(getty, size)
     log_in(getty, timeout=30)
+
+
+@pytest.mark.usefixtures("_quick_shell_test")
+def test_a_boot_that_is_silent_for_longer_than_expected_is_given_only_enter(monkeypatch):
+    monkeypatch.setattr(boot, "_SILENT_BOOT", 0)
+    getty = Getty(b"login: ", b"Password: ")
+    typed = []
+
+    def type_at(data):
+        if len(typed) < 8:
+            typed.append(data)
+        else:
+            Getty.sendall(getty, data)
+
+    getty.recv(1)  # its first prompt
+    getty.sendall = type_at
+    log = ConsoleLog()
+    log.boot.switched_on()
+    log_in(getty, log=log)
+    assert typed == [b"\n"] * 8
 
 
 def test_a_reset_is_known_by_the_kernels_clock_alone():
