@@ -206,4 +206,5 @@ def test_no_hang_no_false_pass_no_lost_result_and_nothing_left(lab, guest, seed)
         # What a run had no chance to clear away, the next one does.
         if trial.kind == "killed" or (is_at_any_point and guest.leftovers()):
             assert lab.works(binary=specimen("armv7"))
-    assert guest.leftovers() == []
+    assert set(guest.leftovers()) <= {"hilbench-probe"}  # the bench does not wait for its exit
+    eventually(lambda: not guest.leftovers())
