@@ -107,6 +107,8 @@ class Machine(SettingsWithPassword):
             raise NestedError(("linux",), "is only for the bench's own image; remove it")
         if self.linux == "minimal":
             raise NestedError(("linux",), "minimal has no drivers for this machine; choose 5.10")
+        if (self.machine, self.linux) == ("mcimx6ul-evk", "6.12"):  # as seen in QEMU 7.2
+            raise NestedError(("linux",), "6.12 gets no input from this machine's UART; choose 6.1")
         if self._soc_model:
             return self
         if not self.kernel:

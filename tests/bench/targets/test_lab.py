@@ -30,6 +30,7 @@ from hilbench_base.errors import UsageError
         ("qemu: {linux: 5.1}", "lab.yaml:3: linux: "),
         ("qemu: {linux: 5.10, kernel: zImage}", "linux: is only for the bench's own image"),
         ("qemu: {linux: minimal, machine: orangepi-pc}", "has no drivers for this machine"),
+        ("qemu: {linux: 6.12, machine: mcimx6ul-evk}", "gets no input from this machine's UART"),
         ("qemu: {ram: 64 MiB}\n    sudo: true", "lab.yaml:4: sudo: cannot go with qemu"),
     ],
 )
