@@ -37,7 +37,7 @@ static struct {
 void link_hang_up(void) { stream.is_finished = true; }
 
 void link_receive_raw(size_t size, void (*sink)(Words data)) {
-    /* The SSH server can then go on decrypting while a chunk is written. Other links refuse it. */
+    /* The SSH server can then go on decrypting while a chunk is written. Only a pipe takes it. */
     fcntl(STDIN_FILENO, F_SETPIPE_SZ, 1 << 20);
     stream.raw_size = size;
     stream.raw_sink = sink;

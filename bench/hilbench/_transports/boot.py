@@ -1,7 +1,7 @@
 """Whether a kernel is booting behind a console, in which case nothing may be typed.
 
 Before Linux 4.17, a PL011 that receives bytes before its driver has opened it is deaf from then on.
-QEMU's does so under any kernel, if more bytes wait than the driver discards, which is 64 at most.
+QEMU's does so under later kernels too, if many bytes are waiting. A few Enters do no harm there.
 The kernel opens its console just before it starts the first program.
 """
 
