@@ -4,6 +4,8 @@
  * step, and of the plain loop. With XNNPACK, the one time is of its int8 fully-connected operator,
  * which also scales its sums; creating that, which repacks the weights, is not timed. */
 #include "../../engine/claw/claw.h"
+#include "../../engine/core/mapped.h"
+#include "../../engine/core/resident.h"
 #include "../counting.h"
 
 enum { CACHE_LINE = 64, BEYOND_L2 = 4 << 20 };
@@ -27,7 +29,7 @@ static void prepare_caches(void *input, size_t input_size, void *output, size_t 
 #if defined(XNNPACK)
 #include <xnnpack.h>
 
-static void measure(const Claw *claw, const Linear *linear, int8_t *inputs, uint32_t tokens) {
+static void measure(const PicoClaw *claw, const Linear *linear, int8_t *inputs, uint32_t tokens) {
     (void)claw;
     size_t rows = linear->weights.rows, columns = linear->weights.groups * GROUP;
     int8_t *outputs = zeros(tokens, rows);
@@ -60,7 +62,7 @@ __attribute__((noinline)) static void plain(const Matrix *matrix, const int8_t *
         }
 }
 
-static void measure(const Claw *claw, const Linear *linear, int8_t *inputs, uint32_t tokens) {
+static void measure(const PicoClaw *claw, const Linear *linear, int8_t *inputs, uint32_t tokens) {
     const Workspace *workspace = &claw->workspace;
     const Matrix *matrix = &linear->weights;
     size_t columns = matrix->groups * GROUP, count = tokens * columns;
@@ -84,18 +86,29 @@ static void measure(const Claw *claw, const Linear *linear, int8_t *inputs, uint
 }
 #endif
 
+static PicoClaw *open_model(const char *path) {
+    Mapped file;
+    size_t size;
+    void *arena;
+    PicoClaw *opened;
+    if (mapped_open(&file, path) || pico_claw_arena_size(file.bytes, file.size, &size) ||
+        map_resident(size, &arena) || pico_claw_open(&opened, file.bytes, file.size, arena, size))
+        return NULL;
+    return workspace_take(&opened->workspace, &opened->pool) ? NULL : opened;
+}
+
 int main(int argument_count, char **arguments) {
-    static Claw claw;
     static _Alignas(32) int8_t inputs[TILE * MAX_WIDTH + 64];
-    CHECK(argument_count == 3 && !claw_open(&claw, arguments[1]) &&
-          !workspace_take(&claw.workspace, &claw.pool));
+    CHECK(argument_count == 3);
+    const PicoClaw *claw = open_model(arguments[1]);
+    CHECK(claw);
     for (size_t i = 0; i < sizeof inputs; i++) inputs[i] = (int8_t)(rand() % 255 - 127);
-    const Layer *layer = claw.model.layers;
+    const Layer *layer = claw->model.layers;
     const Linear *linears[] = {&layer->query_key_value, &layer->attended, &layer->expand,
                                &layer->contract};
     for (int i = 0; i < 4; i++) {
         printf("%u %u", linears[i]->weights.rows, linears[i]->weights.groups * GROUP);
-        measure(&claw, linears[i], inputs, (uint32_t)atoi(arguments[2]));
+        measure(claw, linears[i], inputs, (uint32_t)atoi(arguments[2]));
         puts("");
     }
 }

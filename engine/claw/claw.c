@@ -2,13 +2,10 @@
 
 #include <string.h>
 
+#include "../core/utf8.h"
 #include "phrase.h"
 
-typedef struct {
-    const Claw *claw;
-    Text request;
-    Answer *answer;
-} Job;
+enum { TOP = PICO_CLAW_TOP };
 
 static int64_t dot(const ByteMatrix *matrix, uint32_t row, const int32_t *vector, uint32_t size) {
     const int8_t *values = matrix->values + (size_t)row * size;
@@ -58,44 +55,38 @@ static Error copy_text(const Strings *strings, uint32_t index, size_t max_charac
     return length < 0 || (size_t)length > max_characters ? E_MALFORMED : OK;
 }
 
-static Error classify(void *context) {
-    const Job *job = context;
-    const Model *model = &job->claw->model;
+static Error classify(const PicoClaw *claw, Text request, PicoClawAnswer *answer) {
+    const Model *model = &claw->model;
     const Intents *intents = &model->intents;
 
     Tokens tokens;
-    TRY(tokenize(&model->vocabulary, job->request, model->max_tokens, &tokens));
+    TRY(tokenize(&model->vocabulary, request, model->max_tokens, &tokens));
     uint32_t units = tokens.count - 2;
     if (!units) return E_EMPTY;
-    int32_t exact = phrase_find(intents, job->request);
+    int32_t exact = phrase_find(intents, request);
     if (exact >= (int32_t)intents->count) return E_MALFORMED;
 
-    const int32_t *vector = encode(model, &job->claw->workspace, &tokens);
+    const int32_t *vector = encode(model, &claw->workspace, &tokens);
     uint32_t best[TOP] = {0};
     unsigned filled = rank(model, vector, exact, best);
     /* Texts that the vocabulary cannot spell all encode alike, so their cosine means nothing. */
     bool readable = 2 * tokens.unknown <= units;
     bool in_scope = exact >= 0 || (readable && is_near(model, best[0], vector));
 
-    *job->answer = (Answer){0};
+    *answer = (PicoClawAnswer){0};
     for (unsigned i = 0; i < filled; i++)
-        TRY(copy_text(&intents->names, best[i], MAX_NAME, job->answer->intents[i]));
-    TRY(copy_text(&intents->replies, in_scope ? best[0] : intents->count, MAX_REPLY,
-                  job->answer->reply));
+        TRY(copy_text(&intents->names, best[i], PICO_CLAW_MAX_NAME, answer->intents[i]));
+    TRY(copy_text(&intents->replies, in_scope ? best[0] : intents->count, PICO_CLAW_MAX_REPLY,
+                  answer->reply));
     return in_scope ? OK : E_OUT_OF_SCOPE;
 }
 
-Error claw_open(Claw *claw, const char *path) {
-    TRY(model_open(&claw->model, path));
-    return pool_open(&claw->pool, workspace_plan(&claw->workspace, &claw->model));
-}
-
-Error claw_answer(Claw *claw, Text request, Answer *answer) {
+Error claw_answer(PicoClaw *claw, Text request, PicoClawAnswer *answer) {
     long length = utf8_length(request.bytes, request.size);
     if (length < 0) return E_NOT_UTF8;
-    if (length > MAX_REQUEST) return E_TOO_LONG;
-    TRY(workspace_take(&claw->workspace, &claw->pool));
-    Error result = mapped_use(&claw->model.file, classify, &(Job){claw, request, answer});
+    if (length > PICO_CLAW_MAX_REQUEST) return E_TOO_LONG;
+    /* The last request may have been abandoned at a bus error, with its buffers still taken. */
     workspace_give(&claw->workspace, &claw->pool);
-    return result;
+    TRY(workspace_take(&claw->workspace, &claw->pool));
+    return classify(claw, request, answer);
 }

@@ -1,32 +1,62 @@
-/* Layer 1: pico-claw behind the core's front ends. */
+/* Layer 1: the pico-claw library on a mapped model file, behind the core's front ends. */
 #include <unistd.h>
 
 #include "../core/frontend.h"
-#include "claw.h"
+#include "../core/mapped.h"
+#include "../core/resident.h"
+#include "../core/utf8.h"
+#include "pico_claw.h"
 
 static const char USAGE[] = "usage: pico-claw --weights FILE.pcla " OPTIONS_USAGE;
 
-static Error answer_line(void *claw, const uint8_t *request, size_t size,
+typedef struct {
+    Mapped file;
+    PicoClaw *claw;
+    const char *request;
+    size_t request_size;
+    PicoClawAnswer answer;
+} Engine;
+
+static Error open_model(void *context) {
+    Engine *engine = context;
+    const Mapped *file = &engine->file;
+    size_t size;
+    void *arena;
+    TRY(pico_claw_arena_size(file->bytes, file->size, &size));
+    TRY(map_resident(size, &arena));
+    return pico_claw_open(&engine->claw, file->bytes, file->size, arena, size);
+}
+
+static Error run_request(void *context) {
+    Engine *engine = context;
+    return pico_claw_run(engine->claw, engine->request, engine->request_size, &engine->answer);
+}
+
+static Error answer_line(void *context, const uint8_t *request, size_t size,
                          const char *fields[LINES_MAX_FIELDS]) {
-    static Answer answer;
-    Error code = claw_answer(claw, (Text){request, size}, &answer);
+    Engine *engine = context;
+    const PicoClawAnswer *answer = &engine->answer;
+    engine->request = (const char *)request;
+    engine->request_size = size;
+    Error code = mapped_use(&engine->file, run_request, engine);
     if (code == OK || code == E_OUT_OF_SCOPE) {
-        fields[0] = answer.intents[0];
-        fields[1] = answer.reply;
-        for (int place = 1; place < TOP && answer.intents[place][0]; place++)
-            fields[place + 1] = answer.intents[place];
+        fields[0] = answer->intents[0];
+        fields[1] = answer->reply;
+        for (int place = 1; place < PICO_CLAW_TOP && answer->intents[place][0]; place++)
+            fields[place + 1] = answer->intents[place];
     }
     return code;
 }
 
 int main(int count, char **arguments) {
-    static Claw claw;
-    static uint8_t line[MAX_REQUEST * UTF8_MAX_BYTES + 1];
+    static Engine engine;
+    static uint8_t line[PICO_CLAW_MAX_REQUEST * UTF8_MAX_BYTES + 1];
     Options options;
     if (options_parse(&options, "--weights", count, arguments))
         return frontend_fail(E_USAGE, USAGE);
-    Error error = claw_open(&claw, options.model);
+    Error error = mapped_open(&engine.file, options.model);
+    if (!error) error = mapped_use(&engine.file, open_model, &engine);
     if (error) return frontend_fail(error, options.model);
-    LineServer server = {STDIN_FILENO, STDOUT_FILENO, line, sizeof line, answer_line, &claw};
-    return frontend_run(&options, &server, sizeof(Answer));
+    LineServer server = {STDIN_FILENO, STDOUT_FILENO, line, sizeof line, answer_line, &engine};
+    return frontend_run(&options, &server, sizeof(PicoClawAnswer));
 }

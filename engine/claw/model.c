@@ -92,9 +92,8 @@ static void read_intents(Reader *reader, Intents *intents, uint32_t hidden) {
     intents->phrases = reader_array(reader, intents->phrase_count, sizeof(uint64_t));
 }
 
-static Error read_model(void *context) {
-    Model *model = context;
-    Reader reader = {.bytes = model->file.bytes, .size = model->file.size};
+Error model_read(Model *model, const uint8_t *bytes, size_t size) {
+    Reader reader = {.bytes = bytes, .size = size};
     model->layer_count = ((const ContainerHeader *)reader.bytes)->layers;
     if (model->layer_count > MAX_LAYERS) return E_MALFORMED;
     read_vocabulary(&reader, &model->vocabulary);
@@ -102,9 +101,4 @@ static Error read_model(void *context) {
     for (unsigned index = 0; index < model->layer_count; index++) read_layer(&reader, model, index);
     read_intents(&reader, &model->intents, model->hidden);
     return reader.failed ? E_MALFORMED : OK;
-}
-
-Error model_open(Model *model, const char *path) {
-    TRY(mapped_open(&model->file, path, "PCLA", FORMAT_VERSION));
-    return mapped_use(&model->file, read_model, model);
 }

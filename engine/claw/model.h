@@ -1,10 +1,9 @@
-/* Layer 4: a .pcla file as typed views of its mapping. The toolchain's intents/pcla.py writes it,
+/* Layer 4: a .pcla file as typed views of its bytes. The toolchain's intents/pcla.py writes it,
  * and docs/pico-claw.md describes it.
  * Shapes are checked here and copied out. Indexes in arrays are checked where they are used. */
 #pragma once
 
 #include "../core/container.h"
-#include "../core/mapped.h"
 
 enum {
     FORMAT_VERSION = 1,
@@ -70,7 +69,6 @@ typedef struct {
 } Intents;
 
 typedef struct {
-    Mapped file;
     uint32_t layer_count, hidden, head_size, max_tokens;
     const int16_t *gelu;
     Vocabulary vocabulary;
@@ -83,4 +81,5 @@ typedef struct {
 
 static inline uint32_t groups_for(uint32_t columns) { return (columns + GROUP - 1) / GROUP; }
 
-Error model_open(Model *model, const char *path);
+/* `bytes` is a file whose header has been checked. */
+Error model_read(Model *model, const uint8_t *bytes, size_t size);

@@ -7,6 +7,8 @@ _Static_assert(sizeof(Layer) <= LAYER_ROOM, "cnn/arena.py counts this much for a
 static Error load_model(void *context) {
     Cnn *cnn = context;
     Plan *plan = &cnn->plan;
+    TRY(container_check_header(cnn->file.bytes, cnn->file.size, "PCNN", FORMAT));
+    TRY(container_check_content(cnn->file.bytes, cnn->file.size));
     TRY(model_plan(cnn->file.bytes, cnn->file.size, plan));
     size_t table = plan->layer_count * LAYER_ROOM, text = cnn_text_size(plan);
     size_t blocks = pool_blocks(table) + pool_blocks(text) + pool_blocks(plan->scratch_size);
@@ -21,7 +23,7 @@ static Error load_model(void *context) {
 }
 
 Error cnn_open(Cnn *cnn, const char *path) {
-    TRY(mapped_open(&cnn->file, path, "PCNN", FORMAT));
+    TRY(mapped_open(&cnn->file, path));
     return mapped_use(&cnn->file, load_model, cnn);
 }
 

@@ -16,6 +16,8 @@ enum { LINE_WORDS = 16, PRELOAD_AHEAD = 512 };
 
 Error container_check_header(const uint8_t *bytes, size_t size, const char magic[4],
                              unsigned newest_version) {
+    if (!bytes || size < CONTAINER_MIN_SIZE) return E_SIZE;
+    if ((uintptr_t)bytes % CONTAINER_ALIGN) return E_MODEL_ALIGN;
     const ContainerHeader *header = (const void *)bytes;
     if (memcmp(header->magic, magic, 4) || header->version == 0) return E_MAGIC;
     if (header->version > newest_version) return E_VERSION;
@@ -48,6 +50,11 @@ uint64_t container_stored_checksum(const uint8_t *bytes, size_t size) {
     uint64_t stored;
     memcpy(&stored, bytes + size - sizeof stored, sizeof stored);
     return stored;
+}
+
+Error container_check_content(const uint8_t *bytes, size_t size) {
+    bool intact = container_checksum(bytes, size) == container_stored_checksum(bytes, size);
+    return intact ? OK : E_CHECKSUM;
 }
 
 void reader_seek(Reader *reader, const char tag[4], unsigned nth) {

@@ -21,6 +21,8 @@ enum { CONTAINER_ALIGN = 16, CONTAINER_MIN_SIZE = sizeof(ContainerHeader) + size
 
 Error container_check_header(const uint8_t *bytes, size_t size, const char magic[4],
                              unsigned newest_version);
+/* Reads every byte. The header must have been checked. */
+Error container_check_content(const uint8_t *bytes, size_t size);
 uint64_t container_checksum(const uint8_t *bytes, size_t size);
 uint64_t container_stored_checksum(const uint8_t *bytes, size_t size);
 

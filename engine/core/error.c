@@ -1,8 +1,8 @@
 #include "error.h"
 
-const char *error_message(Error error) {
-    switch (error) {
-#define X(name, code, message)                                                                     \
+const char *error_message(int code) {
+    switch (code) {
+#define X(name, number, message)                                                                   \
     case name:                                                                                     \
         return message;
         ERROR_TABLE(X)

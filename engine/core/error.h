@@ -15,6 +15,7 @@
     X(E_NOT_HEX, 0x0A10, "the request holds something other than hex digits")                      \
     X(E_TOO_SHORT, 0x0A11, "the request is shorter than the model's input")                        \
     X(E_OUT_OF_SCOPE, 0x0B01, "the request is unlike every intent")                                \
+    X(E_VALUE_MISSING, 0x0B02, "the request lacks a value that the reply needs")                   \
     X(E_OPEN, 0x0C01, "cannot open the model file; check its path and permissions")                \
     X(E_MAGIC, 0x0C02, "not a model file for this engine; export one with clawtool")               \
     X(E_VERSION, 0x0C03, "the model file has a newer format; update the engine")                   \
@@ -22,8 +23,11 @@
     X(E_CHECKSUM, 0x0C05, "the model file is damaged; copy it again")                              \
     X(E_MALFORMED, 0x0C06, "the model file contradicts itself; export it again")                   \
     X(E_VANISHED, 0x0C07, "the model file changed or became unreadable while in use; restore it")  \
+    X(E_MODEL_ALIGN, 0x0C08, "the model is misaligned; put it at a multiple of 16 bytes")          \
     X(E_NO_MEMORY, 0x0D01, "the system refused memory; free some or raise the limit")              \
-    X(E_POOL, 0x0D02, "the model needs more working memory than the pool may hold")
+    X(E_POOL, 0x0D02, "the model needs more working memory than the pool may hold")                \
+    X(E_ARENA_SMALL, 0x0D03, "the arena is too small; ask the library for the size it needs")      \
+    X(E_ARENA_ALIGN, 0x0D04, "the arena is misaligned; put it at a multiple of 16 bytes")
 
 #define X(name, code, message) name = code,
 typedef enum { ERROR_TABLE(X) } Error;
@@ -35,4 +39,4 @@ typedef enum { ERROR_TABLE(X) } Error;
         if (failure) return failure;                                                               \
     } while (0)
 
-const char *error_message(Error error);
+const char *error_message(int code);

@@ -55,31 +55,25 @@ static Error map(Mapped *file) {
     return file->bytes == MAP_FAILED ? E_NO_MEMORY : OK;
 }
 
-typedef struct {
-    Mapped *file;
-    const char *magic;
-    unsigned newest_version;
-} Opening;
-
-static Error check_frame(void *context) {
-    const Opening *opening = context;
-    Mapped *file = opening->file;
-    TRY(container_check_header(file->bytes, file->size, opening->magic, opening->newest_version));
+static Error read_ahead(void *context) {
+    Mapped *file = context;
+    /* Some other kind of file may be huge, and is about to be refused. */
+    if (((const ContainerHeader *)file->bytes)->size != file->size) return OK;
     /* In steps, because the kernel cuts each hint down to the device's largest request. */
     for (size_t at = 0; at < file->size; at += READ_AHEAD)
         posix_fadvise(file->descriptor, (off_t)at, READ_AHEAD, POSIX_FADV_WILLNEED);
     file->checksum = container_stored_checksum(file->bytes, file->size);
-    return container_checksum(file->bytes, file->size) == file->checksum ? OK : E_CHECKSUM;
+    return OK;
 }
 
-Error mapped_open(Mapped *file, const char *path, const char magic[4], unsigned newest_version) {
+Error mapped_open(Mapped *file, const char *path) {
     /* O_NONBLOCK, or a FIFO in the file's place would hang the start-up. */
     file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (file->descriptor < 0) return E_OPEN;
     catch_bus_errors();
     Error error = map(file);
     if (!error) {
-        error = guard(file, check_frame, &(Opening){file, magic, newest_version});
+        error = guard(file, read_ahead, file);
         if (error) munmap((void *)file->bytes, file->size);
     }
     if (error) close(file->descriptor);

@@ -16,8 +16,8 @@ typedef struct {
     uint64_t checksum;
 } Mapped;
 
-/* Maps the file, checks its frame (see container.h) and leaves every page resident. */
-Error mapped_open(Mapped *file, const char *path, const char magic[4], unsigned newest_version);
+/* Maps the file and starts to read it. Opening the model checks it, and so makes it resident. */
+Error mapped_open(Mapped *file, const char *path);
 
 /* Runs `work`, the only place where the file's bytes may be read. E_VANISHED means that its results
  * are void. `work` can be abandoned at any read, and can see any bytes: it must own nothing and

@@ -1,5 +1,4 @@
-/* All working memory: one mapping, resident from the start.
- * It is handed out in blocks that a bitmap tracks. */
+/* Working memory, handed out in blocks that a bitmap tracks. */
 #pragma once
 
 #include <stddef.h>
@@ -19,6 +18,7 @@ static inline size_t pool_blocks(size_t bytes) {
     return bytes / POOL_BLOCK + (bytes % POOL_BLOCK != 0);
 }
 
+/* Maps the pool's memory and makes it resident. A library sets `base` and `blocks` instead. */
 Error pool_open(Pool *pool, size_t blocks);
 
 /* The first free run that holds `bytes`, or NULL. */

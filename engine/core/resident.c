@@ -2,8 +2,8 @@
 
 #include <link.h>
 #include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
+#include <sys/mman.h>
 
 enum { SMALLEST_PAGE = 4096, STACK_DEPTH = 24 << 10 };
 
@@ -32,6 +32,15 @@ static int touch_segments(struct dl_phdr_info *program, size_t size, void *unuse
         if (segment->p_flags & PF_W) touch(start > sealed ? start : sealed, end, true);
     }
     return 1; /* the program comes first, and a static one is all there is */
+}
+
+Error map_resident(size_t size, void **memory) {
+    /* Private and anonymous, since a full tmpfs can turn a touch of shared memory into SIGBUS. */
+    *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (*memory == MAP_FAILED) return E_NO_MEMORY;
+    /* MAP_POPULATE may give up in silence. A write cannot. */
+    for (size_t at = 0; at < size; at += SMALLEST_PAGE) ((volatile uint8_t *)*memory)[at] = 0;
+    return OK;
 }
 
 void make_resident(void) {

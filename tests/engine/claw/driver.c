@@ -6,8 +6,11 @@
 
 #include "../../../engine/claw/claw.h"
 #include "../../../engine/core/fixed.h"
+#include "../../../engine/core/mapped.h"
+#include "../../../engine/core/resident.h"
+#include "../../../engine/core/utf8.h"
 
-static Claw claw;
+static PicoClaw *claw;
 static Pool pool;
 static _Alignas(32) uint8_t bytes[1 << 16], scratch[1 << 20];
 static char line[2 * sizeof bytes];
@@ -18,7 +21,7 @@ static void print_all(const int32_t *values, size_t count) {
 
 static void multiply(Kernel kernel, uint32_t tokens) {
     static int32_t sums[TILE * MAX_HIDDEN];
-    const Matrix *matrix = &claw.model.layers[0].contract.weights;
+    const Matrix *matrix = &claw->model.layers[0].contract.weights;
     kernel.multiply(&(Product){matrix, (const int8_t *)bytes, tokens, sums, scratch});
     print_all(sums, tokens * matrix->rows);
 }
@@ -40,7 +43,7 @@ static void run(const char *command, uint64_t number, Text text) {
     if (!strcmp(command, "rescale")) rescale((int32_t *)bytes, text.size / 4, number);
 #if defined(__arm__)
     if (!strcmp(command, "neon"))
-        printf("%d", claw.workspace.kernel.multiply == KERNEL_NEON.multiply);
+        printf("%d", claw->workspace.kernel.multiply == KERNEL_NEON.multiply);
 #endif
     if (!strcmp(command, "pool")) printf("%d", pool_open(&pool, number));
     if (!strcmp(command, "give")) pool_give(&pool, pool.base + (number >> 32), (uint32_t)number);
@@ -48,16 +51,26 @@ static void run(const char *command, uint64_t number, Text text) {
         uint8_t *memory = pool_take(&pool, number);
         if (memory) printf("%td", memory - pool.base);
     }
-    if (!strcmp(command, "tokens") && !tokenize(&claw.model.vocabulary, text, MAX_TOKENS, &tokens))
+    if (!strcmp(command, "tokens") && !tokenize(&claw->model.vocabulary, text, MAX_TOKENS, &tokens))
         print_all((const int32_t *)tokens.ids, tokens.count);
     if (!strcmp(command, "vector") &&
-        !tokenize(&claw.model.vocabulary, text, claw.model.max_tokens, &tokens))
-        print_all(encode(&claw.model, &claw.workspace, &tokens), claw.model.hidden);
+        !tokenize(&claw->model.vocabulary, text, claw->model.max_tokens, &tokens))
+        print_all(encode(&claw->model, &claw->workspace, &tokens), claw->model.hidden);
+}
+
+static PicoClaw *open_model(const char *path) {
+    Mapped file;
+    size_t size;
+    void *arena;
+    PicoClaw *opened;
+    if (mapped_open(&file, path) || pico_claw_arena_size(file.bytes, file.size, &size) ||
+        map_resident(size, &arena) || pico_claw_open(&opened, file.bytes, file.size, arena, size))
+        return NULL;
+    return workspace_take(&opened->workspace, &opened->pool) ? NULL : opened;
 }
 
 int main(int count, char **arguments) {
-    if (count != 2 || claw_open(&claw, arguments[1]) || workspace_take(&claw.workspace, &claw.pool))
-        return 1;
+    if (count != 2 || !(claw = open_model(arguments[1]))) return 1;
     puts("READY");
     while (!fflush(stdout) && fgets(line, sizeof line, stdin)) {
         char command[16];
