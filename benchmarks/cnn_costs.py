@@ -173,7 +173,7 @@ def quantisation(subject: Subject) -> Iterator[Row]:
     yield _pair("time, no VFP", soft_float, subject.no_vfp[filters].sum())
     yield _pair("time, NEON", subject.xnnpack_float.sum(), subject.neon[filters].sum())
     yield _pair("bytes of weights, biases and scales", 4 * parameters, stored_bytes)
-    yield _pair("bytes of arena", 4 * subject.contents.arena, subject.contents.arena)
+    yield _pair("bytes of tensors", 4 * subject.contents.tensors, subject.contents.tensors)
 
 
 def fusion(folder: Path) -> Iterator[Iterator[Row]]:
@@ -184,7 +184,7 @@ def fusion(folder: Path) -> Iterator[Iterator[Row]]:
         yield _pair("time, no VFP", apart.no_vfp.sum(), fused.no_vfp.sum())
         yield _pair("time, NEON", apart.neon.sum(), fused.neon.sum())
         yield _pair("bytes of file", apart.contents.size, fused.contents.size)
-        yield _pair("bytes of working memory", apart.contents.pool, fused.contents.pool)
+        yield _pair("bytes of arena", apart.contents.arena, fused.contents.arena)
 
     def quantise(name: str, graph: Graph, pixels: NDArray[Any], divisor: int) -> Subject:
         ranges = calibrate(graph, (pixels / divisor).astype(np.float32))
@@ -210,7 +210,7 @@ def mapping(subject: Subject) -> Iterator[Row]:
     yield subject.name, "without", "with", "ratio"
     yield _pair("time to load, the kernel's included", copied[0], mapped[0])
     yield _pair("anonymous bytes for the file", copied[1], mapped[1])
-    yield _pair("bytes of activations", sum(sizes.values()), plan_memory(network).arena)
+    yield _pair("bytes of activations", sum(sizes.values()), plan_memory(network).tensors)
 
 
 def main(chosen: list[str]) -> None:

@@ -55,35 +55,43 @@ static long anonymous_bytes(void) {
     return 1024 * atol(strstr(text, "Anonymous:") + strlen("Anonymous:"));
 }
 
+static void check_file(const uint8_t *bytes, size_t size) {
+    CHECK(!container_check_header(bytes, size, "PCNN", FORMAT));
+    CHECK(!container_check_content(bytes, size));
+}
+
 static void copy_in(const char *path) {
     struct stat status;
     int file = open(path, O_RDONLY);
     CHECK(!fstat(file, &status));
     size_t size = (size_t)status.st_size;
     uint8_t *bytes = malloc(size);
-    CHECK(bytes && read(file, bytes, size) == status.st_size &&
-          !container_check_header(bytes, size, "PCNN", FORMAT));
-    CHECK(container_checksum(bytes, size) == container_stored_checksum(bytes, size));
+    CHECK(bytes && read(file, bytes, size) == status.st_size);
+    check_file(bytes, size);
+}
+
+static void map_in(const char *path) {
+    Mapped file;
+    CHECK(!mapped_open(&file, path));
+    check_file(file.bytes, file.size);
 }
 
 static Subject subject;
 
 static void run_layer(uint32_t index) {
-    layer_run(&subject.cnn.layers[index], &subject.cnn.workspace);
+    layer_run(&subject.cnn->layers[index], &subject.cnn->workspace);
 }
 
 int main(int count, char **arguments) {
-    Cnn *cnn = &subject.cnn;
     CHECK(count >= 3);
     const char *mode = arguments[1], *model = arguments[2];
     if (count == 3) {
         long before = (anonymous_bytes(), anonymous_bytes());
-        long long took = strcmp(mode, "copied")
-                             ? TIME(1, CHECK(!mapped_open(&cnn->file, model, "PCNN", FORMAT)))
-                             : TIME(1, copy_in(model));
+        long long took = strcmp(mode, "copied") ? TIME(1, map_in(model)) : TIME(1, copy_in(model));
         return printf("%lld %ld\n", took, anonymous_bytes() - before) < 0;
     }
     open_subject(&subject, model, arguments[3]);
+    const PicoCnn *cnn = subject.cnn;
     if (!strcmp(mode, "layers")) {
         print_times(time_layers(&subject, run_layer), cnn->plan.layer_count);
         return 0;

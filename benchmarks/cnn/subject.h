@@ -3,31 +3,38 @@
 #pragma once
 
 #include "../../engine/cnn/cnn.h"
+#include "../../engine/core/mapped.h"
+#include "../../engine/core/resident.h"
 #include "../counting.h"
 
 enum { PASSES = 4 };
 
 typedef struct {
-    Cnn cnn;
+    PicoCnn *cnn;
     int8_t *input; /* a copy, since later layers reuse its place in the arena */
 } Subject;
 
 static inline void restore_input(const Subject *subject) {
-    memcpy(subject->cnn.input, subject->input, subject->cnn.plan.input_size);
+    memcpy(subject->cnn->input, subject->input, subject->cnn->plan.input_size);
 }
 
 static inline void open_subject(Subject *subject, const char *model, const char *input) {
     FILE *file = fopen(input, "rb");
-    CHECK(file && !cnn_open(&subject->cnn, model));
-    subject->input = zeros(subject->cnn.plan.input_size, 1);
-    CHECK(fread(subject->input, subject->cnn.plan.input_size, 1, file) == 1 && !fclose(file));
+    Mapped mapped;
+    size_t size;
+    void *arena;
+    CHECK(file && !mapped_open(&mapped, model));
+    CHECK(!pico_cnn_arena_size(mapped.bytes, mapped.size, &size) && !map_resident(size, &arena));
+    CHECK(!pico_cnn_open(&subject->cnn, mapped.bytes, mapped.size, arena, size));
+    subject->input = zeros(subject->cnn->plan.input_size, 1);
+    CHECK(fread(subject->input, subject->cnn->plan.input_size, 1, file) == 1 && !fclose(file));
     restore_input(subject);
 }
 
 /* Each layer's least nanoseconds. Layers run in the network's order, so each
  * finds the caches as the one before left them, and not warmed by a run of its own. */
 static inline long long *time_layers(const Subject *subject, void (*run_layer)(uint32_t index)) {
-    uint32_t count = subject->cnn.plan.layer_count;
+    uint32_t count = subject->cnn->plan.layer_count;
     long long *least = zeros(count, sizeof *least);
     for (int pass = 0; pass < PASSES; pass++) {
         restore_input(subject);

@@ -139,26 +139,26 @@ static void run_operator(uint32_t index) {
 
 /* It works in pico-cnn's arena, so both have the same tensors at the same addresses. */
 static void prepare_int8(uint32_t index) {
-    const Layer *layer = &subject.cnn.layers[index];
+    const Layer *layer = &subject.cnn->layers[index];
     uint32_t count = tensor_count(&layer->output);
     int8_t *output = layer->output.values, *theirs = zeros(count, 1);
     operations[index] = int8_operator(layer, output);
     run_operator(index);
     memcpy(theirs, output, count);
-    layer_run(layer, &subject.cnn.workspace);
+    layer_run(layer, &subject.cnn->workspace);
     if (operations[index])
         for (uint32_t i = 0; i < count; i++) CHECK(abs(theirs[i] - output[i]) <= 1);
     free(theirs);
 }
 
 static void prepare_float(uint32_t index) {
-    const Layer *layer = &subject.cnn.layers[index];
+    const Layer *layer = &subject.cnn->layers[index];
     operations[index] = has_filter(layer) ? float_filter(layer) : NULL;
-    layer_run(layer, &subject.cnn.workspace);
+    layer_run(layer, &subject.cnn->workspace);
 }
 
 static void time_operators(void (*prepare)(uint32_t index)) {
-    uint32_t count = subject.cnn.plan.layer_count;
+    uint32_t count = subject.cnn->plan.layer_count;
     restore_input(&subject);
     for (uint32_t index = 0; index < count; index++) prepare(index);
     long long *times = time_layers(&subject, run_operator);

@@ -1,6 +1,6 @@
 #include "kernel.h"
 
-#if defined(__arm__)
+#if defined(__arm__) && defined(__linux__)
 #include <sys/auxv.h>
 
 enum { HAS_NEON = 1 << 12 };

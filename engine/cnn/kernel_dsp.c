@@ -1,9 +1,9 @@
-/* ARMv7 with no VFP or NEON. A convolution takes two channels by two pixels, with two products to
- * each SMLAD. SXTB16 widens the even bytes of a word, or the odd ones, so inputs are paired in the
- * same way. */
+/* ARMv7-A with no VFP or NEON, and the Cortex-M4. A convolution takes two channels by two pixels,
+ * with two products to each SMLAD. SXTB16 widens the even bytes of a word, or the odd ones, so
+ * inputs are paired in the same way. */
 #include "kernel.h"
 
-#if defined(__arm__)
+#if defined(__ARM_FEATURE_SIMD32)
 #include <arm_acle.h>
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #include "kernel.h"
 #include "layers.h"
 
-#if defined(__arm__)
+#if defined(__ARM_FEATURE_SIMD32)
 #define CONVOLVE convolve_dsp
 #define DEPTHWISE_SUMS depthwise_dsp
 #else

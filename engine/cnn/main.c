@@ -1,14 +1,50 @@
-/* pico-cnn: a line of hex int8 input in; its class and the hex int8 output out. */
+/* The pico-cnn library on a mapped model file, behind the core's front ends:
+ * a line of hex int8 input in; its class and the hex int8 output out. */
 #include <unistd.h>
 
 #include "../core/frontend.h"
-#include "cnn.h"
+#include "../core/mapped.h"
+#include "../core/pool.h"
+#include "../core/resident.h"
+#include "pico_cnn.h"
 
 static const char USAGE[] = "usage: pico-cnn --model FILE.pcnn " OPTIONS_USAGE;
 
 enum { NUMBER_SIZE = sizeof "4294967295" };
 
-static size_t line_size(const Cnn *cnn) { return 2 * cnn->plan.input_size + 1; }
+typedef struct {
+    Mapped file;
+    PicoCnn *cnn;
+    PicoCnnAnswer answer;
+    uint8_t *line;    /* the input in hex, with a carriage return */
+    char *hex_output; /* with a NUL */
+    size_t line_size, hex_output_size;
+} Engine;
+
+static Error open_model(void *context) {
+    Engine *engine = context;
+    const Mapped *file = &engine->file;
+    size_t arena_size;
+    void *arena, *text;
+    TRY(pico_cnn_arena_size(file->bytes, file->size, &arena_size));
+    TRY(map_resident(arena_size, &arena));
+    TRY(pico_cnn_open(&engine->cnn, file->bytes, file->size, arena, arena_size));
+
+    engine->line_size = 2 * pico_cnn_input_size(engine->cnn) + 1;
+    engine->hex_output_size = 2 * pico_cnn_output_size(engine->cnn) + 1;
+    size_t text_size = engine->line_size + engine->hex_output_size;
+    if ((arena_size + text_size) / POOL_BLOCK > POOL_MAX_BLOCKS) return E_POOL;
+    TRY(map_resident(text_size, &text));
+    engine->line = text;
+    engine->hex_output = (char *)text + engine->line_size;
+    return OK;
+}
+
+static Error run_input(void *context) {
+    Engine *engine = context;
+    PicoCnn *cnn = engine->cnn;
+    return pico_cnn_run(cnn, pico_cnn_input(cnn), pico_cnn_input_size(cnn), &engine->answer);
+}
 
 static Error decode(const uint8_t *text, size_t size, int8_t *values, size_t count) {
     enum { DIGIT = 0x100 };
@@ -42,18 +78,18 @@ static Error decode(const uint8_t *text, size_t size, int8_t *values, size_t cou
 static Error answer_line(void *context, const uint8_t *request, size_t size,
                          const char *fields[LINES_MAX_FIELDS]) {
     static char number[NUMBER_SIZE];
-    Cnn *cnn = context;
-    TRY(decode(request, size, cnn->input, cnn->plan.input_size));
-    TRY(cnn_run(cnn));
+    Engine *engine = context;
+    TRY(decode(request, size, pico_cnn_input(engine->cnn), pico_cnn_input_size(engine->cnn)));
+    TRY(mapped_use(&engine->file, run_input, engine));
 
-    char *hex = (char *)cnn->text + line_size(cnn), *digit = number + sizeof number - 1;
-    uint32_t best = 0; /* a tie goes to the earlier class */
-    for (uint32_t i = 0; i < cnn->plan.output_size; i++) {
-        uint8_t byte = (uint8_t)cnn->output[i];
+    PicoCnnAnswer answer = engine->answer;
+    char *hex = engine->hex_output, *digit = number + sizeof number - 1;
+    for (size_t i = 0; i < answer.size; i++) {
+        uint8_t byte = (uint8_t)answer.output[i];
         hex[2 * i] = "0123456789abcdef"[byte >> 4];
         hex[2 * i + 1] = "0123456789abcdef"[byte & 15];
-        if (cnn->output[i] > cnn->output[best]) best = i;
     }
+    size_t best = answer.best;
     do {
         *--digit = (char)('0' + best % 10);
     } while (best /= 10);
@@ -63,11 +99,13 @@ static Error answer_line(void *context, const uint8_t *request, size_t size,
 }
 
 int main(int count, char **arguments) {
-    static Cnn cnn;
+    static Engine engine;
     Options options;
     if (options_parse(&options, "--model", count, arguments)) return frontend_fail(E_USAGE, USAGE);
-    Error error = cnn_open(&cnn, options.model);
+    Error error = mapped_open(&engine.file, options.model);
+    if (!error) error = mapped_use(&engine.file, open_model, &engine);
     if (error) return frontend_fail(error, options.model);
-    LineServer server = {STDIN_FILENO, STDOUT_FILENO, cnn.text, line_size(&cnn), answer_line, &cnn};
-    return frontend_run(&options, &server, NUMBER_SIZE + 2 * cnn.plan.output_size + 1);
+    LineServer server = {STDIN_FILENO,     STDOUT_FILENO, engine.line,
+                         engine.line_size, answer_line,   &engine};
+    return frontend_run(&options, &server, NUMBER_SIZE + engine.hex_output_size);
 }

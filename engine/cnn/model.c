@@ -5,7 +5,7 @@
 typedef struct {
     Reader reader;
     const Plan *plan;
-    int8_t *arena;
+    int8_t *tensors;
 } Loader;
 
 static void require(Loader *loader, bool holds) { loader->reader.failed |= !holds; }
@@ -36,8 +36,8 @@ static Tensor read_tensor(Loader *loader) {
     uint64_t pixels = (uint64_t)tensor.height * tensor.width;
     require(loader,
             at % CONTAINER_ALIGN == 0 && pixels <= MAX_SIZE &&
-                at + pixels * tensor.channels * tensor.item + SLACK <= loader->plan->arena_size);
-    tensor.values = loader->arena + (loader->reader.failed ? 0 : at);
+                at + pixels * tensor.channels * tensor.item + SLACK <= loader->plan->tensors_size);
+    tensor.values = loader->tensors + (loader->reader.failed ? 0 : at);
     return tensor;
 }
 
@@ -200,21 +200,21 @@ Error model_plan(const uint8_t *bytes, size_t size, Plan *plan) {
     Loader loader = {.reader = {.bytes = bytes, .size = size}};
     reader_seek(&loader.reader, "PLAN", 0);
     plan->layer_count = ((const ContainerHeader *)bytes)->layers;
-    plan->arena_size = read_size(&loader);
+    plan->tensors_size = read_size(&loader);
     plan->scratch_size = read_offset(&loader);
     plan->input_at = read_offset(&loader);
     plan->input_size = read_size(&loader);
     plan->output_at = read_offset(&loader);
     plan->output_size = read_size(&loader);
     require(&loader, plan->layer_count <= MAX_LAYERS &&
-                         plan->input_at + plan->input_size <= plan->arena_size &&
-                         plan->output_at + plan->output_size <= plan->arena_size);
+                         plan->input_at + plan->input_size <= plan->tensors_size &&
+                         plan->output_at + plan->output_size <= plan->tensors_size);
     return loader.reader.failed ? E_MALFORMED : OK;
 }
 
-Error model_layers(const uint8_t *bytes, size_t size, const Plan *plan, int8_t *arena,
+Error model_layers(const uint8_t *bytes, size_t size, const Plan *plan, int8_t *tensors,
                    Layer *layers) {
-    Loader loader = {{.bytes = bytes, .size = size}, plan, arena};
+    Loader loader = {{.bytes = bytes, .size = size}, plan, tensors};
     for (uint32_t index = 0; index < plan->layer_count && !loader.reader.failed; index++) {
         reader_seek(&loader.reader, "LAYR", index);
         read_layer(&loader, &layers[index]);

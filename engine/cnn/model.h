@@ -88,13 +88,13 @@ typedef struct {
 static inline uint32_t whole_blocks(uint32_t count) { return (count + BLOCK - 1) / BLOCK * BLOCK; }
 
 typedef struct {
-    uint32_t layer_count, arena_size, scratch_size;
+    uint32_t layer_count, tensors_size, scratch_size;
     uint32_t input_at, input_size, output_at, output_size;
 } Plan;
 
 /* `bytes` is a file whose frame has been checked. */
 Error model_plan(const uint8_t *bytes, size_t size, Plan *plan);
 
-/* Fills `layers`, with tensors that lie in `arena`. */
-Error model_layers(const uint8_t *bytes, size_t size, const Plan *plan, int8_t *arena,
+/* Fills `layers`, whose values lie in `tensors`, which has the plan's tensors_size bytes. */
+Error model_layers(const uint8_t *bytes, size_t size, const Plan *plan, int8_t *tensors,
                    Layer *layers);

@@ -48,7 +48,7 @@ static inline bool only_shrinks(Scale scale) {
 static inline int8_t rescale_relu(int32_t value, Scale scale) {
     int32_t level = shrink(value, scale.multiplier, right_shift(scale), 0);
     level = level < 0 ? 0 : level;
-    return (int8_t)((level > UINT8_MAX ? UINT8_MAX : level) + INT8_MIN);
+    return (int8_t)((level > 255 ? 255 : level) + INT8_MIN);
 }
 
 /* A bias, and a double's worth of scale:

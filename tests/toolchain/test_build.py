@@ -6,7 +6,9 @@ import sys
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from hilbench_base.cache import cache_root
 from hilbench_toolchain.compiler import symbols_path, zig_cc
+from hilbench_toolchain.engine import SOURCE, build_library
 from support.claw import DEADLINE, HOST, clawtool
 
 
@@ -18,7 +20,8 @@ def test_build_gives_a_static_program(tmp_path, arch, machine):
     result = clawtool("build", "--arch", arch, "--out", tmp_path / "new")
     assert result.returncode == 0, result.stderr
     names = sorted(path.name for path in (tmp_path / "new").iterdir())
-    assert names == ["pico-claw", "pico-claw.debug", "pico-cnn", "pico-cnn.debug"]
+    programs = ["pico-claw", "pico-claw.debug", "pico-cnn", "pico-cnn.debug"]
+    assert names == ["libpico_claw.a", "libpico_cnn.a", *programs, "pico_claw.h", "pico_cnn.h"]
     for program in (tmp_path / "new/pico-claw", tmp_path / "new/pico-cnn"):
         with program.open("rb") as file, symbols_path(program).open("rb") as copy_file:
             elf, copy = ELFFile(file), ELFFile(copy_file)
@@ -29,6 +32,27 @@ def test_build_gives_a_static_program(tmp_path, arch, machine):
             for name in (".symtab", ".debug_info", ".debug_line"):
                 assert copy.get_section_by_name(name)
                 assert not elf.get_section_by_name(name)
+
+
+def test_build_for_a_microcontroller_gives_only_the_cnn_library(tmp_path):
+    result = clawtool("build", "--arch", "cortex-m4", "--out", tmp_path)
+    assert result.returncode == 0, result.stderr
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["libpico_cnn.a", "pico_cnn.h"]
+
+
+def test_cc_for_a_microcontroller_says_what_to_do_instead(tmp_path):
+    (tmp_path / "main.c").write_text("int main(void) { return 0; }")
+    result = clawtool("cc", "--arch", "cortex-m4", "--out", tmp_path / "it", tmp_path / "main.c")
+    assert result.returncode == 2
+    assert "Run `clawtool build --arch cortex-m4`" in result.stderr
+
+
+def test_a_library_names_no_folder_of_this_machine():
+    """Or the programs' build ids would differ between two installations."""
+    content = build_library("cnn", HOST).read_bytes()
+    assert b"cnn/pico_cnn.c" in content
+    for folder in (str(SOURCE), "site-packages", str(cache_root())):
+        assert folder.encode() not in content
 
 
 def loaded(elf):

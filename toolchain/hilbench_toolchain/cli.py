@@ -8,6 +8,7 @@ import typer
 
 from hilbench_base.architectures import ARCHITECTURES, Arch
 from hilbench_base.command_line import Commands, run_command
+from hilbench_base.errors import UsageError
 from hilbench_base.extras import explain_missing_extras
 from hilbench_base.output import check_output
 from hilbench_toolchain.cnn import commands as cnn_commands
@@ -31,11 +32,16 @@ intents_commands.add_commands(app, export)
 cnn_commands.add_commands(export, data)
 
 
+_MICROCONTROLLER = "cortex-m4"
 # Typer takes an option's choices from an enum. mypy knows the members only of one written out.
-ArchName = StrEnum("ArchName", {name: name for name in ARCHITECTURES})  # type: ignore[misc]
-ArchOption = Annotated[
-    ArchName, typer.Option(help="The target's architecture. armv7 needs no VFP or NEON.")
+ArchName = StrEnum(  # type: ignore[misc]
+    "ArchName", {name: name for name in (*ARCHITECTURES, _MICROCONTROLLER)}
+)
+_ARCH_HELP = "The target's architecture. armv7 needs no VFP or NEON."
+BuildArch = Annotated[
+    ArchName, typer.Option(help=f"{_ARCH_HELP} {_MICROCONTROLLER} gets pico-cnn's library only.")
 ]
+ProgramArch = Annotated[ArchName, typer.Option(metavar="|".join(ARCHITECTURES), help=_ARCH_HELP)]
 
 
 def _print_version(is_requested: bool) -> None:
@@ -59,34 +65,53 @@ def _global_options(
 
 
 @app.command()
-def build(arch: ArchOption, out: FolderOption) -> None:
-    """Build a static pico-claw and pico-cnn, each with its symbols in NAME.debug."""
-    from hilbench_toolchain.engine import build_claw, build_cnn
+def build(arch: BuildArch, out: FolderOption) -> None:
+    """Build pico-claw and pico-cnn: static programs with their symbols, libraries and headers."""
+    from hilbench_toolchain import engine
 
+    if arch == _MICROCONTROLLER:
+        print_status(f"Building pico-cnn's library for {arch}")
+        _copy_into(out, engine.build_cortex_m_library(), engine.header("cnn"))
+        return
     print_status(
         f"Building the engines for {arch} (the first build for an architecture also compiles musl)"
     )
     name = cast(Arch, arch.value)
-    _copy_with_symbols(build_claw(name), out / "pico-claw")
-    _copy_with_symbols(build_cnn(name), out / "pico-cnn")
+    _copy_with_symbols(engine.build_claw(name), out / "pico-claw")
+    _copy_with_symbols(engine.build_cnn(name), out / "pico-cnn")
+    _copy_into(out, engine.build_library("claw", name), engine.header("claw"))
+    _copy_into(out, engine.build_library("cnn", name), engine.header("cnn"))
 
 
 @app.command()
 def cc(
-    arch: ArchOption,
+    arch: ProgramArch,
     out: FileOption,
     sources: Annotated[
-        list[Path], typer.Argument(metavar="SOURCE...", help="C11 files. Warnings are errors.")
+        list[Path],
+        typer.Argument(
+            metavar="SOURCE...", help="C11 files, and .o or .a files. Warnings are errors."
+        ),
     ],
 ) -> None:
     """Build a static program from your own C files, with its symbols in FILE.debug."""
     from hilbench_toolchain.compiler import compile_with_includes, symbols_path
 
+    if arch == _MICROCONTROLLER:
+        raise UsageError(
+            f"--arch {arch}: cc builds Linux programs only. Run `clawtool build --arch {arch}`,"
+            " and link its library with your firmware's compiler; see docs/microcontroller.md"
+        )
     check_output(out, sources)
     check_output(symbols_path(out), sources)
     print_status(f"Building {out.name} for {arch}")
     program = compile_with_includes("program", sources, cast(Arch, arch.value))
     _copy_with_symbols(program, out)
+
+
+def _copy_into(folder: Path, *products: Path) -> None:
+    for product in products:
+        copy_to_output(product, folder / product.name)
 
 
 def _copy_with_symbols(program: Path, out: Path) -> None:

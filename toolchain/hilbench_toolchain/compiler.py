@@ -1,4 +1,4 @@
-"""Static musl programs for each architecture, and libraries for the host, compiled with zig.
+"""Static musl programs and object files, and libraries for the host, compiled with zig.
 
 Each is cached by its content.
 """
@@ -38,6 +38,8 @@ _DEBUG_FLAGS = (
     *("-Xclang", "-dwarf-version=4"),
     "-fdebug-compilation-dir=.",
 )
+# A linker can then leave out what is unused, and no table but the relocations numbers the symbols.
+_OBJECT_FLAGS = ("-ffunction-sections", "-fdata-sections", "-fno-addrsig")
 _ELF32_FLAGS = slice(36, 40)  # e_flags
 _OLDEST_GLIBC = "2.28"
 _DEADLINE = 900  # seconds
@@ -54,7 +56,7 @@ def compile_static(
     *,
     with_symbols: bool = False,
 ) -> Path:
-    """Builds the .c and .o files of `sources`. List headers too: they are part of the cache key.
+    """Builds the .c, .o and .a files of `sources`. List headers too: they are in the cache key.
 
     A file named *_neon.c may use NEON on ARMv7. Its functions must take and return integers and
     pointers only, and be called only after a check of AT_HWCAP.
@@ -68,10 +70,10 @@ def compile_static(
     options = [*architecture.zig_flags, *COMMON_FLAGS, "-static", "-s", *flags]
     names = [source.name for source in sources]
     key = content_key(name, version("ziglang"), *options, *neon_flags, *names, *sources)
+    options += _folders_of_libraries(sources)
     if with_symbols:
         # Neither the key nor the program may depend on where the sources are.
-        home = os.path.commonpath([source.parent for source in sources])
-        flags = [*flags, f"-fdebug-prefix-map={home.rstrip('/')}/="]
+        flags = [*flags, _relative_debug_paths(sources)]
         options += [flags[-1], f"-Wl,--build-id=0x{key}"]
 
     def build(folder: Path) -> None:
@@ -92,6 +94,57 @@ def compile_static(
         _with_working_compiler(arch, lambda: build(folder))
 
     return cached("programs", key, make) / name
+
+
+def _folders_of_libraries(sources: Sequence[Path]) -> list[str]:
+    """A library's header is looked for beside it."""
+    return [f"-I{source.parent}" for source in sources if source.suffix == ".a"]
+
+
+def _relative_debug_paths(sources: Sequence[Path]) -> str:
+    texts = [source for source in sources if source.suffix in (".c", ".h")]
+    home = os.path.commonpath([source.parent for source in texts or sources])
+    return f"-fdebug-prefix-map={home.rstrip('/')}/="
+
+
+def compile_object(
+    sources: Sequence[Path],
+    flags: Sequence[str],
+    neon_flags: Sequence[str] = (),
+    system_headers: Path | None = None,
+) -> Path:
+    """One object file, with debug information, from the .c files of `sources`. List headers too.
+
+    `flags` name the target. `neon_flags`, if any, take their place for the files named *_neon.c.
+    """
+    options = [*COMMON_FLAGS, *_DEBUG_FLAGS, *_OBJECT_FLAGS]
+    names = [source.name for source in sources]
+    key = content_key(version("ziglang"), *options, *flags, *neon_flags, *names, *sources)
+    # No path may reach the object, whose content goes into the build id of a program.
+    options += [
+        _relative_debug_paths(sources),
+        f"-fdebug-prefix-map={compiler_cache.libc_sources()}=zig",
+    ]
+    if system_headers:
+        options += ["-isystem", str(system_headers)]
+    files = [str(source) for source in sources if source.suffix == ".c"]
+    neon_files = [file for file in files if neon_flags and file.endswith("_neon.c")]
+    other_files = [file for file in files if file not in neon_files]
+
+    def build(folder: Path) -> None:
+        merged = folder / "library.o"
+        if not neon_files:
+            zig_cc([*flags, *options, "-c", *files, "-o", str(merged)])
+            return
+        # The first object's attributes stand for the whole, and must not ask for NEON.
+        parts = [folder / "other.o", folder / "neon.o"]
+        zig_cc([*flags, *options, "-c", *other_files, "-o", str(parts[0])])
+        zig_cc([*neon_flags, *options, "-c", *neon_files, "-o", str(parts[1])])
+        zig_tool("ld.lld", ["-r", *map(str, parts), "-o", str(merged)])
+        for part in parts:
+            part.unlink()
+
+    return cached("programs", key, build) / "library.o"
 
 
 def symbols_path(program: Path) -> Path:
@@ -172,14 +225,15 @@ def compile_with_includes(name: str, sources: Sequence[Path], arch: Arch) -> Pat
     for source in sources:
         if not source.is_file():
             raise UsageError(f"{source}: no such file")
-        if source.suffix not in (".c", ".h", ".o"):
-            raise UsageError(f"{source}: not a .c, .h or .o file")
-    if all(source.suffix == ".h" for source in sources):
-        raise UsageError("only headers were given; add the .c files")
+        if source.suffix not in (".c", ".h", ".o", ".a"):
+            raise UsageError(f"{source}: not a .c, .h, .o or .a file")
+    if all(source.suffix in (".h", ".a") for source in sources):
+        raise UsageError("only headers or libraries were given; add the .c files")
     # Absolute, so that a file whose name starts with a dash is not taken for an option.
     sources = [source.absolute() for source in sources]
     # Without -c, zig builds a libc to link.
     options = [*ARCHITECTURES[arch].zig_flags, *COMMON_FLAGS, "-c", "-E"]
+    options += _folders_of_libraries(sources)
     c_files = [str(source) for source in sources if source.suffix == ".c"]
     expanded = _with_working_compiler(arch, lambda: [zig_cc([*options, file]) for file in c_files])
     # The numbers of lines count, for the symbols, but the folders of their files do not.
@@ -192,8 +246,13 @@ def zig_cc(arguments: list[str]) -> str:
 
     Only the C library is kept between calls: zig would trust an object file that has been damaged.
     """
+    return zig_tool("cc", arguments)
+
+
+def zig_tool(name: str, arguments: list[str]) -> str:
+    """Runs one of zig's tools, such as ar, and returns its standard output."""
     with compiler_cache.environment() as variables:
-        return _zig(["cc", *arguments], variables).stdout
+        return _zig([name, *arguments], variables).stdout
 
 
 def _zig(arguments: list[str], variables: dict[str, str]) -> ProgramResult:

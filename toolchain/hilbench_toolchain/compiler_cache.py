@@ -47,14 +47,14 @@ def environment() -> Iterator[dict[str, str]]:
         yield {
             "ZIG_GLOBAL_CACHE_DIR": str(shared),
             "ZIG_LOCAL_CACHE_DIR": local.name,
-            "ZIG_LIB_DIR": _libc_sources(),
+            "ZIG_LIB_DIR": libc_sources(),
         }
         with writing_to_cache():
             for library in [path for pattern in _LINKED for path in shared.glob(pattern)]:
                 _keep_hash(library, Path(local.name))
 
 
-def _libc_sources() -> str:
+def libc_sources() -> str:
     """A path to them that is never below the working folder.
 
     zig would shorten one that is, and so build a libc for each working folder.

@@ -63,7 +63,7 @@ def test_our_own_quantisation_of_mnist_is_within_0_3_points_of_float(tmp_path):
         f"{contents.size} bytes, arena {contents.arena}"
     )
     assert ours.mean() >= max(exact[500:].mean(), 0.9654) - 0.003
-    assert contents.size + contents.pool < 100_000
+    assert contents.size + contents.arena < 100_000
 
 
 @pytest.mark.parametrize("target", ["qemu-a7", "qemu-a7-novfp"])

@@ -84,8 +84,8 @@ def samples(tmp_path):
 
 def error_of(model, processor="checked"):
     outputs = infer(model, (SAMPLES ^ 128).view(np.int8), processor)
-    *_, scale, _, _, zero = read_contents(model).ends[1].replace(",", "").split()
-    actual = (outputs.astype(float) - int(zero)) * float(scale)
+    end = read_contents(model).output
+    actual = (outputs.astype(float) - end.zero) * end.scale
     expected = in_float(SAMPLES / 255)
     return np.linalg.norm(actual - expected) / np.linalg.norm(expected)
 

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 from hilbench_toolchain.cnn.layers import Kind, Layer, Network, require, whole_blocks
 
-POOL_LIMIT = 2864 << 10  # bytes; see engine/core/pool.h
-_POOL_BLOCK = 1024  # bytes
-_LAYER_ROOM = 192  # bytes for each layer; see engine/cnn/cnn.c
+MEMORY_LIMIT = 2864 << 10  # bytes; see engine/core/pool.h
+# These three are in bytes; see engine/cnn/pico_cnn.c.
+_STATE_ROOM = 128
+_LAYER_ROOM = 192
+_CACHE_LINE = 64
 _ALIGN = 16  # bytes
 _SLACK = 8  # bytes past a tensor that a kernel may touch
 _TILE = 8  # pixels whose sums are kept before they are rescaled
@@ -26,10 +28,10 @@ class _Lifetime:
 
 @dataclass(frozen=True)
 class Plan:
-    """Each tensor's offset in the arena, and the bytes of the arena and of the scratch space."""
+    """Each tensor's offset, and the bytes that the tensors and the scratch space take."""
 
     offsets: dict[object, int]  # by storage
-    arena: int
+    tensors: int
     scratch: int
 
 
@@ -39,21 +41,22 @@ def plan_memory(network: Network) -> Plan:
     largest_first = sorted(lifetimes, key=lambda storage: -lifetimes[storage].size)
     # Neither order always wins.
     placements = [_place(order, lifetimes) for order in (largest_first, list(lifetimes))]
-    arena, offsets = min(placements, key=lambda placement: placement[0])
+    tensors, offsets = min(placements, key=lambda placement: placement[0])
     scratch = max(map(_scratch, network.layers), default=0)
-    input_and_output = network.input.size + network.output.size
-    needed = pool_size(len(network.layers), arena, scratch, input_and_output)
+    arena = arena_size(len(network.layers), tensors, scratch)
+    # The program also holds the input and the output in hex; see engine/cnn/main.c.
+    needed = arena + 2 * (network.input.size + network.output.size + 1)
     require(
-        needed <= POOL_LIMIT,
-        f"it needs {needed:,} bytes of working memory, and the limit is {POOL_LIMIT:,}",
+        needed <= MEMORY_LIMIT,
+        f"it needs {needed:,} bytes of working memory, and the limit is {MEMORY_LIMIT:,}",
     )
-    return Plan(offsets, arena, scratch)
+    return Plan(offsets, tensors, scratch)
 
 
-def pool_size(layers: int, arena: int, scratch: int, input_and_output: int) -> int:
-    """All that the engine takes from its pool; see engine/cnn/cnn.c."""
-    parts = (layers * _LAYER_ROOM, 2 * (input_and_output + 1), scratch, arena)
-    return sum(size + -size % _POOL_BLOCK for size in parts)
+def arena_size(layers: int, tensors: int, scratch: int) -> int:
+    """What pico_cnn_arena_size gives."""
+    parts = (_STATE_ROOM, layers * _LAYER_ROOM, scratch, tensors)
+    return sum(size + -size % _CACHE_LINE for size in parts)
 
 
 def _lifetimes(network: Network) -> dict[object, _Lifetime]:
@@ -74,7 +77,7 @@ def _lifetimes(network: Network) -> dict[object, _Lifetime]:
 def _place(
     order: list[object], lifetimes: dict[object, _Lifetime]
 ) -> tuple[int, dict[object, int]]:
-    """The arena's size and the offsets. Each tensor takes the lowest gap that is free for it."""
+    """The size of all tensors, and the offsets. Each takes the lowest gap that is free for it."""
     offsets: dict[object, int] = {}
     for storage in order:
         lifetime = lifetimes[storage]

@@ -8,7 +8,7 @@ import typer
 
 from hilbench_base.errors import UsageError
 from hilbench_base.output import check_output, write_output
-from hilbench_toolchain.terminal import FileOption, FolderOption
+from hilbench_toolchain.terminal import FolderOption
 
 _KERAS = "Quantising a Keras model"
 _SOURCES = "from $HILBENCH_DATA or else from GitHub"
@@ -24,7 +24,10 @@ def add_commands(export: typer.Typer, data: typer.Typer) -> None:
 
 def cnn(
     model: Annotated[Path, typer.Argument(help="An int8 .tflite file, or a float Keras .h5 file.")],
-    out: FileOption,
+    out: Annotated[
+        Path,
+        typer.Option(metavar="FILE", help="The .pcnn file, or NAME.h for the same as a C array."),
+    ],
     calibrate: Annotated[
         Path | None,
         typer.Option(
@@ -68,20 +71,29 @@ def cnn(
         ),
     ] = None,
 ) -> None:
-    """Write a .pcnn file for pico-cnn."""
+    """Write a model for pico-cnn, as a .pcnn file or as a C header."""
+    from hilbench_toolchain.cnn.c_array import c_name, write_header
     from hilbench_toolchain.cnn.export import Calibration, export_cnn
-    from hilbench_toolchain.cnn.inspect import summary
+    from hilbench_toolchain.cnn.inspect import parse_contents, summary
 
     if not 0 < divide_by < math.inf:
         raise UsageError("--divide-by: must be a number above 0")
     if not max_error >= 0:
         raise UsageError("--max-error: must be a percentage of 0 or more")
+    if out.suffix in (".c", ".cc", ".cpp"):
+        raise UsageError(f"--out: a C array is written as a header; give {out.with_suffix('.h')}")
     check_output(out, [model, calibrate or model])
     calibration = None
     if calibrate:
         calibration = Calibration(calibrate, key, samples, divide_by, max_error / 100, wide or ())
-    write_output(out, export_cnn(model, calibration, print))
-    print(summary(out))
+    exported = export_cnn(model, calibration, print)
+    contents = parse_contents(exported, out)
+    name = c_name(out.stem)
+    is_header = out.suffix == ".h"
+    write_output(out, write_header(name, exported, contents).encode() if is_header else exported)
+    print(summary(out, contents))
+    if is_header:
+        print(f"  in C    {name}_pcnn, with an arena of {name.upper()}_ARENA_SIZE")
 
 
 def mnist(out: FolderOption) -> None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hilbench_base.errors import UsageError
-from hilbench_toolchain.cnn.arena import pool_size
+from hilbench_toolchain.cnn.arena import arena_size
 from hilbench_toolchain.cnn.layers import Kind, Shape
 from hilbench_toolchain.cnn.pcnn import FORMAT, LEVELS, MAGIC
 from hilbench_toolchain.container import Reader, Section, read_model_file, unpack
@@ -24,47 +24,69 @@ class StoredLayer:
 
 
 @dataclass(frozen=True)
+class End:
+    """The input or the output."""
+
+    shape: Shape
+    scale: float
+    zero: int
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    def __str__(self) -> str:
+        return f"{_shape(self.shape)} int8, scale {self.scale:.9g}, zero point {self.zero}"
+
+
+@dataclass(frozen=True)
 class Contents:
     """A summary of a .pcnn file. The sizes are in bytes."""
 
     size: int
     arena: int
-    pool: int
-    ends: list[str]  # descriptions of the input and the output
+    tensors: int  # their part of the arena
+    input: End
+    output: End
     layers: list[StoredLayer]
 
 
 def read_contents(path: Path) -> Contents:
+    return parse_contents(read_model_file(path), path)
+
+
+def parse_contents(model: bytes, path: Path) -> Contents:
+    """`path` is for the message."""
     try:
-        sections = unpack(read_model_file(path), MAGIC, FORMAT)[1]
+        sections = unpack(model, MAGIC, FORMAT)[1]
         tagged = {section.tag: Reader(section) for section in reversed(sections)}
-        arena, scratch, _, inputs, _, outputs = tagged[b"PLAN"].words(6)
-        ends = [_end(tagged[b"ENDS"]) for _ in range(2)]
+        tensors, scratch, *_ = tagged[b"PLAN"].words(6)
+        first, last = (_end(tagged[b"ENDS"]) for _ in range(2))
         layers = [_layer(section) for section in sections if section.tag == b"LAYR"]
     except (KeyError, ValueError) as error:
         cause = "a section is missing" if isinstance(error, KeyError) else error
         raise UsageError(f"{path}: not a model for pico-cnn: {cause}; export it again") from None
-    pool = pool_size(len(layers), arena, scratch, inputs + outputs)
-    return Contents(path.stat().st_size, arena, pool, ends, layers)
+    arena = arena_size(len(layers), tensors, scratch)
+    return Contents(len(model), arena, tensors, first, last, layers)
 
 
-def summary(path: Path) -> str:
-    contents = read_contents(path)
+def summary(path: Path, contents: Contents) -> str:
     products = sum(layer.products for layer in contents.layers)
     return (
         f"{path}: {contents.size:,} bytes, {len(contents.layers)} layers, "
         f"{products:,} multiply-accumulates\n"
-        f"  input   {contents.ends[0]}\n"
-        f"  output  {contents.ends[1]}\n"
-        f"  arena   {contents.arena:,} bytes, in a pool of {contents.pool:,}"
+        f"  input   {contents.input}\n"
+        f"  output  {contents.output}\n"
+        f"  arena   {contents.arena:,} bytes, of which tensors take {contents.tensors:,}"
     )
 
 
 def describe(path: Path) -> str:
     row = "{:>5}  {:16}  {:14}  {:6}  {:14}  {:>11}  {:>9}".format
-    lines = [summary(path), ""]
+    contents = read_contents(path)
+    lines = [summary(path, contents), ""]
     lines.append(row("layer", "kind", "output", "values", "window", "products", "bytes"))
-    for index, layer in enumerate(read_contents(path).layers):
+    for index, layer in enumerate(contents.layers):
         output = (_shape(layer.shape), f"int{layer.bits}")
         costs = (f"{layer.products:,}", f"{layer.size:,}")
         lines.append(row(index, layer.kind.name, *output, layer.window, *costs))
@@ -75,10 +97,10 @@ def _shape(shape: Shape) -> str:
     return "x".join(map(str, shape))
 
 
-def _end(section: Reader) -> str:
+def _end(section: Reader) -> End:
     shape = section.words(*section.words(1))
     scale, zero = LEVELS.unpack(section.array(LEVELS.size))
-    return f"{_shape(shape)} int8, scale {scale:.9g}, zero point {zero}"
+    return End(tuple(shape), scale, zero)
 
 
 def _layer(section: Section) -> StoredLayer:

@@ -15,7 +15,7 @@ def write_pcnn(network: Network) -> bytes:
     plan = plan_memory(network)
     memory = Section(b"PLAN")
     ends = Section(b"ENDS")
-    memory.words(plan.arena, plan.scratch)
+    memory.words(plan.tensors, plan.scratch)
     for tensor in (network.input, network.output):
         memory.words(plan.offsets[tensor.storage], tensor.size)
         ends.words(len(tensor.shape), *tensor.shape)
