@@ -3,8 +3,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-C_FILES := $(shell find bench/probe bench/simulator benchmarks engine scenarios tests -name '*.[ch]' \
-  -not -path '*/build/*')
+C_FILES := $(shell find bench/probe bench/simulator benchmarks engine examples scenarios tests \
+  -name '*.[ch]' -not -path '*/build/*')
 # The tests start the bench hundreds of times, and without bytecode each start compiles it again.
 unexport PYTHONDONTWRITEBYTECODE
 
