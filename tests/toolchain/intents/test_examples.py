@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hilbench_base.errors import UsageError
+from hilbench_base.marks import Mark
 from hilbench_base.tables import read_table
 from hilbench_toolchain.intents.examples import read_examples
 from hilbench_toolchain.intents.phrase import phrase_key
@@ -43,7 +44,7 @@ def test_three_formats_and_any_row_order_give_the_same_examples(read):
 
 
 @quick
-@given(st.lists(st.text("ab:#-'\"[{&*!开1", min_size=1), min_size=1, max_size=5))
+@given(st.lists(st.text("ab:#-'\"{&*!开1", min_size=1), min_size=1, max_size=5))
 def test_yaml_round_trip(read, texts):
     examples, _ = read("e.yml", yaml.safe_dump([{"intent": "x", "text": texts}]))
     assert examples.texts == sorted(set(texts))
@@ -78,6 +79,24 @@ def test_any_yaml_gives_examples_or_a_usage_error(read, content):
             "is 1,000",
             id="intents",
         ),
+        ("e.csv", "text,intent\na,x\nto [22(t),x", "e.csv:3: .* has no closing bracket"),
+        ("e.csv", f"text,intent\n{'[a](b)' * 17},x", "e.csv:2: 17 marks"),
+        pytest.param(
+            "e.csv",
+            "text,intent\n" + "".join(f"[{n}](n{n}),x\n" for n in range(129)),
+            "e.csv:130: 'n128' is past the limit of 128",
+            id="names",
+        ),
+        (
+            "e.csv",
+            "text,intent,reply\n[a](room),x,\nb,x,In {rom|here}",
+            "e.csv:3: the reply uses '{rom.here}'.*did you mean 'room'",
+        ),
+        (
+            "e.csv",
+            "text,intent,reply\n[a](room),x,\nb,y,In {room}",
+            "e.csv:3: .* no example of 'y' marks",
+        ),
         ("e.yaml", "light_on: [a, b]", "e.yaml:1: not a list of examples"),
         ("e.yaml", "- {intent: x, text: a}\n- {intent: y, txt: b}", "e.yaml:2: 'text' is missing"),
         ("e.yaml", "- intent: x\n  text: [a", "e.yaml:2: not valid YAML"),
@@ -100,6 +119,34 @@ def test_doubtful_examples_warn(read):
     assert list(examples.phrases) == [phrase_key("begin")]
     assert "e.csv:4: 'Start' and 'start'" in warnings[0]
     assert "e.csv:3: line 2 gives the same text" in warnings[1]
+
+
+def test_marks_and_limits_apply_to_the_normalised_plain_text(read):
+    long = "x" * 999
+    content = f"text,intent\ncafe\u0301  \u00a0at [ 22 ](t),x\n{long}[y](name),x"
+    examples, _ = read("e.csv", content)
+    assert examples.texts == ["café at 22", long + "y"]
+    assert examples.marks == [[Mark(8, 10, "t")], [Mark(999, 1000, "name")]]
+    assert phrase_key("café at 22") in examples.phrases
+
+
+def test_one_of_several_markings_is_kept_whatever_the_order(read):
+    rows = ["a b,x", "a [b](T),x", "[a](t) b,x"]
+    examples, warnings = read("e.csv", "\n".join(["text,intent", *rows]))
+    assert examples == read("e.csv", "\n".join(["text,intent", *reversed(rows)]))[0]
+    assert examples.marks == [[Mark(0, 1, "t")]]
+    assert "e.csv:4: 't' and 'T' are two values" in warnings[0]
+    assert "e.csv:2: line 4 marks the same text differently" in warnings[1]
+    assert len(warnings) == 3
+
+
+def test_placeholders_are_tidied_only_in_a_file_with_marks(read):
+    reply = '{ t } {t | any one} {t｜} {"t": 1} {} {a b}'
+    marked, warnings = read("e.yaml", f"- {{intent: x, text: '[1](t)', reply: '{reply}'}}")
+    assert (marked.replies, warnings) == (['{t} {t|any one} {t|} {"t": 1} {} {a b}'], [])
+    bare, warnings = read("e.yaml", f"- {{intent: x, text: '1', reply: '{reply}'}}")
+    assert bare.replies == [reply]
+    assert "e.yaml:1: no example marks a value, so the reply will say '{ t }'" in warnings[0]
 
 
 def test_device_cases_are_apart_from_the_examples():

@@ -2,16 +2,22 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from hilbench_base.errors import UsageError
+from hilbench_base.marks import Mark, format_marks, parse_marked_texts
 from hilbench_base.tables import Row, read_table
+from hilbench_base.text import quote
 from hilbench_toolchain.intents.phrase import phrase_key
+from hilbench_toolchain.intents.replies import read_replies
 from hilbench_toolchain.intents.yaml_examples import read_yaml_rows
 
 MAX_EXAMPLES = 50_000
 MAX_INTENTS = 1_000
+MAX_VALUE_NAMES = 128
+MAX_MARKS = 16  # in one example
 MAX_REQUEST = 128  # characters
 _MAX_CHARACTERS = {"text": 1_000, "intent": 64, "reply": 256}
 _REQUIRED = ("text", "intent")
@@ -23,10 +29,18 @@ class Examples:
     """The training data, with each intent known by its index."""
 
     intents: list[str]
-    replies: list[str]  # one for each intent
-    texts: list[str]
+    replies: list[str]  # one for each intent; with placeholders only if some text has marks
+    texts: list[str]  # without their marks
     labels: list[int]  # one for each text
     phrases: dict[int, int]  # phrase key -> intent
+    marks: list[list[Mark]]  # one list for each text
+
+
+@dataclass(frozen=True)
+class _Example(Row):
+    """A row whose marks have been taken out of its text."""
+
+    marks: list[Mark]
 
 
 def read_examples(path: Path) -> tuple[Examples, list[str]]:
@@ -38,23 +52,47 @@ def read_examples(path: Path) -> tuple[Examples, list[str]]:
             f"{path}: {len(rows):,} examples, and the limit is {MAX_EXAMPLES:,}; take a sample"
         )
     rows = [_normalise_row(path, row) for row in rows]
+    parsed = parse_marked_texts(path, [(row.line, row.cells["text"]) for row in rows])
+    return _collect(
+        path,
+        [
+            _Example(row.line, row.cells | {"text": plain}, marks)
+            for row, (plain, marks) in zip(rows, parsed, strict=True)
+        ],
+    )
+
+
+def _collect(path: Path, rows: list[_Example]) -> tuple[Examples, list[str]]:
+    for row in rows:
+        _check_sizes(path, row)
     intents = sorted({row.cells["intent"] for row in rows})
     if len(intents) > MAX_INTENTS:
         raise UsageError(
             f"{path}: {len(intents):,} intents, and the limit is {MAX_INTENTS:,}; merge some"
         )
+    _check_name_count(path, rows)
     label_of = {intent: label for label, intent in enumerate(intents)}
-    pairs = sorted({(row.cells["text"], label_of[row.cells["intent"]]) for row in rows})
-    replies = _replies(path, rows)
-    phrases, warnings = _phrases(path, rows)
+    distinct, mark_warnings = _distinct(path, rows)
+    value_names: dict[str, set[str]] = {intent: set() for intent in intents}
+    for row in distinct:
+        value_names[row.cells["intent"]].update(mark.name for mark in row.marks)
+    replies, reply_warnings = read_replies(path, rows, value_names)
+    phrases, phrase_warnings = _phrases(path, rows)
     examples = Examples(
         intents=intents,
         replies=[replies.get(intent, "") for intent in intents],
-        texts=[text for text, _ in pairs],
-        labels=[label for _, label in pairs],
+        texts=[row.cells["text"] for row in distinct],
+        labels=[label_of[row.cells["intent"]] for row in distinct],
         phrases={key: label_of[phrases[key]] for key in sorted(phrases)},
+        marks=[row.marks for row in distinct],
     )
-    return examples, [*_case_warnings(path, rows), *warnings]
+    return examples, [
+        *_case_warnings(path, "intents", ((row.line, row.cells["intent"]) for row in rows)),
+        *_case_warnings(path, "values", ((row.line, m.name) for row in rows for m in row.marks)),
+        *phrase_warnings,
+        *mark_warnings,
+        *reply_warnings,
+    ]
 
 
 def _normalise_row(path: Path, row: Row) -> Row:
@@ -64,11 +102,6 @@ def _normalise_row(path: Path, row: Row) -> Row:
         for name, cell in row.cells.items()
     }
     for name, cell in cells.items():
-        if len(cell) > _MAX_CHARACTERS[name]:
-            raise UsageError(
-                f"{path}:{row.line}: '{name}' has {len(cell)} characters; "
-                f"shorten it to {_MAX_CHARACTERS[name]}"
-            )
         if control := re.search(r"[\x00-\x1f]", cell):
             raise UsageError(
                 f"{path}:{row.line}: '{name}' holds the control character {control[0]!r}; remove it"
@@ -76,21 +109,52 @@ def _normalise_row(path: Path, row: Row) -> Row:
     return Row(row.line, cells)
 
 
-def _replies(path: Path, rows: list[Row]) -> dict[str, str]:
-    first: dict[str, Row] = {}
+def _check_sizes(path: Path, row: _Example) -> None:
+    for name, cell in row.cells.items():
+        if len(cell) > _MAX_CHARACTERS[name]:
+            raise UsageError(
+                f"{path}:{row.line}: '{name}' has {len(cell)} characters; "
+                f"shorten it to {_MAX_CHARACTERS[name]}"
+            )
+    if len(row.marks) > MAX_MARKS:
+        raise UsageError(
+            f"{path}:{row.line}: {len(row.marks)} marks, and the limit is {MAX_MARKS}; "
+            "split the example"
+        )
+
+
+def _check_name_count(path: Path, rows: list[_Example]) -> None:
+    names = set()
     for row in rows:
-        if row.cells["reply"]:
-            earlier = first.setdefault(row.cells["intent"], row)
-            if earlier.cells["reply"] != row.cells["reply"]:
+        for mark in row.marks:
+            names.add(mark.name)
+            if len(names) > MAX_VALUE_NAMES:
                 raise UsageError(
-                    f"{path}:{row.line}: "
-                    f"'{row.cells['intent']}' has another reply on line {earlier.line}; "
-                    "an intent has one reply, so make them the same or leave one empty"
+                    f"{path}:{row.line}: '{mark.name}' is past the limit of {MAX_VALUE_NAMES} "
+                    "names of values; merge some"
                 )
-    return {intent: row.cells["reply"] for intent, row in first.items()}
 
 
-def _phrases(path: Path, rows: list[Row]) -> tuple[dict[int, str], list[str]]:
+def _distinct(path: Path, rows: list[_Example]) -> tuple[list[_Example], list[str]]:
+    """One row for each text of each intent, sorted, and a warning where their marks differ.
+
+    The row with the most marks is kept. The marks themselves settle a tie, not the order of rows.
+    """
+    kept: dict[tuple[str, str], _Example] = {}
+    for row in sorted(rows, key=lambda row: (-len(row.marks), row.marks)):
+        kept.setdefault((row.cells["text"], row.cells["intent"]), row)
+    warnings = []
+    for row in rows:
+        twin = kept[row.cells["text"], row.cells["intent"]]
+        if twin.marks != row.marks:
+            warnings.append(
+                f"{path}:{row.line}: line {twin.line} marks the same text differently, "
+                f"and is used instead: {quote(format_marks(twin.cells['text'], twin.marks))}"
+            )
+    return [kept[key] for key in sorted(kept)], warnings
+
+
+def _phrases(path: Path, rows: list[_Example]) -> tuple[dict[int, str], list[str]]:
     """The intent of each phrase key, and a warning for each text that two intents claim."""
     first: dict[int, Row] = {}
     disputed = set()
@@ -115,16 +179,14 @@ def _phrases(path: Path, rows: list[Row]) -> tuple[dict[int, str], list[str]]:
     return {key: row.cells["intent"] for key, row in first.items() if key not in disputed}, warnings
 
 
-def _case_warnings(path: Path, rows: list[Row]) -> list[str]:
-    """One for each intent whose name differs from an earlier one's only in case."""
+def _case_warnings(path: Path, plural: str, names: Iterable[tuple[int, str]]) -> list[str]:
+    """One for each name that differs from an earlier one only in case. Each comes with its line."""
     first: dict[str, str] = {}
     warnings: dict[str, str] = {}
-    for row in rows:
-        intent = row.cells["intent"]
-        twin = first.setdefault(intent.casefold(), intent)
-        if twin != intent:
+    for line, name in names:
+        twin = first.setdefault(name.casefold(), name)
+        if twin != name:
             warnings.setdefault(
-                intent,
-                f"{path}:{row.line}: '{intent}' and '{twin}' are two intents; is one a typo?",
+                name, f"{path}:{line}: '{name}' and '{twin}' are two {plural}; is one a typo?"
             )
     return list(warnings.values())
