@@ -1,9 +1,9 @@
 #include "claw.h"
 
-#include <string.h>
-
 #include "../core/utf8.h"
+#include "features.h"
 #include "phrase.h"
+#include "reply.h"
 
 enum { TOP = PICO_CLAW_TOP };
 
@@ -14,25 +14,29 @@ static int64_t dot(const ByteMatrix *matrix, uint32_t row, const int32_t *vector
     return (int64_t)sum * matrix->scales[row] >> 24;
 }
 
-/* Returns how many places were filled. A tie goes to the earlier intent. */
-static unsigned rank(const Model *model, const int32_t *vector, int32_t exact, uint32_t best[TOP]) {
-    const Intents *intents = &model->intents;
-    int64_t scores[TOP];
-    unsigned filled = 0;
+static const int64_t *score_intents(const PicoClaw *claw, Sentence sentence, const Terms *terms,
+                                    int32_t exact) {
+    const Intents *intents = &claw->model.intents;
+    uint32_t size = claw->model.hidden;
+    int64_t *scores = claw->workspace.buffers[TOTALS];
     for (uint32_t intent = 0; intent < intents->count; intent++) {
-        int64_t score = dot(&intents->head, intent, vector, model->hidden) + intents->bias[intent];
-        if ((int32_t)intent == exact) score = INT64_MAX;
+        scores[intent] = dot(&intents->head, intent, sentence.last, size) + intents->bias[intent];
+        if (sentence.tapped)
+            scores[intent] += dot(&intents->tapped_head, intent, sentence.tapped, size);
+    }
+    features_score_intents(intents, terms, scores);
+    if (exact >= 0) scores[exact] = INT64_MAX;
+    return scores;
+}
+
+/* Returns how many places were filled. A tie goes to the earlier intent. */
+static unsigned rank(const int64_t *scores, uint32_t count, uint32_t best[TOP]) {
+    unsigned filled = 0;
+    for (uint32_t intent = 0; intent < count; intent++) {
         unsigned place = filled < TOP ? filled++ : TOP;
-        for (; place && score > scores[place - 1]; place--) {
-            if (place < TOP) {
-                scores[place] = scores[place - 1];
-                best[place] = best[place - 1];
-            }
-        }
-        if (place < TOP) {
-            scores[place] = score;
-            best[place] = intent;
-        }
+        for (; place && scores[intent] > scores[best[place - 1]]; place--)
+            if (place < TOP) best[place] = best[place - 1];
+        if (place < TOP) best[place] = intent;
     }
     return filled;
 }
@@ -40,19 +44,6 @@ static unsigned rank(const Model *model, const int32_t *vector, int32_t exact, u
 static bool is_near(const Model *model, uint32_t intent, const int32_t *vector) {
     const Intents *intents = &model->intents;
     return dot(&intents->centroids, intent, vector, model->hidden) >= intents->threshold;
-}
-
-/* A control character would break the framing of a reply, so it is refused along with bad UTF-8. */
-static Error copy_text(const Strings *strings, uint32_t index, size_t max_characters, char *copy) {
-    Text text;
-    TRY(strings_get(strings, index, &text));
-    if (text.size > max_characters * UTF8_MAX_BYTES) return E_MALFORMED;
-    memcpy(copy, text.bytes, text.size);
-    copy[text.size] = 0;
-    for (size_t i = 0; i < text.size; i++)
-        if ((uint8_t)copy[i] < ' ') return E_MALFORMED;
-    long length = utf8_length((const uint8_t *)copy, text.size);
-    return length < 0 || (size_t)length > max_characters ? E_MALFORMED : OK;
 }
 
 static Error classify(const PicoClaw *claw, Text request, PicoClawAnswer *answer) {
@@ -66,19 +57,26 @@ static Error classify(const PicoClaw *claw, Text request, PicoClawAnswer *answer
     int32_t exact = phrase_find(intents, request);
     if (exact >= (int32_t)intents->count) return E_MALFORMED;
 
-    const int32_t *vector = encode(model, &claw->workspace, &tokens);
+    Terms terms;
+    TRY(terms_split(&model->vocabulary, request, &tokens, &terms));
+
+    Sentence sentence = encode(model, &claw->workspace, &tokens);
     uint32_t best[TOP] = {0};
-    unsigned filled = rank(model, vector, exact, best);
+    unsigned filled = rank(score_intents(claw, sentence, &terms, exact), intents->count, best);
     /* Texts that the vocabulary cannot spell all encode alike, so their cosine means nothing. */
     bool readable = 2 * tokens.unknown <= units;
-    bool in_scope = exact >= 0 || (readable && is_near(model, best[0], vector));
+    bool in_scope = exact >= 0 || (readable && is_near(model, best[0], sentence.last));
 
     *answer = (PicoClawAnswer){0};
     for (unsigned i = 0; i < filled; i++)
-        TRY(copy_text(&intents->names, best[i], PICO_CLAW_MAX_NAME, answer->intents[i]));
-    TRY(copy_text(&intents->replies, in_scope ? best[0] : intents->count, PICO_CLAW_MAX_REPLY,
-                  answer->reply));
-    return in_scope ? OK : E_OUT_OF_SCOPE;
+        TRY(reply_copy(&intents->names, best[i], PICO_CLAW_MAX_NAME, answer->intents[i]));
+    if (!in_scope) {
+        TRY(reply_copy(&intents->replies, intents->count, PICO_CLAW_MAX_REPLY, answer->reply));
+        return E_OUT_OF_SCOPE;
+    }
+    Spans spans;
+    tagger_find(model, &claw->workspace, &tokens, &terms, best[0], &spans);
+    return reply_write(model, best[0], request, &spans, answer);
 }
 
 Error claw_answer(PicoClaw *claw, Text request, PicoClawAnswer *answer) {

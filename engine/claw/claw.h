@@ -11,5 +11,5 @@ struct PicoClaw {
 };
 
 /* `answer` gets copies, so that a front end never reads the model.
- * It is meaningful after OK and after E_OUT_OF_SCOPE. */
+ * It is meaningful after OK, E_OUT_OF_SCOPE and E_VALUE_MISSING. */
 Error claw_answer(PicoClaw *claw, Text request, PicoClawAnswer *answer);

@@ -1,11 +1,16 @@
 #include "encoder.h"
 
+#include <string.h>
+
 #include "../core/fixed.h"
+#include "terms.h"
 
 static size_t larger(size_t a, size_t b) { return a > b ? a : b; }
 
 size_t workspace_plan(Workspace *workspace, const Model *model) {
-    size_t columns = model->hidden, wide = 1;
+    size_t tags = model->tagger.tag_count, columns = model->hidden;
+    size_t wide = larger(1, model->max_tokens * model->tagger.linear.weights.rows);
+    size_t hidden = model->max_tokens * model->hidden * sizeof(int32_t);
     for (const Layer *layer = model->layers; layer < model->layers + model->layer_count; layer++) {
         columns = larger(columns, groups_for(layer->width) * GROUP);
         wide = larger(wide, larger(model->max_tokens * layer->query_key_value.weights.rows,
@@ -15,13 +20,16 @@ size_t workspace_plan(Workspace *workspace, const Model *model) {
         .kernel = kernel_choose(),
         .sizes =
             {
-                [HIDDEN] = model->max_tokens * model->hidden * sizeof(int32_t),
+                [HIDDEN] = hidden,
                 [WIDE] = wide * sizeof(int32_t),
                 [ATTENDED] = TILE * model->hidden * sizeof(int32_t),
                 [DELTA] = TILE * model->hidden * sizeof(int32_t),
                 [SCORES] = model->max_tokens * sizeof(int32_t),
                 [QUANTISED] = TILE * columns,
                 [SCRATCH] = kernel_scratch(TILE, (uint32_t)columns),
+                [TAPPED] = model->tap ? hidden : 1,
+                [TOTALS] = larger(model->intents.count, 3 * tags) * sizeof(int64_t),
+                [TRAIL] = larger(1, MAX_TERMS * tags * sizeof(uint16_t)),
             },
     };
     size_t blocks = 0;
@@ -89,16 +97,24 @@ static void attend(const Model *model, const Workspace *workspace, Rows projecte
     }
 }
 
+static Multiplier multiplier_of(const Workspace *workspace) {
+    return (Multiplier){&workspace->kernel, workspace->buffers[QUANTISED],
+                        workspace->buffers[SCRATCH]};
+}
+
+static Rows project(const Workspace *workspace, const Linear *linear, Rows input) {
+    Multiplier multiplier = multiplier_of(workspace);
+    Rows output = {workspace->buffers[WIDE], input.tokens, linear->weights.rows};
+    for (uint32_t first = 0; first < input.tokens; first += TILE)
+        op_linear(&multiplier, linear, tile_at(input, first), tile_at(output, first).values);
+    return output;
+}
+
 static void run_layer(const Model *model, const Layer *layer, const Workspace *workspace,
                       Rows hidden) {
-    Multiplier multiplier = {&workspace->kernel, workspace->buffers[QUANTISED],
-                             workspace->buffers[SCRATCH]};
+    Multiplier multiplier = multiplier_of(workspace);
     int32_t *delta = workspace->buffers[DELTA];
-
-    Rows projected = {workspace->buffers[WIDE], hidden.tokens, layer->query_key_value.weights.rows};
-    for (uint32_t first = 0; first < hidden.tokens; first += TILE)
-        op_linear(&multiplier, &layer->query_key_value, tile_at(hidden, first),
-                  tile_at(projected, first).values);
+    Rows projected = project(workspace, &layer->query_key_value, hidden);
 
     for (uint32_t first = 0; first < hidden.tokens; first += TILE) {
         Rows tile = tile_at(hidden, first);
@@ -118,11 +134,24 @@ static void run_layer(const Model *model, const Layer *layer, const Workspace *w
     }
 }
 
-const int32_t *encode(const Model *model, const Workspace *workspace, const Tokens *tokens) {
+Sentence encode(const Model *model, const Workspace *workspace, const Tokens *tokens) {
     Rows hidden = {workspace->buffers[HIDDEN], tokens->count, model->hidden};
+    Rows tapped = {workspace->buffers[TAPPED], tokens->count, model->hidden};
     embed(model, workspace, tokens, hidden);
-    for (uint32_t i = 0; i < model->layer_count; i++)
+    for (uint32_t i = 0; i < model->layer_count; i++) {
         run_layer(model, &model->layers[i], workspace, hidden);
-    op_pool(hidden, workspace->buffers[DELTA]);
-    return workspace->buffers[DELTA];
+        if (i + 1 == model->tap)
+            memcpy(tapped.values, hidden.values, hidden.tokens * hidden.size * sizeof(int32_t));
+    }
+    int32_t *vectors = workspace->buffers[DELTA];
+    op_pool(hidden, vectors);
+    if (!model->tap) return (Sentence){vectors, NULL};
+    op_pool(tapped, vectors + model->hidden);
+    return (Sentence){vectors, vectors + model->hidden};
+}
+
+const int32_t *project_tapped(const Model *model, const Workspace *workspace, const Tokens *tokens,
+                              const Linear *linear) {
+    Rows tapped = {workspace->buffers[TAPPED], tokens->count, model->hidden};
+    return project(workspace, linear, tapped).values;
 }

@@ -1,4 +1,5 @@
 /* Layer 1: the pico-claw library on a mapped model file, behind the core's front ends. */
+#include <string.h>
 #include <unistd.h>
 
 #include "../core/frontend.h"
@@ -15,7 +16,11 @@ typedef struct {
     const char *request;
     size_t request_size;
     PicoClawAnswer answer;
+    char pairs[PICO_CLAW_MAX_VALUES][sizeof(PicoClawValue)]; /* name=value */
 } Engine;
+
+enum { FIRST_VALUE_FIELD = 1 + PICO_CLAW_TOP };
+_Static_assert(FIRST_VALUE_FIELD + PICO_CLAW_MAX_VALUES <= LINES_MAX_FIELDS, "every value fits");
 
 static Error open_model(void *context) {
     Engine *engine = context;
@@ -39,11 +44,17 @@ static Error answer_line(void *context, const uint8_t *request, size_t size,
     engine->request = (const char *)request;
     engine->request_size = size;
     Error code = mapped_use(&engine->file, run_request, engine);
-    if (code == OK || code == E_OUT_OF_SCOPE) {
-        fields[0] = answer->intents[0];
-        fields[1] = answer->reply;
-        for (int place = 1; place < PICO_CLAW_TOP && answer->intents[place][0]; place++)
+    if (code != OK && code != E_OUT_OF_SCOPE && code != E_VALUE_MISSING) return code;
+    fields[0] = answer->intents[0];
+    fields[1] = answer->reply;
+    /* With fewer than three intents, empty fields keep the values in their usual place. */
+    for (int place = 1; place < PICO_CLAW_TOP; place++)
+        if (answer->intents[place][0] || answer->value_count)
             fields[place + 1] = answer->intents[place];
+    for (int i = 0; i < answer->value_count; i++) {
+        const PicoClawValue *value = &answer->values[i];
+        stpcpy(stpcpy(stpcpy(engine->pairs[i], value->name), "="), value->text);
+        fields[FIRST_VALUE_FIELD + i] = engine->pairs[i];
     }
     return code;
 }

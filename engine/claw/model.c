@@ -92,13 +92,55 @@ static void read_intents(Reader *reader, Intents *intents, uint32_t hidden) {
     intents->phrases = reader_array(reader, intents->phrase_count, sizeof(uint64_t));
 }
 
+static SparseTable read_table(Reader *reader, uint32_t rows) {
+    SparseTable table = {.rows = rows};
+    table.count = reader_word(reader, 0, UINT32_MAX);
+    table.entries = reader_array(reader, table.count, sizeof(SparseEntry));
+    return table;
+}
+
+static void read_scores(Reader *reader, Vocabulary *vocabulary) {
+    reader_seek(reader, "UNIG", 0);
+    vocabulary->longest_unit = reader_word(reader, 0, 255);
+    if (vocabulary->longest_unit)
+        vocabulary->scores = reader_array(reader, vocabulary->units.count, sizeof(int16_t));
+}
+
+static void read_ngrams(Reader *reader, Model *model) {
+    Intents *intents = &model->intents;
+    reader_seek(reader, "GRAM", 0);
+    model->tap = reader_word(reader, 1, model->layer_count);
+    intents->tapped_head = read_byte_matrix(reader, intents->count, model->hidden);
+    intents->ngrams = read_table(reader, intents->count);
+}
+
+static void read_tagger(Reader *reader, Model *model) {
+    Tagger *tagger = &model->tagger;
+    reader_seek(reader, "VALU", 0);
+    tagger->names = reader_strings(reader);
+    reader->failed |= tagger->names.count > MAX_VALUE_NAMES;
+    if (reader->failed || !tagger->names.count) return;
+    uint32_t tags = tagger->tag_count = 1 + 2 * tagger->names.count;
+    tagger->takes = reader_array(reader, model->intents.count, tagger->names.count);
+    uint32_t rows = (tags + ROW_BLOCK - 1) / ROW_BLOCK * ROW_BLOCK;
+    tagger->linear = read_linear(reader, rows, model->hidden);
+    tagger->transitions = reader_array(reader, tags * tags, sizeof(int16_t));
+    tagger->features = read_table(reader, tags);
+}
+
 Error model_read(Model *model, const uint8_t *bytes, size_t size) {
+    const ContainerHeader *header = (const void *)bytes;
     Reader reader = {.bytes = bytes, .size = size};
-    model->layer_count = ((const ContainerHeader *)reader.bytes)->layers;
+    *model = (Model){.layer_count = header->layers};
     if (model->layer_count > MAX_LAYERS) return E_MALFORMED;
     read_vocabulary(&reader, &model->vocabulary);
     read_embeddings(&reader, model);
     for (unsigned index = 0; index < model->layer_count; index++) read_layer(&reader, model, index);
     read_intents(&reader, &model->intents, model->hidden);
+    if (header->version >= 2) {
+        read_scores(&reader, &model->vocabulary);
+        read_ngrams(&reader, model);
+        read_tagger(&reader, model);
+    }
     return reader.failed ? E_MALFORMED : OK;
 }

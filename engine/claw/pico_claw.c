@@ -2,6 +2,7 @@
 #include "claw.h"
 
 _Static_assert((int)PICO_CLAW_OUT_OF_SCOPE == E_OUT_OF_SCOPE, "the header repeats this code");
+_Static_assert((int)PICO_CLAW_VALUE_MISSING == E_VALUE_MISSING, "the header repeats this code");
 _Static_assert((int)PICO_CLAW_ALIGN == CONTAINER_ALIGN, "the header repeats this alignment");
 
 /* An arena holds the PicoClaw, and then its pool from the next multiple of this. */

@@ -1,4 +1,4 @@
-/* Layer 3: BERT's WordPiece. All knowledge of Unicode is in the model's character ranges. */
+/* Layer 3: from text to the vocabulary's units, by BERT's WordPiece or SentencePiece's Unigram. */
 #pragma once
 
 #include "model.h"
@@ -6,6 +6,7 @@
 typedef struct {
     uint32_t count, unknown;
     uint32_t ids[MAX_TOKENS];
+    uint16_t starts[MAX_TOKENS]; /* the byte of the text at which each begins */
 } Tokens;
 
 /* The start token, the text's units, and the end token:

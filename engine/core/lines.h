@@ -8,7 +8,7 @@
 
 #include "error.h"
 
-enum { LINES_MAX_FIELDS = 8, LINES_MAX_PARTS = 1 + 2 * LINES_MAX_FIELDS };
+enum { LINES_MAX_FIELDS = 20, LINES_MAX_PARTS = 1 + 2 * LINES_MAX_FIELDS };
 
 typedef struct {
     int input, output;

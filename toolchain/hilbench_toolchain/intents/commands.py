@@ -7,7 +7,7 @@ import typer
 
 from hilbench_base.errors import UsageError
 from hilbench_base.output import check_output
-from hilbench_toolchain.intents.options import KEPT_PERCENT, Options
+from hilbench_toolchain.intents.options import KEPT_PERCENT, MAX_LAYERS, Options
 from hilbench_toolchain.terminal import FileOption, copy_to_output, print_status
 
 _CUTS = "Cuts (by default, the mildest that meet the budget)"
@@ -18,7 +18,7 @@ _COMPARE_HELP = (
 EncoderOption = Annotated[
     Path | None,
     typer.Option(
-        metavar="DIR", help="A copy of all-MiniLM-L6-v2, to use instead of downloading it."
+        metavar="DIR", help="A copy of the pretrained encoder, to use instead of downloading it."
     ),
 ]
 
@@ -30,9 +30,15 @@ def add_commands(app: typer.Typer, export: typer.Typer) -> None:
 
 def intents(
     examples: Annotated[
-        Path, typer.Argument(help="CSV, JSONL or YAML with text, intent and optionally reply.")
+        Path, typer.Argument(help="CSV, JSONL or YAML with text, intent and optionally reply; or Rasa's nlu.yml.")
     ],
     out: FileOption,
+    language: Annotated[
+        str,
+        typer.Option(
+            metavar="NAME", help="english, chinese (which is also for mixed examples) or auto."
+        ),
+    ] = "auto",
     encoder: EncoderOption = None,
     held_out: Annotated[
         Path | None,
@@ -55,7 +61,7 @@ def intents(
         typer.Option(min=1000, max=25_000, help="Units of vocabulary.", rich_help_panel=_CUTS),
     ] = None,
     layers: Annotated[
-        int | None, typer.Option(min=1, max=6, help="Layers.", rich_help_panel=_CUTS)
+        int | None, typer.Option(min=1, max=MAX_LAYERS, help="Layers.", rich_help_panel=_CUTS)
     ] = None,
     prune_heads: Annotated[
         bool | None,
@@ -73,6 +79,7 @@ def intents(
     """Train on example phrases, write a .pcla file for pico-claw, and say what each cut cost."""
     from hilbench_base.units import parse_quantity
     from hilbench_toolchain.intents.export import export_intents
+    from hilbench_toolchain.intents.languages import parse_language
 
     try:
         size = int(parse_quantity(budget, "bytes"))
@@ -83,7 +90,7 @@ def intents(
         raise UsageError("--width: must be a multiple of 4")
     check_output(out, [examples, held_out or examples])
     options = Options(size, units, layers, prune_heads, width, 100 * kept_share)
-    model, report = export_intents(examples, held_out, encoder, options, print_status)
+    model, report = export_intents(examples, held_out, parse_language(language), encoder, options, print_status)
     print(report)
     copy_to_output(model, out)
 
@@ -93,14 +100,20 @@ def compare(
     texts: Annotated[list[str], typer.Argument(metavar="TEXT...")],
     encoder: EncoderOption = None,
 ) -> None:
-    from hilbench_toolchain.intents.inspect import compare_with_float
-    from hilbench_toolchain.intents.minilm import load_minilm
+    from hilbench_toolchain.intents.inspect import compare_with_float, language_of
     from hilbench_toolchain.intents.model import Model
+    from hilbench_toolchain.intents.pretrained import load_pretrained
 
     stored = Model(model)
-    original, units = load_minilm(encoder)
-    if stored.hidden != original.embeddings.shape[1] or not set(stored.units) <= set(units):
+    language = language_of(stored)
+    original, vocabulary = load_pretrained(language, encoder)
+    is_cut_from_it = (
+        stored.hidden == original.embeddings.shape[1]
+        and 0 < len(stored.layers) <= len(original.layers)
+        and set(stored.units) <= set(vocabulary.units)
+    )
+    if not is_cut_from_it:
         raise UsageError(
-            f"{model}: was not made from all-MiniLM-L6-v2, so there is nothing to compare it with"
+            f"{model}: was not made from {language.encoder}, so there is nothing to compare it with"
         )
-    print(*compare_with_float(stored, original, units, texts), sep="\n")
+    print(*compare_with_float(stored, original, vocabulary, texts), sep="\n")

@@ -1,28 +1,25 @@
 """What each cut costs, on examples that the head being judged was not trained on."""
 
-import random
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from hilbench_toolchain.intents.encoder import Encoder, Floats, encode
-from hilbench_toolchain.intents.examples import Examples
+from hilbench_base.marks import Mark
+from hilbench_toolchain.intents.encoder import Encoder
+from hilbench_toolchain.intents.examples import Labelled
+from hilbench_toolchain.intents.folds import FOLDS, choose_folds
 from hilbench_toolchain.intents.head import Head, fit_head
+from hilbench_toolchain.intents.samples import Sample, encode_examples
+from hilbench_toolchain.intents.tagger import Tagger, fit_tagger
 from hilbench_toolchain.intents.vocabulary import Vocabulary
 
-_MAX_EXAMPLES = 1_200
-_FOLDS = 4
 _MAX_CONFUSIONS = 10
-
-
-class Labelled(NamedTuple):
-    """A text, and the index of its intent."""
-
-    text: str
-    label: int
+_CANNOT_PROMISE = (
+    "This compares the cuts. It cannot promise a score on real requests, which vary more than",
+    "one author's examples do, and can score 15 points lower. Collect some, and pass --held-out.",
+)
 
 
 class _Measurement(NamedTuple):
@@ -33,13 +30,12 @@ class _Measurement(NamedTuple):
     accuracy: float | None  # None if no example could be held out
 
 
-def labels_of(examples: list[Labelled]) -> NDArray[np.intp]:
-    return np.array([example.label for example in examples], np.intp)
+class _Answer(NamedTuple):
+    """What a model that had not seen an example made of it."""
 
-
-def vectors_of(examples: list[Labelled], encoder: Encoder, vocabulary: Vocabulary) -> Floats:
-    sentences = [vocabulary.tokenize(text, len(encoder.positions)) for text, _ in examples]
-    return encode(encoder, sentences)
+    example: Labelled
+    intent: int
+    marks: Sequence[Mark]
 
 
 def float_size(encoder: Encoder) -> int:
@@ -51,32 +47,25 @@ def float_size(encoder: Encoder) -> int:
     return size
 
 
-def _stratified_sample(examples: list[Labelled]) -> list[Labelled]:
-    """A seeded sample, sorted by intent so that round-robin folds get their share of each."""
-    seen = Counter[int]()
-    ranked = []
-    for example in random.Random(0).sample(examples, len(examples)):
-        seen[example.label] += 1
-        ranked.append((seen[example.label], example))
-    ranked.sort(key=lambda pair: pair[0])
-    sample = [example for _, example in ranked[:_MAX_EXAMPLES]]
-    counts = Counter(example.label for example in sample)
-    sample = [example for example in sample if counts[example.label] > 1]
-    return sorted(sample, key=lambda example: example.label)
-
-
-@dataclass
 class Costs:
     """A table of size and accuracy after each cut: held out if possible, or cross-validated."""
 
-    examples: Examples
-    training: list[Labelled]
-    held_out: list[Labelled]
-    _measurements: list[_Measurement] = field(default_factory=list)
-    _confusions: Counter[tuple[int, int]] = field(default_factory=Counter)
-
-    def __post_init__(self) -> None:
-        self._test_set = self.held_out or _stratified_sample(self.training)
+    def __init__(
+        self,
+        intents: list[str],
+        training: list[Labelled],
+        held_out: list[Labelled],
+        vocabulary: Vocabulary,
+        max_entries: int,
+    ) -> None:
+        self._intents = intents
+        self._training = training
+        self._held_out = held_out
+        self._max_entries = max_entries
+        self._sample, self._folds = choose_folds([] if held_out else training, vocabulary)
+        self._measurements: list[_Measurement] = []
+        self._answers: list[_Answer] = []
+        self._has_values = False
 
     def add(
         self,
@@ -85,34 +74,41 @@ class Costs:
         encoder: Encoder,
         vocabulary: Vocabulary,
         head: Head | None = None,
+        tagger: Tagger | None = None,
     ) -> None:
-        """`head` is the one for all the training examples, if that has been fitted already."""
-        if not self._test_set:
-            self._measurements.append(_Measurement(cut, size, None))
-            return
-        labels = labels_of(self._test_set)
-        answers = self._answers(encoder, vocabulary, head)
-        self._measurements.append(_Measurement(cut, size, float((answers == labels).mean())))
-        pairs = zip(labels.tolist(), answers.tolist(), strict=True)
-        self._confusions = Counter((label, answer) for label, answer in pairs if label != answer)
-
-    def _answers(
-        self, encoder: Encoder, vocabulary: Vocabulary, head: Head | None
-    ) -> NDArray[np.intp]:
-        vectors = vectors_of(self._test_set, encoder, vocabulary)
-        intents = len(self.examples.intents)
-        if self.held_out:
+        """`head` and `tagger` are those of the finished model. With a tagger, values are scored."""
+        self._has_values = tagger is not None
+        if not self._held_out:
+            self._answers = list(self._cross_validate(encoder, vocabulary))
+        elif self._training:
             if head is None:
-                training_vectors = vectors_of(self.training, encoder, vocabulary)
-                head = fit_head(training_vectors, labels_of(self.training), intents)
-            return head.best(vectors)
-        labels = labels_of(self._test_set)
-        answers = np.empty_like(labels)
-        folds = np.arange(len(labels)) % _FOLDS
-        for fold in range(_FOLDS):
-            rest = folds != fold
-            answers[~rest] = fit_head(vectors[rest], labels[rest], intents).best(vectors[~rest])
-        return answers
+                head = self._fit(encode_examples(self._training, encoder, vocabulary))
+            samples = self._encode(self._held_out, encoder, vocabulary)
+            self._answers = _answer(self._held_out, samples, head, tagger)
+        right = [answer.intent == answer.example.label for answer in self._answers]
+        self._measurements.append(_Measurement(cut, size, float(np.mean(right)) if right else None))
+
+    def _encode(
+        self, examples: list[Labelled], encoder: Encoder, vocabulary: Vocabulary
+    ) -> list[Sample]:
+        return encode_examples(examples, encoder, vocabulary, with_term_vectors=self._has_values)
+
+    def _fit(self, samples: list[Sample]) -> Head:
+        return fit_head(samples, len(self._intents), self._max_entries)
+
+    def _cross_validate(self, encoder: Encoder, vocabulary: Vocabulary) -> Iterator[_Answer]:
+        samples = self._encode(self._sample, encoder, vocabulary)
+        for fold in range(FOLDS):
+            tested = np.flatnonzero(self._folds == fold)
+            if not len(tested):
+                continue
+            rest = [samples[index] for index in np.flatnonzero(self._folds != fold)]
+            tagger = None
+            if self._has_values and any(sample.marks for sample in rest):
+                tagger = fit_tagger(rest, len(self._intents), self._max_entries)
+            examples = [self._sample[index] for index in tested]
+            unseen = [samples[index] for index in tested]
+            yield from _answer(examples, unseen, self._fit(rest), tagger)
 
     def lines(self) -> list[str]:
         lines = [f"{'Cut':<44}{'Bytes':>12}{'Change':>13}{'Top-1':>9}{'Change':>8}"]
@@ -123,18 +119,50 @@ class Costs:
                 line += f"{after.accuracy:>9.1%}{100 * (after.accuracy - before.accuracy):>+8.1f}"
             lines.append(line)
             before = after
-        if self.held_out:
-            lines.append(f"Top-1 is on the {len(self.held_out):,} held-out examples.")
-        elif self._test_set:
-            lines.append(
-                f"Top-1 is on {len(self._test_set):,} examples, "
-                "with a quarter held out from the head in turn."
-            )
+        return [*lines, *self._method(), *self._values(), *self._confusions()]
+
+    def _method(self) -> Iterator[str]:
+        if not self._answers:
+            yield "No intent has two examples that are unalike, so accuracy was not measured."
+        elif self._held_out:
+            yield f"Top-1 is on the {len(self._held_out):,} held-out examples."
+            yield "It holds for real requests only as far as they are like those."
         else:
-            lines.append(
-                "No intent has two English examples, so none could be held out to measure accuracy."
+            yield (
+                f"Top-1 is cross-validated on {len(self._answers):,} examples, "
+                f"in {FOLDS} folds that keep near-duplicates together."
             )
-        names = self.examples.intents
-        for (label, answer), count in self._confusions.most_common(_MAX_CONFUSIONS):
-            lines.append(f"Confused: {names[label]} was taken for {names[answer]} ({count})")
-        return lines
+            yield from _CANNOT_PROMISE
+            untested = {example.label for example in self._sample}
+            untested -= {answer.example.label for answer in self._answers}
+            if untested:
+                yield (
+                    "Intents not measured, for want of two examples that are unalike: "
+                    f"{len(untested):,}, such as {self._intents[min(untested)]}"
+                )
+
+    def _values(self) -> Iterator[str]:
+        marked = sum(len(answer.example.marks) for answer in self._answers)
+        if not self._has_values or not marked:
+            return
+        found = sum(len(answer.marks) for answer in self._answers)
+        right = sum(len({*answer.marks} & {*answer.example.marks}) for answer in self._answers)
+        yield (
+            f"Values, on the same examples: F1 {2 * right / (marked + found):.1%}. "
+            f"Of {marked:,} marked, {right:,} were found, and {found - right:,} wrong ones."
+        )
+
+    def _confusions(self) -> Iterator[str]:
+        pairs = Counter((answer.example.label, answer.intent) for answer in self._answers)
+        wrong = Counter({pair: count for pair, count in pairs.items() if pair[0] != pair[1]})
+        names = self._intents
+        for (label, answer), count in wrong.most_common(_MAX_CONFUSIONS):
+            yield f"Confused: {names[label]} was taken for {names[answer]} ({count})"
+
+
+def _answer(
+    examples: list[Labelled], samples: list[Sample], head: Head, tagger: Tagger | None
+) -> list[_Answer]:
+    intents = head.best(samples).tolist()
+    marks = tagger.find(samples, intents) if tagger else [[]] * len(samples)
+    return list(map(_Answer, examples, intents, marks))

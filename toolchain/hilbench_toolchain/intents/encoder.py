@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,6 +74,22 @@ class Encoder:
     head_size: int
     layers: Sequence[Layer]
 
+    @property
+    def tap(self) -> int:
+        """The layer, from 1, whose output the head and the tagger also read.
+
+        Two thirds of the way up, a token still says what its own word is.
+        """
+        return round(len(self.layers) * 2 / 3)
+
+
+class Encoded(NamedTuple):
+    """What the encoder makes of one sentence."""
+
+    last: Floats  # the sentence vector, of length one
+    tapped: Floats  # the same, from the tapped layer
+    tapped_rows: Floats  # one for each token
+
 
 # Called with a layer's number, the name of a step in it, and that step's output, a row a token.
 Observer = Callable[[int, str, Floats], None]
@@ -82,11 +99,8 @@ def encode(
     encoder: Encoder,
     sentences: Sequence[Sequence[int]],
     observe: Observer = lambda layer, step, values: None,
-    on_progress: Callable[[int], None] = lambda count: None,
-) -> Floats:
-    """One vector of length one for each sentence of tokens."""
-    vectors = np.empty((len(sentences), encoder.embeddings.shape[1]), np.float32)
-    encoded = 0
+) -> Iterator[tuple[int, Encoded]]:
+    """The index and the result of each sentence of tokens, shortest first."""
     for batch in _batches(sentences):
         tokens = np.array([sentences[index] for index in batch])
         embedded = encoder.embeddings[tokens] + encoder.positions[: tokens.shape[1]]
@@ -101,10 +115,10 @@ def encode(
             for step, values in zip(STEPS, results, strict=True):
                 observe(number, step, values)
             x = output
-        vectors[batch] = x.reshape(*tokens.shape, -1).mean(axis=1)
-        encoded += len(batch)
-        on_progress(encoded)
-    return unit_length(vectors)
+            if number + 1 == encoder.tap:
+                rows = x.reshape(*tokens.shape, -1)
+        last = unit_length(x.reshape(*tokens.shape, -1).mean(axis=1))
+        yield from zip(batch, map(Encoded, last, unit_length(rows.mean(axis=1)), rows), strict=True)
 
 
 def unit_length(vectors: Floats) -> Floats:

@@ -1,5 +1,6 @@
-"""From a sentence vector to an intent: a logistic head, and centroids that say when none fits."""
+"""From a request to an intent: a logistic head, and centroids that say when none fits."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,17 +9,20 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from hilbench_toolchain.intents.encoder import Floats, unit_length
-from hilbench_toolchain.intents.options import KEPT_PERCENT
+from hilbench_toolchain.intents.features import ngrams
+from hilbench_toolchain.intents.languages import Language
+from hilbench_toolchain.intents.samples import Sample, labels_of
+from hilbench_toolchain.intents.sparse import SparseInputs, SparseTable, blank_table
 
 _PENALTY = 0.02  # on half the squared weights, against the summed loss
 _ITERATIONS = 100
 _UNREACHABLE_BIAS = -1000.0  # of an intent that only an exact match can reach
-_BIAS_INPUT = 0.25  # a small constant keeps the biases small too
-_LOWEST_THRESHOLD = 0.25
-# A few examples of an intent are more alike than its real requests will be, so they may not set a
-# high threshold. The ceiling is interpolated between these two points.
-_EXAMPLES_PER_INTENT = (10, 50)
-_HIGHEST_THRESHOLD = (0.45, 0.6)
+# The sizes of the inputs, which decide how hard the penalty holds back each sort of weight.
+_VECTOR_INPUT = 0.8  # the typical length of a sentence vector, less the mean
+_NGRAM_INPUT = 0.2
+_BIAS_INPUT = 0.25
+_LEAST_SPREAD = 0.3  # of the sentence vectors, however alike a few examples may be
+_EXAMPLES_PER_INTENT = (10, 50)  # at which a language gives its highest thresholds
 _ENOUGH_TO_CALIBRATE = 20  # examples
 
 
@@ -26,76 +30,100 @@ _ENOUGH_TO_CALIBRATE = 20  # examples
 class Head:
     """A linear classifier. A request is in scope if it is near its best intent's centroid."""
 
-    weights: Floats
+    weights: Floats  # on the sentence vector, and then on the tapped layer's
     bias: Floats
+    ngrams: SparseTable
     centroids: Floats
-    threshold: float  # the least cosine that counts as near
+    threshold: float = -1  # the least cosine that counts as near
 
-    def best(self, vectors: Floats) -> NDArray[np.intp]:
-        return np.asarray(np.argmax(vectors @ self.weights.T + self.bias, axis=1))
-
-
-def blank_head(intents: int, size: int) -> Head:
-    zeros = np.zeros((intents, size), np.float32)
-    return Head(zeros, np.full(intents, _UNREACHABLE_BIAS, np.float32), zeros, _LOWEST_THRESHOLD)
+    def best(self, samples: Sequence[Sample]) -> NDArray[np.intp]:
+        scores = _both_vectors(samples) @ self.weights.T + self.bias
+        scores += self.ngrams.scores(ngrams([sample.terms for sample in samples]))
+        return np.asarray(np.argmax(scores, axis=1))
 
 
-def fit_head(
-    vectors: Floats,
-    labels: NDArray[np.intp],
-    intents: int,
-    keep: float = KEPT_PERCENT,
-    unseen: Floats | None = None,
-) -> Head:
-    """The threshold keeps `keep` percent of the `unseen` requests, if there are any."""
-    blank = blank_head(intents, vectors.shape[1])
-    if not len(labels):
-        return blank
-    weights = blank.weights.copy()
-    bias = blank.bias.copy()
-    sums = blank.centroids.copy()
-    seen, dense_labels = np.unique(labels, return_inverse=True)
-    weights[seen], bias[seen] = _logistic(vectors, dense_labels, len(seen))
-    np.add.at(sums, labels, vectors)
-    head = Head(weights, bias, unit_length(sums), -1)
-    if keep >= 100:
-        return head
-    if unseen is None or len(unseen) < _ENOUGH_TO_CALIBRATE:
-        return replace(head, threshold=_threshold(vectors, labels, sums, keep))
-    cosines = (unseen * head.centroids[head.best(unseen)]).sum(axis=1)
-    return replace(head, threshold=float(np.percentile(cosines, 100 - keep)))
+def blank_head(intents: int, size: int, entries: int = 0) -> Head:
+    return Head(
+        np.zeros((intents, 2 * size), np.float32),
+        np.full(intents, _UNREACHABLE_BIAS, np.float32),
+        blank_table(entries, intents),
+        np.zeros((intents, size), np.float32),
+    )
 
 
-def _logistic(vectors: Floats, labels: NDArray[np.intp], classes: int) -> tuple[Floats, Floats]:
-    """The weights and biases of a class-balanced logistic regression with an L2 penalty."""
-    inputs = np.pad(vectors, ((0, 0), (0, 1)), constant_values=_BIAS_INPUT)
-    rows = np.arange(len(labels))
+def fit_head(samples: Sequence[Sample], intents: int, max_entries: int) -> Head:
+    """A class-balanced logistic regression with an L2 penalty. It has no threshold yet."""
+    labels = labels_of(samples)
+    counts = np.bincount(labels, minlength=intents)
+    vectors = _both_vectors(samples)
+    mean = vectors.mean(axis=0)
+    halves = (vectors - mean).reshape(len(samples), 2, -1)
+    spreads = np.maximum(np.sqrt(np.square(halves).sum(axis=2).mean(axis=0)), _LEAST_SPREAD)
+    factors = np.repeat(_VECTOR_INPUT / spreads, halves.shape[2])
+    dense = np.pad((vectors - mean) * factors, ((0, 0), (0, 1)), constant_values=_BIAS_INPUT)
+    features = ngrams([sample.terms for sample in samples])
+    sparse = SparseInputs(features, labels, intents, max_entries, _NGRAM_INPUT)
+    unreachable = np.where(counts, 0, _UNREACHABLE_BIAS).astype(np.float32)
     # How many phrasings someone wrote for an intent says nothing about how often it is asked.
-    shares = (len(labels) / classes / np.bincount(labels))[labels].astype(np.float32)
+    shares = (len(labels) / np.count_nonzero(counts) / counts[labels]).astype(np.float32)
+    rows = np.arange(len(labels))
+    split = intents * dense.shape[1]
 
     def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
-        logs = log_softmax(inputs @ flat.reshape(classes, -1).T.astype(np.float32), axis=1)
+        scores = dense @ flat[:split].reshape(intents, -1).T.astype(np.float32)
+        logs = log_softmax(scores + sparse.scores(flat[split:]) + unreachable, axis=1)
         errors = np.exp(logs)
         errors[rows, labels] -= 1
         errors *= shares[:, None]
         cross_entropy = -(logs[rows, labels] * shares).sum(dtype=np.float64)
-        value = cross_entropy + _PENALTY / 2 * (flat * flat).sum()
-        return float(value), (errors.T @ inputs).ravel() + _PENALTY * flat
+        gradient = np.concatenate([(errors.T @ dense).ravel(), sparse.gradient(errors)])
+        return float(cross_entropy + _PENALTY / 2 * flat @ flat), gradient + _PENALTY * flat
 
-    start = np.zeros(classes * inputs.shape[1])
-    result = minimize(
-        loss, start, jac=True, method="L-BFGS-B", options={"maxiter": _ITERATIONS, "ftol": 1e-5}
-    )
-    solution = result.x.reshape(classes, -1).astype(np.float32)
-    return solution[:, :-1], solution[:, -1] * inputs[0, -1]
+    options = {"maxiter": _ITERATIONS, "ftol": 1e-5}
+    start = np.zeros(split + sparse.size)
+    flat = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+    solution = flat[:split].reshape(intents, -1).astype(np.float32)
+    weights = solution[:, :-1] * factors
+    bias = solution[:, -1] * np.float32(_BIAS_INPUT) - weights @ mean + unreachable
+    return Head(weights, bias, sparse.table(flat[split:]), unit_length(_sums(samples, intents)))
 
 
-def _threshold(vectors: Floats, labels: NDArray[np.intp], sums: Floats, keep: float) -> float:
-    """Leave-one-out: like an unseen request, an example is not part of the centroid it meets."""
+def with_threshold(
+    head: Head,
+    samples: Sequence[Sample],
+    unseen: Sequence[Sample],
+    keep: float,
+    language: Language,
+) -> Head:
+    """The threshold keeps `keep` percent of the `unseen` requests, if there are enough."""
+    if keep >= 100:
+        return head
+    if len(unseen) >= _ENOUGH_TO_CALIBRATE:
+        cosines = (_vectors(unseen) * head.centroids[head.best(unseen)]).sum(axis=1)
+        return replace(head, threshold=float(np.percentile(cosines, 100 - keep)))
+    labels = labels_of(samples)
     has_others = np.bincount(labels)[labels] > 1
-    cosines = (vectors * unit_length(sums[labels] - vectors)).sum(axis=1)[has_others]
-    if len(cosines) < _ENOUGH_TO_CALIBRATE:
-        return _LOWEST_THRESHOLD
+    if has_others.sum() < _ENOUGH_TO_CALIBRATE:
+        return replace(head, threshold=language.lowest_threshold)
+    # Leave-one-out: like an unseen request, an example is not part of the centroid it meets.
+    vectors = _vectors(samples)
+    others = unit_length(_sums(samples, len(head.bias))[labels] - vectors)
+    threshold = np.percentile((vectors * others).sum(axis=1)[has_others], 100 - keep)
+    # A few examples of an intent are more alike than its real requests will be.
     examples_per_intent = len(labels) / len(np.unique(labels))
-    highest = np.interp(examples_per_intent, _EXAMPLES_PER_INTENT, _HIGHEST_THRESHOLD)
-    return float(np.clip(np.percentile(cosines, 100 - keep), _LOWEST_THRESHOLD, highest))
+    highest = np.interp(examples_per_intent, _EXAMPLES_PER_INTENT, language.highest_thresholds)
+    return replace(head, threshold=float(np.clip(threshold, language.lowest_threshold, highest)))
+
+
+def _vectors(samples: Sequence[Sample]) -> Floats:
+    return np.array([sample.last for sample in samples])
+
+
+def _both_vectors(samples: Sequence[Sample]) -> Floats:
+    return np.hstack([_vectors(samples), np.array([sample.tapped for sample in samples])])
+
+
+def _sums(samples: Sequence[Sample], intents: int) -> Floats:
+    sums = np.zeros((intents, len(samples[0].last)), np.float32)
+    np.add.at(sums, labels_of(samples), _vectors(samples))
+    return sums

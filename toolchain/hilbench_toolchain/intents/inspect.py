@@ -3,23 +3,29 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
 from hilbench_toolchain.intents import encoder, reference
 from hilbench_toolchain.intents.encoder import Encoder, Floats
+from hilbench_toolchain.intents.languages import CHINESE, ENGLISH, Language
 from hilbench_toolchain.intents.model import Integers, Model
 from hilbench_toolchain.intents.reference import ACTIVATION_LIMIT, ONE
+from hilbench_toolchain.intents.unigram import Unigram
 from hilbench_toolchain.intents.vocabulary import Vocabulary
 
 _USUAL_TOKENS = 11
 _PARTS = {
     b"VOCA": "tokenizer",
     b"CHAR": "tokenizer",
+    b"UNIG": "tokenizer",
     b"ENCO": "embeddings",
     b"LAYR": "layers",
     b"INTE": "intents",
     b"PHRA": "phrases",
+    b"GRAM": "intents",
+    b"VALU": "values",
 }
 _QUANTISED = ("input", "attended", "middle", "neurons")  # the steps that a matrix receives, as int8
 _FEWEST_LEVELS = 4
@@ -33,6 +39,7 @@ def describe(model: Model) -> Iterator[str]:
     parts = ", ".join(f"{part} {size:,}" for part, size in sizes.items())
     yield f"A pico-claw model of {model.size:,} bytes: {parts}"
     units = len(model.units)
+    yield f"Format {model.version}, for {language_of(model).name}"
     yield f"{units:,} units, hidden size {model.hidden}, at most {model.max_tokens} tokens"
     for number, layer in enumerate(model.layers, 1):
         heads = layer.attended.integers.shape[1] // model.head_size
@@ -42,18 +49,23 @@ def describe(model: Model) -> Iterator[str]:
     threshold = model.threshold / ONE
     yield f"Out of scope below a cosine of {threshold:.2f}; {len(model.phrases):,} exact phrases"
     yield f"{len(model.intents):,} intents:"
-    for intent, reply in zip(model.intents, model.replies, strict=False):
-        yield f"  {intent}\t{reply}".rstrip()
+    for index, (intent, reply) in enumerate(zip(model.intents, model.replies, strict=False)):
+        names = list(compress(model.tagger.names, model.tagger.takes[index])) if model.tagger else []
+        values = f"values: {', '.join(names)}" if names else ""
+        yield f"  {intent}\t{reply}\t{values}".rstrip()
+
+
+def language_of(model: Model) -> Language:
+    return CHINESE if isinstance(model.vocabulary, Unigram) else ENGLISH
 
 
 def compare_with_float(
-    model: Model, original: Encoder, all_units: Sequence[str], texts: Sequence[str]
+    model: Model, original: Encoder, full_vocabulary: Vocabulary, texts: Sequence[str]
 ) -> Iterator[str]:
     """The lines of a table with a row for each step. Both models get the integer one's tokens."""
-    vocabulary = Vocabulary(model.units)
-    original_ids = Vocabulary(all_units).ids
-    kept_rows = [original_ids[unit] for unit in model.units]
-    original = replace(original, embeddings=original.embeddings[kept_rows])
+    kept_rows = [full_vocabulary.ids[unit] for unit in model.units]
+    layers = original.layers[: len(model.layers)]
+    original = replace(original, embeddings=original.embeddings[kept_rows], layers=layers)
     integer_steps: dict[tuple[int, str], list[Floats]] = defaultdict(list)
     float_steps: dict[tuple[int, str], list[Floats]] = defaultdict(list)
 
@@ -65,10 +77,10 @@ def compare_with_float(
 
     cosines = []
     for text in texts:
-        tokens = vocabulary.tokenize(text, model.max_tokens)
-        vector = reference.encode(model, tokens, record_integers)
-        expected = encoder.encode(original, [tokens], record_floats)[0]
-        cosines.append(vector @ expected / ONE)
+        tokens = model.vocabulary.tokenize(text, model.max_tokens)
+        vector = reference.encode(model, tokens, record_integers).last
+        ((_, expected),) = encoder.encode(original, [tokens], record_floats)
+        cosines.append(vector @ expected.last / ONE)
     yield f"{'Layer':<6}{'Step':<11}{'Peak':>8}{'int8 levels':>13}{'Error':>8}"
     for (layer, step), parts in integer_steps.items():
         yield _step_row(

@@ -9,8 +9,12 @@ from numpy.typing import NDArray
 
 from hilbench_base.errors import UsageError
 from hilbench_toolchain.container import Reader, Section, read_model_file, unpack
-from hilbench_toolchain.intents.pcla import FORMAT_VERSION, GELU_STEPS
+from hilbench_toolchain.intents.pcla import FORMAT_VERSION, GELU_STEPS, ROW_BLOCK
 from hilbench_toolchain.intents.quantise import GROUP
+from hilbench_toolchain.intents.sparse import ENTRY, SparseTable, blank_table
+from hilbench_toolchain.intents.unigram import Unigram
+from hilbench_toolchain.intents.vocabulary import Vocabulary
+from hilbench_toolchain.intents.wordpiece import WordPiece
 
 Integers = NDArray[np.int64]
 
@@ -48,6 +52,16 @@ class StoredLayer(NamedTuple):
     output_norm: Gains
 
 
+class StoredTagger(NamedTuple):
+    """What finds a request's values."""
+
+    names: list[str]
+    takes: NDArray[np.bool_]  # for each intent and name
+    linear: Int4
+    transitions: Integers
+    features: SparseTable
+
+
 def _array(reader: Reader, dtype: str, *shape: int) -> Integers:
     content = reader.array(int(np.prod(shape, dtype=object)) * np.dtype(dtype).itemsize)
     return np.frombuffer(content, dtype).reshape(shape).astype(np.int64)
@@ -70,12 +84,32 @@ def _gains(reader: Reader, size: int) -> Gains:
     return Gains(_array(reader, "<i2", size), _array(reader, "<i2", size))
 
 
+def _table(reader: Reader, rows: int) -> SparseTable:
+    entries = np.frombuffer(reader.array(reader.words(1)[0] * ENTRY.itemsize), ENTRY)
+    return SparseTable(entries[entries["row"] < rows], rows)
+
+
+def _tagger(reader: Reader, intents: int, hidden: int) -> StoredTagger | None:
+    names = reader.strings()
+    if not names:
+        return None
+    tags = 1 + 2 * len(names)
+    return StoredTagger(
+        names,
+        _array(reader, "u1", intents, len(names)) != 0,
+        _int4(reader, tags + -tags % ROW_BLOCK, hidden),
+        _array(reader, "<i2", tags, tags),
+        _table(reader, tags),
+    )
+
+
 class Model:
     """The content of a .pcla file. One that cannot be read raises UsageError."""
 
     def __init__(self, path: Path) -> None:
         content = read_model_file(path)
         self.size = len(content)
+        self.version = int.from_bytes(content[4:6], "little")
         try:
             self._read(*unpack(content, b"PCLA", FORMAT_VERSION))
         except ValueError as error:
@@ -116,6 +150,23 @@ class Model:
         keys = np.frombuffer(reader.array(8 * reader.words(1)[0]), "<u8").tolist()
         self.phrases: dict[int, int] = {key >> 16: key & 0xFFFF for key in keys}
 
+        self.vocabulary: Vocabulary = WordPiece(self.units)
+        self.tap = 0  # no layer
+        self.tapped_head: Int8 | None = None
+        self.ngrams = blank_table(0, count)
+        self.tagger = None
+        if self.version < 2:
+            return
+        reader = open_section(b"UNIG")
+        if reader.words(1)[0]:
+            scores = _array(reader, "<i2", len(self.units))
+            self.vocabulary = Unigram(self.units, scores.tolist())
+        reader = open_section(b"GRAM")
+        (self.tap,) = reader.words(1)
+        self.tapped_head = _int8(reader, count, hidden)
+        self.ngrams = _table(reader, count)
+        self.tagger = _tagger(open_section(b"VALU"), count, hidden)
+
     def _layer(self, reader: Reader) -> StoredLayer:
         heads, width = reader.words(2)
         hidden = self.hidden
@@ -131,7 +182,7 @@ class Model:
 
     def products(self, tokens: int) -> int:
         """The multiply-accumulates of one request: in the matrices, attention and the head."""
-        total = self.head.values.size
+        total = self.head.values.size * (2 if self.tap else 1)
         for layer in self.layers:
             for matrix in (layer.query_key_value, layer.attended, layer.expand, layer.contract):
                 total += tokens * matrix.integers.size

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 BUDGET = int(7.2 * 2**20)  # bytes
 KEPT_PERCENT = 95.0
+MAX_LAYERS = 6
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""The sections of a .pcla file, format 1. engine/claw/model.c reads them in the same order."""
+"""The sections of a .pcla file, format 2. engine/claw/model.c reads them in the same order."""
 
 import math
 import struct
@@ -11,10 +11,14 @@ from hilbench_toolchain.intents.encoder import Encoder, Floats, Layer, Linear, N
 from hilbench_toolchain.intents.examples import Examples
 from hilbench_toolchain.intents.head import Head
 from hilbench_toolchain.intents.quantise import fixed, int4, int8
+from hilbench_toolchain.intents.sparse import SparseTable
+from hilbench_toolchain.intents.tagger import Tagger
+from hilbench_toolchain.intents.unigram import Unigram
 from hilbench_toolchain.intents.vocabulary import END, START, UNKNOWN, Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 OUT_OF_SCOPE_REPLY = "I do not know."
+ROW_BLOCK = 4  # the rows of a matrix are a multiple of this
 GELU_STEPS = 128  # of 1/32 each, in the table of ReLU(x) - GELU(x)
 
 
@@ -38,7 +42,14 @@ def vocabulary_sections(vocabulary: Vocabulary) -> list[Section]:
     entries = [struct.pack("<IIHH", *entry[:3], index[entry.replacement]) for entry in ranges]
     characters.array(b"".join(entries))
     characters.strings(replacements)
-    return [units, characters]
+
+    scores = Section(b"UNIG")
+    if isinstance(vocabulary, Unigram):
+        scores.words(max(len(unit.encode()) for unit in vocabulary.units))
+        scores.array(np.array(vocabulary.scores, "<i2").tobytes())
+    else:
+        scores.words(0)
+    return [units, characters, scores]
 
 
 def encoder_sections(encoder: Encoder) -> tuple[list[Section], Encoder]:
@@ -59,10 +70,11 @@ def encoder_sections(encoder: Encoder) -> tuple[list[Section], Encoder]:
     return [front, *sections], stored
 
 
-def intent_sections(examples: Examples, head: Head) -> list[Section]:
+def intent_sections(examples: Examples, head: Head, tap: int) -> list[Section]:
+    on_last, on_tapped = np.hsplit(head.weights, 2)
     intents = Section(b"INTE")
     intents.words(len(examples.intents), int.from_bytes(fixed(head.threshold, "<i4"), "little"))
-    _byte_matrix(intents, head.weights)
+    _byte_matrix(intents, on_last)
     intents.array(fixed(head.bias, "<i4"))
     _byte_matrix(intents, head.centroids)
     intents.strings(examples.intents)
@@ -72,7 +84,30 @@ def intent_sections(examples: Examples, head: Head) -> list[Section]:
     phrases.words(len(examples.phrases))
     entries = sorted(key << 16 | intent for key, intent in examples.phrases.items())
     phrases.array(np.array(entries, "<u8").tobytes())
-    return [intents, phrases]
+
+    ngrams = Section(b"GRAM")
+    ngrams.words(tap)
+    _byte_matrix(ngrams, on_tapped)
+    _table(ngrams, head.ngrams)
+    return [intents, phrases, ngrams]
+
+
+def value_section(tagger: Tagger | None) -> Section:
+    section = Section(b"VALU")
+    section.strings(tagger.names if tagger else [])
+    if tagger:
+        section.array(tagger.takes.astype(np.uint8).tobytes())
+        padding = (0, -len(tagger.linear.bias) % ROW_BLOCK)
+        weights = np.pad(tagger.linear.weights, (padding, (0, 0)))
+        _linear(section, Linear(weights, np.pad(tagger.linear.bias, padding), tagger.linear.inputs))
+        section.array(tagger.transitions.astype("<i2").tobytes())
+        _table(section, tagger.features)
+    return section
+
+
+def _table(section: Section, table: SparseTable) -> None:
+    section.words(len(table.entries))
+    section.array(table.entries.tobytes())
 
 
 def _layer(section: Section, layer: Layer, head_size: int) -> Layer:

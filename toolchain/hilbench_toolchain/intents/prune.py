@@ -35,8 +35,7 @@ def observe(encoder: Encoder, sentences: Sequence[Sequence[int]]) -> tuple[Encod
             by_head = values.reshape(len(values), -1, encoder.head_size)
             norms[layer] += np.linalg.norm(by_head, axis=2).sum(axis=0)
 
-    encode(encoder, sentences, accumulate)
-    tokens = sum(map(len, sentences))
+    tokens = sum(len(result.tapped_rows) for _, result in encode(encoder, sentences, accumulate))
     layers = list(encoder.layers)
     for (number, step), total in sums.items():
         mean = total / np.float32(tokens)

@@ -1,17 +1,33 @@
 """pico-claw's arithmetic in NumPy. The engine gives the same bits on every processor."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from hilbench_toolchain.intents.encoder import STEPS
+from hilbench_toolchain.intents.features import ngrams, surroundings
 from hilbench_toolchain.intents.model import Gains, Int4, Int8, Integers, Model
 from hilbench_toolchain.intents.phrase import phrase_key
-from hilbench_toolchain.intents.vocabulary import Vocabulary
+from hilbench_toolchain.intents.replies import PLACEHOLDER
+from hilbench_toolchain.intents.sparse import WEIGHT_BITS
+from hilbench_toolchain.intents.tags import allowed_tags, best_path, marks_of
+from hilbench_toolchain.intents.terms import Term, split_terms
 
 ONE = 1 << 12  # in Q12
 ACTIVATION_LIMIT = (1 << 23) - 1
+_Q10_IN_Q12 = ONE >> WEIGHT_BITS
+_MAX_VALUES = 16
+_MAX_REPLY_BYTES = 2048
+
+
+class Encoded(NamedTuple):
+    """What the encoder makes of one sentence, in Q12."""
+
+    last: Integers  # the sentence vector, of length one
+    tapped_rows: Integers  # one for each token
 
 
 def _rounded(values: Integers, bits: int) -> Integers:
@@ -75,11 +91,11 @@ def encode(
     model: Model,
     tokens: Sequence[int],
     observe: Callable[[int, str, Integers], None] = lambda layer, step, values: None,
-) -> Integers:
-    """A vector of length one in Q12."""
+) -> Encoded:
     units = _rounded(model.embeddings.integers[list(tokens)] << 12, model.embeddings.shift)
     positions = _clamp(_rounded(model.positions.values * model.positions.scales[:, None], 12))
     x = _norm(units + positions[: len(tokens)], model.embedding_norm)
+    tapped = x
     for number, layer in enumerate(model.layers):
         projected = _linear(x, layer.query_key_value)
         attended = _attend(projected, model.head_size)
@@ -90,6 +106,12 @@ def encode(
         for step, values in zip(STEPS, results, strict=True):
             observe(number, step, values)
         x = output
+        if number + 1 == model.tap:
+            tapped = x
+    return Encoded(_pool(x), tapped)
+
+
+def _pool(x: Integers) -> Integers:
     mean = _towards_zero(x.sum(axis=0), len(x))
     return _rounded(mean * _inverse_roots((mean * mean).sum(keepdims=True)), 21)
 
@@ -98,17 +120,58 @@ def _dot(matrix: Int8, vector: Integers) -> Integers:
     return (matrix.values @ vector) * matrix.scales >> 24
 
 
-def answer(model: Model, vocabulary: Vocabulary, text: str) -> list[str]:
+def answer(model: Model, text: str) -> list[str]:
     """The fields of the engine's reply to a request that is neither empty nor too long."""
-    tokens = vocabulary.tokenize(text, model.max_tokens)
-    vector = encode(model, tokens)
+    vocabulary = model.vocabulary
+    located = vocabulary.locate(text, model.max_tokens)
+    tokens = [token.id for token in located]
+    terms = split_terms(vocabulary, text, located)
+    vector, tapped_rows = encode(model, tokens)
     exact = model.phrases.get(phrase_key(text))
     scores = _dot(model.head, vector) + model.bias
+    scores += model.ngrams.sums(ngrams([terms]))[0] * _Q10_IN_Q12
+    if model.tapped_head:
+        scores += _dot(model.tapped_head, _pool(tapped_rows))
     ranking = sorted(range(len(scores)), key=lambda intent: (intent != exact, -scores[intent]))
-    best, *others = ranking[:3]
-    is_near = vocabulary.can_read(tokens) and _dot(model.centroids, vector)[best] >= model.threshold
-    if exact is not None or is_near:
-        code, reply = "0000", model.replies[best]
-    else:
-        code, reply = "0B01", model.replies[-1]
-    return [code, model.intents[best], reply, *(model.intents[intent] for intent in others)]
+    best, *others = (model.intents[intent] for intent in ranking[:3])
+    cosine = _dot(model.centroids, vector)[ranking[0]]
+    if exact is None and not (vocabulary.can_read(tokens) and cosine >= model.threshold):
+        return ["0B01", best, model.replies[-1], *others]
+    values = _values(model, text, terms, tapped_rows, ranking[0])
+    code, reply = _fill(model, model.replies[ranking[0]], values)
+    if values:
+        others += [""] * (2 - len(others))
+    return [code, best, reply, *others, *map("=".join, values)]
+
+
+def _values(
+    model: Model, text: str, terms: list[Term], tapped_rows: Integers, intent: int
+) -> list[tuple[str, str]]:
+    if not model.tagger:
+        return []
+    names, takes, linear, transitions, features = model.tagger
+    scores = _linear(tapped_rows, linear)[[term.token for term in terms], : features.rows]
+    scores += features.sums(surroundings([terms], [intent])) * _Q10_IN_Q12
+    tags = best_path(scores, transitions * _Q10_IN_Q12, allowed_tags(takes)[intent])
+    return [
+        (name, re.sub(r"[\x00-\x1f]", " ", text[start:end]))
+        for start, end, name in marks_of(terms, tags, names)[:_MAX_VALUES]
+    ]
+
+
+def _fill(model: Model, reply: str, values: list[tuple[str, str]]) -> tuple[str, str]:
+    """The code and the text of a reply, given the request's values."""
+    if not model.tagger:
+        return "0000", reply
+    missing = []
+
+    def said(found: re.Match[str]) -> str:
+        texts = [text for name, text in values if name == found["name"]]
+        if not texts and found["fallback"] is None:
+            missing.append(found["name"])
+        return ", ".join(texts) or found["fallback"] or ""
+
+    filled = PLACEHOLDER.sub(said, reply)
+    if missing:
+        return "0B02", f"Missing: {missing[0]}"
+    return "0000", filled.encode()[:_MAX_REPLY_BYTES].decode(errors="ignore")

@@ -1,31 +1,37 @@
-"""The export itself: choose the cuts, make them, quantise, train the head, pack."""
+"""The export itself: choose the cuts, make them, quantise, train the head and the tagger, pack."""
 
 import functools
+import itertools
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from hilbench_toolchain.container import Section, seal, sealed_size
-from hilbench_toolchain.intents.budget import choose_cuts
-from hilbench_toolchain.intents.costs import Costs, Labelled, float_size, labels_of, vectors_of
-from hilbench_toolchain.intents.encoder import Encoder, encode
-from hilbench_toolchain.intents.examples import MAX_REQUEST, Examples
-from hilbench_toolchain.intents.head import blank_head, fit_head
-from hilbench_toolchain.intents.options import Options
+from hilbench_toolchain.intents.budget import choose_cuts, max_entries, reserved_sections
+from hilbench_toolchain.intents.costs import Costs, float_size
+from hilbench_toolchain.intents.encoder import Encoder
+from hilbench_toolchain.intents.examples import MAX_REQUEST, Examples, Labelled
+from hilbench_toolchain.intents.head import blank_head, fit_head, with_threshold
+from hilbench_toolchain.intents.languages import Language
+from hilbench_toolchain.intents.options import MAX_LAYERS, Options
 from hilbench_toolchain.intents.pcla import (
     encoder_sections,
     intent_sections,
     pack_pcla,
+    value_section,
     vocabulary_sections,
 )
 from hilbench_toolchain.intents.prune import observe, prune_heads, prune_neurons
-from hilbench_toolchain.intents.vocabulary import Vocabulary, choose_units
+from hilbench_toolchain.intents.samples import Sample, encode_examples
+from hilbench_toolchain.intents.tagger import fit_tagger
+from hilbench_toolchain.intents.vocabulary import Vocabulary
 
 _MAX_TOKENS = MAX_REQUEST + 2  # with the start and end tokens
 _CALIBRATION_SENTENCES = 1_000
 _FILLER_VOCABULARY = 6_000  # words to draw from, for a sentence of random ones
 _FILLER_LENGTH = 7  # words
-_PROGRESS_STEP = 2_000  # sentences
+_PROGRESS_SENTENCES = 2_000
+_PROGRESS_STEPS = 20
 
 Log = Callable[[str], None]
 
@@ -33,49 +39,98 @@ Log = Callable[[str], None]
 def train(
     examples: Examples,
     held_out: list[Labelled],
-    encoder: Encoder,
-    all_units: Sequence[str],
+    language: Language,
+    pretrained: tuple[Encoder, Vocabulary],
     options: Options,
     log: Log,
 ) -> tuple[bytes, list[str]]:
     """The model file, and the lines of a report on it."""
+    intents = len(examples.intents)
+    entries = max_entries(options)
+    encoder, full_vocabulary = pretrained
+    encoder = replace(encoder, positions=encoder.positions[:_MAX_TOKENS])
+    training, notes = _readable(examples, full_vocabulary, language)
+    costs = Costs(examples.intents, training, held_out, full_vocabulary, entries)
+    encoder, vocabulary = _cut(examples, training, encoder, full_vocabulary, options, costs, log)
+
+    log("Quantising, and encoding the examples")
+    weights, stored = encoder_sections(encoder)
+    has_values = any(example.marks for example in training)
+    progress = _progress(len(training), log)
+    samples = encode_examples(
+        training, stored, vocabulary, with_term_vectors=has_values, on_progress=progress
+    )
+    log("Training the head")
+    head = blank_head(intents, encoder.embeddings.shape[1])
+    unseen = []
+    if samples:
+        head = fit_head(samples, intents, entries)
+        unseen = encode_examples(held_out, stored, vocabulary)
+    head = with_threshold(head, samples, unseen, options.keep, language)
+    tagger = None
+    if has_values:
+        log("Training the tagger")
+        tagger = fit_tagger(samples, intents, entries, _steps(log))
+        notes += _split_terms(training, samples)
+
+    sections = [*vocabulary_sections(vocabulary), *weights]
+    sections += [*intent_sections(examples, head, stored.tap), value_section(tagger)]
+    content = seal(pack_pcla(sections))
+    log("Measuring: the finished model")
+    cut = "INT4, with the tokenizer and the intents"
+    costs.add(cut, len(content), stored, vocabulary, head, tagger)
+    return content, [
+        f"The model is for {language.name}, and is cut from {language.encoder}.",
+        *costs.lines(),
+        f"A request is out of scope below a cosine of {head.threshold:.2f}.",
+        *notes,
+    ]
+
+
+def _cut(
+    examples: Examples,
+    training: list[Labelled],
+    original: Encoder,
+    full_vocabulary: Vocabulary,
+    options: Options,
+    costs: Costs,
+    log: Log,
+) -> tuple[Encoder, Vocabulary]:
+    """Prunes the encoder and its vocabulary to the budget, and measures each cut."""
     log(
         f"Observing the encoder on {len(examples.texts):,} examples of {len(examples.intents):,} "
         "intents"
     )
-    full_vocabulary = Vocabulary(all_units)
-    hidden = encoder.embeddings.shape[1]
-    training, notes = _readable(examples, choose_units(all_units, [], len(all_units)))
-    costs = Costs(examples, training, held_out)
-    encoder = replace(encoder, positions=encoder.positions[:_MAX_TOKENS])
+    hidden = original.embeddings.shape[1]
+    encoder = replace(original, layers=original.layers[:MAX_LAYERS])
     encoder, strong = observe(encoder, _calibration(training, full_vocabulary))
 
     @functools.cache
     def tables(units: int) -> tuple[Vocabulary, list[Section]]:
-        vocabulary = choose_units(all_units, examples.texts, units)
+        vocabulary = full_vocabulary.cut(examples.texts, units)
         return vocabulary, vocabulary_sections(vocabulary)
 
-    blank = intent_sections(examples, blank_head(len(examples.intents), hidden))
+    reserved = reserved_sections(examples, full_vocabulary, hidden, options)
 
     def size_without_encoder(units: int) -> int:
-        return sealed_size(pack_pcla([*tables(units)[1], *blank]))
+        return sealed_size(pack_pcla([*tables(units)[1], *reserved]))
 
     head_counts = [len(heads) for heads in strong]
     cuts = choose_cuts(encoder, head_counts, size_without_encoder, options)
-    vocabulary, sections = tables(cuts.units)
+    vocabulary = tables(cuts.units)[0]
 
     def measure(cut: str, result: Encoder, units: Vocabulary = vocabulary) -> None:
         log(f"Measuring: {cut}")
         costs.add(cut, float_size(result), result, units)
 
-    measure("none: all-MiniLM-L6-v2 in float32", encoder, full_vocabulary)
+    measure("none: the whole encoder in float32", original, full_vocabulary)
+    layers = len(cuts.widths)
+    if layers < len(original.layers):
+        encoder = replace(encoder, layers=encoder.layers[:layers])
+        measure(f"layers to the first {layers}", encoder, full_vocabulary)
     rows = [full_vocabulary.ids[unit] for unit in vocabulary.units]
     encoder = replace(encoder, embeddings=encoder.embeddings[rows])
     measure(f"vocabulary to {len(rows):,} units", encoder)
-    layers = len(cuts.widths)
-    if layers < len(encoder.layers):
-        encoder = replace(encoder, layers=encoder.layers[:layers])
-        measure(f"layers to the first {layers}", encoder)
     if cuts.prune_heads:
         before = layers * hidden // encoder.head_size
         encoder = prune_heads(encoder, strong)
@@ -83,26 +138,17 @@ def train(
     widths = " to ".join(f"{width:,}" for width in sorted({min(cuts.widths), max(cuts.widths)}))
     encoder = prune_neurons(encoder, cuts.widths)
     measure(f"neurons to {widths} a layer", encoder)
-
-    log("Quantising, and encoding the examples")
-    weights, stored = encoder_sections(encoder)
-    sentences = [vocabulary.tokenize(text, _MAX_TOKENS) for text, _ in training]
-    vectors = encode(stored, sentences, on_progress=_progress(len(sentences), log))
-    log("Training the head")
-    labels = labels_of(training)
-    unseen = vectors_of(held_out, stored, vocabulary) if held_out else None
-    head = fit_head(vectors, labels, len(examples.intents), options.keep, unseen)
-    content = seal(pack_pcla([*sections, *weights, *intent_sections(examples, head)]))
-    costs.add("INT4, with the tokenizer and the intents", len(content), stored, vocabulary, head)
-    threshold = f"A request is out of scope below a cosine of {head.threshold:.2f}."
-    return content, [*costs.lines(), threshold, *notes]
+    return encoder, vocabulary
 
 
-def _readable(examples: Examples, vocabulary: Vocabulary) -> tuple[list[Labelled], list[str]]:
-    """The examples that the vocabulary can spell, and a note for the report on any others."""
+def _readable(
+    examples: Examples, full_vocabulary: Vocabulary, language: Language
+) -> tuple[list[Labelled], list[str]]:
+    """The examples that the encoder can spell, and a note for the report on any others."""
+    vocabulary = full_vocabulary.cut(examples.texts, len(full_vocabulary.units))
     readable: list[Labelled] = []
     foreign: list[Labelled] = []
-    for example in map(Labelled, examples.texts, examples.labels):
+    for example in examples.labelled():
         if vocabulary.can_read(vocabulary.tokenize(example.text)):
             readable.append(example)
         else:
@@ -110,10 +156,26 @@ def _readable(examples: Examples, vocabulary: Vocabulary) -> tuple[list[Labelled
     if not foreign:
         return readable, []
     note = (
-        "Outside the English vocabulary, so matched only exactly: "
-        f"{len(foreign):,}, such as '{foreign[0].text}'"
+        f"Outside the {language.name} vocabulary, so matched only exactly: "
+        f"{len(foreign):,}, such as '{foreign[0].text}'. See --language."
     )
     return readable, [note]
+
+
+def _split_terms(examples: list[Labelled], samples: list[Sample]) -> Iterator[str]:
+    """A note on marks that start or end within a term."""
+    split = [
+        example.text[term.start : term.end]
+        for example, sample in zip(examples, samples, strict=True)
+        for start, end, _ in example.marks
+        for term in sample.terms
+        if term.start < start < term.end or term.start < end < term.end
+    ]
+    if split:
+        yield (
+            "Marks that cut through a word or a number, and were widened to all of it: "
+            f"{len(split):,}, such as in '{split[0]}'"
+        )
 
 
 def _calibration(examples: list[Labelled], vocabulary: Vocabulary) -> list[list[int]]:
@@ -124,24 +186,26 @@ def _calibration(examples: list[Labelled], vocabulary: Vocabulary) -> list[list[
     generator = random.Random(0)
     sample = generator.sample(examples, min(len(examples), _CALIBRATION_SENTENCES))
     texts = [example.text for example in sample]
-    words = [
-        unit for unit in vocabulary.units if unit.isascii() and unit.isalpha() and len(unit) > 1
-    ]
-    words = words[:_FILLER_VOCABULARY]
-    # BERT lists its units by falling frequency.
+    words = vocabulary.common_words()[:_FILLER_VOCABULARY]
     frequencies = [1 / (rank + 10) for rank in range(len(words))]
     while len(texts) < _CALIBRATION_SENTENCES:
-        texts.append(" ".join(generator.choices(words, frequencies, k=_FILLER_LENGTH)))
+        texts.append("".join(generator.choices(words, frequencies, k=_FILLER_LENGTH)))
     return [vocabulary.tokenize(text, _MAX_TOKENS) for text in texts]
 
 
 def _progress(total: int, log: Log) -> Callable[[int], None]:
-    reported = 0
-
     def report(encoded: int) -> None:
-        nonlocal reported
-        if encoded - reported >= _PROGRESS_STEP:
-            reported = encoded
+        if encoded % _PROGRESS_SENTENCES == 0:
             log(f"  {encoded:,} of {total:,}")
+
+    return report
+
+
+def _steps(log: Log) -> Callable[[], None]:
+    steps = itertools.count(1)
+
+    def report() -> None:
+        if (step := next(steps)) % _PROGRESS_STEPS == 0:
+            log(f"  step {step}")
 
     return report

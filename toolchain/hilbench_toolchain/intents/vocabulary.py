@@ -1,40 +1,17 @@
-"""BERT's WordPiece tokenizer, the choice of units, and the tables for engine/claw/tokenizer.c."""
+"""What both tokenizers share, and the tables for engine/claw/tokenizer.c."""
 
-import string
 import sys
-import unicodedata
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from enum import IntEnum
-from functools import cache
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+from hilbench_toolchain.intents.characters import Fold, Kind, special_characters
 
 UNKNOWN = "[UNK]"
 START = "[CLS]"
 END = "[SEP]"
-_MAX_WORD = 100  # characters
-_FNV_OFFSET_BASIS = 2166136261
+FNV_START = 2166136261
 _FNV_PRIME = 16777619
-# The blocks that the `tokenizers` library splits into single characters.
-_IDEOGRAPHS = (
-    (0x3400, 0x4DBF),
-    (0x4E00, 0x9FFF),
-    (0xF900, 0xFAFF),
-    (0x20000, 0x2A6DF),
-    (0x2A700, 0x2B81F),
-    (0x2B920, 0x2CEAF),
-    (0x2F800, 0x2FA1F),
-)
-_END_OF_LATIN = "\u0250"
-
-
-class Kind(IntEnum):
-    """What a character is to the tokenizer: part of a word, a word alone, a space or nothing."""
-
-    WORD = 0
-    ALONE = 1
-    SPACE = 2
-    DROP = 3
 
 
 class CharRange(NamedTuple):
@@ -46,127 +23,97 @@ class CharRange(NamedTuple):
     replacement: str
 
 
-class Vocabulary:
-    """WordPiece units. A token is the index of one."""
+class Token(NamedTuple):
+    """The index of a unit, and the character of the text at which it starts."""
 
-    def __init__(self, units: Sequence[str]) -> None:
+    id: int
+    start: int
+
+
+class Vocabulary(ABC):
+    """The units that an encoder has embeddings for, and a way to spell a text in them."""
+
+    def __init__(self, units: Sequence[str], fold: Fold) -> None:
         self.units = list(units)
         self.ids = {unit: index for index, unit in enumerate(units)}
+        self._fold = fold
+        self._alphabet = set("".join(self.units))
+        self._folded: dict[str, tuple[Kind, str]] = {}
+
+    @abstractmethod
+    def spell(self, text: str) -> Iterator[Token]:
+        """The text's tokens, without the start and the end."""
+
+    @abstractmethod
+    def cut(self, texts: Iterable[str], count: int) -> "Vocabulary":
+        """The `count` units that best serve requests like `texts`."""
+
+    @abstractmethod
+    def common_words(self) -> list[str]:
+        """By falling frequency, each with the space that follows it in a sentence."""
+
+    def locate(self, text: str, max_tokens: int = sys.maxsize) -> list[Token]:
+        tokens = list(self.spell(text))[: max_tokens - 2]
+        return [Token(self.ids[START], 0), *tokens, Token(self.ids[END], len(text))]
 
     def tokenize(self, text: str, max_tokens: int = sys.maxsize) -> list[int]:
-        pieces = [piece for word in _words(text) for piece in self._split(word)][: max_tokens - 2]
-        return [self.ids[piece] for piece in (START, *pieces, END)]
+        return [token.id for token in self.locate(text, max_tokens)]
 
     def can_read(self, tokens: Sequence[int]) -> bool:
         """The engine's rule: at most half of a text may be unknown."""
         return len(tokens) > 2 and 2 * tokens.count(self.ids[UNKNOWN]) <= len(tokens) - 2
 
-    def _split(self, word: str) -> list[str]:
-        if len(word) > _MAX_WORD:
-            return [UNKNOWN]
-        pieces: list[str] = []
-        while word:
-            prefix = "##" if pieces else ""
-            size = self._longest_match(prefix, word)
-            if not size:
-                return [UNKNOWN]
-            pieces.append(prefix + word[:size])
-            word = word[size:]
-        return pieces
+    def fold(self, character: str) -> tuple[Kind, str]:
+        """A character stays as it is if no unit could match its folded form."""
+        if character not in self._folded:
+            kind, folded = self._fold(character)
+            self._folded[character] = kind, folded if self._can_match(folded) else character
+        return self._folded[character]
 
-    def _longest_match(self, prefix: str, word: str) -> int:
-        for size in range(len(word), 0, -1):
-            if prefix + word[:size] in self.ids:
-                return size
-        return 0
+    def words(self, text: str, *, isolate: bool) -> Iterator[tuple[str, list[int]]]:
+        """Each folded word, and where in the text each of its characters comes from.
+
+        With `isolate`, an ideograph or a punctuation mark is a word by itself.
+        """
+        word = ""
+        sources: list[int] = []
+        for at, (kind, folded) in enumerate(map(self.fold, text + " ")):
+            is_alone = isolate and kind == Kind.ALONE
+            if word and (is_alone or kind == Kind.SPACE):
+                yield word, sources
+                word, sources = "", []
+            if is_alone:
+                yield folded, [at] * len(folded)
+            elif kind in (Kind.WORD, Kind.ALONE):
+                word += folded
+                sources += [at] * len(folded)
 
     def slots(self) -> list[int]:
         """An FNV-1a table with linear probing, at most 80% full. A slot holds an index plus one."""
         slots = [0] * (1 << (len(self.units) * 5 // 4).bit_length())
         for index, unit in enumerate(self.units):
-            slot = _FNV_OFFSET_BASIS
-            for byte in unit.encode():
-                slot = (slot ^ byte) * _FNV_PRIME & 0xFFFFFFFF
+            slot = fnv1a(unit)
             while slots[slot % len(slots)]:
                 slot += 1
             slots[slot % len(slots)] = index + 1
         return slots
 
     def ranges(self) -> list[CharRange]:
-        """The characters that are not simply part of a word.
-
-        A replacement that no unit could match is left out.
-        """
-        alphabet = set("".join(self.units))
+        """The characters that are not simply part of a word."""
         ranges: list[CharRange] = []
-        for code, kind, folded in _special_characters():
-            replacement = folded if folded != chr(code) and alphabet.issuperset(folded) else ""
+        for code, kind, folded in special_characters(self._fold):
+            replacement = folded if folded != chr(code) and self._can_match(folded) else ""
             if ranges and ranges[-1][1:] == (code - 1, kind, replacement):
-                ranges[-1] = ranges[-1]._replace(last=code)
+                ranges[-1] = CharRange(ranges[-1].first, code, kind, replacement)
             elif kind != Kind.WORD or replacement:
                 ranges.append(CharRange(code, code, kind, replacement))
         return ranges
 
-
-def choose_units(all_units: Sequence[str], texts: Iterable[str], count: int) -> Vocabulary:
-    """Single characters, then the texts' own units, then BERT's most frequent.
-
-    Other scripts are left out: the encoder has no meaning for them, and unknown tokens let the
-    engine say so.
-    """
-    latin = [
-        unit for unit in all_units if not unit.startswith("[unused") and all(map(_is_latin, unit))
-    ]
-    source = Vocabulary(latin)
-    used = Counter(source.units[token] for text in texts for token in source.tokenize(text))
-    single_characters = {unit for unit in latin if len(unit.removeprefix("##")) == 1}
-    essential = {UNKNOWN, START, END} | single_characters
-    # BERT lists its units by falling frequency, and the sort is stable.
-    kept = set(sorted(latin, key=lambda unit: (unit not in essential, -used[unit]))[:count])
-    return Vocabulary([unit for unit in latin if unit in kept])
+    def _can_match(self, folded: str) -> bool:
+        return self._alphabet.issuperset(folded)
 
 
-def _is_latin(character: str) -> bool:
-    return character < _END_OF_LATIN or not character.isalpha()
-
-
-def _words(text: str) -> list[str]:
-    spaced = (f" {folded} " if kind == Kind.ALONE else folded for kind, folded in map(_fold, text))
-    return "".join(spaced).split()
-
-
-def _fold(character: str) -> tuple[Kind, str]:
-    """What BERT's normaliser and pre-tokenizer do with one character."""
-    category = unicodedata.category(character)
-    if character in "\t\n\r" or category[0] == "Z":
-        return Kind.SPACE, " "
-    if character == "\ufffd" or category in ("Cc", "Cf", "Co"):
-        return Kind.DROP, ""
-    if category != "Cn" and not character.isascii():
-        parts = unicodedata.normalize("NFD", character)
-        folded = "".join(part.lower() for part in parts if unicodedata.category(part) != "Mn")
-    else:
-        folded = character.lower()
-    if not folded:
-        return Kind.DROP, ""
-    alone = (
-        folded[0] in string.punctuation
-        or unicodedata.category(folded[0])[0] == "P"
-        or _is_ideograph(character)
-    )
-    return Kind.ALONE if alone else Kind.WORD, folded
-
-
-def _is_ideograph(character: str) -> bool:
-    code = ord(character)
-    return 0x3400 <= code <= 0x2FA1F and any(first <= code <= last for first, last in _IDEOGRAPHS)
-
-
-@cache
-def _special_characters() -> list[tuple[int, Kind, str]]:
-    special = []
-    for code in range(sys.maxunicode + 1):
-        kind, folded = _fold(chr(code))
-        if kind != Kind.WORD or folded != chr(code):
-            special.append((code, kind, "" if kind == Kind.SPACE else folded))
-    return special
+def fnv1a(text: str, value: int = FNV_START) -> int:
+    for byte in text.encode():
+        value = (value ^ byte) * _FNV_PRIME & 0xFFFFFFFF
+    return value
