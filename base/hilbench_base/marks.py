@@ -146,7 +146,7 @@ def _read_name(text: str, position: int, value: str) -> tuple[str, int]:
 
 def _without_synonym(written: str) -> str:
     """Rasa's `(city:New York)`. A value is given as it was typed, so the synonym has no use."""
-    return re.split("[:：]", written, maxsplit=1)[0].strip()
+    return re.split("[:：]", written, maxsplit=1)[0].strip().strip('"')
 
 
 def _read_entity(text: str, position: int, value: str) -> tuple[str, int]:

@@ -26,6 +26,7 @@ VALUES = st.text(AWKWARD, min_size=1, max_size=5).map(str.strip).filter(bool)
         ("调到[ 22 ](t)度", "调到22度", [("t", "22")]),
         ("turn[ on ](state)[all](which)", "turn on all", [("state", "on"), ("which", "all")]),
         ("[22](तापमान)", "22", [("तापमान", "22")]),
+        ('[NYC]("city")', "NYC", [("city", "NYC")]),
         ("[NYC](city:New York)", "NYC", [("city", "NYC")]),
         ('[NYC]{"entity": "city", "value": "[N}Y"}!', "NYC!", [("city", "NYC")]),
         ('[A]{"role": "to", "entity": "city", "group": "1"}', "A", [("city.to", "A")]),

@@ -72,7 +72,15 @@ def test_rows_know_their_first_line(read):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("t.csv", "", "t.csv:1: no header"),
+        ("t.csv", "", "t.csv:1: nothing in the first 20 lines"),
+        (
+            "t.csv",
+            "Mine, today\n\nText;kind\na,b,c;d",
+            "t.csv:3: the header has 'text', 'kind', but no column 'intent'",
+        ),
+        ("t.csv", "Mine\n;;\nsaid;kind\na;b", "t.csv:3: this row has 'said', 'kind', but no"),
+        ("t.csv", '{"text": "a", "intent": "b"}', "t.csv:1: looks like JSON"),
+        ("t.jsonl", '{"text": "a", "kind": "b"}', "is missing, and the row has 'text', 'kind'"),
         ("t.csv", "text,intent\n", "t.csv: no rows"),
         ("t.csv", "text,intent\nyes, please,agree", "t.csv:2: more cells"),
         ("t.csv", 'text,intent\n"open,a\nb,c', "t.csv:2: not valid CSV"),

@@ -97,6 +97,14 @@ def test_any_yaml_gives_examples_or_a_usage_error(read, content):
             "text,intent,reply\n[a](room),x,\nb,y,In {room}",
             "e.csv:3: .* no example of 'y' marks",
         ),
+        ("e.csv", "Title\nquery,label,category\na,b,c", "e.csv:2: each of 'label', 'category'"),
+        ("e.yaml", "- {phrase: a, query: b, intent: c}", "e.yaml:1: each of 'phrase', 'query'"),
+        (
+            "e.jsonl",
+            '{"text": "a", "category": "b"}\n{"text": "a", "category": "b", "intent": "c"}',
+            "e.jsonl:1: 'intent' is missing, and the row has 'text', 'category'",
+        ),
+        ("e.yaml", "- intent: x\n  text: ['[a](b)']\n  reply: '{c}'", "e.yaml:3: the reply uses"),
         ("e.yaml", "light_on: [a, b]", "e.yaml:1: not a list of examples"),
         ("e.yaml", "- {intent: x, text: a}\n- {intent: y, txt: b}", "e.yaml:2: 'text' is missing"),
         ("e.yaml", "- intent: x\n  text: [a", "e.yaml:2: not valid YAML"),
@@ -105,6 +113,25 @@ def test_any_yaml_gives_examples_or_a_usage_error(read, content):
 def test_bad_examples_name_the_cause(read, name, content, message):
     with pytest.raises(UsageError, match=message):
         read(name, content)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("e.csv", "Label;Sentence;Response\non;lights on;Done."),
+        ("e.tsv", "utterance\tcategory\tintent\treply\nlights on\thome\ton\tDone."),
+        ("e.csv", "文本,意图,回复\nlights on,on,Done."),
+        ("e.jsonl", '{"text": "lights on", "category": "on", "reply": "Done."}'),
+        ("e.yaml", "- {label: on, utterances: [lights on], reply: Done.}"),
+    ],
+)
+def test_columns_may_have_other_names(read, name, content):
+    assert read(name, content) == read("e.csv", "text,intent,reply\nlights on,on,Done.")
+
+
+def test_other_names_are_ignored_beside_text_and_intent(read):
+    wide = "query,label\ntext,intent,category,label,sentence,response\na,b,c,d,e,f"
+    assert read("e.csv", wide) == read("e.csv", "text,intent\na,b")
 
 
 def test_invisible_differences_do_not_count(read):

@@ -6,10 +6,12 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+from hilbench_base.columns import Columns
 from hilbench_base.errors import UsageError
 from hilbench_base.marks import Mark, format_marks, parse_marked_texts
-from hilbench_base.tables import Row, read_table
+from hilbench_base.tables import Row, read_columns
 from hilbench_base.text import quote
+from hilbench_toolchain.intents.example_rows import ExampleRows
 from hilbench_toolchain.intents.phrase import phrase_key
 from hilbench_toolchain.intents.replies import read_replies
 from hilbench_toolchain.intents.yaml_examples import read_yaml_rows
@@ -20,8 +22,22 @@ MAX_VALUE_NAMES = 128
 MAX_MARKS = 16  # in one example
 MAX_REQUEST = 128  # characters
 _MAX_CHARACTERS = {"text": 1_000, "intent": 64, "reply": 256}
-_REQUIRED = ("text", "intent")
-_OPTIONAL = ("reply",)
+_COLUMNS = Columns(
+    required=("text", "intent"),
+    optional=("reply",),
+    aliases={
+        "text": (
+            *("sentence", "utterance", "phrase", "example", "query", "question", "request"),
+            *("message", "input", "texts", "sentences", "utterances", "phrases", "examples"),
+            *("文本", "句子", "语句", "问题"),
+        ),
+        "intent": (
+            *("label", "category", "class", "tag", "intent_name", "label_name", "label_text"),
+            *("expected", "意图", "标签", "类别", "分类"),
+        ),
+        "reply": ("response", "answer", "回复", "回答"),
+    },
+)
 
 
 @dataclass(frozen=True)
@@ -45,38 +61,28 @@ class _Example(Row):
 
 def read_examples(path: Path) -> tuple[Examples, list[str]]:
     """The examples, sorted so that the order of rows cannot change the model, and any warnings."""
-    read = read_yaml_rows if path.suffix.lower() in (".yaml", ".yml") else read_table
-    rows = read(path, _REQUIRED, _OPTIONAL)
-    if len(rows) > MAX_EXAMPLES:
+    written = _read_rows(path)
+    if len(written.texts) > MAX_EXAMPLES:
         raise UsageError(
-            f"{path}: {len(rows):,} examples, and the limit is {MAX_EXAMPLES:,}; take a sample"
+            f"{path}: {len(written.texts):,} examples, and the limit is {MAX_EXAMPLES:,}; "
+            "take a sample"
         )
-    rows = [_normalise_row(path, row) for row in rows]
-    parsed = parse_marked_texts(path, [(row.line, row.cells["text"]) for row in rows])
-    return _collect(
-        path,
-        [
-            _Example(row.line, row.cells | {"text": plain}, marks)
-            for row, (plain, marks) in zip(rows, parsed, strict=True)
-        ],
-    )
-
-
-def _collect(path: Path, rows: list[_Example]) -> tuple[Examples, list[str]]:
-    for row in rows:
-        _check_sizes(path, row)
+    rows = _take_marks(path, [_normalise_row(path, row) for row in written.texts])
+    reply_rows = [_normalise_row(path, row) for row in written.replies]
+    for each in (*rows, *reply_rows):
+        _check_lengths(path, each)
     intents = sorted({row.cells["intent"] for row in rows})
     if len(intents) > MAX_INTENTS:
         raise UsageError(
             f"{path}: {len(intents):,} intents, and the limit is {MAX_INTENTS:,}; merge some"
         )
-    _check_name_count(path, rows)
+    _check_mark_counts(path, rows)
     label_of = {intent: label for label, intent in enumerate(intents)}
     distinct, mark_warnings = _distinct(path, rows)
     value_names: dict[str, set[str]] = {intent: set() for intent in intents}
     for row in distinct:
         value_names[row.cells["intent"]].update(mark.name for mark in row.marks)
-    replies, reply_warnings = read_replies(path, rows, value_names)
+    replies, reply_warnings = read_replies(path, reply_rows, value_names)
     phrases, phrase_warnings = _phrases(path, rows)
     examples = Examples(
         intents=intents,
@@ -87,12 +93,23 @@ def _collect(path: Path, rows: list[_Example]) -> tuple[Examples, list[str]]:
         marks=[row.marks for row in distinct],
     )
     return examples, [
+        *written.warnings,
         *_case_warnings(path, "intents", ((row.line, row.cells["intent"]) for row in rows)),
         *_case_warnings(path, "values", ((row.line, m.name) for row in rows for m in row.marks)),
         *phrase_warnings,
         *mark_warnings,
         *reply_warnings,
     ]
+
+
+def _read_rows(path: Path) -> ExampleRows:
+    if path.suffix.lower() in (".yaml", ".yml"):
+        return read_yaml_rows(path, _COLUMNS)
+    written = ExampleRows()
+    for row in read_columns(path, _COLUMNS):
+        written.add_text(row.line, row.cells["intent"], row.cells["text"])
+        written.add_reply(row.line, row.cells["intent"], row.cells["reply"])
+    return written
 
 
 def _normalise_row(path: Path, row: Row) -> Row:
@@ -109,23 +126,31 @@ def _normalise_row(path: Path, row: Row) -> Row:
     return Row(row.line, cells)
 
 
-def _check_sizes(path: Path, row: _Example) -> None:
+def _take_marks(path: Path, rows: list[Row]) -> list[_Example]:
+    parsed = parse_marked_texts(path, [(row.line, row.cells["text"]) for row in rows])
+    return [
+        _Example(row.line, row.cells | {"text": plain}, marks)
+        for row, (plain, marks) in zip(rows, parsed, strict=True)
+    ]
+
+
+def _check_lengths(path: Path, row: Row) -> None:
     for name, cell in row.cells.items():
         if len(cell) > _MAX_CHARACTERS[name]:
             raise UsageError(
                 f"{path}:{row.line}: '{name}' has {len(cell)} characters; "
                 f"shorten it to {_MAX_CHARACTERS[name]}"
             )
-    if len(row.marks) > MAX_MARKS:
-        raise UsageError(
-            f"{path}:{row.line}: {len(row.marks)} marks, and the limit is {MAX_MARKS}; "
-            "split the example"
-        )
 
 
-def _check_name_count(path: Path, rows: list[_Example]) -> None:
+def _check_mark_counts(path: Path, rows: list[_Example]) -> None:
     names = set()
     for row in rows:
+        if len(row.marks) > MAX_MARKS:
+            raise UsageError(
+                f"{path}:{row.line}: {len(row.marks)} marks, and the limit is {MAX_MARKS}; "
+                "split the example"
+            )
         for mark in row.marks:
             names.add(mark.name)
             if len(names) > MAX_VALUE_NAMES:

@@ -30,8 +30,6 @@ def read_replies(
     warnings = []
     for row in rows:
         intent, reply = row.cells["intent"], row.cells["reply"]
-        if not reply:
-            continue
         where = f"{path}:{row.line}"
         if has_marks:
             reply = PLACEHOLDER.sub(_tidy, reply)
