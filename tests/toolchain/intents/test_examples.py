@@ -148,6 +148,10 @@ def test_doubtful_examples_warn(read):
     assert "e.csv:3: line 2 gives the same text" in warnings[1]
 
 
+def test_a_name_in_full_width_letters_warns(read):
+    assert "two intents" in read("e.csv", "text,intent\na,on\nb,ｏｎ")[1][0]
+
+
 def test_marks_and_limits_apply_to_the_normalised_plain_text(read):
     long = "x" * 999
     content = f"text,intent\ncafe\u0301  \u00a0at [ 22 ](t),x\n{long}[y](name),x"

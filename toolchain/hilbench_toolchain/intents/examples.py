@@ -205,11 +205,11 @@ def _phrases(path: Path, rows: list[_Example]) -> tuple[dict[int, str], list[str
 
 
 def _case_warnings(path: Path, plural: str, names: Iterable[tuple[int, str]]) -> list[str]:
-    """One for each name that differs from an earlier one only in case. Each comes with its line."""
+    """One for each (line, name) that differs from an earlier one only in case or in width."""
     first: dict[str, str] = {}
     warnings: dict[str, str] = {}
     for line, name in names:
-        twin = first.setdefault(name.casefold(), name)
+        twin = first.setdefault(unicodedata.normalize("NFKC", name).casefold(), name)
         if twin != name:
             warnings.setdefault(
                 name, f"{path}:{line}: '{name}' and '{twin}' are two {plural}; is one a typo?"
