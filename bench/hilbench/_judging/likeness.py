@@ -8,7 +8,7 @@ from hilbench._record.simulation import Simulation
 from hilbench._record.target_info import Clock, TargetInfo
 
 _HARMLESS_SETTINGS = {"runs", "timeout", "expect", "profile"}
-_CHOOSE_CASES = ("dataset", "sample", "seed", "out_of_scope")
+_CHOOSE_CASES = ("dataset", "sample", "seed", "out_of_scope", "values")
 # The fields of a `Launch`, and what a note calls each.
 _LAUNCH_LABELS = {"arguments": "arguments", "environment": "environment", "setup": "set-up"}
 

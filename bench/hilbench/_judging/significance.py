@@ -104,11 +104,14 @@ def _compare_pairs(contrast: Contrast, test_name: str) -> Significance:
     most pairs would vouch for an outlier in one. Every other pair that is not tied counts against,
     which makes the test conservative.
     """
+    direction = contrast.sign
+    if contrast.new.is_error_rate:  # errors rise as the figure worsens, whichever way that is
+        direction = 1 if contrast.is_worse else -1
     in_favour = against = 0
     for old, new in zip(contrast.old.samples, contrast.new.samples, strict=True):
         if new == old:
             continue
-        if (new - old) * contrast.sign > old * contrast.threshold:
+        if (new - old) * direction > old * contrast.threshold:
             in_favour += 1
         else:
             against += 1

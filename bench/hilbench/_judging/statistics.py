@@ -105,6 +105,20 @@ def pooled_rate_interval(events: Sequence[float], lengths: Sequence[float]) -> I
     return lower, _gamma_quantile(1 - _TAIL, rate + rise, variance + rise**2)
 
 
+def pooled_share(errors: Sequence[float], totals: Sequence[float]) -> float:
+    """The share of all the items that are not errors. With no item it is 0: none was right."""
+    total = sum(totals)
+    return (total - sum(errors)) / total if total else 0.0
+
+
+def pooled_share_interval(errors: Sequence[float], totals: Sequence[float]) -> Interval | None:
+    """The complement of the interval for the pooled rate of errors."""
+    rates = pooled_rate_interval(errors, totals)
+    if rates is None:
+        return None
+    return max(0.0, 1 - rates[1]), 1 - rates[0]
+
+
 def _gamma_quantile(level: float, mean: float, variance: float) -> float:
     from scipy.special import gammaincinv
 

@@ -78,6 +78,15 @@ class KeptAnswers(_ClosedModel):
     omitted: int = 0  # how many more did not fit
 
 
+class ValueCounts(_ClosedModel):
+    """The values of one name, over all the cases."""
+
+    name: str
+    expected: int  # by the data set
+    given: int  # by the subject
+    right: int  # both expected and given
+
+
 class CapTrial(_ClosedModel):
     """One step in the search for the smallest memory cap."""
 
@@ -114,7 +123,8 @@ class Details(_ClosedModel):
     mappings: list[MappingUse] = []  # near the peak
     timeline: list[tuple[float, int, int]] = []  # seconds since exec; resident and anonymous bytes
     confusions: list[Confusion] = []  # the most frequent first
-    answers: dict[str, KeptAnswers] = {}  # by series: correct, rejected or agrees
+    answers: dict[str, KeptAnswers] = {}  # under correct, rejected, agrees, values or commands
+    values: list[ValueCounts] = []  # the names with the most errors first
     trials: list[CapTrial] = []  # of a search for the smallest memory cap
     time_spent: dict[str, TimeSpent] = {}  # on a simulated board, by series
     virtual: bool | None = None  # whether a soak's idle time was skipped

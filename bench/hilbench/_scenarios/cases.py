@@ -8,8 +8,10 @@ from typing import NamedTuple
 from hilbench._scenarios.answers import numbers_in
 from hilbench._scenarios.sample_folder import read_samples, requests_for_samples, shown
 from hilbench._scenarios.tensors import TensorDataset
+from hilbench._scenarios.values import Value, read_expected_values
+from hilbench_base.columns import Columns
 from hilbench_base.errors import UsageError
-from hilbench_base.tables import read_table
+from hilbench_base.tables import read_columns, read_table
 from hilbench_base.text import quote
 
 
@@ -19,6 +21,7 @@ class Case(NamedTuple):
     name: str  # in logs and references: the input, a tensor's number or a sample's path
     input: str
     expected: str | None  # None if it has no label. Only a text file can give an empty one.
+    values: Sequence[Value] = ()  # that its reply should give, if the scenario scores values
 
 
 class Selection(NamedTuple):
@@ -35,18 +38,23 @@ def _check_numeric(label: str | None, place: object) -> None:
         raise UsageError(f"{place}: `tolerance` compares numbers, and {quote(label)} is not one")
 
 
-def _read_cases(path: Path, *, labelled: bool, numeric: bool) -> list[Case]:
+def _read_cases(path: Path, *, labelled: bool, numeric: bool, with_values: bool) -> list[Case]:
     required = ["input", "expected"] if labelled else ["input"]
+    if with_values:
+        rows = read_columns(path, Columns(required, ["expected", "values"], nested=["values"]))
+        inputs = read_expected_values(path, rows)
+    else:
+        rows = read_table(path, required, ["expected"])
+        inputs = [(row.cells["input"], []) for row in rows]
     cases = []
-    for row in read_table(path, required, ["expected"]):
+    for row, (text, values) in zip(rows, inputs, strict=True):
         place = f"{path}:{row.line}"
-        text = row.cells["input"]
         expected = row.cells["expected"].strip()
         if "\r" in text or "\n" in text:
             raise UsageError(f"{place}: the input spans lines, but a request is one; join them")
         if numeric:
             _check_numeric(expected, place)
-        cases.append(Case(text, text, expected or None))
+        cases.append(Case(text, text, expected or None, values))
     return cases
 
 
@@ -74,13 +82,16 @@ class CaseChooser(NamedTuple):
     labelled: bool  # whether every case needs a label
     numeric: bool  # whether each label must be a list of numbers
     attached: bool  # whether a request carries its sample, so that the target needs no copy
+    with_values: bool = False  # whether a table's marks and its `values` column are read
 
     def choose(self, dataset: Path | TensorDataset) -> Selection:
         if isinstance(dataset, TensorDataset):
             return self._from_tensors(dataset)
         if dataset.is_dir():
             return self._from_folder(dataset)
-        cases = _read_cases(dataset, labelled=self.labelled, numeric=self.numeric)
+        cases = _read_cases(
+            dataset, labelled=self.labelled, numeric=self.numeric, with_values=self.with_values
+        )
         chosen = self._indexes([case.expected for case in cases])
         return Selection([cases[index] for index in chosen], len(cases))
 

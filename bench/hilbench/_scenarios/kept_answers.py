@@ -20,7 +20,7 @@ class Scored(NamedTuple):
     is_right: bool
 
 
-def _cut(text: str | None) -> str:
+def cut(text: str | None) -> str:
     text = text or ""
     return text if len(text) <= LONGEST_TEXT else f"{text[: LONGEST_TEXT - 1]}…"
 
@@ -39,7 +39,7 @@ def keep_answers(series: Iterable[Scored], *, is_expected_fixed: bool = True) ->
     kept = []
     characters = 0
     for sample, case in telling[:MOST_CASES]:
-        texts = [_cut(text) for text in (case.name, case.expected, case.answer)]
+        texts = [cut(text) for text in (case.name, case.expected, case.answer)]
         characters += sum(map(len, texts))
         if characters > MOST_CHARACTERS:
             break

@@ -51,6 +51,10 @@ MEASUREMENTS = {
     "agreement": "Agreement with the reference",
     "word_error_rate": "Word error rate",
     "character_error_rate": "Character error rate",
+    "value_f1": "F1 of values",
+    "value_precision": "Precision of values",
+    "value_recall": "Recall of values",
+    "command_accuracy": "Command accuracy",
     "growth_72h": "Memory growth over 72 h",
     "latency_drift": "Latency drift",
     "changed_answers": "Answers that changed",
@@ -195,6 +199,16 @@ _METHODS_OF_MEASUREMENTS = {
         "space, and Unicode is in form NFC; case and punctuation count unless the settings ignore "
         "them. Its interval takes the cases, not the words, as the samples, and allows for one "
         "more case that is wholly wrong."
+    ),
+    ("value_f1", "value_precision", "value_recall"): (
+        "A value is right if its name and its text are exactly those expected, whatever the "
+        "answer. Precision is the share of the given values that are right, recall is the share "
+        "of the expected ones, and F1 is their harmonic mean, each over all the cases together. A "
+        "missing or error reply gives no value. Their intervals take the cases, not the values, as "
+        "the samples, and allow for one more case that is wholly wrong."
+    ),
+    ("command_accuracy",): (
+        "A command is right if its answer is, and it has every expected value and no other."
     ),
     ("first_byte_p50", "first_byte_p95", "longest_gap"): (
         "The first byte of a reply is timed from its request; for server-sent events it is that of "

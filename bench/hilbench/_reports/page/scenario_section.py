@@ -23,6 +23,7 @@ from hilbench._reports.page.tiles import (
     log_tail,
     with_marks,
 )
+from hilbench._reports.page.values import value_tables
 from hilbench._reports.phrases import describe_band, join_nonempty
 from hilbench._reports.requirements import measurement_row
 
@@ -56,6 +57,7 @@ class ScenarioSection:
             *memory.memory_by_mapping(result.details),
             *soak.soak_charts(result, emulation_of_times(record.target)),
             *_confusions(result.details),
+            *value_tables(result.details),
             *memory.caps_tried(result.details),
             *profile_tiles(result.details.profile, record.target),
             *_other_details(result),

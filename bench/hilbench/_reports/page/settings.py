@@ -17,6 +17,7 @@ _NEVER_SHOWN = {
     "timeout",
     "answer",
     "candidates",
+    "values",
     "expect",
     "fault",
     "metrics",

@@ -1,8 +1,9 @@
-"""Explains a change in accuracy or in an error rate by the cases that changed."""
+"""Explains a change in a figure of an accuracy scenario by the cases that changed."""
 
 from hilbench._judging.attribution.cases import Scores, changed_cases, choose_cases
 from hilbench._judging.likeness import ask_same_cases
 from hilbench._record.explanation import Explanation
+from hilbench._results.estimates import metric_of
 from hilbench._results.explaining.figure import Figure
 
 # For each series of an accuracy scenario, the one under which its cases' answers are kept.
@@ -13,6 +14,10 @@ _KEPT_UNDER = {
     "character_errors": "correct",
     "rejected": "rejected",
     "agrees": "agrees",
+    "values_missed_or_wrong": "values",
+    "values_wrong": "values",
+    "values_missed": "values",
+    "commands": "commands",
 }
 
 
@@ -35,7 +40,8 @@ def explain(figure: Figure) -> Explanation:
         explanation.caveats.append("other_cases")
         return explanation
 
-    cases = changed_cases(old, new, are_errors=figure.measurement.better == "lower")
+    metric = metric_of(pair.new, figure.name)
+    cases = changed_cases(old, new, are_errors=bool(metric and metric.is_error_rate))
     explanation.cases = choose_cases(cases, worse_first=figure.worsening >= 0)
     explanation.worse_cases = sum(case.is_worse for case in cases)
     explanation.better_cases = len(cases) - explanation.worse_cases

@@ -4,7 +4,7 @@ import contextlib
 import json
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import zip_longest
 from pathlib import Path
 from statistics import fmean
@@ -12,7 +12,7 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import BeforeValidator, Field, TypeAdapter, ValidationInfo, WrapValidator
 
-from hilbench._judging.findings import Findings, Metric
+from hilbench._judging.findings import Findings, Metric, Objection
 from hilbench._judging.statistics import proportion_interval
 from hilbench._probe.readings import RecordedReply
 from hilbench._probe.script import Tracing
@@ -29,6 +29,14 @@ from hilbench._scenarios.error_rates import ERROR_RATES, Normalisation, add_erro
 from hilbench._scenarios.kept_answers import Scored, keep_answers
 from hilbench._scenarios.kinds.base import Scenario
 from hilbench._scenarios.tensors import TensorDataset
+from hilbench._scenarios.value_scores import (
+    VALUE_SHARES,
+    CaseValues,
+    describe_wrong_values,
+    objections_to_unanswered,
+    score_values,
+)
+from hilbench._scenarios.values import ValuesPattern, describe_values, extract_values
 from hilbench._subject.conversation import Conversation, check_requests
 from hilbench._subject.json_path import PatternOrPath, is_json_path
 from hilbench._subject.observation import observe
@@ -53,7 +61,9 @@ _SETTINGS_FOR_LIMIT = {
     "top_k": ("candidates",),
     "out_of_scope_recall": ("out_of_scope",),
     "agreement": ("reference", "reference_target"),
+    **dict.fromkeys([*VALUE_SHARES, "command_accuracy"], ("values",)),
 }
+_NEED_NO_LABELS = {"agreement", *VALUE_SHARES}
 
 
 def _proportion(series: str) -> Metric:
@@ -85,6 +95,8 @@ class Accuracy(Scenario):
         "out_of_scope_recall": _proportion("rejected"),
         "agreement": _proportion("agrees"),
         **ERROR_RATES,
+        **VALUE_SHARES,
+        "command_accuracy": _proportion("commands"),
     }
 
     dataset: Annotated[Path | TensorDataset, WrapValidator(_table_or_tensors)]
@@ -96,6 +108,7 @@ class Accuracy(Scenario):
     k: int = Field(default=5, ge=1)
     out_of_scope: str | None = Field(default=None, min_length=1)
     out_of_scope_reply: Pattern | None = None
+    values: ValuesPattern | None = None
     error_rates: bool = False
     ignore_case: bool = False
     ignore_punctuation: bool = False
@@ -114,6 +127,8 @@ class Accuracy(Scenario):
         if self.out_of_scope_reply and not self.out_of_scope:
             problem = "needs `out_of_scope`, the label of such cases"
             raise NestedError(("out_of_scope_reply",), problem)
+        if self.values and (isinstance(self.dataset, TensorDataset) or self._is_folder):
+            raise NestedError(("values",), "needs a table as `dataset`, to give the expected ones")
         if (
             isinstance(self.dataset, TensorDataset)
             and self._needs_labels
@@ -123,9 +138,11 @@ class Accuracy(Scenario):
 
     @property
     def _needs_labels(self) -> bool:
-        has_reference = self.reference or self.reference_target
-        has_limit = any(name in self.metrics and name != "agreement" for name in self.limits)
-        return not has_reference or has_limit or self.error_rates
+        has_other_check = self.reference or self.reference_target or self.values
+        has_limit = any(
+            name in self.metrics and name not in _NEED_NO_LABELS for name in self.limits
+        )
+        return not has_other_check or has_limit or self.error_rates
 
     @property
     def _normalisation(self) -> Normalisation:
@@ -146,8 +163,12 @@ class Accuracy(Scenario):
             labelled=self._needs_labels,
             numeric=self.tolerance is not None,
             attached=self.attaches_input,
+            with_values=self.values is not None,
         )
         return chooser.choose(self.dataset)
+
+    def _is_in_scope(self, case: Case) -> bool:
+        return self.out_of_scope is None or case.expected != self.out_of_scope
 
     def _has_error_rates(self, selection: Selection) -> bool:
         is_asked_for = self.error_rates or any(name in self.limits for name in ERROR_RATES)
@@ -166,6 +187,12 @@ class Accuracy(Scenario):
         labels = (self._normalisation.apply(case.expected or "") for case in cases)
         if self._has_error_rates(selection) and not any(labels):
             raise NestedError(("dataset",), "no label of the chosen cases has a word in it")
+        if self.values and not any(case.values for case in cases if self._is_in_scope(case)):
+            problem = (
+                "none of the chosen cases expects a value; mark some in `input`, as"
+                " [22](temperature), add a `values` column, or raise `sample`"
+            )
+            raise NestedError(("values",), problem)
         if self.reference:
             read_reference(self.reference, cases)
             files.append(self.reference)
@@ -188,12 +215,17 @@ class Accuracy(Scenario):
         if self._has_error_rates(selection):
             self._count_errors(cases, findings)
         self._explain_missing_answers(run, findings)
+        if self.values:
+            self._score_values(cases, run, findings)
         if not breakdown and self.reference:
             self._score_agreement(cases, read_reference(self.reference, cases), findings)
         if not breakdown and self.reference_target == testbed.target.name:
             findings.lack("agrees", f"{testbed.target.name} is its own reference")
         take_figures(run, findings)
         _state_sample_sizes(findings, selection.dataset_size)
+
+    def objections(self, findings: Findings) -> Iterable[Objection]:
+        return objections_to_unanswered(self.limits, findings)
 
     def reference_target_name(self) -> str | None:
         return self.reference_target
@@ -232,12 +264,16 @@ class Accuracy(Scenario):
             for case, reply in zip_longest(cases, run.trace.replies):
                 ranking = [] if reply is None else self._ranking(reply, run)
                 rankings.append(ranking)
-                row = {
+                row: dict[str, object] = {
                     "input": case.name,
                     "expected": case.expected or "",
                     "reply": None if reply is None else reply.text,
                     "answer": _best(ranking),
                 }
+                if self.values:
+                    given = self._values_of(case, reply, _best(ranking)).given
+                    row["expected_values"] = list(map(str, case.values))
+                    row["given_values"] = list(map(str, given))
                 log.write(json.dumps(row, ensure_ascii=False) + "\n")
         return run, rankings
 
@@ -258,6 +294,15 @@ class Accuracy(Scenario):
             others = extract_candidates(self.candidates, reply.text)
             return [answer, *(each for each in others if each != answer)][: self.k]
         return extract_candidates(self.candidates, answer)[: self.k]
+
+    def _values_of(self, case: Case, reply: RecordedReply | None, answer: str | None) -> CaseValues:
+        """A reply with no answer is an error or is malformed, and what it echoes earns nothing."""
+        assert self.values
+        is_blank = self.answer is not None and answer == ""
+        if reply is None or answer is None or is_blank:
+            return CaseValues(case.name, case.values, [], is_answered=False)
+        given = extract_values(self.values, reply.text)
+        return CaseValues(case.name, case.values, given, is_answered=True)
 
     def _is_same(self, answer: str | None, expected: str | None) -> bool:
         if answer is None or expected is None:
@@ -281,7 +326,7 @@ class Accuracy(Scenario):
             if case.expected is None:
                 continue
             is_right = self._is_same(_best(ranking), case.expected)
-            is_in_scope = case.expected != self.out_of_scope
+            is_in_scope = self._is_in_scope(case)
             series = "correct" if is_in_scope else "rejected"
             findings.add(series, int(is_right))
             scored.setdefault(series, []).append(
@@ -299,8 +344,38 @@ class Accuracy(Scenario):
         """With no answer, all of the label counts as deleted."""
         normalise = self._normalisation.apply
         for case, answer in zip(cases, findings.answers, strict=True):
-            if case.expected is not None and case.expected != self.out_of_scope:
+            if case.expected is not None and self._is_in_scope(case):
                 add_errors(normalise(case.expected), normalise(answer or ""), findings)
+
+    def _score_values(self, cases: list[Case], run: SubjectRun, findings: Findings) -> None:
+        replies = run.trace.replies
+        scored = [
+            self._values_of(case, reply, answer)
+            for case, reply, answer in zip_longest(cases, replies, findings.answers)
+        ]
+        score_values(scored, findings)
+        self._score_commands(cases, scored, findings)
+        cause = describe_wrong_values(scored)
+        if cause and not any(case.given for case in scored):
+            pairs = zip(replies, scored, strict=False)
+            example = next(reply for reply, case in pairs if case.is_answered and case.expected)
+            cause = f"`values` found nothing in any answered case, such as {quote(example.text)}"
+        findings.details.diagnosis = "; ".join(filter(None, [findings.details.diagnosis, cause]))
+
+    def _score_commands(
+        self, cases: list[Case], values: list[CaseValues], findings: Findings
+    ) -> None:
+        """Of the cases that `accuracy` counts."""
+        commands = []
+        for case, answer, scored in zip(cases, findings.answers, values, strict=True):
+            if case.expected is None or not self._is_in_scope(case):
+                continue
+            is_right = self._is_same(answer, case.expected) and scored.is_right
+            findings.add("commands", int(is_right))
+            expected = f"{case.expected} {describe_values(scored.expected)}".strip()
+            given = f"{answer or ''} {describe_values(scored.given)}".strip()
+            commands.append(Scored(case.name, expected, given, is_right))
+        findings.details.answers["commands"] = keep_answers(commands)
 
     def _explain_missing_answers(self, run: SubjectRun, findings: Findings) -> None:
         """A figure alone would not tell wrong answers from errors, or from a mistaken pattern."""
