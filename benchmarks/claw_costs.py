@@ -31,7 +31,6 @@ from hilbench._targets.simulated.shipped import STORAGE
 from hilbench_toolchain.compiler import compile_static
 from hilbench_toolchain.engine import FLAGS, build_claw, claw_sources
 from hilbench_toolchain.intents.model import Model
-from hilbench_toolchain.intents.vocabulary import Vocabulary
 
 BOARDS = ("sim-h3", "sim-imx6ull")
 _HERE = Path(__file__).parent
@@ -108,7 +107,7 @@ def queries(folder: Path) -> Iterator[Row]:
     lines = (folder / "validation.jsonl").read_text().splitlines()
     texts = [json.loads(line)["text"] for line in random.Random(0).sample(lines, _REQUESTS)]
     (folder / "requests.txt").write_text("\n".join(texts))
-    tokens = [len(Vocabulary(model.units).tokenize(text)) for text in texts]
+    tokens = [len(model.vocabulary.tokenize(text)) for text in texts]
     products = fmean(map(model.products, tokens))
     scenarios = [
         {"kind": "startup", "cache": "warm", "runs": 3},

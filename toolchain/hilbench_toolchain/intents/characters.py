@@ -73,7 +73,8 @@ def special_characters(fold: Fold) -> list[tuple[int, Kind, str]]:
     """Every code point that is not simply itself and part of a word."""
     special = []
     for code in range(sys.maxunicode + 1):
-        if 0xD800 <= code <= 0xDFFF:  # surrogates are no characters
+        is_unassigned = unicodedata.category(chr(code)) in ("Cn", "Cs")
+        if is_unassigned and not is_ideograph(chr(code)):
             continue
         kind, folded = fold(chr(code))
         if kind != Kind.WORD or folded != chr(code):

@@ -30,7 +30,10 @@ def add_commands(app: typer.Typer, export: typer.Typer) -> None:
 
 def intents(
     examples: Annotated[
-        Path, typer.Argument(help="CSV, JSONL or YAML with text, intent and optionally reply; or Rasa's nlu.yml.")
+        Path,
+        typer.Argument(
+            help="CSV, JSONL or YAML with text, intent and optionally reply; or Rasa's nlu.yml."
+        ),
     ],
     out: FileOption,
     language: Annotated[
@@ -90,7 +93,9 @@ def intents(
         raise UsageError("--width: must be a multiple of 4")
     check_output(out, [examples, held_out or examples])
     options = Options(size, units, layers, prune_heads, width, 100 * kept_share)
-    model, report = export_intents(examples, held_out, parse_language(language), encoder, options, print_status)
+    model, report = export_intents(
+        examples, held_out, parse_language(language), encoder, options, print_status
+    )
     print(report)
     copy_to_output(model, out)
 

@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from hilbench_base.columns import Columns
 from hilbench_base.errors import UsageError
@@ -40,6 +41,14 @@ _COLUMNS = Columns(
 )
 
 
+class Labelled(NamedTuple):
+    """A text, the index of its intent, and its values."""
+
+    text: str
+    label: int
+    marks: list[Mark]
+
+
 @dataclass(frozen=True)
 class Examples:
     """The training data, with each intent known by its index."""
@@ -50,6 +59,9 @@ class Examples:
     labels: list[int]  # one for each text
     phrases: dict[int, int]  # phrase key -> intent
     marks: list[list[Mark]]  # one list for each text
+
+    def labelled(self) -> list[Labelled]:
+        return list(map(Labelled, self.texts, self.labels, self.marks))
 
 
 @dataclass(frozen=True)

@@ -72,7 +72,11 @@ def export_intents(
 
     # Each encoder is pinned by hash in the sources, so where it is read from is no part of the key.
     here = Path(__file__).parent
-    sources = [*sorted(here.glob("*.py")), here / "english_words.txt", here.with_name("container.py")]
+    sources = [
+        *sorted(here.glob("*.py")),
+        here / "english_words.txt",
+        here.with_name("container.py"),
+    ]
     request = json.dumps([asdict(examples), held_out, chosen.name, asdict(options)])
     folder = cached("models", content_key(request, *versions, *sources), make)
     return folder / "model.pcla", (folder / "report.txt").read_text(encoding="utf-8")

@@ -33,7 +33,7 @@ _MARGIN = 2  # places beyond each end of a request
 
 @dataclass(frozen=True)
 class Features:
-    """The features of `count` items, which are requests or terms: item `owners[i]` has `keys[i]`."""
+    """The features of `count` requests or terms. The one numbered `owners[i]` has `keys[i]`."""
 
     count: int
     owners: NDArray[np.intp]
@@ -56,7 +56,7 @@ def surroundings(requests: Sequence[Sequence[Term]], intents: Sequence[int]) -> 
 def _keys(
     requests: Sequence[Sequence[Term]], intents: Sequence[int], lengths: list[int], features: int
 ) -> tuple[NDArray[np.intp], Keys]:
-    """The keys at the first `lengths` places of each request, and the number of each one's place."""
+    """The keys at the first `lengths` places of each request, and the place of each key."""
     rows = []
     scored: list[int] = []
     for terms, intent, length in zip(requests, intents, lengths, strict=True):

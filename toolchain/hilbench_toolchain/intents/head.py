@@ -5,17 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from hilbench_toolchain.intents.encoder import Floats, unit_length
 from hilbench_toolchain.intents.features import ngrams
+from hilbench_toolchain.intents.fitting import Weights, fit
 from hilbench_toolchain.intents.languages import Language
 from hilbench_toolchain.intents.samples import Sample, labels_of
 from hilbench_toolchain.intents.sparse import SparseInputs, SparseTable, blank_table
 
 _PENALTY = 0.02  # on half the squared weights, against the summed loss
-_ITERATIONS = 100
 _UNREACHABLE_BIAS = -1000.0  # of an intent that only an exact match can reach
 # The sizes of the inputs, which decide how hard the penalty holds back each sort of weight.
 _VECTOR_INPUT = 0.8  # the typical length of a sentence vector, less the mean
@@ -69,19 +68,17 @@ def fit_head(samples: Sequence[Sample], intents: int, max_entries: int) -> Head:
     rows = np.arange(len(labels))
     split = intents * dense.shape[1]
 
-    def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+    def loss(flat: Weights) -> tuple[float, Weights]:
         scores = dense @ flat[:split].reshape(intents, -1).T.astype(np.float32)
         logs = log_softmax(scores + sparse.scores(flat[split:]) + unreachable, axis=1)
         errors = np.exp(logs)
         errors[rows, labels] -= 1
         errors *= shares[:, None]
         cross_entropy = -(logs[rows, labels] * shares).sum(dtype=np.float64)
-        gradient = np.concatenate([(errors.T @ dense).ravel(), sparse.gradient(errors)])
-        return float(cross_entropy + _PENALTY / 2 * flat @ flat), gradient + _PENALTY * flat
+        parts = [(errors.T @ dense).ravel(), sparse.gradient(errors)]
+        return float(cross_entropy), np.concatenate(parts, dtype=np.float64)
 
-    options = {"maxiter": _ITERATIONS, "ftol": 1e-5}
-    start = np.zeros(split + sparse.size)
-    flat = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+    flat = fit(loss, split + sparse.size, _PENALTY)
     solution = flat[:split].reshape(intents, -1).astype(np.float32)
     weights = solution[:, :-1] * factors
     bias = solution[:, -1] * np.float32(_BIAS_INPUT) - weights @ mean + unreachable

@@ -50,7 +50,9 @@ def describe(model: Model) -> Iterator[str]:
     yield f"Out of scope below a cosine of {threshold:.2f}; {len(model.phrases):,} exact phrases"
     yield f"{len(model.intents):,} intents:"
     for index, (intent, reply) in enumerate(zip(model.intents, model.replies, strict=False)):
-        names = list(compress(model.tagger.names, model.tagger.takes[index])) if model.tagger else []
+        names = (
+            list(compress(model.tagger.names, model.tagger.takes[index])) if model.tagger else []
+        )
         values = f"values: {', '.join(names)}" if names else ""
         yield f"  {intent}\t{reply}\t{values}".rstrip()
 

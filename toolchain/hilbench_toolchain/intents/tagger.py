@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
 
 from hilbench_base.marks import Mark
 from hilbench_toolchain.intents.encoder import Floats, Linear, Moments
 from hilbench_toolchain.intents.features import surroundings
+from hilbench_toolchain.intents.fitting import Weights, fit
 from hilbench_toolchain.intents.samples import Sample, labels_of
 from hilbench_toolchain.intents.sparse import (
     WEIGHT_BITS,
@@ -21,7 +21,6 @@ from hilbench_toolchain.intents.sparse import (
 from hilbench_toolchain.intents.tags import allowed_tags, best_path, marks_of, may_follow, tags_of
 
 _PENALTY = 0.1  # on half the squared weights, against the summed loss
-_ITERATIONS = 80
 _VECTOR_INPUT = 0.1  # the typical size of one item of a term's vector; a feature's is 1
 _SHRINKAGE = 0.1  # of the inputs' covariance, towards its mean variance
 _FORBIDDEN = -1e4  # a score
@@ -90,17 +89,15 @@ def fit_tagger(
     sparse = SparseInputs(features, chains.tags, tags, max_entries, 1)
     splits = np.cumsum([tags * len(mean), tags * tags])
 
-    def loss(flat: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+    def loss(flat: Weights) -> tuple[float, Weights]:
         on_step()
         weights, transitions, on_features = np.split(flat, splits)
         scores = dense @ weights.reshape(tags, -1).T.astype(np.float32) + sparse.scores(on_features)
         value, errors, pair_errors = chains.loss(scores, transitions.reshape(tags, tags))
         parts = [(errors.T @ dense).ravel(), pair_errors.ravel(), sparse.gradient(errors)]
-        return value + float(_PENALTY / 2 * flat @ flat), np.concatenate(parts) + _PENALTY * flat
+        return value, np.concatenate(parts)
 
-    options = {"maxiter": _ITERATIONS, "ftol": 1e-4}
-    start = np.zeros(splits[-1] + sparse.size)
-    flat = minimize(loss, start, jac=True, method="L-BFGS-B", options=options).x
+    flat = fit(loss, splits[-1] + sparse.size, _PENALTY)
     on_vectors, transitions, on_features = np.split(flat, splits)
     weights = on_vectors.reshape(tags, -1).astype(np.float32) * factor
     linear = Linear(weights, -weights @ mean, Moments(mean, covariance))
