@@ -2,6 +2,7 @@
 
 import io
 import re
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -26,7 +27,7 @@ from support.operator_cases import build_case
 USER = Path(__file__).with_name("user.c")
 CNN_MODEL = ROOT / "tests/engine/cnn/format_1.pcnn"
 ENGINES = ("claw", "cnn")
-INCLUDE = [f"-I{header(engine).parent}" for engine in ENGINES]
+INCLUDE = [f"-iquote{header(engine).parent}" for engine in ENGINES]
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
 REQUEST = "aa aaaa b"
 MISTAKES = {
@@ -126,7 +127,8 @@ def test_clawtool_cc_links_both_libraries_for_a_processor_with_no_vfp(tmp_path, 
 
 @pytest.mark.needs("apt")
 def test_an_arena_of_the_stated_size_never_upsets_the_sanitisers(tmp_path, check_user, monkeypatch):
-    monkeypatch.setenv("CPATH", ":".join(str(header(engine).parent) for engine in ENGINES))
+    for engine in ENGINES:
+        shutil.copy(header(engine), tmp_path)
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0")
     # Built from source, the engines' own names are not hidden.
     user = tmp_path / "user.c"
