@@ -10,10 +10,11 @@ import platform
 import random
 import sys
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
-from statistics import fmean
 
+import numpy as np
 from _common import ROOT, Row, clawtool, run_parts, run_suite, write_suite
 
 from hilbench._targets.discovery import arch_of
@@ -25,7 +26,6 @@ _VALUES = r"^(?:[^\t]*\t){4}[^\t]*|\t([^\t=]+)=([^\t]*)"
 _VALUE_METRICS = ("accuracy", "value_f1", "value_precision", "value_recall", "command_accuracy")
 _SMP_EXAMPLES = 10  # for each intent
 _SMP_DRAWS = 5
-_SMP_TUNED = 25  # the first rows of each intent, on which options were compared
 
 Pair = tuple[str, str]  # a text and its intent
 
@@ -71,25 +71,40 @@ def _value_table(examples: Path, datasets: list[Path]) -> Iterator[Row]:
 
 
 def smp2020(folder: Path) -> Iterator[Row]:
-    """Ten examples of each intent, drawn at random, and top-1 on the rest."""
+    """Ten examples of each intent, and top-1 on the rest. The file lists like phrasings together."""
     by_intent = defaultdict(list)
     for row in map(json.loads, _data("smp2020/sample.jsonl").splitlines()):
         by_intent[row["intent"]].append((row["text"], row["intent"]))
-    untuned = {pair for pairs in by_intent.values() for pair in pairs[_SMP_TUNED:]}
-    yield "seed", "top-1 on the rest", "on rows never used to choose options"
-    results = []
-    for seed in range(_SMP_DRAWS):
-        draw = random.Random(seed).sample
-        chosen = [pair for pairs in by_intent.values() for pair in draw(pairs, _SMP_EXAMPLES)]
+    # Options were compared on each intent's first 25 rows and every third one, and on no others.
+    untuned = {
+        pair
+        for pairs in by_intent.values()
+        for place, pair in enumerate(pairs)
+        if place >= 25 and place % 3
+    }
+
+    def measure(choose: Callable[[list[Pair]], list[Pair]]) -> list[float]:
+        chosen = [pair for pairs in by_intent.values() for pair in choose(pairs)]
         rest = [pair for pairs in by_intent.values() for pair in pairs if pair not in chosen]
         datasets = [
             _write(folder / "rest.jsonl", ("input", "expected"), rest),
             _write(folder / "new.jsonl", ("input", "expected"), filter(untuned.__contains__, rest)),
         ]
         examples = _write(folder / "train.jsonl", ("text", "intent"), chosen)
-        results.append([scores["accuracy"] for scores in _score(examples, datasets)])
-        yield seed, *(f"{score:.2%}" for score in results[-1])
-    yield "mean", *(f"{fmean(column):.2%}" for column in zip(*results, strict=True))
+        return [scores["accuracy"] for scores in _score(examples, datasets)]
+
+    def evenly(pairs: list[Pair]) -> list[Pair]:
+        return [pairs[place] for place in np.linspace(0, len(pairs) - 1, _SMP_EXAMPLES, dtype=int)]
+
+    results = {"evenly spaced": measure(evenly)}
+    draws = [
+        measure(partial(random.Random(seed).sample, k=_SMP_EXAMPLES)) for seed in range(_SMP_DRAWS)
+    ]
+    results |= {f"at random, seed {seed}": scores for seed, scores in enumerate(draws)}
+    results["at random, mean"] = np.mean(draws, axis=0).tolist()
+    yield "examples", "top-1 on the rest", "on rows that chose no option"
+    for name, scores in results.items():
+        yield name, *(f"{score:.2%}" for score in scores)
 
 
 def _cais(split: str) -> Iterator[Pair]:
@@ -98,7 +113,7 @@ def _cais(split: str) -> Iterator[Pair]:
     for request, intent in zip(requests, _data(f"cais/ch.{split}.intent").split(), strict=True):
         text = ""
         marks: list[Mark] = []
-        for character, tag in map(str.split, request.splitlines()):
+        for character, tag in (line.rsplit(" ", 1) for line in request.splitlines()):
             end = len(text) + len(character)
             if tag[0] in "BS":
                 marks.append(Mark(len(text), end, tag[2:]))

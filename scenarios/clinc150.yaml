@@ -28,7 +28,7 @@ scenarios:
     kind: accuracy
     dataset: build/clinc150/test.jsonl
     answer: ^\w+\t([^\t]*)
-    limits: {accuracy: 94 %}
+    limits: {accuracy: 95 %}
 
   - <<: *whole
     name: sample

@@ -64,7 +64,9 @@ scenarios:
     sample: 72
     seed: 1
     answer: ^\w+\t([^\t]*)
-    limits: {accuracy: 85 %}
+    # Steps over the first five fields, and takes each name=value after them.
+    values: '^(?:[^\t]*\t){4}[^\t]*|\t([^\t=]+)=([^\t]*)'
+    limits: {accuracy: 85 %, value_f1: 70 %}
 
   - name: over-a-socket
     kind: accuracy

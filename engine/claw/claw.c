@@ -1,7 +1,7 @@
 #include "claw.h"
 
 #include "../core/utf8.h"
-#include "features.h"
+#include "term_features.h"
 #include "phrase.h"
 #include "reply.h"
 

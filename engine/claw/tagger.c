@@ -1,6 +1,6 @@
 #include "tagger.h"
 
-#include "features.h"
+#include "term_features.h"
 
 /* Tag 0 is outside every value. Tag 1 + 2n begins a value of name n, and the next continues it. */
 static bool begins(uint32_t tag) { return tag % 2; }

@@ -16,18 +16,24 @@ from hypothesis import settings
 
 from hilbench_base.cache import cached, content_key
 from hilbench_toolchain.container import seal
-from hilbench_toolchain.intents.encoder import Encoder, Layer, Linear, Norm, encode
-from hilbench_toolchain.intents.head import fit_head
+from hilbench_toolchain.intents.encoder import Encoder, Layer, Linear, Norm
+from hilbench_toolchain.intents.head import fit_head, with_threshold
+from hilbench_toolchain.intents.languages import ENGLISH
 from hilbench_toolchain.intents.pcla import (
     encoder_sections,
     intent_sections,
     pack_pcla,
+    value_section,
     vocabulary_sections,
 )
-from hilbench_toolchain.intents.vocabulary import END, START, UNKNOWN, Vocabulary
+from hilbench_toolchain.intents.samples import encode_examples
+from hilbench_toolchain.intents.tagger import fit_tagger
+from hilbench_toolchain.intents.vocabulary import END, START, UNKNOWN
+from hilbench_toolchain.intents.wordpiece import WordPiece
 
 ROOT = Path(__file__).parents[2]
 DEVICE = ROOT / "scenarios/device"
+CHINESE_DEVICE = ROOT / "scenarios/device-zh"
 HOST = platform.machine()
 DEADLINE = 60  # seconds
 EFFORT = int(os.environ.get("HILBENCH_EFFORT", "1"))  # multiplies the number of random cases
@@ -140,7 +146,7 @@ class Client(contextlib.AbstractContextManager):
         return self.reply()
 
 
-LETTERS = Vocabulary(
+LETTERS = WordPiece(
     [UNKNOWN, START, END, *string.ascii_lowercase, *(f"##{c}" for c in string.ascii_lowercase)]
 )
 
@@ -172,11 +178,18 @@ def tiny_encoder(units):
     return Encoder(normal(0.1, units, 128), normal(0.05, 130, 128), norm(), 32, layers)
 
 
-def tiny_sections(examples, vocabulary=LETTERS):
+def tiny_sections(examples, vocabulary=LETTERS, keep=95):
     weights, stored = encoder_sections(tiny_encoder(len(vocabulary.units)))
-    vectors = encode(stored, [vocabulary.tokenize(text) for text in examples.texts])
-    head = fit_head(vectors, np.array(examples.labels), len(examples.intents))
-    return [*vocabulary_sections(vocabulary), *weights, *intent_sections(examples, head)]
+    samples = encode_examples(examples.labelled(), stored, vocabulary, with_term_vectors=True)
+    intents = len(examples.intents)
+    head = with_threshold(fit_head(samples, intents, 10_000, ENGLISH), samples, [], keep, ENGLISH)
+    tagger = fit_tagger(samples, intents, 10_000) if any(examples.marks) else None
+    return [
+        *vocabulary_sections(vocabulary),
+        *weights,
+        *intent_sections(examples, head, stored.tap),
+        value_section(tagger),
+    ]
 
 
 def write_model(path, sections):

@@ -148,5 +148,16 @@ def clinc150(out: FolderOption) -> None:
         print(f"{path}: {rows:,} rows")
 
 
+@data.command(
+    help="7 intents with values (Coucke et al. 2018, CC0), "
+    "from $HILBENCH_DATA/snips or else from GitHub."
+)
+def snips(out: FolderOption) -> None:
+    from hilbench_toolchain.snips import write_snips
+
+    for path, rows in write_snips(out).items():
+        print(f"{path}: {rows:,} rows")
+
+
 def main() -> None:
     run_command(explain_missing_extras()(app), lambda message: print_status(f"clawtool: {message}"))

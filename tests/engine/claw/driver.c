@@ -55,7 +55,7 @@ static void run(const char *command, uint64_t number, Text text) {
         print_all((const int32_t *)tokens.ids, tokens.count);
     if (!strcmp(command, "vector") &&
         !tokenize(&claw->model.vocabulary, text, claw->model.max_tokens, &tokens))
-        print_all(encode(&claw->model, &claw->workspace, &tokens), claw->model.hidden);
+        print_all(encode(&claw->model, &claw->workspace, &tokens).last, claw->model.hidden);
 }
 
 static PicoClaw *open_model(const char *path) {

@@ -49,13 +49,13 @@ def test_rescaling_is_exact_on_both_sides_of_its_short_cut(anywhere):
 @pytest.mark.parametrize("letters", [1, 9, 30, 31, 63, 96])
 def test_integer_encoder_follows_the_float_one_across_tiles(driver, letters):
     text = ("thequickbrownfoxjumpsoverthelazydog" * 3)[:letters]
-    expected = encode(encoder_sections(ENCODER)[1], [LETTERS.tokenize(text)])[0]
+    ((_, expected),) = encode(encoder_sections(ENCODER)[1], [LETTERS.tokenize(text)])
     vector = np.array(driver.call("vector", data=text.encode())) / 4096
-    assert np.linalg.norm(vector - expected) < 0.02
+    assert np.linalg.norm(vector - expected.last) < 0.02
 
 
 @pytest.mark.parametrize("letters", [1, 9, 31, 96])
 def test_every_processor_gives_the_bits_of_the_numpy_reference(anywhere, tiny_model, letters):
     text = ("thequickbrownfoxjumpsoverthelazydog" * 3)[:letters]
     expected = reference.encode(Model(tiny_model), LETTERS.tokenize(text))
-    assert anywhere.call("vector", data=text.encode()) == expected.tolist()
+    assert anywhere.call("vector", data=text.encode()) == expected.last.tolist()

@@ -45,7 +45,7 @@ def test_what_is_not_a_file_is_refused(claw, tmp_path, make):
 def test_header_faults_have_their_own_codes(refusal, tiny_model):
     content = tiny_model.read_bytes()
     assert refusal(b"text,intent\n" * 10) == "0C02"
-    assert refusal(content[:4] + b"\2" + content[5:]) == "0C03"
+    assert refusal(content[:4] + b"\3" + content[5:]) == "0C03"
     assert refusal(content + bytes(8)) == "0C04"
     assert refusal(seal(content[:6] + b"\3" + content[7:-8])) == "0C06"
 

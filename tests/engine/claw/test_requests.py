@@ -56,7 +56,7 @@ def test_phrase_keys_agree_with_the_exporter(claw, tmp_path):
     texts = ends.map(lambda text: f"{text}開關門窗燈{text[::-1]}")
     phrases = ("開關門窗燈", "a開關門窗燈a", "é 開關門窗燈 é", ".開關門窗燈")
     keys = {phrase_key(text): 0 for text in phrases}
-    examples = Examples(["only"], [""], ["a"], [0], keys)
+    examples = Examples(["only"], [""], ["a"], [0], keys, [[]])
     model = write_model(tmp_path / "m.pcla", tiny_sections(examples))
 
     @quick

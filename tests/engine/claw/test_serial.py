@@ -135,7 +135,7 @@ def test_any_bytes_leave_the_line_in_service(line, pieces):
 
 
 def test_quotes_in_a_reply_are_escaped(sanitised_claw, tmp_path):
-    examples = Examples(['"' * 64], ['\\"' * 128], ["a"], [0], {})
+    examples = Examples(['"' * 64], ['\\"' * 128], ["a"], [0], {}, [[]])
     model = write_model(tmp_path / "m.pcla", tiny_sections(examples))
     with (
         Line() as line,

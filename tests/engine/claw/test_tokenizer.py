@@ -9,8 +9,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer, models, normalizers, pre_tokenizers
 
-from hilbench_toolchain.intents.minilm import load_minilm
-from hilbench_toolchain.intents.vocabulary import choose_units
+from hilbench_toolchain.intents.languages import ENGLISH
+from hilbench_toolchain.intents.pretrained import load_vocabulary
 from support.claw import DEVICE, Running, quick, tiny_sections, write_model
 
 # `tokenizers` has older Unicode tables than Python, so only characters whose category never
@@ -25,7 +25,7 @@ STABLE = [
 
 @pytest.fixture(scope="module")
 def vocabulary():
-    return choose_units(load_minilm(None)[1], ["a thermometer"], 12_800)
+    return load_vocabulary(ENGLISH, None).cut(["a thermometer"], 12_800)
 
 
 @pytest.fixture(scope="module")

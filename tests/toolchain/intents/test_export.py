@@ -7,15 +7,16 @@ from pathlib import Path
 import pytest
 
 from hilbench_base.errors import UsageError
+from hilbench_base.marks import parse_marks
 from hilbench_base.tables import read_table
 from hilbench_toolchain.engine import build_claw
 from hilbench_toolchain.intents import reference
 from hilbench_toolchain.intents.budget import choose_cuts
 from hilbench_toolchain.intents.export import export_intents
-from hilbench_toolchain.intents.minilm import load_minilm
+from hilbench_toolchain.intents.languages import ENGLISH
 from hilbench_toolchain.intents.model import Model
 from hilbench_toolchain.intents.options import Options
-from hilbench_toolchain.intents.vocabulary import Vocabulary
+from hilbench_toolchain.intents.pretrained import load_pretrained
 from support.claw import DEVICE, HOST, Running, clawtool, replies
 
 MIB = 2**20
@@ -31,7 +32,7 @@ def export(examples, out, *options, **environment):
 def score(model, dataset):
     """How many cases there are, and the shares that are right and that are in scope."""
     cases = [row.cells for row in read_table(dataset, ["input", "expected"])]
-    answers = replies(build_claw(HOST), model, [case["input"] for case in cases])
+    answers = replies(build_claw(HOST), model, [parse_marks(case["input"])[0] for case in cases])
     right = sum(answer[1] == case["expected"] for answer, case in zip(answers, cases, strict=True))
     in_scope = sum(answer[0] == "0000" for answer in answers)
     print(
@@ -77,7 +78,7 @@ def test_memory_is_small_and_all_resident_before_ready(device_model):
 def test_the_engine_answers_as_the_numpy_reference_does(device_model):
     model = Model(device_model)
     texts = [*(DEVICE / "requests.txt").read_text().splitlines(), "tell me a joke", "你"]
-    expected = [reference.answer(model, Vocabulary(model.units), text) for text in texts]
+    expected = [reference.answer(model, text) for text in texts]
     assert replies(build_claw(HOST), device_model, texts) == expected
     assert {reply[0] for reply in expected} == {"0000", "0B01"}
 
@@ -103,6 +104,7 @@ def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_p
     )
     (tmp_path / "h.csv").write_text("text,intent\nput a song on,play\nget me a pizza,eat", "utf-8")
     options = ["--budget", "3MB", "--held-out", tmp_path / "h.csv", "--keep", "100%"]
+    options += ["--language", "en"]
     for name in "ab":
         cache = str(tmp_path / f"cache-{name}")
         result = export(tmp_path / "e.csv", tmp_path / name, *options, HILBENCH_CACHE=cache)
@@ -122,7 +124,7 @@ def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_p
 @pytest.mark.needs("download")
 def test_a_budget_that_cannot_be_met_is_refused(options):
     with pytest.raises(UsageError, match="raise --budget"):
-        choose_cuts(load_minilm(None)[0], [10] * 6, lambda units: 200_000, options)
+        choose_cuts(load_pretrained(ENGLISH, None)[0], [10] * 6, lambda units: 200_000, options)
 
 
 @pytest.mark.slow
@@ -143,4 +145,4 @@ def test_missing_extra_names_the_install_command(monkeypatch):
 
     monkeypatch.setattr("hilbench_toolchain.intents.export.version", absent)
     with pytest.raises(UsageError, match=r"pip install .*\[export\]"):
-        export_intents(DEVICE / "examples.csv", None, None, Options(), print)
+        export_intents(DEVICE / "examples.csv", None, None, None, Options(), print)

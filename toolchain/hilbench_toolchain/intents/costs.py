@@ -11,6 +11,7 @@ from hilbench_toolchain.intents.encoder import Encoder
 from hilbench_toolchain.intents.examples import Labelled
 from hilbench_toolchain.intents.folds import FOLDS, choose_folds
 from hilbench_toolchain.intents.head import Head, fit_head
+from hilbench_toolchain.intents.languages import Language
 from hilbench_toolchain.intents.samples import Sample, encode_examples
 from hilbench_toolchain.intents.tagger import Tagger, fit_tagger
 from hilbench_toolchain.intents.vocabulary import Vocabulary
@@ -57,11 +58,13 @@ class Costs:
         held_out: list[Labelled],
         vocabulary: Vocabulary,
         max_entries: int,
+        language: Language,
     ) -> None:
         self._intents = intents
         self._training = training
         self._held_out = held_out
         self._max_entries = max_entries
+        self._language = language
         self._sample, self._folds = choose_folds([] if held_out else training, vocabulary)
         self._measurements: list[_Measurement] = []
         self._answers: list[_Answer] = []
@@ -94,7 +97,7 @@ class Costs:
         return encode_examples(examples, encoder, vocabulary, with_term_vectors=self._has_values)
 
     def _fit(self, samples: list[Sample]) -> Head:
-        return fit_head(samples, len(self._intents), self._max_entries)
+        return fit_head(samples, len(self._intents), self._max_entries, self._language)
 
     def _cross_validate(self, encoder: Encoder, vocabulary: Vocabulary) -> Iterator[_Answer]:
         samples = self._encode(self._sample, encoder, vocabulary)

@@ -1,4 +1,4 @@
-"""Hashed features of requests' terms. engine/claw/features.c makes the same keys."""
+"""Hashed features of requests' terms. engine/claw/term_features.c makes the same keys."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

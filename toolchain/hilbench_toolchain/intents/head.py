@@ -16,10 +16,7 @@ from hilbench_toolchain.intents.sparse import SparseInputs, SparseTable, blank_t
 
 _PENALTY = 0.02  # on half the squared weights, against the summed loss
 _UNREACHABLE_BIAS = -1000.0  # of an intent that only an exact match can reach
-# The sizes of the inputs, which decide how hard the penalty holds back each sort of weight.
-_VECTOR_INPUT = 0.8  # the typical length of a sentence vector, less the mean
-_NGRAM_INPUT = 0.2
-_BIAS_INPUT = 0.25
+_BIAS_INPUT = 0.25  # a small constant keeps the biases small too
 _LEAST_SPREAD = 0.3  # of the sentence vectors, however alike a few examples may be
 _EXAMPLES_PER_INTENT = (10, 50)  # at which a language gives its highest thresholds
 _ENOUGH_TO_CALIBRATE = 20  # examples
@@ -50,21 +47,24 @@ def blank_head(intents: int, size: int, entries: int = 0) -> Head:
     )
 
 
-def fit_head(samples: Sequence[Sample], intents: int, max_entries: int) -> Head:
-    """A class-balanced logistic regression with an L2 penalty. It has no threshold yet."""
+def fit_head(samples: Sequence[Sample], intents: int, max_entries: int, language: Language) -> Head:
+    """A logistic regression with an L2 penalty. It has no threshold yet."""
     labels = labels_of(samples)
     counts = np.bincount(labels, minlength=intents)
     vectors = _both_vectors(samples)
     mean = vectors.mean(axis=0)
     halves = (vectors - mean).reshape(len(samples), 2, -1)
     spreads = np.maximum(np.sqrt(np.square(halves).sum(axis=2).mean(axis=0)), _LEAST_SPREAD)
-    factors = np.repeat(_VECTOR_INPUT / spreads, halves.shape[2])
+    factors = np.repeat(language.vector_length / spreads, halves.shape[2])
     dense = np.pad((vectors - mean) * factors, ((0, 0), (0, 1)), constant_values=_BIAS_INPUT)
     features = ngrams([sample.terms for sample in samples])
-    sparse = SparseInputs(features, labels, intents, max_entries, _NGRAM_INPUT)
+    sparse = SparseInputs(features, labels, intents, max_entries)
+    sparse.favour_telling_features()
     unreachable = np.where(counts, 0, _UNREACHABLE_BIAS).astype(np.float32)
-    # How many phrasings someone wrote for an intent says nothing about how often it is asked.
-    shares = (len(labels) / np.count_nonzero(counts) / counts[labels]).astype(np.float32)
+    # The number of an intent's examples says how often it is asked if they come from a log, and
+    # nothing if someone wrote them. So the intents are brought half-way to equal weight.
+    shares = (counts[labels] ** -0.5).astype(np.float32)
+    shares /= shares.mean()
     rows = np.arange(len(labels))
     split = intents * dense.shape[1]
 

@@ -13,13 +13,16 @@ _CHINESE_IN_ONE_INTENT = 3  # examples; fewer are taken for phrases to be matche
 
 @dataclass(frozen=True)
 class Language:
-    """A sentence encoder on the Hugging Face hub (Apache-2.0), and how its cosines run."""
+    """A sentence encoder on the Hugging Face hub (Apache-2.0), and what suits it."""
 
     name: str
     encoder: str
     revision: str
     sha256: dict[str, str]  # of each file that is needed
     megabytes: int
+    # The length at which the head sees a sentence vector, beside the n-grams' 1. The longer it is,
+    # the more the head relies on the encoder.
+    vector_length: float
     # Bounds on an out-of-scope threshold that is set without held-out examples.
     lowest_threshold: float
     highest_thresholds: tuple[float, float]  # with ten examples for each intent, and with fifty
@@ -34,6 +37,7 @@ ENGLISH = Language(
         "model.safetensors": "53aa51172d142c89d9012cce15ae4d6cc0ca6895895114379cacb4fab128d9db",
     },
     megabytes=91,
+    vector_length=1.2,
     lowest_threshold=0.25,
     highest_thresholds=(0.45, 0.6),
 )
@@ -46,6 +50,7 @@ CHINESE = Language(
         "model.safetensors": "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
     },
     megabytes=480,
+    vector_length=0.45,
     lowest_threshold=0.55,
     highest_thresholds=(0.68, 0.75),
 )

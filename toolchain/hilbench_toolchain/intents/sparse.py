@@ -12,6 +12,7 @@ from hilbench_toolchain.intents.features import Features, Keys
 
 ENTRY = np.dtype([("key", "<u4"), ("row", "<u2"), ("weight", "<i2")])
 WEIGHT_BITS = 10
+_CANDIDATES = 8  # weights that are fitted, at most, for each that the table has room for
 _CHUNK_CELLS = 1 << 22  # of the dense table of features by classes, which is never held whole
 
 
@@ -45,24 +46,34 @@ def seen_pairs(features: Features, labels: NDArray[np.intp], limit: int) -> NDAr
 
 
 class SparseInputs:
-    """The sparse part of a linear model while it is fitted. Each feature's value is `scale`."""
+    """The sparse part of a linear model while it is fitted. Each feature's value is 1."""
 
     def __init__(
-        self, features: Features, labels: NDArray[np.intp], classes: int, limit: int, scale: float
+        self, features: Features, labels: NDArray[np.intp], classes: int, limit: int
     ) -> None:
-        self._pairs = seen_pairs(features, labels, limit)
+        self._limit = limit
+        self._pairs = seen_pairs(features, labels, _CANDIDATES * limit)
         self.size = len(self._pairs)  # the number of weights
         self._classes = classes
-        self._scale = scale
         keys, self._columns = np.unique(self._pairs >> 16, return_inverse=True)
         self._rows = self._pairs & 0xFFFF
-        self._values = _counts(features, keys.astype(np.uint32)).astype(np.float32) * scale
+        self._values = _counts(features, keys.astype(np.uint32)).astype(np.float32)
+        self._scales = np.ones(self.size, np.float32)  # of each weight's feature
         self._step = max(1, _CHUNK_CELLS // classes)
         by_feature = csr_array(self._values.T)
         self._chunks = [by_feature[at : at + self._step] for at in range(0, len(keys), self._step)]
 
+    def favour_telling_features(self) -> None:
+        """Values a feature by how few classes have it. An item's features then have length 1.
+
+        This is inverse document frequency, with a class as the document.
+        """
+        values = np.log1p(self._classes / np.bincount(self._columns))
+        length = np.sqrt((self._values.power(2) @ np.square(values)).mean())
+        self._scales = (values / length)[self._columns].astype(np.float32)
+
     def scores(self, weights: NDArray[np.float64]) -> Floats:
-        cells = (weights.astype(np.float32), (self._columns, self._rows))
+        cells = (weights.astype(np.float32) * self._scales, (self._columns, self._rows))
         table = csr_array(cells, shape=(self._values.shape[1], self._classes))
         return np.asarray((self._values @ table).toarray(), np.float32)
 
@@ -73,14 +84,17 @@ class SparseInputs:
             first = number * self._step
             within = slice(*np.searchsorted(self._columns, [first, first + self._step]))
             gradient[within] = (chunk @ errors)[self._columns[within] - first, self._rows[within]]
-        return gradient
+        return gradient * self._scales
 
     def table(self, weights: NDArray[np.float64]) -> SparseTable:
+        """Keeps the largest weights that there is room for."""
+        weights = weights * self._scales
         entries = np.empty(self.size, ENTRY)
         entries["key"] = self._pairs >> 16
         entries["row"] = self._rows
-        entries["weight"] = in_q10(weights * self._scale)
-        return SparseTable(entries, self._classes)
+        entries["weight"] = in_q10(weights)
+        kept = np.sort(np.argsort(-np.abs(weights), kind="stable")[: self._limit])
+        return SparseTable(entries[kept], self._classes)
 
 
 def in_q10(weights: NDArray[np.float64]) -> NDArray[np.int16]:

@@ -20,8 +20,8 @@ from hilbench_toolchain.intents.sparse import (
 )
 from hilbench_toolchain.intents.tags import allowed_tags, best_path, marks_of, may_follow, tags_of
 
-_PENALTY = 0.1  # on half the squared weights, against the summed loss
-_VECTOR_INPUT = 0.1  # the typical size of one item of a term's vector; a feature's is 1
+_PENALTY = 0.3  # on half the squared weights, against the summed loss
+_VECTOR_INPUT = 0.12  # the typical size of one item of a term's vector; a feature's is 1
 _SHRINKAGE = 0.1  # of the inputs' covariance, towards its mean variance
 _FORBIDDEN = -1e4  # a score
 _NEGLIGIBLE = 1e-10  # a probability; smaller floats make some processors very slow
@@ -86,7 +86,7 @@ def fit_tagger(
     factor = np.float32(_VECTOR_INPUT / variance**0.5)
     dense *= factor
     features = surroundings([sample.terms for sample in samples], labels_of(samples).tolist())
-    sparse = SparseInputs(features, chains.tags, tags, max_entries, 1)
+    sparse = SparseInputs(features, chains.tags, tags, max_entries)
     splits = np.cumsum([tags * len(mean), tags * tags])
 
     def loss(flat: Weights) -> tuple[float, Weights]:

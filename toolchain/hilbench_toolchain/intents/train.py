@@ -50,7 +50,7 @@ def train(
     encoder, full_vocabulary = pretrained
     encoder = replace(encoder, positions=encoder.positions[:_MAX_TOKENS])
     training, notes = _readable(examples, full_vocabulary, language)
-    costs = Costs(examples.intents, training, held_out, full_vocabulary, entries)
+    costs = Costs(examples.intents, training, held_out, full_vocabulary, entries, language)
     encoder, vocabulary = _cut(examples, training, encoder, full_vocabulary, options, costs, log)
 
     log("Quantising, and encoding the examples")
@@ -64,7 +64,7 @@ def train(
     head = blank_head(intents, encoder.embeddings.shape[1])
     unseen = []
     if samples:
-        head = fit_head(samples, intents, entries)
+        head = fit_head(samples, intents, entries, language)
         unseen = encode_examples(held_out, stored, vocabulary)
     head = with_threshold(head, samples, unseen, options.keep, language)
     tagger = None

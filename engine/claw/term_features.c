@@ -1,4 +1,4 @@
-#include "features.h"
+#include "term_features.h"
 
 typedef enum { NOTHING, SPELLING, SHAPE, CAPITAL, INTENT } Property;
 
