@@ -71,7 +71,7 @@ def _value_table(examples: Path, datasets: list[Path]) -> Iterator[Row]:
 
 
 def smp2020(folder: Path) -> Iterator[Row]:
-    """Ten examples of each intent, and top-1 on the rest. The file lists like phrasings together."""
+    """Ten examples of each intent, and top-1 on the rest. Like phrasings lie together."""
     by_intent = defaultdict(list)
     for row in map(json.loads, _data("smp2020/sample.jsonl").splitlines()):
         by_intent[row["intent"]].append((row["text"], row["intent"]))

@@ -28,8 +28,10 @@ from hilbench._record import Measurement
 from hilbench._targets import find_target
 from hilbench._targets.discovery import arch_of
 from hilbench._targets.simulated.shipped import STORAGE
+from hilbench_base.marks import format_marks
 from hilbench_toolchain.compiler import compile_static
 from hilbench_toolchain.engine import FLAGS, build_claw, claw_sources
+from hilbench_toolchain.intents.examples import read_examples
 from hilbench_toolchain.intents.model import Model
 
 BOARDS = ("sim-h3", "sim-imx6ull")
@@ -125,6 +127,41 @@ def queries(folder: Path) -> Iterator[Row]:
             yield target, *map(_with_band, times), int(instructions)
 
 
+def values(folder: Path) -> Iterator[Row]:
+    """The instructions that values add: the same examples, exported with and without their marks.
+
+    Both models have the same cuts, and every request has a value.
+    """
+    clawtool("data", "snips", "--out", folder)
+    chinese = ROOT / "scenarios/device-zh"
+    sets = {
+        "Chinese device": (chinese / "examples.csv", chinese / "cases.jsonl"),
+        "SNIPS": (folder / "train.jsonl", folder / "test.jsonl"),
+    }
+    yield "mean emulated instructions", "without values", "with values", "added"
+    for name, (marked, cases) in sets.items():
+        examples, _ = read_examples(marked)
+        rows = [
+            json.dumps({"text": format_marks(text, []), "intent": examples.intents[label]})
+            for text, label, _ in examples.labelled()
+        ]
+        (folder / "plain.jsonl").write_text("\n".join(rows))
+        texts = [text for text, _, marks in read_examples(cases)[0].labelled() if marks]
+        requests = random.Random(0).sample(texts, _REQUESTS)
+        (folder / "requests.txt").write_text("\n".join(requests), encoding="utf-8")
+        scenario = {"kind": "latency", "requests": "requests.txt", "repeat": 1, "warmup": 1}
+        counts: dict[str, list[float]] = {"qemu-a7-exact": [], "sim-h3-novfp": []}
+        for source in (folder / "plain.jsonl", marked):
+            model = folder / "model.pcla"
+            clawtool("export", "intents", source, "--out", model, "--units=12800", "--width=896")
+            suite = write_suite(folder, _subject(build_claw("armv7"), model), [scenario])
+            for target, found in counts.items():
+                record = run_suite(suite, target, "--lab", _write_lab(folder))
+                found += figures(record, "request_instructions")
+        for target, (without, with_) in counts.items():
+            yield f"{name}, {target}", int(without), int(with_), f"{with_ / without - 1:.1%}"
+
+
 def storage(folder: Path) -> Iterator[Row]:
     """Cold start-ups from each storage. A limit within the band is a skip."""
     subject, lab = _subject(build_claw("armv7"), clinc150(folder)), _write_lab(folder)
@@ -172,4 +209,4 @@ def footprint(folder: Path) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    run_parts([kernels, queries, storage, footprint])
+    run_parts([kernels, queries, values, storage, footprint])

@@ -9,6 +9,22 @@ static Shape shape_of(Character character) {
     return is_digit ? SHAPE_DIGITS : SHAPE_LETTERS;
 }
 
+/* Whether a punctuation mark before a digit is part of the number, as in -5, 22.5, 1,500 and 7:30.
+ * `last` is the term that it touches, or NULL. A full-width comma parts two numbers. */
+static bool is_in_number(Character mark, const Term *last) {
+    if (mark.folded.size != 1) return false;
+    uint8_t sign = mark.folded.bytes[0];
+    if (!last || last->shape == SHAPE_ALONE) return sign == '-' || (sign == '.' && !last);
+    return last->shape == SHAPE_DIGITS &&
+           (sign == '.' || sign == ':' || (sign == ',' && mark.size == 1));
+}
+
+static bool is_digit_at(const Vocabulary *vocabulary, Text text, size_t at) {
+    Character character;
+    return at < text.size && !character_at(vocabulary, text, at, &character) &&
+           character.kind == CHAR_WORD && shape_of(character) == SHAPE_DIGITS;
+}
+
 static uint16_t token_at(const Tokens *tokens, uint16_t token, size_t at) {
     while (token + 2u < tokens->count && tokens->starts[token + 1] <= at) token++;
     return token;
@@ -28,6 +44,9 @@ Error terms_split(const Vocabulary *vocabulary, Text text, const Tokens *tokens,
         if (character.kind == CHAR_SPACE || character.kind == CHAR_DROP) continue;
 
         Shape shape = shape_of(character);
+        if (shape == SHAPE_ALONE && is_in_number(character, follows_space ? NULL : last) &&
+            is_digit_at(vocabulary, text, at + character.size))
+            shape = SHAPE_DIGITS;
         if (follows_space || shape == SHAPE_ALONE || shape != last->shape) {
             if (terms->count == MAX_TERMS) return E_TOO_LONG;
             uint16_t token = token_at(tokens, last ? last->token : 0, at);

@@ -1,5 +1,5 @@
 /* Layer 3: a request as terms, which n-grams and values are made of. A term is a run of letters,
- * a run of digits, an ideograph or a punctuation mark. The toolchain's intents/terms.py agrees. */
+ * a number, an ideograph or a punctuation mark. The toolchain's intents/terms.py agrees. */
 #pragma once
 
 #include "pico_claw.h"

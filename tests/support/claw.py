@@ -28,6 +28,7 @@ from hilbench_toolchain.intents.pcla import (
 )
 from hilbench_toolchain.intents.samples import encode_examples
 from hilbench_toolchain.intents.tagger import fit_tagger
+from hilbench_toolchain.intents.unigram import Unigram
 from hilbench_toolchain.intents.vocabulary import END, START, UNKNOWN
 from hilbench_toolchain.intents.wordpiece import WordPiece
 
@@ -148,6 +149,16 @@ class Client(contextlib.AbstractContextManager):
 
 LETTERS = WordPiece(
     [UNKNOWN, START, END, *string.ascii_lowercase, *(f"##{c}" for c in string.ascii_lowercase)]
+)
+
+
+_PIECES = [
+    *"▁abcdefghijklmnopqrstuvwxyz0123456789.,-°把客厅卧室调到度开灯二十",
+    *("▁set", "▁the", "▁to", "▁hall", "▁2", "22", "客厅", "调到", "厅调", "▁把"),
+]
+PIECES = Unigram(
+    [UNKNOWN, START, END, *_PIECES],
+    [-8000, 0, 0, *(-2000 - 37 * (index % 11) for index in range(len(_PIECES)))],
 )
 
 

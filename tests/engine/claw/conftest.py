@@ -7,7 +7,7 @@ import pytest
 from hilbench_toolchain.compiler import compile_static
 from hilbench_toolchain.engine import FLAGS, claw_sources
 from hilbench_toolchain.intents.examples import read_examples
-from support.claw import HOST, TRAP, Running, sanitised, tiny_sections, write_model
+from support.claw import HOST, PIECES, TRAP, Running, sanitised, tiny_sections, write_model
 
 
 @pytest.fixture(scope="session")
@@ -60,6 +60,30 @@ def tiny_examples(tmp_path_factory):
 @pytest.fixture(scope="session")
 def tiny_model(tmp_path_factory, tiny_examples):
     return write_model(tmp_path_factory.mktemp("model") / "tiny.pcla", tiny_sections(tiny_examples))
+
+
+@pytest.fixture(scope="session")
+def values_model(tmp_path_factory):
+    """With a Unigram vocabulary and values. Only what it cannot spell is out of scope."""
+    folder = tmp_path_factory.mktemp("values")
+    rows = [
+        "text;intent;reply",
+        "set the [hall](room) to [22](level);set;Setting {room|everything} to {level}. {x y}",
+        "set the [back room](room) to [7](level);set;",
+        "set to [19](level);set;",
+        "set the heat;set;",
+        "set the [hall](room) and the [shed](room) to [5](level);set;",
+        "把[客厅](room)调到[二十二](level)度;set;",
+        "把[卧室](room)调到[22](level)度;set;",
+        "add [1](n) [2](n) [3](n) [4](n);add;{n}",
+        "add [5](n) [6](n);add;",
+        "say [hello](text);say;" + "{text}" * 42,
+        "say [good day to you all](text);say;",
+        "开灯;light;Lit.",
+    ]
+    (folder / "examples.csv").write_text("\n".join(rows), encoding="utf-8")
+    examples = read_examples(folder / "examples.csv")[0]
+    return write_model(folder / "values.pcla", tiny_sections(examples, PIECES, keep=100))
 
 
 @pytest.fixture(scope="module")

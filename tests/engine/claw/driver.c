@@ -33,8 +33,18 @@ static void rescale(int32_t *words, size_t count, unsigned bits) {
     print_all(words + 1, size);
 }
 
+static void answer(Text text) {
+    static PicoClawAnswer answer;
+    printf("%04X", pico_claw_run(claw, (const char *)text.bytes, text.size, &answer));
+    printf("\t%s\t%s\t%s\t%s", answer.intents[0], answer.reply, answer.intents[1],
+           answer.intents[2]);
+    for (int i = 0; i < answer.value_count; i++)
+        printf("\t%s=%s", answer.values[i].name, answer.values[i].text);
+}
+
 static void run(const char *command, uint64_t number, Text text) {
     Tokens tokens;
+    if (!strcmp(command, "answer")) answer(text);
     if (!strcmp(command, "utf8")) printf("%ld", utf8_length(text.bytes, text.size));
     if (!strcmp(command, "root")) printf("%" PRIu32, square_root(number));
     if (!strcmp(command, "exp2")) printf("%" PRIu32, exp2_negative(number));

@@ -7,6 +7,9 @@ import random
 import struct
 import zlib
 
+from hilbench_toolchain.intents import reference
+from hilbench_toolchain.intents.inspect import describe
+from hilbench_toolchain.intents.model import Model
 from support.claw import Running, replies
 
 
@@ -112,3 +115,10 @@ def test_format_1_keeps_its_meaning(claw, driver_program, tmp_path):
     with Running(driver_program, model) as driver:
         assert driver.call("tokens", data=b"Ab a d") == [1, 3, 4, 3, 0, 2]
         assert zlib.crc32(struct.pack("<64i", *driver.call("vector", data=b"Ab a d"))) == 2306510070
+
+
+def test_the_toolchain_reads_format_1(tmp_path):
+    (tmp_path / "m.pcla").write_bytes(format_1())
+    model = Model(tmp_path / "m.pcla")
+    assert "Format 1, for English" in describe(model)
+    assert reference.answer(model, "Ab a") == ["0000", "two", "Second.", "one"]

@@ -1,6 +1,7 @@
 """A short, damaged or vanishing file gives an error code: never a signal, never a wrong answer."""
 
 import os
+import random
 import shutil
 import struct
 
@@ -8,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hilbench_toolchain.container import Section, seal
-from support.claw import Running, quick, replies, run_claw, tiny_sections, write_model
+from hilbench_toolchain.container import Section, pack, seal, unpack
+from support.claw import EFFORT, Running, quick, replies, run_claw, tiny_sections, write_model
 
 REQUEST = "aa aaaa"
 
@@ -67,10 +68,11 @@ def test_any_flipped_bits_are_refused(refusal, tiny_model, data):
     assert refusal(content) == "0C05"
 
 
+@pytest.mark.parametrize("model", ["tiny_model", "values_model"])
 def test_wrong_words_under_a_valid_checksum_never_upset_the_sanitisers(
-    sanitised_claw, tiny_model, tmp_path
+    sanitised_claw, model, tmp_path, request
 ):
-    content = tiny_model.read_bytes()[:-8]
+    content = request.getfixturevalue(model).read_bytes()[:-8]
     count = struct.unpack_from("<I", content, 12)[0]
     directory = struct.iter_unpack("<4sII", content[16 : 16 + 12 * count])
     starts = [0, 48, *(offset for _, offset, _ in directory)]
@@ -86,13 +88,48 @@ def test_wrong_words_under_a_valid_checksum_never_upset_the_sanitisers(
     def check(changes):
         changed = bytearray(content)
         for word, value in changes.items():
-            struct.pack_into("<I", changed, 4 * word, value)
+            struct.pack_into("<I", changed, 4 * word % len(content), value)
         (tmp_path / "m.pcla").write_bytes(seal(bytes(changed)))
-        result = run_claw(sanitised_claw, tmp_path / "m.pcla", f"{REQUEST}\nÉé 开灯\n".encode())
+        requests = f"{REQUEST} set the hall to 22.5\nÉé 开灯\n"
+        result = run_claw(sanitised_claw, tmp_path / "m.pcla", requests.encode())
         assert result.stderr[:2] in (b"", b"0C", b"0D"), result.stderr.decode()
         assert (result.returncode, result.stdout.decode().count("\n")) in ((0, 3), (1, 0))
 
     check()
+
+
+@pytest.mark.parametrize("tag", [b"UNIG", b"GRAM", b"VALU", b"VOCA", b"CHAR"])
+def test_noise_within_a_section_never_upsets_the_sanitisers(
+    sanitised_claw, values_model, tmp_path, tag
+):
+    """The tables' sizes mostly survive, so the engine runs on junk keys, rows and offsets."""
+    layers, sections = unpack(values_model.read_bytes(), b"PCLA", 2)
+    (section,) = (section for section in sections if section.tag == tag)
+    content = section.content
+    requests = f"set the hall to 22.5\n把客厅调到２２度\n{'℃' * 128}\n{'a 1' * 42}\n".encode()
+    generator = random.Random(0)
+    served = 0
+    for _ in range(20 * EFFORT):
+        changed = bytearray(content)
+        start = generator.randrange(len(content))
+        for at in range(start, min(len(content), start + generator.choice([2, 50, 10_000]))):
+            changed[at] = generator.choice([0, 127, 128, 255, generator.randrange(256)])
+        section.content = bytes(changed)
+        (tmp_path / "m.pcla").write_bytes(seal(pack(b"PCLA", 2, layers, sections)))
+        result = run_claw(sanitised_claw, tmp_path / "m.pcla", requests)
+        assert result.stderr[:2] in (b"", b"0C", b"0D"), result.stderr.decode()
+        assert (result.returncode, result.stdout.decode().count("\n")) in ((0, 5), (1, 0))
+        served += result.returncode == 0
+    assert served
+
+
+@pytest.mark.parametrize("tag", [b"UNIG", b"GRAM", b"VALU"])
+def test_a_section_of_format_2_that_is_short_or_absent_is_refused(refusal, values_model, tag):
+    layers, sections = unpack(values_model.read_bytes(), b"PCLA", 2)
+    others = [section for section in sections if section.tag != tag]
+    (content,) = (section.content for section in sections if section.tag == tag)
+    for kept in ([], *([Section(tag, content[:size])] for size in (0, 4, len(content) - 1))):
+        assert refusal(seal(pack(b"PCLA", 2, layers, others + kept))) == "0C06"
 
 
 def test_unknown_sections_and_longer_known_ones_are_accepted(

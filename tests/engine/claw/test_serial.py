@@ -134,6 +134,15 @@ def test_any_bytes_leave_the_line_in_service(line, pieces):
     assert line.until(b"OK\r\n").count(b"\r\n") == 2
 
 
+def test_values_follow_the_other_fields(sanitised_claw, values_model):
+    with Line() as line, Running(sanitised_claw, "--weights", values_model, "--serial", line.path):
+        reply, status = line.command("AT+ASK=把客厅调到二十二度\r")
+        assert reply.startswith('+ASK: 0000,"set","Setting 客厅 to 二十二. {x y}",')
+        assert (reply.split(",")[5:], status) == (['"room=客厅"', '"level=二十二"'], "OK")
+        reply, status = line.command("AT+ASK=set the heat\r")
+        assert (reply.split(",")[:3], status) == (["+ASK: 0B02", '"set"', '"Missing: level"'], "OK")
+
+
 def test_quotes_in_a_reply_are_escaped(sanitised_claw, tmp_path):
     examples = Examples(['"' * 64], ['\\"' * 128], ["a"], [0], {}, [[]])
     model = write_model(tmp_path / "m.pcla", tiny_sections(examples))

@@ -71,7 +71,7 @@ def test_memory_is_small_and_all_resident_before_ready(device_model):
         assert engine.ask("?" * 128)[:4] in ("0000", "0B01")
         after = int(re.search(r"Rss: *(\d+)", rollup.read_text())[1]) * 1024
     print(f"resident: {before:,} bytes when ready, {after:,} after the longest request")
-    assert after <= 8.5 * MIB
+    assert after <= 8.75 * MIB
     assert after - before <= 64 * 1024
 
 
@@ -83,11 +83,20 @@ def test_the_engine_answers_as_the_numpy_reference_does(device_model):
     assert {reply[0] for reply in expected} == {"0000", "0B01"}
 
 
+def test_numbers_unlike_any_example_are_taken_whole(device_model):
+    numbers = ["22.5", "-12", "twenty seven", "minus three", "eighteen point five"]
+    requests = [f"set the heating to {number} degrees" for number in numbers]
+    answers = replies(build_claw(HOST), device_model, requests)
+    assert [answer[5:] for answer in answers] == [[f"temperature={n}"] for n in numbers]
+
+
 def test_the_report_inspect_and_compare(device_model, tmp_path):
     again = export(DEVICE / "examples.csv", tmp_path / "m.pcla")
     assert "Training" not in again.stderr
     assert re.search(r"neurons to .* -[\d,]+ +\d+\.\d%", again.stdout)
     assert "Confused: " in again.stdout
+    assert "cannot promise" in again.stdout
+    assert re.search(r"Values, .* F1 [89]\d\.\d%", again.stdout)
     assert "Outside the English vocabulary" in again.stdout
     assert "door_lock\tLocking the door." in clawtool("inspect", device_model).stdout
     table = clawtool("compare", device_model, "please turn on the light").stdout

@@ -4,22 +4,10 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-import numpy as np
-
 from hilbench_base.errors import UsageError
-from hilbench_toolchain.container import Section
 from hilbench_toolchain.intents.encoder import Encoder
-from hilbench_toolchain.intents.examples import Examples
-from hilbench_toolchain.intents.features import ngrams, surroundings
-from hilbench_toolchain.intents.head import blank_head
 from hilbench_toolchain.intents.options import Options
-from hilbench_toolchain.intents.pcla import intent_sections, value_section
 from hilbench_toolchain.intents.quantise import GROUP
-from hilbench_toolchain.intents.sparse import ENTRY, seen_pairs
-from hilbench_toolchain.intents.tagger import blank_tagger
-from hilbench_toolchain.intents.tags import tags_of
-from hilbench_toolchain.intents.terms import split_terms
-from hilbench_toolchain.intents.vocabulary import Vocabulary
 
 
 class _Step(NamedTuple):
@@ -39,7 +27,6 @@ _STEPS = [
     *(_Step(4_800, True, layers, 384) for layers in (6, 5, 4, 3, 2)),
     _Step(3_200, True, 1, GROUP),
 ]
-_TABLE_SHARE = 1 / 32  # of the budget, at most, for the n-grams and again for the tagger's features
 _SLACK_BYTES = 64  # for each part's alignment and header
 _GROUP_BYTES = GROUP // 2 + 2  # its nibbles, then its scale and zero point
 _BIAS_BYTES = 4
@@ -51,31 +38,6 @@ class Cuts(NamedTuple):
     units: int
     prune_heads: bool
     widths: list[int]  # one for each layer that stays
-
-
-def max_entries(options: Options) -> int:
-    return int(options.budget * _TABLE_SHARE) // ENTRY.itemsize
-
-
-def reserved_sections(
-    examples: Examples, vocabulary: Vocabulary, hidden: int, options: Options
-) -> list[Section]:
-    """Blank sections, as large as the head and the tagger can come to be."""
-    limit = max_entries(options)
-    intents = len(examples.intents)
-    requests = [split_terms(vocabulary, text, []) for text in examples.texts]
-    pairs = seen_pairs(ngrams(requests), np.array(examples.labels), limit)
-    sections = intent_sections(examples, blank_head(intents, hidden, len(pairs)), tap=1)
-    names = sorted({mark.name for marks in examples.marks for mark in marks})
-    if not names:
-        return [*sections, value_section(None)]
-    rows = list(zip(requests, examples.labels, examples.marks, strict=True))
-    with_values = {label for _, label, marks in rows if marks}
-    rows = [row for row in rows if row[1] in with_values]
-    features = surroundings([terms for terms, _, _ in rows], [label for _, label, _ in rows])
-    tags = [tag for terms, _, marks in rows for tag in tags_of(terms, marks, names)]
-    pairs = seen_pairs(features, np.array(tags, np.intp), limit)
-    return [*sections, value_section(blank_tagger(names, intents, hidden, len(pairs)))]
 
 
 def _linear_size(rows: int, columns: int) -> int:

@@ -12,6 +12,7 @@ from hilbench_toolchain.intents.examples import Labelled
 from hilbench_toolchain.intents.folds import FOLDS, choose_folds
 from hilbench_toolchain.intents.head import Head, fit_head
 from hilbench_toolchain.intents.languages import Language
+from hilbench_toolchain.intents.room import Room
 from hilbench_toolchain.intents.samples import Sample, encode_examples
 from hilbench_toolchain.intents.tagger import Tagger, fit_tagger
 from hilbench_toolchain.intents.vocabulary import Vocabulary
@@ -19,7 +20,7 @@ from hilbench_toolchain.intents.vocabulary import Vocabulary
 _MAX_CONFUSIONS = 10
 _CANNOT_PROMISE = (
     "This compares the cuts. It cannot promise a score on real requests, which vary more than",
-    "one author's examples do, and can score 15 points lower. Collect some, and pass --held-out.",
+    "one author's examples do, and can score far lower. Collect some, and pass --held-out.",
 )
 
 
@@ -57,13 +58,13 @@ class Costs:
         training: list[Labelled],
         held_out: list[Labelled],
         vocabulary: Vocabulary,
-        max_entries: int,
+        room: Room,
         language: Language,
     ) -> None:
         self._intents = intents
         self._training = training
         self._held_out = held_out
-        self._max_entries = max_entries
+        self._room = room
         self._language = language
         self._sample, self._folds = choose_folds([] if held_out else training, vocabulary)
         self._measurements: list[_Measurement] = []
@@ -97,7 +98,7 @@ class Costs:
         return encode_examples(examples, encoder, vocabulary, with_term_vectors=self._has_values)
 
     def _fit(self, samples: list[Sample]) -> Head:
-        return fit_head(samples, len(self._intents), self._max_entries, self._language)
+        return fit_head(samples, len(self._intents), self._room.ngrams, self._language)
 
     def _cross_validate(self, encoder: Encoder, vocabulary: Vocabulary) -> Iterator[_Answer]:
         samples = self._encode(self._sample, encoder, vocabulary)
@@ -108,7 +109,7 @@ class Costs:
             rest = [samples[index] for index in np.flatnonzero(self._folds != fold)]
             tagger = None
             if self._has_values and any(sample.marks for sample in rest):
-                tagger = fit_tagger(rest, len(self._intents), self._max_entries)
+                tagger = fit_tagger(rest, len(self._intents), self._room.features)
             examples = [self._sample[index] for index in tested]
             unseen = [samples[index] for index in tested]
             yield from _answer(examples, unseen, self._fit(rest), tagger)

@@ -19,7 +19,7 @@ class Shape(IntEnum):
 
 @dataclass(slots=True)
 class Term:
-    """A run of letters, a run of digits, an ideograph or a punctuation mark."""
+    """A run of letters, a number, an ideograph or a punctuation mark."""
 
     hash: int  # of its folded text
     start: int  # in characters
@@ -44,6 +44,11 @@ def split_terms(vocabulary: Vocabulary, text: str, tokens: Sequence[Token]) -> l
         if kind in (Kind.SPACE, Kind.DROP):
             continue
         shape = _shape(kind, folded)
+        touched = None if follows_space else terms[-1].shape
+        if _is_in_number(character, folded, touched) and _is_digit(
+            vocabulary, text[at + 1 : at + 2]
+        ):
+            shape = Shape.DIGITS
         if follows_space or shape == Shape.ALONE or shape != terms[-1].shape:
             token = bisect_right(starts, at) - 1
             is_capital = "A" <= character <= "Z"
@@ -52,6 +57,23 @@ def split_terms(vocabulary: Vocabulary, text: str, tokens: Sequence[Token]) -> l
         terms[-1].end = at + 1
         follows_space = False
     return terms
+
+
+def _is_in_number(mark: str, folded: str, touched: Shape | None) -> bool:
+    """Whether a mark before a digit is part of the number, as in -5, 22.5, 1,500 and 7:30.
+
+    `touched` is the shape of the term just before it. A full-width comma parts two numbers.
+    """
+    if touched is None:
+        return folded in ("-", ".")
+    if touched == Shape.ALONE:
+        return folded == "-"
+    return touched == Shape.DIGITS and (folded in (".", ":") or mark == ",")
+
+
+def _is_digit(vocabulary: Vocabulary, character: str) -> bool:
+    kind, folded = vocabulary.fold(character or " ")
+    return kind == Kind.WORD and _shape(kind, folded) == Shape.DIGITS
 
 
 def _shape(kind: Kind, folded: str) -> Shape:

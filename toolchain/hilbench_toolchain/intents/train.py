@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from hilbench_toolchain.container import Section, seal, sealed_size
-from hilbench_toolchain.intents.budget import choose_cuts, max_entries, reserved_sections
+from hilbench_toolchain.intents.budget import choose_cuts
 from hilbench_toolchain.intents.costs import Costs, float_size
 from hilbench_toolchain.intents.encoder import Encoder
 from hilbench_toolchain.intents.examples import MAX_REQUEST, Examples, Labelled
 from hilbench_toolchain.intents.head import blank_head, fit_head, with_threshold
 from hilbench_toolchain.intents.languages import Language
 from hilbench_toolchain.intents.options import MAX_LAYERS, Options
+from hilbench_toolchain.intents.other_numbers import with_other_numbers
 from hilbench_toolchain.intents.pcla import (
     encoder_sections,
     intent_sections,
@@ -22,6 +23,7 @@ from hilbench_toolchain.intents.pcla import (
     vocabulary_sections,
 )
 from hilbench_toolchain.intents.prune import observe, prune_heads, prune_neurons
+from hilbench_toolchain.intents.room import plan_room
 from hilbench_toolchain.intents.samples import Sample, encode_examples
 from hilbench_toolchain.intents.tagger import fit_tagger
 from hilbench_toolchain.intents.vocabulary import Vocabulary
@@ -46,31 +48,36 @@ def train(
 ) -> tuple[bytes, list[str]]:
     """The model file, and the lines of a report on it."""
     intents = len(examples.intents)
-    entries = max_entries(options)
     encoder, full_vocabulary = pretrained
     encoder = replace(encoder, positions=encoder.positions[:_MAX_TOKENS])
+    hidden = encoder.embeddings.shape[1]
     training, notes = _readable(examples, full_vocabulary, language)
-    costs = Costs(examples.intents, training, held_out, full_vocabulary, entries, language)
-    encoder, vocabulary = _cut(examples, training, encoder, full_vocabulary, options, costs, log)
+    copies = with_other_numbers(training)
+    room = plan_room(training, copies, full_vocabulary, options.budget)
+    reserved = room.blank_sections(examples, hidden)
+    costs = Costs(examples.intents, training, held_out, full_vocabulary, room, language)
+    log(f"Observing the encoder on {len(examples.texts):,} examples of {intents:,} intents")
+    encoder, vocabulary = _cut(training, encoder, full_vocabulary, reserved, options, costs, log)
 
     log("Quantising, and encoding the examples")
     weights, stored = encoder_sections(encoder)
-    has_values = any(example.marks for example in training)
+    has_values = bool(room.names)
     progress = _progress(len(training), log)
     samples = encode_examples(
         training, stored, vocabulary, with_term_vectors=has_values, on_progress=progress
     )
     log("Training the head")
-    head = blank_head(intents, encoder.embeddings.shape[1])
+    head = blank_head(intents, hidden)
     unseen = []
     if samples:
-        head = fit_head(samples, intents, entries, language)
+        head = fit_head(samples, intents, room.ngrams, language)
         unseen = encode_examples(held_out, stored, vocabulary)
     head = with_threshold(head, samples, unseen, options.keep, language)
     tagger = None
     if has_values:
         log("Training the tagger")
-        tagger = fit_tagger(samples, intents, entries, _steps(log))
+        more = encode_examples(copies, stored, vocabulary, with_term_vectors=True)
+        tagger = fit_tagger(samples + more, intents, room.features, _steps(log))
         notes += _split_terms(training, samples)
 
     sections = [*vocabulary_sections(vocabulary), *weights]
@@ -88,29 +95,23 @@ def train(
 
 
 def _cut(
-    examples: Examples,
     training: list[Labelled],
     original: Encoder,
     full_vocabulary: Vocabulary,
+    reserved: list[Section],
     options: Options,
     costs: Costs,
     log: Log,
 ) -> tuple[Encoder, Vocabulary]:
     """Prunes the encoder and its vocabulary to the budget, and measures each cut."""
-    log(
-        f"Observing the encoder on {len(examples.texts):,} examples of {len(examples.intents):,} "
-        "intents"
-    )
     hidden = original.embeddings.shape[1]
     encoder = replace(original, layers=original.layers[:MAX_LAYERS])
     encoder, strong = observe(encoder, _calibration(training, full_vocabulary))
 
     @functools.cache
     def tables(units: int) -> tuple[Vocabulary, list[Section]]:
-        vocabulary = full_vocabulary.cut(examples.texts, units)
+        vocabulary = full_vocabulary.cut((example.text for example in training), units)
         return vocabulary, vocabulary_sections(vocabulary)
-
-    reserved = reserved_sections(examples, full_vocabulary, hidden, options)
 
     def size_without_encoder(units: int) -> int:
         return sealed_size(pack_pcla([*tables(units)[1], *reserved]))

@@ -12,6 +12,9 @@ WORD_MARK = "\u2581"
 SCORE_BITS = 8
 _ENGLISH_WORDS = Path(__file__).with_name("english_words.txt")
 _PUNCTUATION = "。、·“”‘’《》【】「」°"
+_COMMON_IDEOGRAPHS = (
+    3_000  # Simplified or Traditional; after them, everyday Simplified ones go first
+)
 _MAX_ASCII_PIECE = 3  # characters; longer ones are mostly words of other languages
 # How the units that the examples do not use are shared out.
 _SHARES = {"ideographs": 0.46, "chinese words": 0.36, "english words": 0.1, "ascii pieces": 0.08}
@@ -63,6 +66,8 @@ class Unigram(Vocabulary):
         # A character that mostly comes within words is rare as a unit, but is needed to spell the
         # words that are left out. So it takes the place of the most common unit that holds it.
         ideographs = list(dict.fromkeys("".join(chinese)))
+        common = set(ideographs[:_COMMON_IDEOGRAPHS])
+        ideographs.sort(key=lambda ideograph: not (ideograph in common or _is_everyday(ideograph)))
         english = self.spell(_ENGLISH_WORDS.read_text(encoding="ascii"))
         pieces = (unit.removeprefix(WORD_MARK) for unit in self._by_frequency())
         return {
@@ -93,3 +98,8 @@ class Unigram(Vocabulary):
             _, id_, end = best[end]
             tokens.append(Token(id_, sources[end]))
         return tokens[::-1]
+
+
+def _is_everyday(ideograph: str) -> bool:
+    """Whether it is among the 3,755 of GB 2312's first level."""
+    return b"\xb0" <= ideograph.encode("gb2312", "replace") < b"\xd8"
