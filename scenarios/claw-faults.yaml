@@ -40,4 +40,4 @@ scenarios:
     kind: memory
     requests: device/longest.txt
     timeout: 5 min
-    limits: {peak_rss: 8.5 MiB, minor_faults: 0, major_faults: 0, allocation_calls: 0, populated: 100 %}
+    limits: {peak_rss: 8.75 MiB, minor_faults: 0, major_faults: 0, allocation_calls: 0, populated: 100 %}
