@@ -109,7 +109,8 @@ def test_the_report_inspect_and_compare(device_model, tmp_path):
 @pytest.mark.needs("download")
 def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_path):
     (tmp_path / "e.csv").write_text(
-        "text,intent\nplay some music,play\norder a pizza,eat\n开灯,light", "utf-8"
+        "text,intent,reply\nplay some music,play,\norder a pizza,eat,\n开[灯](what),light,{what}!",
+        "utf-8",
     )
     (tmp_path / "h.csv").write_text("text,intent\nput a song on,play\nget me a pizza,eat", "utf-8")
     options = ["--budget", "3MB", "--held-out", tmp_path / "h.csv", "--keep", "100%"]
@@ -125,6 +126,7 @@ def test_a_small_budget_is_met_with_every_cut_and_the_same_bytes_each_time(tmp_p
     answers = replies(build_claw(HOST), tmp_path / "a", ["put a song on", "get me a pizza", "开灯"])
     expected = [["0000", "play"], ["0000", "eat"], ["0000", "light"]]
     assert [answer[:2] for answer in answers] == expected
+    assert (answers[2][2], answers[2][5:]) == ("灯!", ["what=灯"])
 
 
 @pytest.mark.parametrize(

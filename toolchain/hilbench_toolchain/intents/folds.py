@@ -14,7 +14,7 @@ from hilbench_toolchain.intents.examples import Labelled
 from hilbench_toolchain.intents.vocabulary import Vocabulary, fnv1a
 
 FOLDS = 4
-_MAX_EXAMPLES = 1_200
+_MAX_EXAMPLES = 1_200  # or one for each fold and intent, if that is more
 _NEAR = 0.75  # the share of two examples' words that both have, whatever their order
 
 
@@ -50,7 +50,7 @@ def _stratified_sample(examples: Sequence[Labelled]) -> list[list[Labelled]]:
         ranked.append((seen[example.label], example))
     ranked.sort(key=lambda pair: pair[0])
     by_intent = defaultdict(list)
-    for _, example in ranked[:_MAX_EXAMPLES]:
+    for _, example in ranked[: max(_MAX_EXAMPLES, FOLDS * len(seen))]:
         by_intent[example.label].append(example)
     return [by_intent[label] for label in sorted(by_intent)]
 

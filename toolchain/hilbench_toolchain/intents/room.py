@@ -35,15 +35,15 @@ class Room(NamedTuple):
 
 
 def plan_room(
-    training: Sequence[Labelled], copies: Sequence[Labelled], vocabulary: Vocabulary, budget: int
+    training: Sequence[Labelled], extra: Sequence[Labelled], vocabulary: Vocabulary, budget: int
 ) -> Room:
-    """The tagger also learns from `copies`."""
+    """Only the tagger learns from the `extra` examples."""
     limit = int(budget * _TABLE_SHARE) // ENTRY.itemsize
     requests = [split_terms(vocabulary, example.text, []) for example in training]
     ngram_pairs = seen_pairs(ngrams(requests), labels_of(training), limit)
 
-    with_values = {example.label for example in training if example.marks}
-    tagged = [example for example in (*training, *copies) if example.label in with_values]
+    with_values = {example.label for example in (*training, *extra) if example.marks}
+    tagged = [example for example in (*training, *extra) if example.label in with_values]
     names = sorted({mark.name for example in tagged for mark in example.marks})
     requests = [split_terms(vocabulary, example.text, []) for example in tagged]
     tags = [

@@ -51,9 +51,11 @@ def train(
     encoder, full_vocabulary = pretrained
     encoder = replace(encoder, positions=encoder.positions[:_MAX_TOKENS])
     hidden = encoder.embeddings.shape[1]
-    training, notes = _readable(examples, full_vocabulary, language)
-    copies = with_other_numbers(training)
-    room = plan_room(training, copies, full_vocabulary, options.budget)
+    training, foreign = _split_readable(examples, full_vocabulary)
+    notes = list(_foreign_note(foreign, language))
+    # An exact match needs its values too, and the tagger's features work in any script.
+    extra = [example for example in foreign if example.marks] + with_other_numbers(training)
+    room = plan_room(training, extra, full_vocabulary, options.budget)
     reserved = room.blank_sections(examples, hidden)
     costs = Costs(examples.intents, training, held_out, full_vocabulary, room, language)
     log(f"Observing the encoder on {len(examples.texts):,} examples of {intents:,} intents")
@@ -76,7 +78,7 @@ def train(
     tagger = None
     if has_values:
         log("Training the tagger")
-        more = encode_examples(copies, stored, vocabulary, with_term_vectors=True)
+        more = encode_examples(extra, stored, vocabulary, with_term_vectors=True)
         tagger = fit_tagger(samples + more, intents, room.features, _steps(log))
         notes += _split_terms(training, samples)
 
@@ -142,25 +144,27 @@ def _cut(
     return encoder, vocabulary
 
 
-def _readable(
-    examples: Examples, full_vocabulary: Vocabulary, language: Language
-) -> tuple[list[Labelled], list[str]]:
-    """The examples that the encoder can spell, and a note for the report on any others."""
+def _split_readable(
+    examples: Examples, full_vocabulary: Vocabulary
+) -> tuple[list[Labelled], list[Labelled]]:
+    """The examples that the encoder can spell, and the others."""
     vocabulary = full_vocabulary.cut(examples.texts, len(full_vocabulary.units))
     readable: list[Labelled] = []
     foreign: list[Labelled] = []
     for example in examples.labelled():
         if vocabulary.can_read(vocabulary.tokenize(example.text)):
             readable.append(example)
-        else:
+        elif len(vocabulary.tokenize(example.text)) > 2:  # or else the engine calls it empty
             foreign.append(example)
-    if not foreign:
-        return readable, []
-    note = (
-        f"Outside the {language.name} vocabulary, so matched only exactly: "
-        f"{len(foreign):,}, such as '{foreign[0].text}'. See --language."
-    )
-    return readable, [note]
+    return readable, foreign
+
+
+def _foreign_note(foreign: list[Labelled], language: Language) -> Iterator[str]:
+    if foreign:
+        yield (
+            f"Outside the {language.name} vocabulary, so matched only exactly: "
+            f"{len(foreign):,}, such as '{foreign[0].text}'. See --language."
+        )
 
 
 def _split_terms(examples: list[Labelled], samples: list[Sample]) -> Iterator[str]:
