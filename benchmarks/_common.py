@@ -42,6 +42,15 @@ def clawtool(*arguments: str | Path) -> None:
     run_checked([SCRIPTS / "clawtool", *arguments], 3600)
 
 
+def claw_subject(binary: Path, model: Path) -> dict[str, object]:
+    return {
+        "binary": str(binary),
+        "files": str(model),
+        "args": ["--weights", model.name],
+        "ready": "^READY",
+    }
+
+
 def progress(message: str) -> None:
     """On standard error, so that standard output holds only the tables."""
     print(message, file=sys.stderr, flush=True)

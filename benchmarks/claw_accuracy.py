@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from _common import ROOT, Row, clawtool, run_parts, run_suite, write_suite
+from _common import ROOT, Row, claw_subject, clawtool, run_parts, run_suite, write_suite
 
 from hilbench._targets.discovery import arch_of
 from hilbench_base.marks import Mark, format_marks
@@ -47,12 +47,7 @@ def _score(examples: Path, datasets: Iterable[Path], **keys: str) -> list[dict[s
     """Exports a model, and gives its measurements on each data set."""
     model = examples.with_name("model.pcla")
     clawtool("export", "intents", examples, "--out", model)
-    subject = {
-        "binary": str(build_claw(arch_of(platform.machine()))),
-        "files": str(model),
-        "args": ["--weights", model.name],
-        "ready": "^READY",
-    }
+    subject = claw_subject(build_claw(arch_of(platform.machine())), model)
     scenarios = [
         {"kind": "accuracy", "dataset": str(dataset), "answer": _ANSWER, **keys}
         for dataset in datasets

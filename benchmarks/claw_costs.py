@@ -14,6 +14,7 @@ from _common import (
     MIB,
     ROOT,
     Row,
+    claw_subject,
     clawtool,
     figures,
     run_checked,
@@ -46,15 +47,6 @@ def clinc150(folder: Path) -> Path:
     clawtool("data", "clinc150", "--out", folder)
     clawtool("export", "intents", folder / "train.jsonl", "--out", folder / "model.pcla")
     return folder / "model.pcla"
-
-
-def _subject(binary: Path, model: Path) -> dict[str, object]:
-    return {
-        "binary": str(binary),
-        "files": str(model),
-        "args": ["--weights", model.name],
-        "ready": "^READY",
-    }
 
 
 def _write_lab(folder: Path) -> Path:
@@ -115,7 +107,7 @@ def queries(folder: Path) -> Iterator[Row]:
         {"kind": "startup", "cache": "warm", "runs": 3},
         {"kind": "latency", "requests": "requests.txt", "repeat": 1, "warmup": 1},
     ]
-    suite = write_suite(folder, _subject(build_claw("armv7"), path), scenarios)
+    suite = write_suite(folder, claw_subject(build_claw("armv7"), path), scenarios)
     workload = f"mean {fmean(tokens):.1f} tokens, {products:,.0f} products"
     yield workload, "start-up, simulated ms", "median request", "p95", "mean instructions"
     for board in BOARDS:
@@ -154,7 +146,7 @@ def values(folder: Path) -> Iterator[Row]:
         for source in (folder / "plain.jsonl", marked):
             model = folder / "model.pcla"
             clawtool("export", "intents", source, "--out", model, "--units=12800", "--width=896")
-            suite = write_suite(folder, _subject(build_claw("armv7"), model), [scenario])
+            suite = write_suite(folder, claw_subject(build_claw("armv7"), model), [scenario])
             for target, found in counts.items():
                 record = run_suite(suite, target, "--lab", _write_lab(folder))
                 found += figures(record, "request_instructions")
@@ -164,7 +156,7 @@ def values(folder: Path) -> Iterator[Row]:
 
 def storage(folder: Path) -> Iterator[Row]:
     """Cold start-ups from each storage. A limit within the band is a skip."""
-    subject, lab = _subject(build_claw("armv7"), clinc150(folder)), _write_lab(folder)
+    subject, lab = claw_subject(build_claw("armv7"), clinc150(folder)), _write_lab(folder)
     limits = {"startup_max": _START_LIMIT}
     suite = write_suite(folder, subject, [{"kind": "startup", "runs": 5, "limits": limits}])
     yield "", "slowest start-up, simulated ms", "in storage", f"within {_START_LIMIT}"
@@ -193,7 +185,7 @@ def footprint(folder: Path) -> Iterator[Row]:
         {"kind": "startup", "cache": "warm", "runs": "10"},
         {"kind": "memory", "requests": requests},
     ]
-    claw = _subject(build_claw(arch_of(platform.machine())), clinc150(folder))
+    claw = claw_subject(build_claw(arch_of(platform.machine())), clinc150(folder))
     usual_stack = {"binary": "usual", "files": files, "ready": "^READY"}
     our_record = run_suite(write_suite(folder, claw, scenarios), "local")
     their_record = run_suite(write_suite(folder, usual_stack, scenarios), "local")

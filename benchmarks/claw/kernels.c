@@ -4,8 +4,7 @@
  * step, and of the plain loop. With XNNPACK, the one time is of its int8 fully-connected operator,
  * which also scales its sums; creating that, which repacks the weights, is not timed. */
 #include "../../engine/claw/claw.h"
-#include "../../engine/core/mapped.h"
-#include "../../engine/core/resident.h"
+#include "../../engine/claw/mapped_claw.h"
 #include "../counting.h"
 
 enum { CACHE_LINE = 64, BEYOND_L2 = 4 << 20 };
@@ -86,22 +85,13 @@ static void measure(const PicoClaw *claw, const Linear *linear, int8_t *inputs, 
 }
 #endif
 
-static PicoClaw *open_model(const char *path) {
-    Mapped file;
-    size_t size;
-    void *arena;
-    PicoClaw *opened;
-    if (mapped_open(&file, path) || pico_claw_arena_size(file.bytes, file.size, &size) ||
-        map_resident(size, &arena) || pico_claw_open(&opened, file.bytes, file.size, arena, size))
-        return NULL;
-    return workspace_take(&opened->workspace, &opened->pool) ? NULL : opened;
-}
-
 int main(int argument_count, char **arguments) {
     static _Alignas(32) int8_t inputs[TILE * MAX_WIDTH + 64];
     CHECK(argument_count == 3);
-    const PicoClaw *claw = open_model(arguments[1]);
-    CHECK(claw);
+    Mapped file;
+    PicoClaw *claw;
+    CHECK(!mapped_open(&file, arguments[1]) && !claw_open_mapped(&claw, &file));
+    CHECK(!workspace_take(&claw->workspace, &claw->pool));
     for (size_t i = 0; i < sizeof inputs; i++) inputs[i] = (int8_t)(rand() % 255 - 127);
     const Layer *layer = claw->model.layers;
     const Linear *linears[] = {&layer->query_key_value, &layer->attended, &layer->expand,

@@ -3,10 +3,8 @@
 #include <unistd.h>
 
 #include "../core/frontend.h"
-#include "../core/mapped.h"
-#include "../core/resident.h"
 #include "../core/utf8.h"
-#include "pico_claw.h"
+#include "mapped_claw.h"
 
 static const char USAGE[] = "usage: pico-claw --weights FILE.pcla " OPTIONS_USAGE;
 
@@ -24,12 +22,7 @@ _Static_assert(FIRST_VALUE_FIELD + PICO_CLAW_MAX_VALUES <= LINES_MAX_FIELDS, "ev
 
 static Error open_model(void *context) {
     Engine *engine = context;
-    const Mapped *file = &engine->file;
-    size_t size;
-    void *arena;
-    TRY(pico_claw_arena_size(file->bytes, file->size, &size));
-    TRY(map_resident(size, &arena));
-    return pico_claw_open(&engine->claw, file->bytes, file->size, arena, size);
+    return claw_open_mapped(&engine->claw, &engine->file);
 }
 
 static Error run_request(void *context) {

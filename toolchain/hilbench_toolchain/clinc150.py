@@ -3,8 +3,7 @@
 import json
 from pathlib import Path
 
-from hilbench_base.output import add_files
-from hilbench_toolchain.public_data import PublicFile, fetch
+from hilbench_toolchain.public_data import PublicFile, fetch, write_json_lines
 
 CLINC150 = PublicFile(
     name="clinc150/data_full.json",
@@ -25,15 +24,8 @@ _SPLITS = {
 def write_clinc150(folder: Path) -> dict[Path, int]:
     """Returns the number of rows in each file written."""
     data = json.loads(fetch(CLINC150).read_bytes())
-    written = {}
-    contents = {}
-    for name, (splits, columns) in _SPLITS.items():
-        pairs = [pair for split in splits for pair in data[split]]
-        lines = [
-            json.dumps(dict(zip(columns, pair, strict=True)), ensure_ascii=False) + "\n"
-            for pair in pairs
-        ]
-        contents[name] = "".join(lines).encode()
-        written[folder / name] = len(lines)
-    add_files(folder, contents)
-    return written
+    files = {
+        name: [dict(zip(columns, pair, strict=True)) for split in splits for pair in data[split]]
+        for name, (splits, columns) in _SPLITS.items()
+    }
+    return write_json_lines(folder, files)

@@ -2,14 +2,17 @@
 
 import hashlib
 import http.client
+import json
 import os
 import time
 import urllib.request
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from hilbench_base.cache import cached, file_sha256
 from hilbench_base.errors import BenchError, UsageError
+from hilbench_base.output import add_files
 
 _SILENCE_DEADLINE = 30  # seconds
 _DEADLINE = 300  # seconds
@@ -36,6 +39,16 @@ def fetch(file: PublicFile) -> Path:
         path = cached("data", file.sha256, download) / "content"
     check_sha256(path, file.sha256)
     return path
+
+
+def write_json_lines(folder: Path, files: Mapping[str, Sequence[object]]) -> dict[Path, int]:
+    """Writes the rows of each named file, and returns how many each has."""
+    contents = {
+        name: "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows).encode()
+        for name, rows in files.items()
+    }
+    add_files(folder, contents)
+    return {folder / name: len(rows) for name, rows in files.items()}
 
 
 def check_sha256(path: Path, expected: str) -> None:

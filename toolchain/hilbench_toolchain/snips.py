@@ -4,8 +4,7 @@ import json
 from pathlib import Path
 
 from hilbench_base.marks import Mark, format_marks
-from hilbench_base.output import add_files
-from hilbench_toolchain.public_data import PublicFile, fetch
+from hilbench_toolchain.public_data import PublicFile, fetch, write_json_lines
 
 _FOLDER = "https://raw.githubusercontent.com/sonos/nlu-benchmark/b86ac7f1577868c42158d0dec77db50956046696/2017-06-custom-intent-engines"
 _FILES = (
@@ -103,16 +102,15 @@ _SPLITS = {
 
 def write_snips(folder: Path) -> dict[Path, int]:
     """Returns the number of rows in each file written."""
-    lines: dict[str, list[str]] = {}
+    files: dict[str, list[dict[str, str]]] = {}
     for split, intent, size, sha256 in _FILES:
         name = f"{split}_{intent}.json"
         file = PublicFile(f"snips/{name}", f"{_FOLDER}/{intent}/{name}", size, sha256)
         output, columns = _SPLITS[split]
         for query in json.loads(fetch(file).read_bytes())[intent]:
             row = dict(zip(columns, (_marked(query["data"]), intent), strict=True))
-            lines.setdefault(output, []).append(json.dumps(row, ensure_ascii=False) + "\n")
-    add_files(folder, {name: "".join(rows).encode() for name, rows in lines.items()})
-    return {folder / name: len(rows) for name, rows in lines.items()}
+            files.setdefault(output, []).append(row)
+    return write_json_lines(folder, files)
 
 
 def _marked(parts: list[dict[str, str]]) -> str:

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "../../../engine/claw/claw.h"
+#include "../../../engine/claw/mapped_claw.h"
 #include "../../../engine/core/fixed.h"
-#include "../../../engine/core/mapped.h"
-#include "../../../engine/core/resident.h"
 #include "../../../engine/core/utf8.h"
 
 static PicoClaw *claw;
@@ -68,19 +67,10 @@ static void run(const char *command, uint64_t number, Text text) {
         print_all(encode(&claw->model, &claw->workspace, &tokens).last, claw->model.hidden);
 }
 
-static PicoClaw *open_model(const char *path) {
-    Mapped file;
-    size_t size;
-    void *arena;
-    PicoClaw *opened;
-    if (mapped_open(&file, path) || pico_claw_arena_size(file.bytes, file.size, &size) ||
-        map_resident(size, &arena) || pico_claw_open(&opened, file.bytes, file.size, arena, size))
-        return NULL;
-    return workspace_take(&opened->workspace, &opened->pool) ? NULL : opened;
-}
-
 int main(int count, char **arguments) {
-    if (count != 2 || !(claw = open_model(arguments[1]))) return 1;
+    Mapped file;
+    if (count != 2 || mapped_open(&file, arguments[1]) || claw_open_mapped(&claw, &file)) return 1;
+    if (workspace_take(&claw->workspace, &claw->pool)) return 1;
     puts("READY");
     while (!fflush(stdout) && fgets(line, sizeof line, stdin)) {
         char command[16];

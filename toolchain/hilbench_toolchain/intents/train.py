@@ -59,7 +59,9 @@ def train(
     reserved = room.blank_sections(examples, hidden)
     costs = Costs(examples.intents, training, held_out, full_vocabulary, room, language)
     log(f"Observing the encoder on {len(examples.texts):,} examples of {intents:,} intents")
-    encoder, vocabulary = _cut(training, encoder, full_vocabulary, reserved, options, costs, log)
+    encoder, vocabulary, vocabulary_tables = _cut(
+        training, encoder, full_vocabulary, reserved, options, costs, log
+    )
 
     log("Quantising, and encoding the examples")
     weights, stored = encoder_sections(encoder)
@@ -82,7 +84,7 @@ def train(
         tagger = fit_tagger(samples + more, intents, room.features, _steps(log))
         notes += _split_terms(training, samples)
 
-    sections = [*vocabulary_sections(vocabulary), *weights]
+    sections = [*vocabulary_tables, *weights]
     sections += [*intent_sections(examples, head, stored.tap), value_section(tagger)]
     content = seal(pack_pcla(sections))
     log("Measuring: the finished model")
@@ -104,8 +106,11 @@ def _cut(
     options: Options,
     costs: Costs,
     log: Log,
-) -> tuple[Encoder, Vocabulary]:
-    """Prunes the encoder and its vocabulary to the budget, and measures each cut."""
+) -> tuple[Encoder, Vocabulary, list[Section]]:
+    """The encoder and its vocabulary within the budget, and the vocabulary's sections.
+
+    Each cut is measured.
+    """
     hidden = original.embeddings.shape[1]
     encoder = replace(original, layers=original.layers[:MAX_LAYERS])
     encoder, strong = observe(encoder, _calibration(training, full_vocabulary))
@@ -120,7 +125,7 @@ def _cut(
 
     head_counts = [len(heads) for heads in strong]
     cuts = choose_cuts(encoder, head_counts, size_without_encoder, options)
-    vocabulary = tables(cuts.units)[0]
+    vocabulary, sections = tables(cuts.units)
 
     def measure(cut: str, result: Encoder, units: Vocabulary = vocabulary) -> None:
         log(f"Measuring: {cut}")
@@ -141,7 +146,7 @@ def _cut(
     widths = " to ".join(f"{width:,}" for width in sorted({min(cuts.widths), max(cuts.widths)}))
     encoder = prune_neurons(encoder, cuts.widths)
     measure(f"neurons to {widths} a layer", encoder)
-    return encoder, vocabulary
+    return encoder, vocabulary, sections
 
 
 def _split_readable(
@@ -152,9 +157,10 @@ def _split_readable(
     readable: list[Labelled] = []
     foreign: list[Labelled] = []
     for example in examples.labelled():
-        if vocabulary.can_read(vocabulary.tokenize(example.text)):
+        tokens = vocabulary.tokenize(example.text)
+        if vocabulary.can_read(tokens):
             readable.append(example)
-        elif len(vocabulary.tokenize(example.text)) > 2:  # or else the engine calls it empty
+        elif len(tokens) > 2:  # or else the engine calls it empty
             foreign.append(example)
     return readable, foreign
 

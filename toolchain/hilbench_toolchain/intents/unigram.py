@@ -3,6 +3,7 @@
 import string
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from hilbench_toolchain.intents.characters import fold_compatibly, is_ideograph
@@ -46,7 +47,7 @@ class Unigram(Vocabulary):
         wanted += sorted(used, key=lambda unit: (len(unit) > 1, -used[unit], unit))
         places = [
             (place / _SHARES[sort], unit)
-            for sort, units in self._common_units().items()
+            for sort, units in self._common_units.items()
             for place, unit in enumerate(units)
         ]
         wanted += [unit for _, unit in sorted(places)]
@@ -55,11 +56,13 @@ class Unigram(Vocabulary):
         return Unigram([self.units[id_] for id_ in kept], [self.scores[id_] for id_ in kept])
 
     def common_words(self) -> list[str]:
-        return [unit for unit in self._by_frequency() if all(map(is_ideograph, unit))]
+        return [unit for unit in self._by_frequency if all(map(is_ideograph, unit))]
 
+    @cached_property
     def _by_frequency(self) -> list[str]:
         return sorted(self.units, key=lambda unit: -self.scores[self.ids[unit]])
 
+    @cached_property
     def _common_units(self) -> dict[str, list[str]]:
         """Each sort of unit, with the most needed first."""
         chinese = self.common_words()
@@ -69,16 +72,11 @@ class Unigram(Vocabulary):
         common = set(ideographs[:_COMMON_IDEOGRAPHS])
         ideographs.sort(key=lambda ideograph: not (ideograph in common or _is_everyday(ideograph)))
         english = self.spell(_ENGLISH_WORDS.read_text(encoding="ascii"))
-        pieces = (unit.removeprefix(WORD_MARK) for unit in self._by_frequency())
         return {
             "ideographs": ideographs,
             "chinese words": [unit for unit in chinese if len(unit) > 1],
             "english words": list(dict.fromkeys(self.units[token.id] for token in english)),
-            "ascii pieces": [
-                unit
-                for unit, piece in zip(self._by_frequency(), pieces, strict=True)
-                if piece.isascii() and piece == piece.lower() and len(piece) <= _MAX_ASCII_PIECE
-            ],
+            "ascii pieces": list(filter(_is_ascii_piece, self._by_frequency)),
         }
 
     def _split(self, word: str, sources: list[int]) -> list[Token]:
@@ -98,6 +96,11 @@ class Unigram(Vocabulary):
             _, id_, end = best[end]
             tokens.append(Token(id_, sources[end]))
         return tokens[::-1]
+
+
+def _is_ascii_piece(unit: str) -> bool:
+    piece = unit.removeprefix(WORD_MARK)
+    return piece.isascii() and piece == piece.lower() and len(piece) <= _MAX_ASCII_PIECE
 
 
 def _is_everyday(ideograph: str) -> bool:
